@@ -1,1 +1,88 @@
-"""A Git-native harness for coding agents."""
+"""A Git-native harness for coding agents. Programs start from `harness.Project`.
+
+Hooks import this package too, so each name is loaded only when it is first used.
+"""
+
+# ruff: noqa: F405
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from harness.errors import HarnessError
+    from harness.model.entries import Entry
+    from harness.model.events import *  # noqa: F403
+    from harness.project import Project
+    from harness.results import *  # noqa: F403
+    from harness.rules.violation import Refusal, Violation
+
+__all__ = [
+    "AgentSession",
+    "Audit",
+    "AuditFinding",
+    "AuditedTestChange",
+    "Checkpoint",
+    "Checkpoints",
+    "CommandStarted",
+    "Committed",
+    "ContextOutput",
+    "Demo",
+    "DemoStep",
+    "Diagnosis",
+    "DoctorCheck",
+    "Done",
+    "Entry",
+    "Event",
+    "Evidence",
+    "FeatureCounts",
+    "FeatureDetails",
+    "FeatureInfo",
+    "FeatureList",
+    "FirstRun",
+    "HarnessError",
+    "HarnessSetUp",
+    "Head",
+    "Initialised",
+    "Installed",
+    "Integrated",
+    "Log",
+    "LoggedTestChange",
+    "Note",
+    "Noted",
+    "Passage",
+    "Passages",
+    "PhaseInfo",
+    "PlanChanged",
+    "Problem",
+    "Project",
+    "Recorded",
+    "Refusal",
+    "Result",
+    "RetestStarted",
+    "Reverted",
+    "RunSummary",
+    "SessionEnded",
+    "SessionStarted",
+    "Started",
+    "Status",
+    "StatusCheck",
+    "Undone",
+    "Uninstalled",
+    "Verified",
+    "Violation",
+    "Waiting",
+    "WorkPutAside",
+    "WrittenReport",
+]
+_HOMES = ("results", "model.events", "rules.violation", "project")
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'harness' has no attribute {name!r}")
+    from importlib import import_module
+
+    from harness import errors
+
+    if name == "HarnessError":
+        return errors.HarnessError
+    errors.require_posix()
+    homes = (import_module(f"harness.{home}") for home in _HOMES)
+    return next(getattr(home, name) for home in homes if hasattr(home, name))

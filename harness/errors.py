@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 REFUSED = 1
 USAGE = 2
 ENVIRONMENT = 3
@@ -23,6 +25,15 @@ class HarnessError(Exception):
 
     def as_json(self) -> dict[str, object]:
         return {"error": {"code": self.code, "message": self.message, "fix": self.fix}}
+
+
+def require_posix() -> None:
+    """The hooks are shell scripts, and the harness relies on POSIX signals, locks and process groups."""
+    import signal  # Hooks load this module, and have no need of that one.
+
+    if sys.platform == "win32" or not hasattr(signal, "SIGHUP"):
+        message = "native Windows is not supported; harness needs WSL"
+        raise HarnessError("unsupported-platform", message, "install it and run it inside WSL", ENVIRONMENT)
 
 
 def explain(error: Exception) -> HarnessError:

@@ -52,6 +52,14 @@ def remove(path: str) -> None:
         pass
 
 
+def oldest(folder: str, keep: int) -> list[str]:
+    """All but the newest `keep` things in the folder."""
+    names = os.listdir(folder)
+    if len(names) <= keep:
+        return []
+    return sorted((os.path.join(folder, name) for name in names), key=os.path.getmtime)[:-keep]
+
+
 class Lock:
     """An exclusive lock that the kernel frees when its holder dies, so it is never stale."""
 

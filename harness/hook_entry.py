@@ -42,12 +42,14 @@ def _dispatch(hook: str, arguments: list[str]) -> int:
         return 1 if conflict else 0
     pid = int(arguments[0])
     repo = Repo(os.getcwd(), os.path.abspath(arguments[1]), dict(os.environ))
+    if os.isatty(2):
+        repo.listener = lambda event: _say(f"harness: {event.render()}")
     if hook in ("post-commit", "post-merge"):
         repo.objects.warm()
         from harness.gate import stamp
 
         if stamped := stamp.after_commit(repo, pid):
-            _say(stamped.render(beside_git=hook == "post-commit"))
+            _say("harness: " + stamped.render(beside_git=hook == "post-commit"))
         return 0
     from harness.gate import hooks
 

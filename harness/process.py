@@ -1,4 +1,8 @@
-"""Start programs. Importing `subprocess` would cost a hook more than Python's own start."""
+"""Start programs.
+
+This stands in for `subprocess`, whose import would cost each hook as much as Python's own start. The
+commit benchmark does not allow that. Code that no hook loads uses `subprocess` itself.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +11,7 @@ import select
 import time
 
 from harness.errors import ENVIRONMENT, HarnessError
+from harness.values import Value
 
 # Python ignores SIGPIPE and SIGXFSZ, and a child would inherit that.
 _RESET_SIGNALS = (13, 25)
@@ -46,6 +51,12 @@ def is_alive(pid: int) -> bool:
         return True
 
 
+class Ended(Value):
+    code: int
+    output: bytes
+    errors: bytes
+
+
 class Piped:
     """A running program whose three streams are pipes to us."""
 
@@ -53,36 +64,57 @@ class Piped:
         their_input, self.stdin = os.pipe()
         self.stdout, their_output = os.pipe()
         self.stderr, their_errors = os.pipe()
+        self._open = [self.stdin, self.stdout, self.stderr]
+        self.pid = 0
         theirs = (their_input, their_output, their_errors)
         try:
             self.pid = spawn(argv, env, theirs)
+        except BaseException:
+            self.close()
+            raise
         finally:
             for descriptor in theirs:
                 os.close(descriptor)
 
-    def finish(self, data: bytes = b"") -> tuple[int, bytes, bytes]:
-        """Send `data`, read to the end, and give the exit code, the output and the errors."""
+    @property
+    def closed(self) -> bool:
+        return not self.pid
+
+    def finish(self, data: bytes = b"") -> Ended:
+        """Send `data` and read to the end, as `Popen.communicate` does."""
         received: dict[int, list[bytes]] = {self.stdout: [], self.stderr: []}
-        reading, writing, rest = list(received), [self.stdin], memoryview(data)
+        waiting, rest = select.poll(), memoryview(data)
+        for descriptor in self._open:
+            waiting.register(descriptor, select.POLLOUT if descriptor == self.stdin else select.POLLIN)
         os.set_blocking(self.stdin, False)
-        while reading or writing:
-            if writing and not rest:
-                os.close(writing.pop())
-                continue
-            readable, writable, _ = select.select(reading, writing, [])
-            if writable:
-                try:
-                    rest = rest[os.write(self.stdin, rest[:65536]) :]
-                except BrokenPipeError:
-                    rest = rest[:0]
-            for descriptor in readable:
-                if chunk := os.read(descriptor, 1 << 16):
-                    received[descriptor].append(chunk)
+        while self._open:
+            for descriptor, _ in waiting.poll():
+                if descriptor != self.stdin:
+                    received[descriptor].append(more := os.read(descriptor, 1 << 16))
+                    goes_on = bool(more)
                 else:
-                    reading.remove(descriptor)
+                    try:
+                        goes_on = bool(rest := rest[os.write(descriptor, rest[:65536]) :])
+                    except BrokenPipeError:
+                        goes_on = False
+                if not goes_on:
+                    waiting.unregister(descriptor)
+                    self._open.remove(descriptor)
                     os.close(descriptor)
-        code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
-        return code, b"".join(received[self.stdout]), b"".join(received[self.stderr])
+        return Ended(self.close(), b"".join(received[self.stdout]), b"".join(received[self.stderr]))
+
+    def close(self) -> int:
+        """Hang up, wait for the program to end, and give its exit code."""
+        while self._open:
+            os.close(self._open.pop())
+        if not self.pid:
+            return 0
+        try:
+            return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        except ChildProcessError:
+            return 0  # an interrupted call has collected it already
+        finally:
+            self.pid = 0
 
 
 class Group:

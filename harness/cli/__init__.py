@@ -1,4 +1,4 @@
-"""The `harness` command. Each subcommand is a module here, loaded only when it is used."""
+"""The `harness` command. Each subcommand calls one method of `Project`, and prints the result."""
 
 from __future__ import annotations
 
@@ -19,7 +19,12 @@ SECTIONS = {
     "Plan": ("plan", "approve"),
     "Check and recover": ("verify", "audit", "revert", "undo"),
 }
-_HIDDEN = ("hook", "agent-hook")
+# The module of each command, which is loaded only when that command is used.
+_MODULES = {
+    name: module
+    for module, names in zip(("setup", "look", "work", "plan", "check"), SECTIONS.values(), strict=True)
+    for name in names
+} | {"run": "run", "hook": "hook", "agent-hook": "agent_hook"}
 _EXAMPLES = """\b
 Examples:
   harness init --feature "Parse a CSV file" --feature "Print totals"
@@ -38,16 +43,16 @@ class _Commands(click.Group):
         return [name for names in SECTIONS.values() for name in names]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in (*self.list_commands(ctx), *_HIDDEN):
+        if cmd_name not in _MODULES:
             return None
-        command: click.Command = import_module(f"harness.cli.{cmd_name.replace('-', '_')}").command
-        return command
+        found = vars(import_module(f"harness.cli.{_MODULES[cmd_name]}")).values()
+        return next(one for one in found if isinstance(one, click.Command) and one.name == cmd_name)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if not args[0].startswith("-") and not ctx.resilient_parsing and not self.get_command(ctx, args[0]):
-            from difflib import get_close_matches
+            from difflib import get_close_matches  # Only a mistyped command needs it.
 
             near = get_close_matches(args[0], self.list_commands(ctx), 1)
             ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {near[0]!r}?" if near else ""))
@@ -94,6 +99,11 @@ def _run() -> int:
 
 
 def main() -> None:
+    try:
+        errors.require_posix()
+    except errors.HarnessError as error:
+        print(f"harness: error [{error.code}]: {error.message}", file=sys.stderr)
+        sys.exit(error.exit_code)
     # Asked to stop, a command cleans up as it does for Ctrl-C.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:

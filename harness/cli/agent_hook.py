@@ -1,3 +1,5 @@
+"""The hidden command that a client's hooks run. It loads no `Project`, as the guard must be quick."""
+
 from __future__ import annotations
 
 import json

@@ -1,3 +1,5 @@
+"""The hidden command that the pre-commit framework runs."""
+
 from __future__ import annotations
 
 import os
@@ -5,17 +7,14 @@ import os
 import click
 
 from harness.git.repo import Repo
+from harness.install import bootstrap
 
 
-@click.command("hook", hidden=True)
+@click.command(hidden=True)
 @click.argument("arguments", nargs=-1)
-def command(arguments: tuple[str, ...]) -> int:
+def hook(arguments: tuple[str, ...]) -> None:
     """What the `harness` entry of .pre-commit-config.yaml runs."""
-    from harness.install import bootstrap
-
-    repo = Repo.open()
-    gate = bootstrap.prepare(repo, list(arguments))
+    with Repo.open() as repo:
+        gate = bootstrap.prepare(repo, list(arguments))
     if gate:
-        repo.close()
         os.execv(gate[0], gate)
-    return 0

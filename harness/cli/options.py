@@ -1,103 +1,100 @@
-"""Arguments and options that several commands share."""
+"""What several commands share: the project, and some arguments and options."""
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
+from harness.cli.output import show_progress
 from harness.errors import HarnessError
-from harness.model import message
+from harness.project import Project
+from harness.rules import ownership
 
-AGENTS = ("claude", "codex", "gemini", "aider", "cursor")
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+
+def project() -> Project:
+    return Project(".", show_progress)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(
+        lambda done, decorate: decorate(done), reversed(decorators), function
+    )
 
 
 def complete_feature(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
-    from harness.git.repo import Repo
-    from harness.workflows.overview import Overview
-
-    repo = Repo.find()
-    return [id for id in Overview(repo).plan.items if id.startswith(start)] if repo else []
-
-
-def feature(required: bool = True) -> Callable[[Function], Function]:
-    return click.argument(
-        "name", metavar="ID" if required else "[ID]", required=required, shell_complete=complete_feature
-    )
+    try:
+        return [one.id for one in Project().features().features if one.id.startswith(start)]
+    except HarnessError:
+        return []
 
 
-def _filled(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+def feature(required: bool = True) -> Decorator:
+    metavar = "ID" if required else "[ID]"
+    return click.argument("feature", metavar=metavar, required=required, shell_complete=complete_feature)
+
+
+def feature_option(help: str) -> Decorator:
+    return click.option("--feature", metavar="ID", shell_complete=complete_feature, help=help)
+
+
+def _filled(ctx: click.Context, param: click.Parameter, value: str | None) -> str:
     if value is not None and not value.strip():
         raise click.BadParameter("it must not be empty")
-    return value
+    return value or ""
 
 
-def reason(help: str, required: bool = True) -> Callable[[Function], Function]:
+def reason(help: str, required: bool = True) -> Decorator:
     return click.option("--reason", metavar="R", required=required, callback=_filled, help=help)
 
 
-def limit(default: int) -> Callable[[Function], Function]:
-    def decorate(function: Function) -> Function:
-        function = click.option("--all", "everything", is_flag=True, help="Show every one.")(function)
-        return click.option(
-            "-n",
-            "--limit",
-            type=click.IntRange(1),
-            default=default,
-            metavar="N",
-            help=f"Show at most N (default {default}).",
-        )(function)
+def limit(default: int) -> Decorator:
+    """The command gets `limit`, which is None under `--all`."""
 
-    return decorate
+    def merged(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def command(limit: int, everything: bool, **arguments: Any) -> Any:
+            return function(limit=None if everything else limit, **arguments)
+
+        return command
+
+    help = f"Show at most N (default {default})."
+    return together(
+        click.option("-n", "--limit", type=click.IntRange(1), default=default, metavar="N", help=help),
+        click.option("--all", "everything", is_flag=True, help="Show every one."),
+        merged,
+    )
 
 
-as_owner = click.option(
-    "--as-owner", is_flag=True, help="Say that you are the owner, where there is no terminal."
+def as_owner(command: str) -> Decorator:
+    def decide(ctx: click.Context, param: click.Parameter, declared: bool) -> bool:
+        at_terminal = os.isatty(0) and (os.isatty(1) or os.isatty(2))
+        return declared or ownership.counts_as_owner(
+            command, at_terminal, bool(os.environ.get("HARNESS_RUN"))
+        )
+
+    help = "Say that you are the owner, where there is no terminal."
+    return click.option("--as-owner", is_flag=True, callback=decide, help=help)
+
+
+trailers = together(
+    click.option(
+        "--proof",
+        multiple=True,
+        metavar="PROOF",
+        help="Claim the feature by an older test's id, or by 'manual: WHAT WAS CHECKED'.",
+    ),
+    click.option("--test-change", metavar="REASON", help="Allow tests on record to change, and say why."),
+    click.option(
+        "--trailer", "trailers", multiple=True, metavar="'KEY: VALUE'", help="Add a trailer, as Git does."
+    ),
 )
 
 
-def require_owner(declared: bool) -> None:
-    if not declared and not (os.isatty(0) and (os.isatty(1) or os.isatty(2))):
-        command = click.get_current_context().command_path
-        fix = (
-            "ask the owner to run it at a terminal (an owner's own script passes `--as-owner`); an agent may"
-            " `harness block ID --reason R`"
-        )
-        raise HarnessError("owner-only", f"`{command}` is for the project's owner", fix)
-
-
-def trailer_options(function: Function) -> Function:
-    for option in (
-        click.option(
-            "--trailer", "trailers", multiple=True, metavar="'KEY: VALUE'", help="Add a trailer, as Git does."
-        ),
-        click.option("--test-change", metavar="REASON", help="Allow tests on record to change, and say why."),
-        click.option(
-            "--proof",
-            multiple=True,
-            metavar="PROOF",
-            help="Claim the feature by an older test's id, or by 'manual: WHAT WAS CHECKED'.",
-        ),
-    ):
-        function = option(function)
-    return function
-
-
-def trailers_of(
-    proof: tuple[str, ...], test_change: str | None, trailers: tuple[str, ...]
-) -> list[tuple[str, str]]:
-    import re
-
-    found = [(message.PROOF, value) for value in proof] + (
-        [(message.TEST_CHANGE, test_change)] if test_change else []
-    )
-    for trailer in trailers:
-        parts = re.fullmatch(r"(?s)\s*([A-Za-z0-9-]+)\s*[:=]\s*(\S.*)", trailer)
-        if parts is None:
-            raise click.BadParameter(f"{trailer!r} is not 'KEY: VALUE'", param_hint="--trailer")
-        found.append((parts[1], parts[2]))
-    return found
+def examples(*commands: str) -> str:
+    return "\b\nExamples:\n" + "".join(f"  {command}\n" for command in commands)

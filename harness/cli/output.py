@@ -3,54 +3,66 @@
 from __future__ import annotations
 
 import functools
+import json
 import os
-import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from harness.errors import HarnessError
-from harness.model.text import visible
+from harness.model.text import BAD, DOUBTFUL, GOOD, NEXT, Toned, visible
+from harness.rules.violation import Refusal, Violation
 
 if TYPE_CHECKING:
-    from harness.model.violation import Violation
-    from harness.workflows.draft import Draft
+    from harness.model.events import Event
+    from harness.results import Committed, Recorded, Result
 
-_COLOURS = {
-    "red": r"^harness: (?:refused|error) \[[\w-]+\]",
-    "yellow": r"^Warning \[[\w-]+\]|^fix:|\bnot green\b|^\S+ +(?:blocked|claimed) ",
-    "green": r"(?<=, )green\b|\[green\]|^\S+ +proven ",
-    "cyan": r"^(?:Next|In progress): \S+",
-}
+_COLOURS = {BAD: "red", DOUBTFUL: "yellow", GOOD: "green", NEXT: "cyan"}
 _wants_json = False
 
 
 class Output(NamedTuple):
-    data: Mapping[str, object]
+    result: Result
     lines: list[str]
-    code: int = 0
+    failed: bool = False
 
 
-def say(text: str, err: bool = False) -> None:
-    """Control characters in the text are spelled out. Click drops our colours where there is no terminal."""
-    text = visible(text)
-    if not os.environ.get("NO_COLOR") and os.isatty(2 if err else 1):
-        for colour, pattern in _COLOURS.items():
-            text = re.sub(pattern, click.style(r"\g<0>", fg=colour), text, flags=re.MULTILINE)
-    click.echo(text, err=err)
+def say(*lines: str, err: bool = False) -> None:
+    """Control characters are spelled out. On a terminal, a line with a tone gets its colour."""
+    colours = _COLOURS if not os.environ.get("NO_COLOR") and os.isatty(2 if err else 1) else {}
+    shown = (
+        click.style(visible(line), fg=colour)
+        if (colour := colours.get(getattr(line, "tone", "")))
+        else visible(line)
+        for line in lines
+    )
+    if lines:
+        click.echo("\n".join(shown), err=err)
+
+
+def show_progress(event: Event) -> None:
+    if os.isatty(2):
+        say(f"harness: {event.render()}", err=True)
 
 
 def print_json(data: Mapping[str, object]) -> None:
-    import json
-
     click.echo(json.dumps({"version": 1, **data}, indent=2 if os.isatty(1) else None))
 
 
 def fail(error: HarnessError) -> int:
     if _wants_json:
         print_json(error.as_json())
-    say(error.render(), err=True)
+    is_refusal = isinstance(error, Refusal)
+    problems = (
+        error.violations
+        if isinstance(error, Refusal)
+        else [Violation(error.code, [], error.message, error.fix)]
+    )
+    say(
+        *(line for one in problems for line in one.lines(f"harness: {'refused' if is_refusal else 'error'}")),
+        err=True,
+    )
     return error.exit_code
 
 
@@ -62,12 +74,12 @@ def reporting(function: Callable[..., Output]) -> Callable[..., int]:
     def command(as_json: bool, **arguments: Any) -> int:
         global _wants_json
         _wants_json = as_json
-        result = function(**arguments)
+        output = function(**arguments)
         if as_json:
-            print_json(result.data)
-        elif result.lines:
-            say("\n".join(result.lines))
-        return result.code
+            print_json(output.result.as_json())
+        else:
+            say(*output.lines)
+        return int(output.failed)
 
     return command
 
@@ -76,15 +88,18 @@ def wants_json() -> bool:
     return _wants_json
 
 
-def problem_lines(violations: list[Violation]) -> list[str]:
+def warnings(violations: list[Violation]) -> list[str]:
     """Problems that refused nothing."""
-    return [violation.render().replace("harness: refused [", "Warning [", 1) for violation in violations]
+    return [line for violation in violations for line in violation.lines("Warning")]
 
 
-def landed(draft: Draft, remarks: list[str] | None = None) -> Output:
-    problems = problem_lines(draft.trial.violations) if draft.trial else []
-    return Output(draft.as_json(), [*(remarks or []), draft.summary(), *problems])
+def committed(result: Committed) -> str:
+    return Toned(f"harness: {result.summary}", GOOD if result.green else DOUBTFUL)
 
 
-def cut_notice(shown: int, total: int, option: str = "--all") -> list[str]:
-    return [f"… {total - shown} more: add `{option}`"] if shown < total else []
+def recorded(result: Recorded) -> Output:
+    return Output(result, [committed(result), *warnings(result.problems)])
+
+
+def cut_notice(shown: int, total: int) -> list[str]:
+    return [f"… {total - shown} more: add `--all`"] if shown < total else []

@@ -1,3 +1,5 @@
+"""The commands that change the plan."""
+
 from __future__ import annotations
 
 import json
@@ -7,54 +9,42 @@ from typing import Any
 import click
 
 from harness.cli import options
-from harness.cli.output import Output, landed, reporting
+from harness.cli.options import project
+from harness.cli.output import Output, recorded, reporting
 from harness.errors import USAGE, HarnessError
-from harness.workflows import amend
-from harness.workflows.draft import Draft
-from harness.workflows.opening import head_of, open_project
+from harness.results import PlanChanged
 
-_EXAMPLES = """\b
-Examples:
-  harness plan add "Export as CSV" --step "Click Export" --depends-on F002
-  harness plan edit F003 --description "Sort by date" --reason "Clearer"
-  harness plan commit --reason "Raise the timeout"
-"""
-
-
-def _feature_options(function: options.Function) -> options.Function:
-    for option in (
-        click.option(
-            "--output",
-            "outputs",
-            multiple=True,
-            metavar="PATH",
-            help="A file that must exist. Repeat for more.",
-        ),
-        click.option("--verify", metavar="CMD", help="A command that must succeed."),
-        click.option(
-            "--tests",
-            "--test",
-            "tests",
-            multiple=True,
-            metavar="ID",
-            help="A test, file or glob that proves it. Repeat for more.",
-        ),
-        click.option(
-            "--depends-on",
-            multiple=True,
-            metavar="ID",
-            shell_complete=options.complete_feature,
-            help="A feature that comes first. Repeat for more.",
-        ),
-        click.option("--phase", metavar="PHASE", help="Its phase in the goals."),
-        click.option("--priority", metavar="P", help="A number (lower comes first), or high, medium or low."),
-        click.option("--category", metavar="TEXT", help="A label of your own."),
-        click.option(
-            "--step", "steps", multiple=True, metavar="TEXT", help="A step to check it by. Repeat for more."
-        ),
-    ):
-        function = option(function)
-    return function
+_feature_options = options.together(
+    click.option(
+        "--step", "steps", multiple=True, metavar="TEXT", help="A step to check it by. Repeat for more."
+    ),
+    click.option("--category", metavar="TEXT", help="A label of your own."),
+    click.option("--priority", metavar="P", help="A number (lower comes first), or high, medium or low."),
+    click.option("--phase", metavar="PHASE", help="Its phase in the goals."),
+    click.option(
+        "--depends-on",
+        multiple=True,
+        metavar="ID",
+        shell_complete=options.complete_feature,
+        help="A feature that comes first. Repeat for more.",
+    ),
+    click.option(
+        "--tests",
+        "--test",
+        "tests",
+        multiple=True,
+        metavar="ID",
+        help="A test, file or glob that proves it. Repeat for more.",
+    ),
+    click.option("--verify", metavar="CMD", help="A command that must succeed."),
+    click.option(
+        "--output",
+        "outputs",
+        multiple=True,
+        metavar="PATH",
+        help="A file that must exist. Repeat for more.",
+    ),
+)
 
 
 def _values(given: dict[str, Any]) -> dict[str, Any]:
@@ -68,46 +58,42 @@ def _values(given: dict[str, Any]) -> dict[str, Any]:
     return values
 
 
-def _output(draft: Draft, remarks: list[str] | None = None) -> Output:
-    failing = draft.accounts["reopens"]
-    result = landed(
-        draft,
-        [
-            *(remarks or []),
-            *([f"Failing again, until the gate passes them: {', '.join(failing[:20])}"] if failing else []),
-        ],
+def _output(result: PlanChanged) -> Output:
+    failing = [f"Failing again, until the gate passes them: {', '.join(result.reopened[:20])}"]
+    return Output(result, [*result.remarks, *failing * bool(result.reopened), *recorded(result).lines])
+
+
+@click.group(
+    epilog=options.examples(
+        'harness plan add "Export as CSV" --step "Click Export" --depends-on F002',
+        'harness plan edit F003 --description "Sort by date" --reason "Clearer"',
+        'harness plan commit --reason "Raise the timeout"',
     )
-    return result._replace(data={**result.data, "features": draft.accounts["changes"], "reopened": failing})
-
-
-@click.group("plan", epilog=_EXAMPLES)
-def command() -> None:
+)
+def plan() -> None:
     """Change the plan, the config, the goals or the rules, in a commit of its own.
 
     Anyone may add features. The rest is for the owner, at a terminal.
     """
 
 
-@command.command("add")
+@plan.command()
 @click.argument("text")
 @_feature_options
 @options.reason("Why the plan needs it.", required=False)
 @reporting
-def add(text: str, reason: str | None, **given: Any) -> Output:
+def add(text: str, reason: str, **given: Any) -> Output:
     """Add a failing feature."""
-    values = {key: value for key, value in _values(given).items() if value is not None}
-    return _output(amend.add(open_project(), text, values, reason))
+    return _output(project().plan_add(text, reason=reason, **_values(given)))
 
 
-@command.command("import")
+@plan.command("import")
 @click.argument("source", metavar="FILE")
 @options.reason("Why the plan needs them.", required=False)
 @reporting
-def import_(source: str, reason: str | None) -> Output:
+def import_(source: str, reason: str) -> Output:
     """Add the features of a JSON, YAML, CSV or Markdown file, all failing."""
-    from harness.workflows.plan_import import import_plan
-
-    return _output(*import_plan(open_project(), source, reason))
+    return _output(project().plan_import(source, reason=reason))
 
 
 def _from_editor(data: dict[str, Any]) -> dict[str, Any]:
@@ -124,43 +110,49 @@ def _from_editor(data: dict[str, Any]) -> dict[str, Any]:
     return {key: edited.get(key) for key in {**shown, **edited} if key not in ("id", "passes")}
 
 
-@command.command("edit")
+@plan.command()
 @options.feature()
 @click.option("--description", metavar="TEXT", help="Its new description.")
 @_feature_options
 @click.option("--restore", is_flag=True, help="Bring a dropped feature back.")
 @options.reason("Why it changes.")
-@options.as_owner
+@options.as_owner("plan edit")
 @reporting
-def edit(name: str, restore: bool, reason: str, as_owner: bool, **given: Any) -> Output:
+def edit(feature: str, restore: bool, reason: str, as_owner: bool, **given: Any) -> Output:
     """Change a feature. Reworded, it fails again.
 
     An empty value removes a key. With no values, a terminal opens your editor.
     """
-    options.require_owner(as_owner)
-    repo = open_project()
-    values = {**_values(given), **({"dropped": None, "passes": False} if restore else {})}
-    if not values and os.isatty(0):
-        values = _from_editor(head_of(repo).plan.require(name).data)
-    return _output(amend.edit(repo, name, values, reason))
+    values = _values(given)
+    if as_owner and not (values or restore) and os.isatty(0):
+        values = _from_editor(project().show(feature).feature.data)
+    return _output(project().plan_edit(feature, values, reason, restore=restore, as_owner=as_owner))
 
 
-@command.command("drop")
+@plan.command()
 @options.feature()
 @options.reason("Why it is no longer wanted.")
-@options.as_owner
+@options.as_owner("plan drop")
 @reporting
-def drop(name: str, reason: str, as_owner: bool) -> Output:
+def drop(feature: str, reason: str, as_owner: bool) -> Output:
     """Mark a feature as dropped. It keeps its place, and leaves the total."""
-    options.require_owner(as_owner)
-    return _output(amend.edit(open_project(), name, {"dropped": True}, reason))
+    return _output(project().plan_drop(feature, reason, as_owner=as_owner))
 
 
-@command.command("commit")
+@plan.command()
 @options.reason("Why the plan changes.")
-@options.as_owner
+@options.as_owner("plan commit")
 @reporting
 def commit(reason: str, as_owner: bool) -> Output:
     """Commit hand edits of the plan's files, and accept unsettled ones."""
-    options.require_owner(as_owner)
-    return _output(amend.commit(open_project(), reason))
+    return _output(project().plan_commit(reason, as_owner=as_owner))
+
+
+@click.command()
+@click.argument("phase")
+@options.reason("What you checked.", required=False)
+@options.as_owner("approve")
+@reporting
+def approve(phase: str, reason: str, as_owner: bool) -> Output:
+    """Let the plan go on past a phase that needs the owner's approval."""
+    return recorded(project().approve(phase, reason, as_owner=as_owner))

@@ -1,79 +1,75 @@
+"""`harness run`, and its live line on a terminal."""
+
 from __future__ import annotations
 
 import os
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from harness.agents.clients import NAMES
 from harness.cli import options
 from harness.cli.output import Output, reporting, say, wants_json
+from harness.model import events
 from harness.model.text import count, one_line, some
-
-if TYPE_CHECKING:
-    from harness.agents.loop import Run
+from harness.workflows.briefing.text import tally
 
 _POSITIVE = click.FloatRange(0, min_open=True)
 _CLEAR_LINE = "\r\x1b[K"
-_EXAMPLES = """\b
-Examples:
-  harness run --agent claude --max-minutes 480
-  harness run --agent codex --spec spec.md --jobs 3
-  harness run --command ./my-agent.sh --remote origin
-"""
-_screen = threading.Lock()
 
 
-def _is_live() -> bool:
-    return os.isatty(2) and os.environ.get("TERM") != "dumb"
+class _Screen:
+    """Prints the run's events. On a terminal, the last line shows the sessions that are running."""
 
+    def __init__(self) -> None:
+        self._live = os.isatty(2) and os.environ.get("TERM") != "dumb"
+        self._sessions: list[events.AgentSession] = []
+        self._lock = threading.Lock()
+        self._finished = threading.Event()
+        self._drawing = threading.Thread(target=self._draw, daemon=True)
 
-def _tell(line: str) -> None:
-    with _screen:
-        if _is_live():
-            click.echo(_CLEAR_LINE, nl=False, err=True)
-        say(f"harness: {line}", err=wants_json())
+    def __enter__(self) -> _Screen:
+        if self._live:
+            self._drawing.start()
+        return self
 
+    def __exit__(self, *_: object) -> None:
+        self._finished.set()
+        if self._live:
+            self._drawing.join()
 
-@contextmanager
-def _live_line(run: Run) -> Iterator[None]:
-    """On a terminal, the last line shows the sessions that are running."""
-    finished = threading.Event()
+    def show(self, event: events.Event) -> None:
+        if isinstance(event, events.SessionStarted):
+            self._sessions.append(event.session)
+        if not isinstance(event, events.CommandStarted):
+            with self._lock:
+                click.echo(_CLEAR_LINE * self._live, nl=False, err=True)
+                say(f"harness: {event.render()}", err=wants_json())
 
-    def draw() -> None:
-        while not finished.wait(0.5):
-            now = time.monotonic()
+    def _draw(self) -> None:
+        while not self._finished.wait(0.5):
+            now, sessions = time.monotonic(), self._sessions
             busy = [
-                f"{one.feature or 'plan'} {now - one.started:.0f} s" for one in run.sessions if not one.result
+                f"{one.feature or 'plan'} {now - one.started:.0f} s" for one in sessions if not one.outcome
             ]
-            passed = sum(one.result.startswith("passes") for one in run.sessions)
-            line = (
-                f"{passed} passed in {count(len(run.sessions), 'session')} | {', '.join(busy) or 'checking'}"
-            )
-            with _screen:
-                click.echo(
-                    _CLEAR_LINE + one_line(line, (os.get_terminal_size(2).columns or 80) - 1),
-                    nl=False,
-                    err=True,
-                )
+            passed = sum(one.outcome == events.PASSED for one in sessions)
+            line = f"{passed} passed in {count(len(sessions), 'session')} | {', '.join(busy) or 'checking'}"
+            with self._lock:
+                width = os.get_terminal_size(2).columns or 80
+                click.echo(_CLEAR_LINE + one_line(line, width - 1), nl=False, err=True)
         click.echo(_CLEAR_LINE, nl=False, err=True)
 
-    thread = threading.Thread(target=draw, daemon=True)
-    if _is_live():
-        thread.start()
-    try:
-        yield
-    finally:
-        finished.set()
-        if thread.is_alive():
-            thread.join()
 
-
-@click.command("run", epilog=_EXAMPLES)
-@click.option("--agent", type=click.Choice(options.AGENTS), help="The client to start for each feature.")
+@click.command(
+    epilog=options.examples(
+        "harness run --agent claude --max-minutes 480",
+        "harness run --agent codex --spec spec.md --jobs 3",
+        "harness run --command ./my-agent.sh --remote origin",
+    )
+)
+@click.option("--agent", type=click.Choice(NAMES), help="The client to start for each feature.")
 @click.option(
     "--command",
     metavar="CMD",
@@ -129,46 +125,23 @@ def _live_line(run: Run) -> Iterator[None]:
     help="How long a dead machine's claim lasts (default 300).",
 )
 @reporting
-def command(**given: Any) -> Output:
+def run(**given: Any) -> Output:
     """Take the plan to done unattended, with a fresh agent for each feature.
 
     Exit 0 only when the plan is complete. After an interruption the same command resumes.
     """
-    from harness.agents.loop import Options, Run, run_plan
-
-    asked = Options(**given)
-    if bool(asked.agent) == bool(asked.command):
-        raise click.UsageError("give either --agent NAME or --command CMD")
-    run = Run(asked, _tell)
-    with _live_line(run):
-        view = run_plan(run)
-    counts, cost, tokens = view.counts, run.total("cost_usd"), run.total("tokens")
-    reason = (
-        None
-        if view.complete
-        else run.reason
-        if view.progress.open or view.green
-        else f"HEAD is not green: {run.reason}"
-    )
-    spent = [
-        count(len(run.sessions), "session"),
-        *([f"${cost:.2f}"] if cost is not None else []),
-        *([f"{tokens:,.0f} tokens"] if tokens else []),
-    ]
+    with _Screen() as screen:
+        result = options.project().run(**given, on_event=screen.show)
+    spent = [count(len(result.sessions), "session")]
+    spent += [] if result.cost_usd is None else [f"${result.cost_usd:.2f}"]
+    spent += [f"{result.tokens:,.0f} tokens"] if result.tokens else []
+    kept = f"; transcripts in {os.path.dirname(result.sessions[0].transcript)}" if result.sessions else ""
     lines = [
-        "harness: the plan is complete" if view.complete else f"harness: the plan is not complete: {reason}",
-        "Features: {passing} of {total} pass ({proven} proven, {claimed} claimed)".format(**counts),
-        *([f"Blocked: {some(view.progress.blocks, 20)}"] if view.progress.blocks else []),
-        f"Spent: {', '.join(spent)}"
-        + (f"; transcripts in {view.repo.shared_state('transcripts')}" if run.sessions else ""),
+        "harness: the plan is complete"
+        if result.complete
+        else f"harness: the plan is not complete: {result.reason}",
+        tally(result.features),
+        *[f"Blocked: {some(result.blocked, 20)}"] * bool(result.blocked),
+        f"Spent: {', '.join(spent)}{kept}",
     ]
-    data = {
-        "complete": view.complete,
-        "reason": reason,
-        "features": counts,
-        "blocked": list(view.progress.blocks),
-        "sessions": [session.as_json() for session in run.sessions],
-        "cost_usd": cost,
-        "tokens": tokens,
-    }
-    return Output(data, lines, 0 if view.complete else 1)
+    return Output(result, lines, not result.complete)

@@ -1,10 +1,12 @@
-"""The staged tree and its parents, with the marks of earlier attempts at the same commit taken out."""
+"""The staged tree and its parents, with the stamps of earlier attempts at the same commit taken out."""
 
 from __future__ import annotations
 
 import os
 
-from harness.gate import landing, stamp
+from harness.gate import landing
+from harness.gate import receipt as receipts
+from harness.gate.receipt import Receipt
 from harness.git import trees
 from harness.git.repo import Repo
 from harness.model import entries, log_text, message, paths, record
@@ -15,17 +17,18 @@ from harness.store.snapshot import Snapshot
 
 
 class Candidate:
-    def __init__(self, repo: Repo, tree: str, head: str | None, parents: list[str], amends: bool) -> None:
+    """`receipt` says what Git is about to commit. The gate fills in the rest of it."""
+
+    def __init__(self, repo: Repo, receipt: Receipt, amends: bool) -> None:
         self.repo = repo
-        self.head = Snapshot.of(repo, head)
-        self.parents = self.head.parents() if amends else [Snapshot.of(repo, parent) for parent in parents]
-        self.staged = Snapshot(repo, tree)
+        self.receipt = receipt
+        self.head = Snapshot.of(repo, receipt.head)
+        self.parents = self.head.parents() if amends else [Snapshot.of(repo, oid) for oid in receipt.parents]
+        self.staged = Snapshot(repo, receipt.tree)
         self.amends = amends
         self.feature: str | None = None  # of the commit that this one replaces
         self.trailers: list[tuple[str, str]] = []  # of that commit, which hold unless the message has its own
-        self.lagging: list[
-            str
-        ] = []  # paths in which the index has yet to catch up with an interrupted commit
+        self.lagging: list[str] = []  # paths in which the index is behind an interrupted commit
 
     @property
     def adds_to_head(self) -> bool:
@@ -45,8 +48,8 @@ class Candidate:
             return
         if pending := landing.unfinished(self.repo):
             old, new = pending.old_tree, pending.new_tree
-        elif not self.amends and (found := stamp.unstamped(self.repo, self.head.commit)):
-            old, new = self.head.tree, found[0][1].stamped_tree
+        elif not self.amends and (found := receipts.unstamped(self.repo, self.head.commit)):
+            old, new = self.head.tree, next(iter(found.values())).stamped_tree
             self.parents[0] = Snapshot(self.repo, new, self.head.commit)
         else:
             return
@@ -93,7 +96,7 @@ class Candidate:
             self.trailers.append((message.TEST_CHANGE, reason))
         if entry.feature in entry.names("passes") and entry.feature is not None:
             held = self.staged.record.get(entry.feature, record.NOTHING)
-            manual = [how for how in record.of_kind(held, record.PROOF) if how.startswith("manual:")]
+            manual = [how for how in record.of_kind(held, record.PROOF) if how.startswith(record.MANUAL)]
             self.trailers += [
                 (message.PROOF, offer) for offer in manual + record.of_kind(held, record.BORROWED)
             ]

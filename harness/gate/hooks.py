@@ -5,18 +5,14 @@ from __future__ import annotations
 import os
 
 from harness import files
+from harness.gate import landing, locks
 from harness.gate import receipt as receipts
+from harness.gate.receipt import Receipt
 from harness.git import invocation, worktree
 from harness.git.invocation import Invocation
 from harness.git.repo import Repo
 from harness.model.message import clean
-from harness.model.violation import Refusal, Violation
-
-
-def lock(repo: Repo) -> files.Lock:
-    """Held while tests run or the harness commits, so that two never share a work tree."""
-    # A hook that `harness commit` has set off must not wait for the very command that waits for it.
-    return files.Lock(repo.state("inner.lock" if "HARNESS_RECEIPT" in os.environ else "gate.lock"))
+from harness.rules.violation import Refusal
 
 
 def _read_message(repo: Repo, path: str) -> str:
@@ -28,56 +24,46 @@ def _read_message(repo: Repo, path: str) -> str:
     return clean(text, text.rstrip().rpartition("\n")[2][:1] if comment == "auto" else comment)
 
 
-def judge(repo: Repo, pid: int, text: str, asked: Invocation) -> None:
+def admit_staged(repo: Repo, pid: int, text: str, asked: Invocation) -> None:
     """Judge what is staged, and leave a receipt for `pid`. Raises `Refusal`."""
     writing_tree = repo.start("write-tree")
     repo.objects.warm()
     tree = writing_tree.output().decode().strip()
     survey = worktree.Survey(repo)
-    from harness.gate import landing
-    from harness.gate.judge import Attempt
+    # The gate loads while Git looks at the work tree.
+    from harness.gate import judge, unverified
+    from harness.gate.candidate import Candidate
 
     receipts.discard(repo, pid)
     landing.require_whole(repo)
     operation, head = worktree.operation(repo), repo.head()
-    if operation in ("rebase", "cherry-pick") or (operation == "revert" and _revert(repo, pid, tree, text)):
+    if operation in ("rebase", "cherry-pick"):
+        return
+    if operation == "revert" and unverified.admit_git_revert(repo, pid, tree, text):
         return
     amends = asked.amend and head is not None
     parents = repo.objects.commit(head).parents if head and amends else [head, *worktree.merge_heads(repo)]
-    attempt = Attempt(repo, tree, text, head, [parent for parent in parents if parent], amends)
-    attempt.survey = survey
+    staged = Receipt(
+        head, [parent for parent in parents if parent], tree, text, signing_key=asked.signing_key
+    )
     try:
-        receipt = attempt.judge()
+        receipt = judge.admit(Candidate(repo, staged, amends), survey)
     except Refusal as refusal:
-        if operation == "revert" and refusal.violations[0].lasting:
+        if operation == "revert" and (first := refusal.violations[0]).lasting:
             problem = "this is not the exact inverse of one commit, so it is judged as any other"
             fix = "`git revert --abort`, then revert without `-n`; or `harness revert --to REV`"
-            raise Refusal([Violation(refusal.code, f"{problem}: {refusal.message}", fix)]) from None
+            raise Refusal([first.replace(message=f"{problem}: {first.message}", fix=fix)]) from None
         raise
     if receipt:
-        receipt.signing_key = asked.signing_key
         receipts.save(repo, pid, receipt)
-
-
-def _revert(repo: Repo, pid: int, tree: str, text: str) -> bool:
-    from harness.gate import unverified
-    from harness.store.snapshot import Snapshot
-
-    head = Snapshot.of(repo, repo.head())
-    is_revert, receipt = (
-        unverified.git_revert(head, Snapshot(repo, tree), text) if head.initialised else (False, None)
-    )
-    if receipt:
-        receipts.save(repo, pid, receipt)
-    return is_revert
 
 
 def commit_msg(repo: Repo, pid: int, message_path: str) -> None:
     text = _read_message(repo, message_path)
     # Git is about to abort on an empty message.
     if any(line and not line.startswith("Signed-off-by:") for line in text.split("\n")):
-        with lock(repo):
-            judge(repo, pid, text, invocation.of_process(pid, text))
+        with locks.gate(repo):
+            admit_staged(repo, pid, text, invocation.of_process(pid, text))
 
 
 def prepare_commit_msg(repo: Repo, pid: int, message_path: str) -> None:
@@ -90,11 +76,11 @@ def prepare_commit_msg(repo: Repo, pid: int, message_path: str) -> None:
     from harness.store.snapshot import Snapshot
 
     receipts.discard(repo, pid)
-    head = Snapshot.of(repo, repo.head())
+    head = Snapshot.head(repo)
     if not head.initialised or worktree.operation(repo) in ("rebase", "cherry-pick"):
         return
     tree = repo.text("write-tree")
-    if _revert(repo, pid, tree, text) or asked.command == "revert":
+    if unverified.admit_git_revert(repo, pid, tree, text) or asked.command == "revert":
         return
     verifying = files.read(repo.state("verifying")) if not asked.command else None
     if verifying:

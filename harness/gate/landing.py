@@ -12,7 +12,9 @@ import time
 
 from harness import files
 from harness.errors import HarnessError
+from harness.gate import locks
 from harness.git import trees, worktree, writing
+from harness.git.calls import GitFailure
 from harness.git.objects import EXECUTABLE, Item
 from harness.git.repo import Repo
 from harness.model import log_text, paths
@@ -20,10 +22,6 @@ from harness.store import working_log
 
 SWITCHING = "reverting"  # the journal of `revert` and `undo`
 _INDEX_LOCK_TRIES = 40
-
-
-def lock(repo: Repo) -> files.Lock:
-    return files.Lock(repo.state("landing.lock"))
 
 
 class Landing:
@@ -38,7 +36,7 @@ class Landing:
         self.adopted = adopted or {}
 
     def land(self, repo: Repo, old_head: str | None, reason: str) -> None:
-        with lock(repo):
+        with locks.landing(repo):
             # The journal counts only while HEAD is its commit, so it may stay where the move fails.
             files.write(repo.state("landing"), marshal.dumps(vars(self)))
             writing.move_head(repo, self.commit, old_head, reason)
@@ -92,7 +90,7 @@ def followed(path: str, edited: bytes, old: bytes, new: bytes) -> bytes:
         return log_text.follow(edited, old, new)
     if path != paths.LIST:
         return edited
-    from harness.model import merging, plan, plan_text
+    from harness.model import merging, plan, plan_text  # An accepted commit does not edit the list.
 
     try:
         return plan_text.rewrite(edited, merging.merge_plans(*map(plan.parse, (old, edited, new)))[0])
@@ -116,8 +114,8 @@ def _stage(repo: Repo, items: dict[str, Item | None], same: list[str]) -> None:
     for tries_left in reversed(range(_INDEX_LOCK_TRIES)):
         try:
             return worktree.stage_items(repo, items, same)
-        except HarnessError as error:
-            if ".lock" not in error.message or not tries_left:
+        except GitFailure as failure:
+            if ".lock" not in failure.said or not tries_left:
                 raise
             time.sleep(0.05)
     return None

@@ -33,4 +33,4 @@ def merge_list(repo: Repo, base_path: str, our_path: str, their_path: str) -> st
 
 def _merge_lines(repo: Repo, base_path: str, our_path: str, their_path: str) -> bool:
     labels = ("-L", "ours", "-L", "base", "-L", "theirs")
-    return repo.start("merge-file", *labels, our_path, base_path, their_path).finish()[0] != 0
+    return repo.start("merge-file", *labels, our_path, base_path, their_path).finish().code != 0

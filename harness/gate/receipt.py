@@ -6,31 +6,39 @@ import marshal
 import os
 
 from harness import files
+from harness.git.commit import Commit
 from harness.git.repo import Repo
+from harness.model.message import clean
+from harness.values import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from harness.gate.suite import Stored
+    from typing import Any
+
+    StoredRuns = dict[str, dict[str, dict[str, Any]]]  # by what was tested, then by command
 
 _PREFIX = "receipt-"
 
 
-class Receipt:
-    def __init__(self, head: str | None, parents: list[str], tree: str, message: str) -> None:
-        self.head = head  # before the commit
-        self.parents = parents
-        self.tree = tree
-        self.message = message
-        self.stamped_tree = tree
-        self.trailers: list[tuple[str, str]] = []
-        self.summary = ""
-        self.feature: str | None = None
-        self.finished: str | None = None  # the feature that turns true
-        self.green = False
-        self.signing_key = ""
-        self.replay = False  # a `git revert`, which is never judged
-        self.stamped_as = ""  # the commit, where another process has done the stamping
-        self.runs: dict[str, Stored] = {}
+class Receipt(Value):
+    head: str | None  # before the commit
+    parents: list[str]
+    tree: str
+    message: str
+    stamped_tree: str = ""
+    trailers: list[tuple[str, str]] = []
+    summary: str = ""
+    feature: str | None = None
+    finished: str | None = None  # the feature that turns true
+    green: bool = False
+    signing_key: str = ""
+    replay: bool = False  # a `git revert`, which is never judged
+    stamped_as: str = ""  # the commit, where another process has done the stamping
+    runs: StoredRuns = {}
+
+    def is_for(self, commit: Commit) -> bool:
+        made = (commit.tree, commit.parents, clean(commit.message, None))
+        return made == (self.tree, self.parents, self.message)
 
 
 def save(repo: Repo, pid: int, receipt: Receipt) -> None:
@@ -39,12 +47,20 @@ def save(repo: Repo, pid: int, receipt: Receipt) -> None:
 
 
 def load(repo: Repo, pid: int) -> Receipt | None:
-    receipt = Receipt(None, [], "", "")
     try:
-        vars(receipt).update(marshal.loads(files.read(repo.state(f"{_PREFIX}{pid}")) or b""))
+        return Receipt(**marshal.loads(files.read(repo.state(f"{_PREFIX}{pid}")) or b""))
     except (EOFError, ValueError, TypeError):
         return None
-    return receipt
+
+
+def unstamped(repo: Repo, head: Commit) -> dict[int, Receipt]:
+    """The receipts for HEAD as Git made it, by process. That is about to stamp it, or was killed."""
+    found = {pid: receipt for pid in owners(repo) if (receipt := load(repo, pid))}
+    return {
+        pid: receipt
+        for pid, receipt in found.items()
+        if receipt.head != head.oid and receipt.is_for(head) and repo.objects.resolve(receipt.stamped_tree)
+    }
 
 
 def discard(repo: Repo, pid: int) -> None:

@@ -59,7 +59,7 @@ class Staging:
             return False
         listing = ("ls-files", "-z", "--stage")
         known = [repo.start(*listing, env={"GIT_INDEX_FILE": repo.state(name)}) for name in (_BEFORE, _AFTER)]
-        return repo.run(*listing) not in [call.finish()[1] for call in known]
+        return repo.run(*listing) not in [call.finish().output for call in known]
 
     @classmethod
     def repair(cls, repo: Repo) -> None:

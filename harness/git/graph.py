@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from harness.git.commit import Commit
 from harness.git.objects import Objects
+from harness.git.repo import Repo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-
-    from harness.git.repo import Repo
 
 _LEFT, _RIGHT, _BEHIND = 1, 2, 4
 
@@ -28,7 +27,7 @@ def listed(repo: Repo, *revisions: str) -> list[tuple[str, list[str]]]:
 
 def merge_bases(objects: Objects, left: str, right: str) -> list[str]:
     """The common ancestors that no other common ancestor follows."""
-    import heapq
+    import heapq  # A commit with one parent does not need it.
 
     marks: dict[str, int] = {}
     queue: list[tuple[int, int, str]] = []

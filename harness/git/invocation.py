@@ -75,7 +75,7 @@ def of_process(pid: int, message: str) -> Invocation:
         return Invocation(os.fsdecode(raw).split("\0")[:-1])
     if pid and os.path.exists("/bin/ps"):
         # Without /proc, as on macOS, the words of a message run together with the options.
-        output = Piped(["/bin/ps", "-ww", "-o", "args=", "-p", str(pid)], {}).finish()[1]
+        output = Piped(["/bin/ps", "-ww", "-o", "args=", "-p", str(pid)], {}).finish().output
         words, told = os.fsdecode(output).replace("\\012", " ").split(), set(message.split())
         starts = (
             n

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import os
+import zlib
 
 from harness.errors import ENVIRONMENT, HarnessError
+from harness.git.calls import Git
 from harness.git.commit import Commit
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from harness.git.repo import Repo
 
 FILE, EXECUTABLE, FOLDER, SUBMODULE = "100644", "100755", "40000", "160000"
 Item = tuple[str, str]  # a tree's mode and object id for one name
@@ -22,32 +20,29 @@ _FRUGAL = ("core.packedGitWindowSize=4m", "core.packedGitLimit=16m", "core.delta
 
 
 class _Batch:
-    def __init__(self, repo: Repo, mode: str) -> None:
-        self._call = repo.start(*(word for setting in _FRUGAL for word in ("-c", setting)), "cat-file", mode)
-        self.answers = open(self._call.stdout, "rb", closefd=False)
+    def __init__(self, git: Git, mode: str) -> None:
+        self.call = git.start(*(word for setting in _FRUGAL for word in ("-c", setting)), "cat-file", mode)
+        self.answers = open(self.call.stdout, "rb", closefd=False)
 
     def ask(self, name: str) -> list[bytes] | None:
         try:
-            os.write(self._call.stdin, os.fsencode(name) + b"\n")
+            os.write(self.call.stdin, os.fsencode(name) + b"\n")
         except BrokenPipeError:
             pass
         line = self.answers.readline()
         if not line:
-            reason = os.read(self._call.stderr, 2000).decode(errors="replace").strip()
+            reason = os.read(self.call.stderr, 2000).decode(errors="replace").strip()
             raise HarnessError(
                 "git-failed", f"Git cannot read {name}: {reason}", "run `git fsck`", ENVIRONMENT
             )
         return None if line.endswith((b" missing\n", b" ambiguous\n")) else line.split()
 
-    def close(self) -> None:
-        self._call.finish()
-
 
 class Objects:
     """New objects can be read back at once, and reach the repository at `flush`."""
 
-    def __init__(self, repo: Repo) -> None:
-        self._repo = repo
+    def __init__(self, git: Git) -> None:
+        self._git = git
         self._batches: dict[str, _Batch] = {}
         self._unwritten: dict[str, tuple[str, bytes]] = {}
         self._trees: dict[str, Tree] = {}
@@ -55,8 +50,8 @@ class Objects:
         self._width = 0
 
     def _batch(self, mode: str) -> _Batch:
-        if mode not in self._batches:
-            self._batches[mode] = _Batch(self._repo, mode)
+        if mode not in self._batches or self._batches[mode].call.closed:
+            self._batches[mode] = _Batch(self._git, mode)
         return self._batches[mode]
 
     def warm(self) -> None:
@@ -123,10 +118,10 @@ class Objects:
         return hasher.hex()
 
     def _hasher(self, *parts: bytes | memoryview) -> bytes:
-        import hashlib
+        import hashlib  # `status` and post-commit often need none.
 
         if not self._width:
-            self._width = 32 if self._repo.text("rev-parse", "--show-object-format") == "sha256" else 20
+            self._width = 32 if self._git.text("rev-parse", "--show-object-format") == "sha256" else 20
         hasher = hashlib.new("sha256" if self._width == 32 else "sha1", usedforsecurity=False)
         for part in parts:
             hasher.update(part)
@@ -138,8 +133,6 @@ class Objects:
         return oid
 
     def flush(self) -> None:
-        import zlib
-
         if not self._unwritten:
             return
         parts = [b"PACK\0\0\0\2", len(self._unwritten).to_bytes(4, "big")]
@@ -150,12 +143,8 @@ class Objects:
                 header.append(size & 127)
                 size >>= 7
             parts += [bytes(header), zlib.compress(data, 0)]
-        self._repo.run("unpack-objects", "-q", data=b"".join([*parts, self._hasher(*parts)]))
+        self._git.run("unpack-objects", "-q", data=b"".join([*parts, self._hasher(*parts)]))
         self._unwritten.clear()
-
-    def close(self) -> None:
-        while self._batches:
-            self._batches.popitem()[1].close()
 
 
 def parse_tree(data: bytes, width: int) -> Tree:

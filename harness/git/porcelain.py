@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from harness.git.repo import LOCATION_VARIABLES, failure
+from harness.git.calls import GitFailure
+from harness.git.repo import LOCATION_VARIABLES
 
 
 def attempt(folder: str, *arguments: str, env: dict[str, str] | None = None) -> tuple[int, str, str]:
@@ -25,5 +26,5 @@ def attempt(folder: str, *arguments: str, env: dict[str, str] | None = None) -> 
 def run(folder: str, *arguments: str, env: dict[str, str] | None = None) -> str:
     code, output, errors = attempt(folder, *arguments, env=env)
     if code:
-        raise failure(arguments, errors or output)
+        raise GitFailure(arguments, errors or output)
     return output

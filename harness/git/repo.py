@@ -1,12 +1,17 @@
-"""A repository, and the way to run Git in it."""
+"""A repository."""
 
 from __future__ import annotations
 
 import os
 
 from harness.errors import ENVIRONMENT, USAGE, HarnessError
+from harness.git.calls import Git, GitFailure
 from harness.git.objects import Objects
-from harness.process import Piped
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
 
 # What `git rev-parse --local-env-vars` lists, split by whether it names a repository or settings.
 LOCATION_VARIABLES = (
@@ -31,24 +36,19 @@ SETTING_VARIABLES = (
 )
 
 
-def failure(arguments: tuple[str, ...], errors: str) -> HarnessError:
-    name = next((word for word in arguments if not word.startswith("-") and "=" not in word), "")
-    fix = "mend what Git reports, then run the command again"
-    if "Please tell me who you are" in errors or "empty ident" in errors:
-        errors = "it does not know your name and e-mail address"
-        fix = "run `git config --global user.name NAME` and `git config --global user.email ADDRESS`"
-    return HarnessError("git-failed", f"`git {name}` failed: {errors.strip()[-800:]}", fix, ENVIRONMENT)
+class Repo(Git):
+    """`root` is the top of the work tree, or the Git folder where the repository is bare.
 
-
-class Repo:
-    """`root` is the top of the work tree, or the Git folder where the repository is bare."""
+    `listener` is told of long work that is done here.
+    """
 
     def __init__(self, root: str, git_dir: str, env: dict[str, str], bare: bool = False) -> None:
-        self.root = root
+        super().__init__(root, env)
         self.git_dir = git_dir
         self.bare = bare
-        self.env = env
+        self.listener: Callable[[Any], None] = lambda event: None
         self.objects = Objects(self)
+        self.parsed: dict[str, Any] = {}  # what higher layers keep of the objects that they have read
         try:
             with open(os.path.join(git_dir, "commondir"), "rb") as file:
                 self.common_dir = os.path.normpath(
@@ -62,14 +62,13 @@ class Repo:
         """The repository that holds `folder`, whatever repository a hook's variables name."""
         env = {name: value for name, value in os.environ.items() if name not in LOCATION_VARIABLES}
         questions = ["--is-inside-work-tree", "--show-cdup", "--absolute-git-dir"]
-        code, output, errors = Piped(
-            ["git", "-C", folder, "rev-parse", *questions], {**env, "LC_ALL": "C"}
-        ).finish()
-        if code and b"not a git repository" in errors:
-            return None
-        if code:
-            raise failure(("rev-parse",), errors.decode(errors="replace"))
-        inside, _, rest = os.fsdecode(output)[:-1].partition("\n")
+        try:
+            answers = Git(folder, {**env, "LC_ALL": "C"}).text("rev-parse", *questions)
+        except GitFailure as failure:
+            if "not a git repository" in failure.said:
+                return None
+            raise
+        inside, _, rest = answers.partition("\n")
         if inside != "true":
             return cls(rest, rest, env, bare=True)
         way_up, _, git_dir = rest.partition("\n")
@@ -98,20 +97,6 @@ class Repo:
         """A place for what all worktrees share."""
         return os.path.join(self.common_dir, "harness", *names)
 
-    def start(self, *arguments: str, env: dict[str, str] | None = None) -> Call:
-        return Call(self, arguments, env)
-
-    def run(self, *arguments: str, data: bytes = b"", env: dict[str, str] | None = None) -> bytes:
-        return self.start(*arguments, env=env).output(data)
-
-    def text(self, *arguments: str, data: bytes = b"", env: dict[str, str] | None = None) -> str:
-        return os.fsdecode(self.run(*arguments, data=data, env=env)).removesuffix("\n")
-
-    def ask(self, *arguments: str) -> str | None:
-        """The answer to a question that Git may decline, such as an unset config key."""
-        code, output, _ = self.start(*arguments).finish()
-        return None if code else os.fsdecode(output).removesuffix("\n")
-
     def head(self) -> str | None:
         return self.objects.resolve("HEAD")
 
@@ -124,19 +109,11 @@ class Repo:
             )
         return oid
 
-    def close(self) -> None:
-        self.objects.close()
+    def branch(self) -> str | None:
+        return self.ask("symbolic-ref", "--quiet", "HEAD")
 
+    def __enter__(self) -> Repo:
+        return self
 
-class Call(Piped):
-    """A Git command that has started. Several may run side by side."""
-
-    def __init__(self, repo: Repo, arguments: tuple[str, ...], env: dict[str, str] | None) -> None:
-        super().__init__(["git", "-C", repo.root, *arguments], {**repo.env, **(env or {})})
-        self.arguments = arguments
-
-    def output(self, data: bytes = b"") -> bytes:
-        code, output, errors = self.finish(data)
-        if code:
-            raise failure(self.arguments, (errors or output).decode(errors="replace"))
-        return output
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -48,6 +48,10 @@ class Section:
 
 
 def fit(sections: list[Section], budget: int) -> str:
+    return "\n".join(lines_within(sections, budget))
+
+
+def lines_within(sections: list[Section], budget: int) -> list[str]:
     """The sections in their order. Each that is cut says where the rest is, while there is room to."""
     sections = [section for section in sections if section.whole()]
     shown: dict[Section, list[str]] = {}
@@ -57,4 +61,4 @@ def fit(sections: list[Section], budget: int) -> str:
         # The first ranks come before the notices of the others.
         shown[section] = section.within(budget - (notices if section.rank > 1 else 0))
         budget -= size(shown[section])
-    return "\n".join(line for section in sections for line in shown[section])
+    return [line for section in sections for line in shown[section]]

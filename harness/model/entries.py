@@ -25,8 +25,10 @@ LOOSE = (*NOTES, "rescue", "attempt")
 JUDGED = ("commit", "chore", "merge", "squash")
 # These stand for no change outside the log.
 LOG_ONLY = (*LOOSE, "log", "block", "unblock", "approve")
+KINDS = (*JUDGED, *LOG_ONLY, "init", "plan", "reopen", "verify", "revert", "undo", "git-revert")
 
-GREEN = "green"
+Fields = dict[str, str | list[str]]
+GREEN, NOT_TESTED = "green", "not green (not tested)"
 _LIST_FIELDS = frozenset(
     ("passes", "reopens", "changes", "files", "evidence", "altered", "closes", "supersedes", "voids")
 )
@@ -60,6 +62,11 @@ class Entry:
     def names(self, field: str) -> list[str]:
         return [unescape(word) for word in self.fields.get(field, "").split()]
 
+    def features(self) -> list[str]:
+        """Every feature that the entry bears on."""
+        named = [id for field in ("passes", "reopens", "changes", "altered") for id in self.names(field)]
+        return list(dict.fromkeys(filter(None, [self.feature, *named])))
+
     def lines(self) -> list[str]:
         about = "" if self.feature is None else " " + escape(self.feature, " :")
         return [
@@ -80,21 +87,26 @@ class Entry:
         return {**fields, **own, "subject": self.subject, "body": self.body}
 
 
-def new(kind: str, feature: str | None, text: str, fields: dict[str, str | list[str]] | None = None) -> Entry:
+def new(kind: str, feature: str | None, text: str, fields: Fields | None = None) -> Entry:
     """An entry made now. The first line of `text` is its subject. Empty fields are left out."""
     subject, _, body = visible(text.replace("\r\n", "\n")).strip().partition("\n")
     written = {
         key: " ".join(escape(name, " ") for name in value) if isinstance(value, list) else one_line(value)
         for key, value in (fields or {}).items()
     }
-    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     body = "\n".join(line.rstrip() for line in body.strip("\n").split("\n"))
-    entry = Entry("", now, kind, feature, subject.strip(), body, {k: v for k, v in written.items() if v})
-    entry.id = _sealed(os.urandom(3).hex(), entry.lines())
+    entry = Entry(
+        "", timestamp(), kind, feature, subject.strip(), body, {k: v for k, v in written.items() if v}
+    )
+    entry.id = _checksummed(os.urandom(3).hex(), entry.lines())
     return entry
 
 
-def _sealed(nonce: str, lines: list[str]) -> str:
+def timestamp(seconds: float | None = None) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def _checksummed(nonce: str, lines: list[str]) -> str:
     return f"{nonce}{zlib.crc32(chr(10).join([nonce, *lines]).encode()) & 0xFFFFFF:06x}"
 
 
@@ -111,7 +123,7 @@ def parse(raw: bytes) -> list[Entry]:
             groups.append((line[4 : TAG_WIDTH - 2], [rest]))
         elif tag and line.startswith(tag):
             groups[-1][1].append(rest)
-    return list({id: _entry(id, lines) for id, lines in groups if _sealed(id[:6], lines) == id}.values())
+    return list({id: _entry(id, lines) for id, lines in groups if _checksummed(id[:6], lines) == id}.values())
 
 
 def _entry(id: str, lines: list[str]) -> Entry:

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+from harness.model.text import unescape
+
 FEATURE = "Feature"
 GREEN = "Harness-Green"
 PROOF = "Proof"
 TEST_CHANGE = "Test-Change"
 PLAN_CHANGE = "Plan-Change"
+_OWN_KEYS = {key.lower() for key in (FEATURE, GREEN, PROOF, TEST_CHANGE, PLAN_CHANGE)}
 
+_PICKED = "(cherry picked from commit "
+_MAKING = {
+    *"generated made created written authored co-authored assisted built produced sent powered".split()
+}
 _SCISSORS = " ------------------------ >8 ------------------------"
 _REVERTS = "This reverts commit "
 
@@ -24,51 +31,115 @@ def clean(text: str, comment: str | None) -> str:
     return "\n".join(lines).rstrip("\n")
 
 
-def _trailer(line: str) -> tuple[str, str] | None:
-    key, colon, value = line.partition(":")
+def _key(line: str) -> str:
+    """The key of a line that reads as a trailer, in lower case. For any other line it is empty."""
+    key, colon, _ = line.partition(":")
     key = key.rstrip()
-    return (key, value.strip()) if colon and key.isascii() and key.replace("-", "").isalnum() else None
+    return key.lower() if colon and key.isascii() and key.replace("-", "").isalnum() else ""
 
 
-def _trailers(paragraph: str) -> list[tuple[str, str]] | None:
-    """None where the paragraph is prose."""
-    found: list[tuple[str, str]] = []
-    for line in paragraph.split("\n"):
-        if trailer := _trailer(line):
-            found.append(trailer)
-        elif found and line[:1] in " \t":
-            found[-1] = (found[-1][0], f"{found[-1][1]} {line.strip()}")
-        elif not line.startswith(("(cherry picked from commit ", "#")):
-            return None
+def _is_divider(line: str) -> bool:
+    return line.startswith("---") and not line[3:4].strip()
+
+
+def _is_footer(line: str) -> bool:
+    """Whether the line only says what made the commit, gives a link, or names an issue."""
+    # A squash message indents the messages that it quotes, or starts each with a bullet.
+    if line.startswith((" ", "\t", "* ", "- ")):
+        return False
+    words = [word.strip("_*([<>])") for word in line.lower().split()]
+    makes = any(
+        word in _MAKING and after in ("with", "by", "using", "from", "via", "in")
+        for word, after in zip(words[:5], words[1:], strict=False)
+    )
+    refers = any("://" in word or word.partition("#")[2].rstrip(".,").isdigit() for word in words)
+    return makes or (refers and len(words) <= 6) or line.strip() == "--"
+
+
+def _trailers_in(lines: list[str], paragraph: range) -> list[range] | None:
+    """The lines of each trailer of a paragraph. None where the paragraph is prose."""
+    found: list[range] = []
+    others = []
+    for number in paragraph:
+        line = lines[number]
+        if _key(line) or line.startswith((_PICKED, "#")):
+            found.append(range(number, number + 1))
+        elif found and found[-1].stop == number and line[0] in " \t":
+            found[-1] = range(found[-1].start, number + 1)
+        elif not _is_footer(line):
+            others.append(line)
+    # Git allows other lines beside one that it writes itself, while a quarter of all are trailers.
+    by_git = any(lines[trailer.start].startswith(("Signed-off-by: ", _PICKED)) for trailer in found)
+    return found if not others or (by_git and 3 * len(found) >= len(others)) else None
+
+
+def _closing(lines: list[str], end: int) -> list[range]:
+    """The trailers of the paragraphs that close the first `end` lines. The first paragraph has none."""
+    found: list[range] = []
+    below_is_prose = False
+    for start in range(end - 1, 0, -1):
+        if lines[start - 1].strip() and not _is_divider(lines[start - 1]):
+            continue
+        paragraph = range(start, end)
+        end = start - 1
+        if not paragraph or not lines[start].strip():
+            continue
+        trailers = _trailers_in(lines, paragraph)
+        if trailers is None:
+            break
+        own = [trailer for trailer in trailers if _key(lines[trailer.start]) in _OWN_KEYS]
+        if below_is_prose and own and _is_quoted(lines, own, start):
+            break
+        found[:0] = trailers
+        below_is_prose |= sum(map(len, trailers)) < len(paragraph)
     return found
 
 
+def _is_quoted(lines: list[str], own: list[range], start: int) -> bool:
+    """The harness writes its trailers last, so above other text they are those of a squashed commit."""
+    stamped = any(_key(lines[trailer.start]) == GREEN.lower() for trailer in own)
+    return stamped or (
+        any(_key(lines[trailer.start]) == FEATURE.lower() for trailer in own)
+        and any(_key(line) == FEATURE.lower() for line in lines[1:start])
+    )
+
+
 class Message:
-    """Trailers are the closing paragraphs that hold nothing else, so that each may have its own `-m`."""
+    """Trailers stand in the closing paragraphs, so that each may have its own `-m`.
+
+    They count wherever Git finds them, and also above or beside the footer that a coding tool adds.
+    """
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._paragraphs = text.strip("\n").split("\n\n")
-        self._prose = len(self._paragraphs)
-        self.trailers: list[tuple[str, str]] = []
-        while self._prose > 1 and (found := _trailers(self._paragraphs[self._prose - 1])) is not None:
-            self.trailers[:0] = found
-            self._prose -= 1
+        self._lines = lines = text.strip("\n").split("\n")
+        self._places = _closing(lines, len(lines))
+        if divider := next((number for number, line in enumerate(lines) if _is_divider(line)), 0):
+            # For Git, what follows this line is no part of the message.
+            self._places = sorted({*_closing(lines, divider), *self._places}, key=lambda place: place.start)
+        rows = (" ".join(lines[number].strip() for number in place) for place in self._places)
+        self.trailers = [
+            (row.partition(":")[0].rstrip(), row.partition(":")[2].strip()) for row in rows if _key(row)
+        ]
 
     @property
     def subject(self) -> str:
-        return self._paragraphs[0].partition("\n")[0].strip()
+        return self._lines[0].strip()
 
     @property
     def story(self) -> str:
         """Subject and body. `Note: …` may close a body, so only known trailers are left out."""
-        known = (FEATURE, GREEN, PROOF, TEST_CHANGE, PLAN_CHANGE)
-        rest = [line for paragraph in self._without(known)[self._prose :] for line in paragraph.split("\n")]
-        told = [line for line in rest if not line.partition(":")[0].lower().endswith(("-by", "-id"))]
-        return "\n\n".join([*self._paragraphs[: self._prose], "\n".join(told)]).strip()
+        keys = {_key(self._lines[place.start]) for place in self._places}
+        return self._gathered(
+            {key for key in keys if key in _OWN_KEYS or key.endswith(("-by", "-id"))}, []
+        ).strip()
 
     def values(self, key: str) -> list[str]:
         return [value for name, value in self.trailers if name.lower() == key.lower() and value]
+
+    def feature(self) -> str | None:
+        """What the stamp of a commit names: a feature, or `none`."""
+        return next(map(unescape, reversed(self.values(FEATURE))), None)
 
     def fixes(self) -> str | None:
         """The subject that a message for `git rebase --autosquash` names."""
@@ -83,23 +154,17 @@ class Message:
         name = after[0].rstrip(".,") if after else ""
         return name if len(name) >= 7 and not name.strip("0123456789abcdef") else None
 
-    def _without(self, keys: tuple[str, ...]) -> list[str]:
-        unwanted = {key.lower() for key in keys}
-        paragraphs = self._paragraphs[: self._prose]
-        for paragraph in self._paragraphs[self._prose :]:
-            kept, dropping = [], False
-            for line in paragraph.split("\n"):
-                if line[:1] not in " \t":
-                    dropping = line.partition(":")[0].rstrip().lower() in unwanted
-                if not dropping:
-                    kept.append(line)
-            if kept:
-                paragraphs.append("\n".join(kept))
-        return paragraphs
+    def _gathered(self, unwanted: set[str], added: list[str]) -> str:
+        """Git reads trailers in the last paragraph only, so they are gathered there."""
+        lines, moved = self._lines, {number for place in self._places for number in place}
+        prose: list[str] = []
+        for number, line in enumerate(lines):
+            if number not in moved and (line or number - 1 not in moved or prose[-1]):
+                prose.append(line)
+        kept = [lines[n] for place in self._places if _key(lines[place.start]) not in unwanted for n in place]
+        return "\n\n".join(["\n".join(prose).rstrip("\n"), "\n".join(kept + added)]).rstrip("\n")
 
     def stamped(self, trailers: list[tuple[str, str]]) -> str:
         """The message with these trailers in place of any of the same keys. An old green never survives."""
-        paragraphs = self._without((GREEN, *(key for key, _ in trailers)))
-        # Git reads trailers in the last paragraph only, so they are gathered there.
-        block = [*paragraphs[self._prose :], *(f"{key}: {value}" for key, value in trailers)]
-        return "\n\n".join([*paragraphs[: self._prose], "\n".join(block)]).rstrip("\n") + "\n"
+        unwanted = {GREEN.lower(), *(key.lower() for key, _ in trailers)}
+        return self._gathered(unwanted, [f"{key}: {value}" for key, value in trailers]) + "\n"

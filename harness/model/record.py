@@ -14,6 +14,8 @@ from harness.model.text import escape, escape_all, unescape
 
 TEST, BORROWED, PROOF = "test ", "borrowed ", "proof "
 BY_CHECKS = PROOF + "verify or outputs"
+PROVEN, CLAIMED = "proven", "claimed"
+MANUAL = "manual:"
 NOTHING: frozenset[str] = frozenset()
 _HEADER = "# harness evidence 1: "
 
@@ -54,6 +56,6 @@ def tests_in(lines: frozenset[str]) -> list[str]:
     return [line.partition(" ")[2] for line in lines if not line.startswith(PROOF)]
 
 
-def proves(lines: frozenset[str]) -> bool:
-    """Whether a passing feature with this evidence is proven, and not only claimed."""
-    return BY_CHECKS in lines or any(line.startswith(TEST) for line in lines)
+def standing(lines: frozenset[str]) -> str:
+    """Whether a passing feature with this evidence is proven, or only claimed."""
+    return PROVEN if BY_CHECKS in lines or any(line.startswith(TEST) for line in lines) else CLAIMED

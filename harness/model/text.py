@@ -11,6 +11,19 @@ _UNSAFE = [*range(9), *range(11, 32), *range(127, 160), *range(0x2028, 0x202F), 
 _SHOWN = {code: f"\\x{code:02x}" if code < 256 else f"\\u{code:04x}" for code in _UNSAFE}
 _PLAIN = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.")
 
+GOOD, DOUBTFUL, BAD, NEXT = "good", "doubtful", "bad", "next"
+
+
+class Toned(str):
+    """A line that knows what kind of news it is, so that a terminal can colour it."""
+
+    tone: str
+
+    def __new__(cls, text: str, tone: str = "") -> Toned:
+        line = super().__new__(cls, text)
+        line.tone = tone
+        return line
+
 
 def visible(text: str) -> str:
     """The text with each control character but newline and tab spelled out."""
@@ -63,9 +76,9 @@ def unescape(text: str) -> str:
 
 def shell_word(text: str) -> str:
     """The text as one word of a command that a user may paste."""
-    if text and all(character in _PLAIN or character == "/" for character in text):
-        return text
-    return "'" + visible(text).replace("'", "'\\''") + "'"
+    from shlex import quote  # It loads `re`, which an accepted commit does not need.
+
+    return quote(visible(text))
 
 
 def matches(pattern: str, text: str) -> bool:

@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 
 from harness import resources
 from harness.git.repo import Repo
-from harness.model import paths, progress, record
+from harness.model import paths, record
 from harness.model.entries import Entry
 from harness.model.plan import Feature
 from harness.model.settings import Phase
 from harness.report import history
-from harness.workflows import briefing
+from harness.rules import progress
 from harness.workflows.audit import audit
+from harness.workflows.briefing import text as briefing
 from harness.workflows.overview import Overview
 
 # A feature's state, with `done` split by how well it is shown.
@@ -189,7 +190,7 @@ class Report:
         self.rules = "\n".join(briefing.rules_of(view))
         self.audit = audit(repo, view.head.oid)
         self.findings = sorted(self.audit.findings, key=lambda finding: not finding.settled)[::-1]
-        self.history = history.read(repo, view.head.oid, {oid for oid, _ in self.audit.checkpoints})
+        self.history = history.read(repo, view.head.oid, set(self.audit.checkpoints))
         self.checkpoints = [point for point in reversed(self.history.points) if point.green]
         self.time = self.history.points[-1].time if self.history.points else ""
         self.free_text = view.free_text.removeprefix(resources.template(paths.LOG).strip()).strip()

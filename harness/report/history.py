@@ -8,9 +8,9 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass
 
-from harness.gate import checkpoints
 from harness.git import graph
 from harness.git.repo import Repo
+from harness.history import checkpoints
 from harness.model import message, paths
 from harness.model.plan import NONE, Plan
 from harness.model.text import unescape

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_FORMAT = "1"
+_FORMAT = "2"
 
 
 def _folder(repo: Repo, shelf: str) -> str:
@@ -30,7 +30,7 @@ def save(repo: Repo, shelf: str, key: str, value: Any, keep: int = 32) -> None:
     folder = _folder(repo, shelf)
     try:
         files.write(os.path.join(folder, key), marshal.dumps(value))
-        for path in oldest(folder, keep):
+        for path in files.oldest(folder, keep):
             files.remove(path)
     except OSError:
         pass
@@ -42,11 +42,3 @@ def has(repo: Repo, shelf: str, key: str) -> bool:
 
 def forget(repo: Repo, shelf: str, key: str) -> None:
     files.remove(os.path.join(_folder(repo, shelf), key))
-
-
-def oldest(folder: str, keep: int) -> list[str]:
-    """All but the newest `keep` things in the folder."""
-    names = os.listdir(folder)
-    if len(names) <= keep:
-        return []
-    return sorted((os.path.join(folder, name) for name in names), key=os.path.getmtime)[:-keep]

@@ -14,17 +14,19 @@ def load(repo: Repo, tree: str | None) -> Record:
     """The whole record. Only files that differ from the last one loaded are read."""
     if tree is None:
         return {}
-    last: tuple[str | None, Record] = cache.load(repo, "evidence", "last") or (None, {})
-    known_tree, known = last
-    if known_tree == tree:
-        return dict(known)
-    if known_tree and repo.objects.resolve(known_tree) is None:
-        known_tree, known = None, {}
-    for owner, (_, lines) in difference(repo.objects, known_tree, tree).items():
-        known[owner] = lines
-    found = {owner: lines for owner, lines in known.items() if lines}
-    remember(repo, tree, found)
-    return found
+    in_memory = repo.parsed.get("evidence")
+    last: tuple[str | None, Record] = in_memory or cache.load(repo, "evidence", "last") or (None, {})
+    known_tree, found = last
+    if known_tree != tree:
+        if known_tree and repo.objects.resolve(known_tree) is None:
+            known_tree, found = None, {}
+        changed = {owner: lines for owner, (_, lines) in difference(repo.objects, known_tree, tree).items()}
+        found = {owner: lines for owner, lines in (found | changed).items() if lines}
+        # An audit loads many versions, and must not write each one.
+        if not in_memory:
+            remember(repo, tree, found)
+    repo.parsed["evidence"] = tree, found
+    return dict(found)
 
 
 def remember(repo: Repo, tree: str | None, found: Record) -> None:

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import hashlib
+
 from harness.errors import HarnessError
 from harness.git import trees
 from harness.git.commit import Commit
 from harness.git.objects import FILE, FOLDER, SUBMODULE, Item
 from harness.git.repo import Repo
-from harness.model import paths
-from harness.model.plan import Plan
+from harness.model import log_text, message, paths
+from harness.model.entries import Entry
+from harness.model.plan import NONE, Plan
 from harness.model.record import NOTHING, TEST, Record
 from harness.model.settings import Config, Goals
-from harness.store import evidence, lists, settings
+from harness.model.text import escape
+from harness.store import evidence, lists, settings, working_log
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from harness.model.plan import Data
 
 
 class Snapshot:
@@ -30,6 +38,10 @@ class Snapshot:
     def of(cls, repo: Repo, oid: str | None, list_path: str = paths.LIST) -> Snapshot:
         commit = repo.objects.commit(oid) if oid else None
         return cls(repo, commit.tree if commit else None, commit, list_path)
+
+    @classmethod
+    def head(cls, repo: Repo) -> Snapshot:
+        return cls.of(repo, repo.head())
 
     @property
     def oid(self) -> str:
@@ -64,6 +76,24 @@ class Snapshot:
             {path: ((self.item(path) or (FILE,))[0], put("blob", data)) for path, data in contents.items()}
         )
 
+    def with_plan(self, new: Plan) -> Snapshot:
+        """The tree with this list, in the layout of its own. Features that fail again lose their proof."""
+        from harness.model import plan_text  # It loads `json`, which an accepted commit does not need.
+
+        tree = self.with_files({paths.LIST: plan_text.rewrite(self.read(paths.LIST) or b"", new)})
+        return tree.without_proof(
+            [id for id, data in self.plan.items.items() if data["passes"] and not new[id].passes]
+        )
+
+    def with_entries(self, new: list[Entry], log: bytes) -> Snapshot:
+        """The tree with that log, followed by the notes that wait in the work tree and the new entries."""
+        waiting = working_log.uncommitted(self.repo, log)
+        return self.with_files({paths.LOG: log_text.append(log, waiting + new)})
+
+    def trailers(self, feature: str | None, green: bool = False) -> list[tuple[str, str]]:
+        """Those that the harness adds to a commit of this tree."""
+        return [(message.FEATURE, escape(feature or NONE)), *([(message.GREEN, self.seal)] if green else [])]
+
     def without_proof(self, ids: list[str]) -> Snapshot:
         """Features that fail again keep their own tests, now free to change."""
         held = {id: self.record.get(id, NOTHING) for id in ids}
@@ -73,6 +103,12 @@ class Snapshot:
     @property
     def initialised(self) -> bool:
         return self.list_path == paths.LIST and self.blob_id(paths.CONFIG) is not None
+
+    def ever_initialised(self) -> bool:
+        """Whether `init` ran on this branch, even if the config has been deleted since."""
+        if self.initialised or not self.oid:
+            return self.initialised
+        return bool(self.repo.text("rev-list", "-1", self.oid, "--", paths.CONFIG))
 
     def plan_or_error(self) -> Plan | HarnessError:
         oid = self.blob_id(self.list_path)
@@ -85,11 +121,8 @@ class Snapshot:
         if self.initialised and (oid := self.blob_id(paths.LIST)):
             self.plan_or_error()
             lists.keep(self.repo, oid)
-        for path in (paths.CONFIG, paths.GOALS):
-            try:
-                settings.load(self.repo, path, self.blob_id(path))
-            except HarnessError:
-                continue  # whoever needs that file reports it
+        self.usable_config()
+        self.usable_goals()
 
     @property
     def plan(self) -> Plan:
@@ -123,6 +156,19 @@ class Snapshot:
     def goals(self) -> Goals:
         return Goals(settings.load(self.repo, paths.GOALS, self.blob_id(paths.GOALS)))
 
+    def usable_config(self) -> Config:
+        return Config(self._usable(paths.CONFIG))
+
+    def usable_goals(self) -> Goals:
+        return Goals(self._usable(paths.GOALS))
+
+    def _usable(self, path: str) -> Data:
+        """The defaults stand in for a broken file. Only an ungated commit breaks one, and is a finding."""
+        try:
+            return settings.load(self.repo, path, self.blob_id(path))
+        except HarnessError:
+            return {}
+
     @property
     def evidence_tree(self) -> str | None:
         return trees.folder_id(self.item(paths.EVIDENCE))
@@ -147,8 +193,6 @@ class Snapshot:
     @property
     def digest(self) -> str:
         if not self._digest:
-            import hashlib
-
             listing = "".join(f"{mode} {oid} {name}\0" for name, (mode, oid) in self.content())
             self._digest = hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()[:32]
         return self._digest

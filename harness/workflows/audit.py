@@ -3,72 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from harness.errors import USAGE, HarnessError
-from harness.gate import checkpoints
-from harness.gate.review import Review, key_of
 from harness.git import graph
 from harness.git.repo import Repo
-from harness.model import paths
-from harness.model.violation import Violation
+from harness.history import checkpoints, keys, log_runs
+from harness.history.past_commit import PastCommit
+from harness.model import message, paths
+from harness.results import Audit, AuditedTestChange, AuditFinding
 from harness.store.snapshot import Snapshot
-from harness.workflows import log_runs
 
 _RUN_LENGTH = 256
 Row = tuple[str, list[str]]
 
 
-@dataclass
-class Finding:
-    commit: str
-    subject: str
-    violation: Violation
-    settled: bool
-    by_retest: bool = False
-
-    def as_json(self) -> dict[str, object]:
-        found = self.violation
-        told = {"subject": self.subject, "message": found.message}
-        return {
-            "commit": self.commit,
-            "code": found.code,
-            "features": found.features,
-            "settled": self.settled,
-            **told,
-        }
-
-
-@dataclass
-class Audit:
-    """Every list is oldest first."""
-
-    commits: int = 0
-    findings: list[Finding] = field(default_factory=list)
-    test_changes: list[dict[str, object]] = field(default_factory=list)
-    checkpoints: list[tuple[str, bool]] = field(
-        default_factory=list
-    )  # with whether the owner or a revert has moved on
-    initialised: bool = False
-
-    @property
-    def unsettled(self) -> list[Finding]:
-        return [finding for finding in self.findings if not finding.settled]
-
-
-@dataclass(frozen=True)
-class _Later:
+class _Later(NamedTuple):
     """What the descendants of a commit have settled."""
 
     green: bool = False
     adopted: bool = False
     reset: bool = False
-    keys: frozenset[str] = frozenset()
+    names: frozenset[str] = frozenset()
 
-    def __or__(self, other: _Later) -> _Later:
-        keys = self.keys | other.keys if other.keys else self.keys
+    def joined(self, other: _Later) -> _Later:
+        names = self.names | other.names if other.names else self.names
         return _Later(
-            self.green or other.green, self.adopted or other.adopted, self.reset or other.reset, keys
+            self.green or other.green, self.adopted or other.adopted, self.reset or other.reset, names
         )
 
 
@@ -101,7 +62,7 @@ def _runs(rows: list[Row]) -> Iterator[list[Row]]:
     yield from [run] if run else []
 
 
-def _reviews(repo: Repo, rows: list[Row], list_path: str) -> Iterator[tuple[Review, list[Snapshot]]]:
+def _judged(repo: Repo, rows: list[Row], list_path: str) -> Iterator[PastCommit]:
     for run in _runs(rows):
         line = [Snapshot.of(repo, oid, list_path) for oid in [*(row[0] for row in run), *run[-1][1][:1]]]
         appended = log_runs.additions(line) if line[0].initialised else {}
@@ -110,37 +71,46 @@ def _reviews(repo: Repo, rows: list[Row], list_path: str) -> Iterator[tuple[Revi
             parents = (
                 line[:1] if len(parent_ids) == 1 else [Snapshot.of(repo, id, list_path) for id in parent_ids]
             )
-            yield Review(snapshot, parents, appended.get(oid)), parents
+            yield PastCommit(snapshot, parents, appended.get(oid), assertions=True)
+
+
+def _test_changes(past: PastCommit) -> list[AuditedTestChange]:
+    logged = [
+        (e.fields["test-change"], e.names("altered")) for e in past.entries if "test-change" in e.fields
+    ]
+    declared = past.message.values(message.TEST_CHANGE) if past.ungated and not logged else []
+    changes = logged + [(reason, list(past.weakened)) for reason in declared]
+    return [AuditedTestChange(past.commit.oid, reason, features) for reason, features in changes]
 
 
 def audit(repo: Repo, revisions: str | None = None, list_path: str = paths.LIST) -> Audit:
     rows = _rows(repo, revisions)
     result = Audit()
     waiting: dict[str, _Later] = {}
-    for review, parents in _reviews(repo, rows, list_path):
-        snapshot, commit = review.snapshot, review.commit
+    for past in _judged(repo, rows, list_path):
+        snapshot, commit = past.snapshot, past.commit
         later = waiting.pop(commit.oid, _Later())
-        result.commits += any(side.initialised or side.blob_id(list_path) for side in (snapshot, *parents))
-        result.initialised |= snapshot.initialised
-        for violation in reversed(review.violations):
-            settled = later.adopted or key_of(commit) in later.keys or (later.green and not violation.lasting)
-            result.findings.append(Finding(commit.oid, commit.subject, violation, settled))
-        for entry in review.entries:
-            if "test-change" in entry.fields:
-                told = {"reason": entry.fields["test-change"], "features": entry.names("altered")}
-                result.test_changes.append({"commit": commit.oid, **told})
-        sealed = snapshot.initialised and checkpoints.is_sealed(snapshot)
-        if sealed:
-            result.checkpoints.append((commit.oid, later.reset))
-        reset = any(
-            entry.kind == "revert" or entry.fields.get("action") == "commit" for entry in review.entries
+        result.commits += any(
+            side.initialised or side.blob_id(list_path) for side in (snapshot, *past.parents)
         )
-        onward = later | _Later(sealed, review.adopts, reset, frozenset(review.settles))
-        for parent in parents:
-            waiting[parent.oid] = onward | waiting[parent.oid] if parent.oid in waiting else onward
+        result.initialised |= snapshot.initialised
+        for violation in reversed(past.violations):
+            named = keys.is_named(commit.oid, past.key, later.names)
+            settled = later.adopted or named or (later.green and not violation.lasting)
+            result.findings.append(AuditFinding(commit.oid, commit.subject, violation, settled))
+        result.test_changes += _test_changes(past)
+        if green := snapshot.initialised and checkpoints.is_sealed(snapshot):
+            result.checkpoints[commit.oid] = later.reset
+        reset = any(
+            entry.kind == "revert" or entry.fields.get("action") == "commit" for entry in past.entries
+        )
+        onward = later.joined(_Later(green, past.adopts, reset, past.settles))
+        for parent in past.parents:
+            waiting[parent.oid] = onward.joined(waiting[parent.oid]) if parent.oid in waiting else onward
     if rows and not result.commits:
         fix = "name the list with `--list PATH`, from the top of the repository"
         raise HarnessError("no-list", f"no commit there has {list_path}", fix, USAGE)
-    for found in (result.findings, result.test_changes, result.checkpoints):
-        found.reverse()
+    result.findings.reverse()
+    result.test_changes.reverse()
+    result.checkpoints = dict(reversed(result.checkpoints.items()))
     return result

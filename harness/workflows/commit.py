@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import os
 import signal
-from contextlib import suppress
 
 from harness import files
 from harness.errors import USAGE, HarnessError
-from harness.gate import hooks, landing, stamp
+from harness.gate import hooks, landing, locks, stamp
 from harness.gate import receipt as receipts
 from harness.gate.staging import Staging
-from harness.gate.stamp import Stamped
 from harness.git import worktree
 from harness.git.invocation import Invocation
 from harness.git.repo import Repo
@@ -19,7 +17,10 @@ from harness.model import message, paths, plan, plan_text
 from harness.model.message import Message, clean
 from harness.model.plan import Feature
 from harness.model.text import escape, one_line, shell_word, some
-from harness.model.violation import Refusal, Violation
+from harness.process import Ended
+from harness.results import Committed, Done
+from harness.rules import codes, ownership
+from harness.rules.violation import Refusal
 from harness.workflows.overview import Overview
 
 
@@ -33,7 +34,7 @@ def compose(paragraphs: list[str], trailers: list[tuple[str, str]]) -> str:
     return "\n\n".join(filter(None, [told.text, "\n".join(added)]))
 
 
-def _git_commit(repo: Repo, pid: int, text: str) -> tuple[int, bytes, bytes]:
+def _git_commit(repo: Repo, pid: int, text: str) -> Ended:
     # The user's own hooks run as for any commit. Ours see the receipt and stand aside.
     options = ("--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-")
     call = repo.start("commit", *options, env={"HARNESS_RECEIPT": str(pid)})
@@ -41,37 +42,34 @@ def _git_commit(repo: Repo, pid: int, text: str) -> tuple[int, bytes, bytes]:
         return call.finish(text.encode(errors="replace"))
     except KeyboardInterrupt:
         # Git must not go on to commit while the staging is taken back.
-        with suppress(ProcessLookupError, ChildProcessError):
+        if not call.closed:
             os.kill(call.pid, signal.SIGTERM)
-            os.waitpid(call.pid, 0)
+        call.close()
         raise
 
 
-def _through_gate(repo: Repo, text: str) -> Stamped:
-    if worktree.operation(repo) in ("rebase", "cherry-pick"):
-        name = worktree.operation(repo)
+def _through_gate(repo: Repo, text: str) -> Committed:
+    if (name := worktree.operation(repo)) in ("rebase", "cherry-pick"):
         raise HarnessError(
             "in-progress", f"a `git {name}` is in progress", f"go on with `git {name} --continue`"
         )
     pid = os.getpid()
-    hooks.judge(repo, pid, text, Invocation([]))
-    code, output, errors = _git_commit(repo, pid, text)
-    if code:
+    hooks.admit_staged(repo, pid, text, Invocation([]))
+    if (ended := _git_commit(repo, pid, text)).code:
         receipts.discard(repo, pid)
-        said = (output + errors).decode(errors="replace").strip()[-2000:]
-        fix = "mend what Git or the project's own hook reports, and commit again"
-        raise Refusal([Violation("git-refused", "`git commit` did not go through", fix, detail=said)])
+        said = (ended.output + ended.errors).decode(errors="replace").strip()[-2000:]
+        raise Refusal([codes.GIT_REFUSED.broken(detail=said.splitlines())])
     stamped = stamp.after_commit(repo, pid)
     if stamped is None:
         raise HarnessError(
             "not-stamped", "the commit is made, but HEAD moved before its stamp", "run `harness verify`"
         )
-    return stamped
+    return Committed(stamped.commit, stamped.receipt.green, stamped.receipt.feature, stamped.render())
 
 
-def commit(repo: Repo, text: str) -> Stamped:
+def commit(repo: Repo, text: str) -> Committed:
     """Gate and commit what is staged. With nothing staged, commit the notes that wait."""
-    with hooks.lock(repo):
+    with locks.gate(repo):
         landing.require_whole(repo)
         changes = worktree.Survey(repo).changes()
         if changes.staged or worktree.operation(repo) or Message(text).values(message.TEST_CHANGE):
@@ -94,10 +92,7 @@ def stage_everything(repo: Repo) -> list[str]:
         raise HarnessError("in-progress", f"{some(changes.conflicts)} has conflicts", fix)
     new = [path for path in changes.untracked if not paths.is_cache(path) and not path.endswith("/")]
     if secrets := [path for path in new if paths.looks_secret(path, _start_of(repo.path(path)))]:
-        fix = "add it to .gitignore; or, if it is no secret, stage it yourself with `git add`"
-        raise Refusal(
-            [Violation("dirty-tree", f"{some(secrets)} looks like a secret, and will not be added", fix)]
-        )
+        raise Refusal([codes.SECRET.broken(paths=secrets)])
     worktree.stage_files(repo, changes.unstaged + new)
     return new
 
@@ -115,25 +110,21 @@ def _feature_to_finish(view: Overview, name: str | None, working: plan.Plan) -> 
     flipped = [id for id in working.passing() if id in view.plan.items and not view.plan.is_passing(id)]
     feature = view.plan[flipped[0]] if flipped else view.next
     if feature is None:
-        fix = (
-            "add one with `harness plan add TEXT`; other work is a chore: `harness commit --feature none -m"
-            " MSG`"
-        )
+        chore = "other work is a chore: `harness commit --feature none -m MSG`"
+        fix = f"to add one, {ownership.advise('plan add', 'TEXT')}; {chore}"
         raise HarnessError("no-feature", f"no feature is ready: {view.progress.why_idle()}", fix)
     return feature
 
 
-def done(
-    repo: Repo, name: str | None, paragraphs: list[str], trailers: list[tuple[str, str]]
-) -> tuple[Stamped, list[str]]:
-    """Flip, stage and commit. Gives the commit and the files that it adds."""
-    with hooks.lock(repo):
+def done(repo: Repo, name: str | None, paragraphs: list[str], trailers: list[tuple[str, str]]) -> Done:
+    """Flip, stage and commit."""
+    with locks.gate(repo):
         landing.require_whole(repo)
         view, raw = Overview(repo), files.read(repo.path(paths.LIST)) or b""
         try:
             working = plan.parse(raw)
         except HarnessError as error:
-            raise Refusal([Violation(error.code, error.message, error.fix)]) from None
+            raise Refusal([codes.LIST_INVALID.broken(problem=error.message, advice=error.fix)]) from None
         feature = _feature_to_finish(view, name, working)
         if feature.passes:
             fix = f"commit further work on it with `harness commit -m MSG --feature {shell_word(feature.id)}`"
@@ -151,4 +142,4 @@ def done(
             worktree.write(repo, paths.LIST, flipped)
             new = stage_everything(repo)
             staging.staged()
-            return _through_gate(repo, text), new
+            return Done(**vars(_through_gate(repo, text)), new_files=new)

@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from functools import cached_property
 
-from harness.errors import HarnessError
-from harness.gate import backlog, landing
-from harness.gate.backlog import Backlog
+from harness import install
+from harness.gate import landing
 from harness.git import worktree
 from harness.git.repo import Repo
+from harness.history import since_checkpoint
+from harness.history.since_checkpoint import SinceCheckpoint
 from harness.model import entries, log_text, paths, record
 from harness.model.entries import Entry
 from harness.model.memory import Memory
 from harness.model.plan import Feature, Plan
-from harness.model.progress import Progress
 from harness.model.settings import Config, Goals
 from harness.model.text import count, some
-from harness.store import remembered, taken, working_log
+from harness.results import FeatureInfo, Problem
+from harness.rules import ownership
+from harness.rules.progress import Progress
+from harness.store import memory_cache, started, working_log
 from harness.store.snapshot import Snapshot
 
 
 class Overview:
     def __init__(self, repo: Repo, survey: worktree.Survey | None = None) -> None:
         self.repo = repo
-        self.head = Snapshot.of(repo, repo.head())
+        self.head = Snapshot.head(repo)
         self._survey = survey
 
     @cached_property
@@ -33,18 +37,11 @@ class Overview:
 
     @cached_property
     def config(self) -> Config:
-        """Only an ungated commit can break the config or the goals, and `unsettled` reports that."""
-        try:
-            return self.head.config
-        except HarnessError:
-            return Config({})
+        return self.head.usable_config()
 
     @cached_property
     def goals(self) -> Goals:
-        try:
-            return self.head.goals
-        except HarnessError:
-            return Goals({})
+        return self.head.usable_goals()
 
     @cached_property
     def uncommitted_notes(self) -> list[Entry]:
@@ -66,27 +63,27 @@ class Overview:
 
     @cached_property
     def memory(self) -> Memory:
-        return remembered.memory(self.repo, self.head.log, self.uncommitted_notes)
+        return memory_cache.memory(self.repo, self.head.log, self.uncommitted_notes)
 
     @cached_property
     def progress(self) -> Progress:
-        return Progress(self.plan, self.goals, self.memory, taken.read(self.repo))
+        return Progress(self.plan, self.goals, self.memory, started.read(self.repo))
 
     @property
-    def taken(self) -> str | None:
-        return self.progress.taken
+    def started(self) -> str | None:
+        return self.progress.started
 
     @cached_property
     def next(self) -> Feature | None:
         return self.progress.next()
 
     @cached_property
-    def backlog(self) -> Backlog:
-        return backlog.of(self.head)
+    def since(self) -> SinceCheckpoint:
+        return since_checkpoint.of(self.head)
 
     @property
     def green(self) -> bool:
-        return self.backlog.checkpoint == self.head.oid
+        return self.since.checkpoint == self.head.oid
 
     @cached_property
     def dirty(self) -> list[str]:
@@ -94,13 +91,16 @@ class Overview:
 
     @cached_property
     def proven(self) -> set[str]:
-        held, ungated = self.head.record, {id for _, _, id in self.backlog.tainted}
-        return {id for id in self.plan.passing() if id in held and record.proves(held[id])} - ungated
+        held = self.head.record
+        proven = {
+            id for id in self.plan.passing() if id in held and record.standing(held[id]) == record.PROVEN
+        }
+        return proven.difference(self.since.unchecked_ids())
 
     def standing(self, feature: Feature) -> str | None:
         if not self.plan.is_passing(feature.id):
             return None
-        return "proven" if feature.id in self.proven else "claimed"
+        return record.PROVEN if feature.id in self.proven else record.CLAIMED
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -119,26 +119,26 @@ class Overview:
     def complete(self) -> bool:
         return self.green and 0 < self.counts["passing"] == self.counts["total"]
 
-    def describe(self, feature: Feature) -> dict[str, object]:
-        """A feature for JSON output."""
-        lists = {key: feature.listed(key) for key in ("steps", "tests", "outputs")}
-        return {
-            **feature.data,
-            **lists,
-            "id": feature.id,
-            "description": feature.description,
-            "phase": feature.phase,
-            "depends_on": self.plan.dependencies(feature),
-            "state": self.progress.state(feature),
-            "proof": self.standing(feature),
-        }
+    def describe(self, feature: Feature) -> FeatureInfo:
+        return FeatureInfo(
+            id=feature.id,
+            description=feature.description,
+            steps=feature.listed("steps"),
+            tests=feature.listed("tests"),
+            outputs=feature.listed("outputs"),
+            phase=feature.phase,
+            depends_on=self.plan.dependencies(feature),
+            state=self.progress.state(feature),
+            proof=self.standing(feature),
+            # Parsed lists are shared, and a program may change what it is given.
+            data=copy.deepcopy(feature.data),
+            waits_for=self.progress.waits(feature) if self.progress.is_open(feature.id) else [],
+            phase_details=self.goals.phases.get(feature.phase or ""),
+        )
 
     @cached_property
-    def warnings(self) -> list[tuple[str, str]]:
-        """Codes, and messages that say what to do."""
-        from harness import install
-
-        found = {v.code: f"{v.message}. Fix: {v.fix}" for v in self.backlog.violations()}
+    def warnings(self) -> list[Problem]:
+        found = {v.code: f"{v.message}. Fix: {v.fix}" for v in self.since.violations()}
         if os.path.exists(self.repo.state(landing.SWITCHING)):
             found["interrupted"] = (
                 "a revert or undo was cut short, and the work is saved: "
@@ -147,10 +147,10 @@ class Overview:
         if command := worktree.operation(self.repo):
             found["in-progress"] = f"a `git {command}` is in progress: finish it, or `git {command} --abort`"
         found.update(install.problems(self.repo))
-        if self.backlog.ungated and not self.backlog.unsettled:
-            passed = [id for _, _, id in self.backlog.tainted if self.plan.is_passing(id)]
+        if self.since.ungated and not self.since.findings:
+            passed = [id for id in self.since.unchecked_ids() if self.plan.is_passing(id)]
             marked = f", marking {some(passed)} done" if passed else ""
-            found["ungated"] = f"{count(len(self.backlog.ungated), 'commit')} skipped the gate{marked}"
+            found["ungated"] = f"{count(len(self.since.ungated), 'commit')} skipped the gate{marked}"
         if not self.config.test and not self.green:
             found["no-tests"] = (
                 "there is no test command yet. The first commit that brings a known runner sets it; "
@@ -159,5 +159,5 @@ class Overview:
         elif not self.green:
             found["not-green"] = "HEAD is not green: `harness verify` tests it, `harness revert` goes back"
         if edited := [path for path in self.dirty if path in paths.PROTECTED]:
-            found["protected-file"] = f"{some(edited)} is edited: the owner must run `harness plan commit`"
-        return list(found.items())
+            found["protected-file"] = f"{some(edited)} is edited: {ownership.advise('plan commit')}"
+        return [Problem(code, message) for code, message in found.items()]

@@ -1,22 +1,40 @@
-"""`harness audit --retest`: run a checkpoint's tests again, trusting nothing but its tree."""
+"""`harness audit --retest`: run each checkpoint's tests again, trusting nothing but its tree."""
 
 from __future__ import annotations
 
 import os
 import shutil
 import tempfile
-from contextlib import closing
 
 from harness import files
 from harness.errors import HarnessError
-from harness.gate.backlog import Backlog
-from harness.gate.trial import Trial
+from harness.gate import tested_tree
 from harness.git import porcelain
 from harness.git.repo import Repo
-from harness.model.violation import Violation
+from harness.history.since_checkpoint import SinceCheckpoint
+from harness.model.events import RetestStarted
+from harness.results import Audit, AuditFinding
+from harness.rules import codes
+from harness.rules.violation import Violation
 from harness.store.snapshot import Snapshot
 from harness.workflows import verify
 from harness.workflows.overview import Overview
+
+
+def retest(repo: Repo, audit: Audit) -> None:
+    """Add what fails to the audit's findings. Commits that differ only in the log share one run."""
+    known: dict[str, list[Violation]] = {}
+    for oid, moved_on in audit.checkpoints.items():
+        audit.retested += 1
+        repo.listener(RetestStarted(oid, audit.retested, len(audit.checkpoints)))
+        if (seal := Snapshot.of(repo, oid).seal) not in known:
+            with tempfile.TemporaryDirectory(prefix="harness-retest-", ignore_cleanup_errors=True) as folder:
+                with _check_out(repo, oid, folder) as checkout:
+                    known[seal] = _failures(checkout)
+        for violation in known[seal]:
+            # The file with the whole output has gone with the checkout.
+            told = violation.replace(message=f"it claims to be green, but {violation.message}", output="")
+            audit.findings.append(AuditFinding(oid, repo.objects.commit(oid).subject, told, moved_on, True))
 
 
 def _check_out(repo: Repo, oid: str, folder: str) -> Repo:
@@ -33,34 +51,13 @@ def _check_out(repo: Repo, oid: str, folder: str) -> Repo:
 
 def _failures(checkout: Repo) -> list[Violation]:
     view = Overview(checkout)
-    if violations := verify.set_up(view):
-        return violations
-    trial = Trial(view.head, [], Backlog(), [])
-    trial.use_cache = False
-    trial.hold()
+    try:
+        if violations := verify.set_up(view):
+            return violations
+        tested = tested_tree.of_checkout(view.head, [], SinceCheckpoint(), [], cached=False)
+    except HarnessError as error:
+        return [codes.NOT_TESTABLE.broken(problem=error.message, advice=error.fix)]
     claimed_by_hand = any(view.head.record.values())
-    if not trial.violations and not trial.green and not trial.dirty and not claimed_by_hand:
-        return [Violation("no-tests", "no test ran", "write the first test")]
-    return trial.violations
-
-
-class Retester:
-    def __init__(self, repo: Repo) -> None:
-        self._repo = repo
-        self._known: dict[str, list[Violation]] = {}
-
-    def failures(self, oid: str) -> list[Violation]:
-        """Commits that differ only in the log share one run."""
-        seal = Snapshot.of(self._repo, oid).seal
-        if seal not in self._known:
-            with tempfile.TemporaryDirectory(prefix="harness-retest-", ignore_cleanup_errors=True) as folder:
-                with closing(_check_out(self._repo, oid, folder)) as checkout:
-                    try:
-                        found = _failures(checkout)
-                    except HarnessError as error:
-                        found = [Violation("tests-failed", error.message, error.fix)]
-            for violation in found:
-                violation.message = f"it claims to be green, but {violation.message}"
-                violation.detail = violation.detail.partition("full output: ")[0]
-            self._known[seal] = found
-        return self._known[seal]
+    if not (tested.verdict.violations or tested.verdict.green or tested.untested or claimed_by_hand):
+        return [codes.NO_TESTS_YET.broken()]
+    return tested.verdict.violations

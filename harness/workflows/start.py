@@ -1,21 +1,23 @@
-"""`harness start`: take a feature, and fetch what the config says belongs to it."""
+"""`harness start`: choose a feature, and fetch what the config says belongs to it."""
 
 from __future__ import annotations
 
 import os
 
 from harness.errors import HarnessError
-from harness.gate import commands, environment
 from harness.model.plan import Feature
 from harness.model.text import one_line, shell_word, some, visible
-from harness.store import taken
+from harness.results import ContextOutput, Started
+from harness.rules import ownership
+from harness.store import started
+from harness.testing import environment, running
 from harness.workflows.overview import Overview
 
 _CONTEXT_BYTES = 2000
 _CONTEXT_SECONDS = 30
 
 
-def take(view: Overview, name: str | None) -> Feature:
+def start(view: Overview, name: str | None) -> Started:
     feature = view.next if name is None else view.plan.require(name)
     if feature is None:
         raise HarnessError(
@@ -29,40 +31,29 @@ def take(view: Overview, name: str | None) -> Feature:
         raise HarnessError(
             "blocked",
             f"{id} is blocked: {one_line(block.body, 200)}",
-            f"when that is solved, `harness unblock {word}`",
+            f"when that is solved, {ownership.advise('unblock', word)}",
         )
     if waits := view.progress.waits(feature):
         raise HarnessError(
             "dependency", f"{id} waits for {some(waits)}", "`harness start` takes a feature that is ready"
         )
-    taken.take(view.repo, feature.id)
-    return feature
+    started.start(view.repo, feature.id)
+    return Started(Overview(view.repo).describe(feature), context(view, feature))
 
 
-def context(view: Overview, feature: Feature) -> list[dict[str, str]]:
+def context(view: Overview, feature: Feature) -> list[ContextOutput]:
     """The start of each `context` command's output. One that fails says so, and stops nothing."""
     found = []
     env = {**environment.for_project(view.repo.root), "HARNESS_FEATURE": feature.id.replace("\0", "")}
-    folder = commands.new_folder(view.repo) if view.config.context else ""
+    folder = running.new_log_folder(view.repo.state("runs")) if view.config.context else ""
     for number, command in enumerate(view.config.context):
         path = os.path.join(folder, f"context-{number}.log")
-        result = commands.execute(
+        result = running.execute(
             command, view.repo.root, env, path, min(_CONTEXT_SECONDS, view.config.timeout)
         )
         with open(path, "rb") as file:
             output = visible(file.read(_CONTEXT_BYTES).decode(errors="ignore").replace("\r\n", "\n")).rstrip()
         if os.path.getsize(path) > _CONTEXT_BYTES:
             output += f"\n… more: {path}"
-        found.append({"command": command, "output": output, "problem": result.problem})
+        found.append(ContextOutput(command, output, result.problem))
     return found
-
-
-def context_lines(found: list[dict[str, str]]) -> list[str]:
-    lines = []
-    for item in found:
-        lines.append(
-            "From"
-            f" `{one_line(item['command'], 100)}`{', which ' + item['problem'] if item['problem'] else ''}:"
-        )
-        lines += [f"  {line}" for line in item["output"].splitlines()]
-    return lines

@@ -2,67 +2,58 @@
 
 from __future__ import annotations
 
-from harness.gate import commands, hooks
-from harness.gate.trial import Trial, dirty_tree
+from harness.gate import locks, tested_tree
+from harness.gate.tested_tree import TestedTree
 from harness.git.repo import Repo
-from harness.model import paths
-from harness.model.violation import Refusal, Violation
+from harness.results import StatusCheck, Verified
+from harness.rules import codes
+from harness.rules.violation import Refusal, Violation
 from harness.store.snapshot import Snapshot
-from harness.workflows.draft import Draft
-from harness.workflows.opening import require_idle
+from harness.testing import running
 from harness.workflows.overview import Overview
+from harness.workflows.own_commit import OwnCommit
+from harness.workflows.preconditions import require_idle
 
 
-def _trial(view: Overview) -> Trial:
-    trial = Trial(view.head, [view.head], view.backlog, view.dirty)
-    trial.use_cache = False
-    trial.hold()
-    return trial
+def test_head(view: Overview, baseline: Snapshot | None = None, cached: bool = False) -> TestedTree:
+    """The tests' assertions are also compared with those of `baseline`."""
+    return tested_tree.of_checkout(view.head, [baseline or view.head], view.since, view.dirty, cached)
 
 
-def verify(repo: Repo) -> tuple[Trial, Draft | None]:
-    """The draft is None where HEAD was green already. Raises `Refusal` where it cannot be."""
-    with hooks.lock(repo):
+def make_checkpoint(view: Overview, tested: TestedTree) -> None:
+    """Where the tests found HEAD green and it does not say so, add a commit that does."""
+    if tested.verdict.green and not view.green:
+        OwnCommit(view.head, view.head, "verify", None, f"Verify {view.head.oid[:7]}").take(tested).land()
+
+
+def verify(repo: Repo) -> Verified:
+    """Raises `Refusal` where HEAD cannot be made green."""
+    with locks.gate(repo):
         require_idle(repo)
         view = Overview(repo)
-        violations = view.backlog.violations()
-        if view.dirty:
-            violations.append(dirty_tree(view.dirty, "HEAD is to be tested"))
-            violations[-1].fix = "commit that work, or move it away (`git stash -u`), then verify again"
-        if violations:
+        violations, dirty = view.since.violations(), view.dirty
+        if not (violations or dirty):
+            tested = test_head(view)
+            violations, dirty = tested.verdict.violations, tested.untested
+        if violations := violations + [codes.DIRTY_HEAD.broken(paths=dirty)] * bool(dirty):
             raise Refusal(violations)
-        trial = _trial(view)
-        if trial.violations:
-            raise Refusal(trial.violations)
-        if trial.dirty:
-            raise Refusal([dirty_tree(trial.dirty, "HEAD was tested")])
-        if view.green:
-            return trial, None
-        if not trial.green:
-            raise Refusal([Violation("no-tests", "no test ran", "write the first test, and commit it")])
-        return trial, record(view.head, trial)
-
-
-def record(head: Snapshot, trial: Trial) -> Draft:
-    """Make a checkpoint of HEAD, which `trial` found green."""
-    draft = Draft(head, head, "verify", None, f"Verify {head.oid[:7]}")
-    draft.take(trial, record=True)
-    draft.land()
-    return draft
+        if not (view.green or tested.verdict.green):
+            raise Refusal([codes.NO_TESTS_YET.broken()])
+        make_checkpoint(view, tested)
+        return Verified(repo.head() or "", True, not view.green, tested.suite.counts())
 
 
 def set_up(view: Overview) -> list[Violation]:
-    result = commands.run_init_script(view.repo, view.config)
-    if not result.problem:
+    result = running.run_init_script(view.repo.root, view.repo.state("runs"), view.config.init_timeout)
+    if result.succeeded:
         return []
-    fix = f"mend {paths.INIT_SCRIPT}. It must exit, so a server belongs under `serve` in {paths.CONFIG}"
-    return [Violation("tests-failed", f"{paths.INIT_SCRIPT} {result.problem}", fix, detail=result.tail())]
+    return [codes.SET_UP_FAILED.broken(problem=result.problem, detail=result.excerpt, output=result.output)]
 
 
-def check(repo: Repo) -> tuple[list[Violation], str]:
-    """Run `init.sh` and the tests on the files as they are. Gives what is wrong, and the test counts."""
-    with hooks.lock(repo):
+def check(repo: Repo) -> StatusCheck:
+    """Run `init.sh` and the tests on the files as they are."""
+    with locks.gate(repo):
         if violations := set_up(Overview(repo)):
-            return violations, "not run"
-        trial = _trial(Overview(repo))
-        return trial.violations, trial.suite.counts()
+            return StatusCheck(False, "not run", violations)
+        tested = test_head(Overview(repo))
+        return StatusCheck(not tested.verdict.violations, tested.suite.counts(), tested.verdict.violations)

@@ -38,10 +38,11 @@ def if_compacted(repo: Repo, session: Session, transcript_path: str) -> str | No
 
 
 def _text(repo: Repo) -> str:
-    from harness.workflows import briefing
+    from harness.workflows.briefing import text
+    from harness.workflows.overview import Overview
 
     try:
-        return briefing.text(repo)
+        return text.render(Overview(repo))
     except HarnessError as error:
         # A broken list or config is the first thing that the agent should hear of.
         return error.render()

@@ -33,7 +33,7 @@ def reason_to_go_on(repo: Repo, session: Session) -> str | None:
             session.sent_back = 0
             session.save()
         return None
-    feature, blocks = assigned or overview.taken, overview.progress.blocks
+    feature, blocks = assigned or overview.started, overview.progress.blocks
     gave_up = feature in blocks if feature else bool(set(blocks) - set(session.old_blocks))
     if gave_up or session.sent_back >= MOST_TIMES:
         return None

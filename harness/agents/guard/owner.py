@@ -9,15 +9,16 @@ from __future__ import annotations
 import re
 
 from harness.agents.guard.command import Command, after_options
+from harness.rules import ownership
 
-_OWNED = (["plan", "edit"], ["plan", "drop"], ["plan", "commit"], ["approve"], ["uninstall"])
+_OWNED = [name.split() for name in ownership.OWNERS]
 _VALUED = ("-m", "--message", "--reason")
 
 _TERMINALS = ("script", "expect", "socat", "tmux", "screen", "ssh", "winpty")
 _INTERPRETERS = ("python", "perl", "ruby", "node")
 _TERMINAL_CALL = re.compile(r"\b(pty|pexpect|ptyprocess|openpty|forkpty)\b", re.I)
 # Inside another language the words may be items of a list.
-_MENTION = re.compile(r"harness\W+(plan\W+(?:edit|drop|commit)|approve|uninstall)\b")
+_MENTION = re.compile(r"harness\W+(" + "|".join(r"\W+".join(words) for words in _OWNED) + r")\b")
 
 
 def judge(command: Command) -> str | None:

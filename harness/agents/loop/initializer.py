@@ -7,25 +7,30 @@ from contextlib import closing
 
 from harness import files, resources
 from harness.agents.loop import journal, rounds, session, tidying
+from harness.agents.loop.aftermath import account
 from harness.agents.loop.state import Run, Stop
-from harness.agents.loop.verdict import account
 from harness.errors import REFUSED, USAGE, HarnessError
-from harness.gate import hooks
+from harness.gate import locks
 from harness.git import worktree, writing
 from harness.git.objects import EXECUTABLE
 from harness.git.repo import Repo
 from harness.importers import adopt_list
-from harness.model import log_text, message, paths, plan, plan_text
+from harness.importers.decoding import decode
+from harness.model import events, log_text, message, paths, plan, plan_text
 from harness.model.plan import NONE, Plan
 from harness.model.settings import Config, Goals
 from harness.model.text import count, one_line, some
+from harness.rules.violation import Refusal
 from harness.runners import stacks
 from harness.store import settings, working_log
-from harness.workflows import amend, commit, init, revert, verify
-from harness.workflows.draft import Draft
-from harness.workflows.opening import head_of
+from harness.store.snapshot import Snapshot
+from harness.workflows import commit, verify
 from harness.workflows.overview import Overview
-from harness.workflows.rescue import WorkState
+from harness.workflows.own_commit import OwnCommit
+from harness.workflows.plan import amend
+from harness.workflows.recovery.rescue import WorkState
+from harness.workflows.recovery.revert import revert
+from harness.workflows.setup.init import InitRequest, init
 
 _MOST_SPEC_BYTES = 1 << 20
 _MAY_SET = ("test", "timeout", "init_timeout", "serve", "serve_timeout")
@@ -38,9 +43,7 @@ def _spec(run: Run) -> str:
         raise HarnessError(
             "no-file", f"{path} is missing, empty or over 1 MiB", "give `--spec` a text file", USAGE
         )
-    from charset_normalizer import from_bytes
-
-    return str(from_bytes(raw).best() or raw.decode(errors="replace"))
+    return decode(raw, path)
 
 
 def _require_clean(run: Run, repo: Repo, config: Config) -> None:
@@ -55,12 +58,14 @@ def _require_clean(run: Run, repo: Repo, config: Config) -> None:
 def adopt(run: Run) -> None:
     """Put the project under the harness, where it is not yet."""
     _spec(run)
-    repo = Repo.find()
-    if repo is None or not head_of(repo).initialised:
-        if repo and not repo.bare:
-            _require_clean(run, repo, Config({}))
-        init.init(".", init.Request())
-        run.say("set up the harness")
+    if repo := Repo.find(run.folder):
+        with repo:
+            if Snapshot.head(repo).initialised:
+                return
+            if not repo.bare:
+                _require_clean(run, repo, Config({}))
+    init(run.folder, InitRequest(), run.tell)
+    run.tell(events.HarnessSetUp())
 
 
 def _starter() -> Plan:
@@ -74,7 +79,7 @@ def is_needed(repo: Repo) -> bool:
     )
 
 
-def _checked_draft(view: Overview) -> Draft:
+def _checked_draft(view: Overview) -> OwnCommit:
     """The plan commit for what the agent wrote. Raises all that is wrong with it at once."""
     repo, head = view.repo, view.head
     written = {path: files.read(repo.path(path)) or b"" for path in (*paths.PLAN, paths.INIT_SCRIPT)}
@@ -127,18 +132,18 @@ def _check_config(view: Overview, written: dict[str, bytes]) -> list[str]:
 def _check_set_up(view: Overview, written: dict[str, bytes]) -> list[str]:
     if not written[paths.INIT_SCRIPT].strip():
         return [f"{paths.INIT_SCRIPT} is missing or empty"]
-    return [f"{violation.message}:\n{violation.detail}" for violation in verify.set_up(view)]
+    return ["\n".join([f"{one.message}:", *one.explanation()]) for one in verify.set_up(view)]
 
 
 def _as_uncommitted(repo: Repo, entry: journal.Journal) -> None:
     """Whatever the agent committed or did to the log, its files are judged as one change."""
     tidying.tidy(repo, entry)
     if repo.head() != entry.start:
-        with closing(WorkState(head_of(repo))) as state:
+        with closing(WorkState(Snapshot.head(repo))) as state:
             state.save("What the initializer committed", {"Kind": "session"})
         writing.move_head(repo, entry.start, repo.head(), "take the initializer's commits through the gate")
     repo.run("read-tree", "--reset", entry.start)
-    committed = head_of(repo).log
+    committed = Snapshot.head(repo).log
     added = log_text.free_text(log_text.surplus(working_log.read(repo) or b"", committed))
     log = log_text.append(
         log_text.union(committed, log_text.terminated(added.encode())),
@@ -155,18 +160,18 @@ def _commit_scaffold(run: Run, repo: Repo) -> None:
         if error.exit_code != REFUSED:
             raise
         if error.code != "nothing-staged":
-            problem = account(getattr(error, "violations", [])) or error.message
-            _put_aside(run, repo, f"the scaffold was refused: {problem}")
+            problem = account(error.violations) if isinstance(error, Refusal) else error.message
+            _put_aside(run, repo, f"had its scaffold refused: {problem}")
 
 
 def _put_aside(run: Run, repo: Repo, problem: str) -> None:
     """The spec is the user's, so it stays where it is."""
     spec = files.read(run.options.spec or "")
-    saved = revert.revert(repo, revert.Request(repo.head(), one_line(problem, 300))).saved
+    saved = revert(repo, repo.head(), one_line(f"the plan {problem}", 300)).rescue
     if spec is not None and not os.path.exists(run.options.spec or ""):
         files.write(run.options.spec or "", spec)
     rounds.commit_notes(repo)
-    run.say(one_line(problem, 300) + (f"; work saved at {saved}" if saved else ""))
+    run.tell(events.WorkPutAside(None, problem, saved))
 
 
 def make_plan(run: Run, repo: Repo) -> None:
@@ -182,13 +187,13 @@ def make_plan(run: Run, repo: Repo) -> None:
             ending = session.hold(
                 run, repo, None, resources.template("run/initializer.md", spec=spec, errors=errors)
             )
-            ending.session.result = "cut short"
+            ending.session.outcome, ending.session.result = events.CUT_SHORT, "cut short"
             _as_uncommitted(repo, entry)
             again = session.recover(run, ending)
         if ending.cut_short:
             continue
         try:
-            with hooks.lock(repo):
+            with locks.gate(repo):
                 draft = _checked_draft(Overview(repo))
                 amend.finish(draft)
         except HarnessError as error:
@@ -196,15 +201,15 @@ def make_plan(run: Run, repo: Repo) -> None:
                 raise
             failures += 1
             errors = resources.template("run/errors.md", errors=error.message)
-            ending.session.result = f"failed: {one_line(error.message, 300)}"
-            run.say(f"session {ending.session.number}: plan {ending.session.result}")
+            session.conclude(run, ending.session, events.FAILED, f"failed: {one_line(error.message, 300)}")
             continue
         journal.end(repo)
         _commit_scaffold(run, repo)
-        ending.session.result = f"wrote {count(len(draft.tree.plan.items), 'feature')}"
-        run.say(f"session {ending.session.number}: plan {ending.session.result}")
+        session.conclude(
+            run, ending.session, events.PLANNED, f"wrote {count(len(draft.tree.plan.items), 'feature')}"
+        )
         return
-    _put_aside(run, repo, "the initializer left no valid plan")
+    _put_aside(run, repo, "was left invalid by the initializer")
     journal.end(repo)
     raise Stop(
         f"the initializer gave no valid plan in {count(failures, 'session')}; the last"

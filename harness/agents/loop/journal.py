@@ -21,7 +21,7 @@ class Journal:
 
 
 def begin(repo: Repo, feature: str | None, settled: bool = False) -> Journal:
-    journal = Journal(feature, repo.head() or "", repo.ask("symbolic-ref", "--quiet", "HEAD"), settled)
+    journal = Journal(feature, repo.head() or "", repo.branch(), settled)
     files.write(repo.state("session"), json.dumps(asdict(journal)).encode())
     return journal
 

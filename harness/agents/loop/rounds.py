@@ -2,50 +2,55 @@
 
 from __future__ import annotations
 
-import time
-
 from harness import resources
-from harness.agents.loop import journal, session, verdict
+from harness.agents.loop import aftermath, journal, session
+from harness.agents.loop.aftermath import Setback
 from harness.agents.loop.state import Run, Stop
-from harness.agents.loop.verdict import Verdict
-from harness.gate import hooks
-from harness.gate.trial import Trial
+from harness.gate import locks
 from harness.git.repo import Repo
+from harness.model import events
 from harness.model.text import count, one_line, shell_word
-from harness.store import taken
-from harness.workflows import briefing, marks, start, verify
-from harness.workflows.draft import Draft
+from harness.store import started
+from harness.values import Value
+from harness.workflows import start, verify
+from harness.workflows.briefing import text as briefing
 from harness.workflows.overview import Overview
+from harness.workflows.own_commit import OwnCommit
+from harness.workflows.plan import states
 
 # A feature that passes and is reopened again and again has no failed attempts, but must not loop for ever.
 _SESSIONS_PER_ATTEMPT = 3
 
 
+class Conclusion(Value):
+    outcome: str
+    result: str
+
+
 def baseline(run: Run, repo: Repo) -> None:
     """Run `init.sh` and see that the tests pass. A project that has no test yet may go on."""
-    with hooks.lock(repo):
+    with locks.gate(repo):
         view = Overview(repo)
-        violations = view.backlog.violations() or verify.set_up(view)
+        violations = view.since.violations() or verify.set_up(view)
         if not violations:
             view = Overview(repo)
-            trial = Trial(view.head, [view.head], view.backlog, view.dirty)
             # What an earlier run left in the cache says nothing of the machine as it is now.
-            trial.use_cache = bool(run.sessions)
-            trial.hold()
-            violations = trial.violations
-            if trial.green and not view.green:
-                verify.record(view.head, trial)
+            tested = verify.test_head(view, cached=bool(run.sessions))
+            verify.make_checkpoint(view, tested)
+            violations = tested.verdict.violations
     if violations:
-        raise Stop(f"the baseline is not green: {verdict.account(violations)}. See `harness status --check`")
+        raise Stop(
+            f"the baseline is not green: {aftermath.account(violations)}. See `harness status --check`"
+        )
 
 
 def _prompt(repo: Repo, id: str) -> str:
     view = Overview(repo)
     feature = view.plan[id]
-    taken.take(repo, id)
+    started.start(repo, id)
     told = [
         briefing.render(view, 2 * briefing.BUDGET, feature),
-        *start.context_lines(start.context(view, feature)),
+        *briefing.context_lines(start.context(view, feature)),
     ]
     return resources.template(
         "run/feature.md", id=one_line(id), word=shell_word(id), briefing="\n".join(told)
@@ -55,30 +60,31 @@ def _prompt(repo: Repo, id: str) -> str:
 def commit_notes(repo: Repo) -> None:
     view = Overview(repo)
     if view.uncommitted_notes:
-        Draft(view.head, view.head, "log", None, "Keep the session's notes").land()
+        OwnCommit(view.head, view.head, "log", None, "Keep the session's notes").land()
 
 
-def record_failure(run: Run, repo: Repo, id: str, found: Verdict) -> str:
+def record_failure(run: Run, repo: Repo, id: str, found: Setback) -> Conclusion:
     """Log the attempt, block the feature after the last one, and say what happened."""
     view = Overview(repo)
     number, allowed = view.memory.attempts.get(id, 0) + 1, run.options.attempts
-    draft = Draft(view.head, view.head, "attempt", id, f"Attempt {number} failed\n\n{found.problem}")
-    draft.fields["saved"] = found.saved
-    draft.land()
+    text = f"Attempt {number} failed\n\n{found.problem}"
+    OwnCommit(view.head, view.head, "attempt", id, text, {"saved": found.saved}).land()
     if number < allowed:
-        return f"failed (attempt {number} of {allowed}): {found.problem}"
-    marks.block(repo, id, f"{count(number, 'attempt')} failed. The last: {found.problem}")
-    return f"blocked after {count(number, 'attempt')}: {found.problem}"
+        return Conclusion(events.FAILED, f"failed (attempt {number} of {allowed}): {found.problem}")
+    states.block(repo, id, f"{count(number, 'attempt')} failed. The last: {found.problem}")
+    return Conclusion(events.BLOCKED, f"blocked after {count(number, 'attempt')}: {found.problem}")
 
 
-def _conclude(run: Run, repo: Repo, id: str, ending: session.Ending, found: Verdict, progressed: bool) -> str:
+def _conclude(
+    run: Run, repo: Repo, id: str, ending: session.Ending, found: Setback, progressed: bool
+) -> Conclusion:
     view = Overview(repo)
     if view.plan.is_passing(id):
-        return f"passes ({view.standing(view.plan[id])})"
+        return Conclusion(events.PASSED, f"passes ({view.standing(view.plan[id])})")
     if block := view.progress.blocks.get(id):
-        return f"blocked by the agent: {one_line(block.body, 200)}"
+        return Conclusion(events.BLOCKED, f"blocked by the agent: {one_line(block.body, 200)}")
     if ending.cut_short:
-        return "cut short"
+        return Conclusion(events.CUT_SHORT, "cut short")
     unfinished = (
         "the session committed work, but did not finish" if progressed else "the session changed nothing"
     )
@@ -89,10 +95,10 @@ def _conclude(run: Run, repo: Repo, id: str, ending: session.Ending, found: Verd
 def play(run: Run, repo: Repo, id: str) -> None:
     """The journal stays open, for the caller to `close` once the result is safe."""
     if (
-        sum(one.feature == id and one.result != "cut short" for one in run.sessions)
+        sum(one.feature == id and one.outcome != events.CUT_SHORT for one in run.sessions)
         >= _SESSIONS_PER_ATTEMPT * run.options.attempts
     ):
-        marks.block(repo, id, "It passes and is reopened again and again.")
+        states.block(repo, id, "It passes and is reopened again and again.")
         return
     again = True
     while again:
@@ -107,17 +113,13 @@ def play(run: Run, repo: Repo, id: str) -> None:
             close(repo)
             raise
         trouble = "the session was cut short" if ending.cut_short else ending.trouble
-        found = verdict.settle(repo, entry, trouble)
+        found = aftermath.settle(repo, entry, trouble)
         journal.begin(repo, id)
-        result = _conclude(run, repo, id, ending, found, not Overview(repo).head.same_but_log(before))
+        came = _conclude(run, repo, id, ending, found, not Overview(repo).head.same_but_log(before))
         commit_notes(repo)
-        ending.session.result = result
-        cost = f", ${ending.session.cost_usd:.2f}" if ending.session.cost_usd is not None else ""
-        took = f"{time.monotonic() - ending.session.started:.0f} s{cost}"
-        saved = f"; work saved at {found.saved}" if found.saved else ""
-        run.say(f"session {ending.session.number}: {one_line(id, 80)} {result}{saved} [{took}]")
+        session.conclude(run, ending.session, came.outcome, came.result, found.saved)
         try:
-            again = session.recover(run, ending) and result == "cut short"
+            again = session.recover(run, ending) and came.outcome == events.CUT_SHORT
         except Stop as stop:
             run.stop(str(stop))
             return
@@ -125,7 +127,7 @@ def play(run: Run, repo: Repo, id: str) -> None:
 
 def close(repo: Repo) -> None:
     journal.end(repo)
-    taken.release(repo)
+    started.release(repo)
 
 
 def resume(run: Run, repo: Repo, private: bool = False) -> None:
@@ -133,11 +135,11 @@ def resume(run: Run, repo: Repo, private: bool = False) -> None:
     entry = journal.read(repo)
     if entry is None or entry.feature is None:
         return
-    same_branch = repo.ask("symbolic-ref", "--quiet", "HEAD") == entry.branch
+    same_branch = repo.branch() == entry.branch
     if private or (same_branch and not journal.touched_since(repo, Overview(repo).dirty)):
-        found = verdict.settle(repo, entry, "the run was interrupted")
+        found = aftermath.settle(repo, entry, "the run was interrupted")
         commit_notes(repo)
         if found.saved:
-            run.say(f"{one_line(entry.feature, 80)} was interrupted; its work is saved at {found.saved}")
+            run.tell(events.WorkPutAside(entry.feature, "was interrupted", found.saved))
     if not private:
         close(repo)

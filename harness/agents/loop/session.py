@@ -11,18 +11,20 @@ from dataclasses import dataclass
 from harness import files
 from harness.agents import clients
 from harness.agents.loop import journal
-from harness.agents.loop.state import Run, Session, Stop
-from harness.gate import environment
+from harness.agents.loop.state import Run, Stop
 from harness.git.repo import LOCATION_VARIABLES, Repo
+from harness.model import events
+from harness.model.events import AgentSession
 from harness.model.text import escape_all, one_line
 from harness.process import Group
+from harness.testing import environment
 
 _FIRST_WAIT, _LONGEST_WAIT = 15.0, 900.0
 
 
 @dataclass
 class Ending:
-    session: Session
+    session: AgentSession
     outcome: clients.Outcome
     trouble: str = ""  # how the agent crashed or hung
     cut_short: bool = False  # by us, or by a usage limit: no fault of the agent's
@@ -64,7 +66,7 @@ def hold(run: Run, repo: Repo, feature: str | None, prompt: str) -> Ending:
     label = "plan" if feature is None else feature
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-{{}}-{escape_all(label)[:60]}.log"
     session = run.open_session(feature, lambda number: repo.shared_state("transcripts", name.format(number)))
-    run.say(f"session {session.number}: {one_line(label, 80)} started")
+    run.tell(events.SessionStarted(session))
     input_path = session.transcript.removesuffix(".log") + ".prompt"
     files.write(input_path, stdin.encode(errors="replace"))
     deadline = time.monotonic() + run.options.session_seconds
@@ -93,6 +95,11 @@ def hold(run: Run, repo: Repo, feature: str | None, prompt: str) -> Ending:
     return Ending(session, outcome, trouble=f"the agent exited with code {code}" if code else "")
 
 
+def conclude(run: Run, session: AgentSession, outcome: str, result: str, saved: str | None = None) -> None:
+    session.outcome, session.result = outcome, result
+    run.tell(events.SessionEnded(session, time.monotonic() - session.started, saved))
+
+
 def recover(run: Run, ending: Ending) -> bool:
     """Whether the same session should start again, which it may after a wait for a usage limit."""
     outcome = ending.outcome
@@ -109,7 +116,7 @@ def recover(run: Run, ending: Ending) -> bool:
             "a usage limit outlasts the time to wait (--max-wait, --max-minutes):"
             f" {one_line(outcome.message, 400)}"
         )
-    run.say(f"usage limit: waiting {seconds:.0f} s ({one_line(outcome.message, 160)})")
+    run.tell(events.Waiting(seconds, outcome.message))
     # Workers that wait side by side use up the allowance once.
     total = run.waited + seconds
     run.halt.wait(seconds)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+
+from harness.model.events import AgentSession, CommandStarted, Event
 
 
 class Stop(Exception):
@@ -29,31 +31,31 @@ class Options:
     claim_seconds: float = 300
 
 
-@dataclass
-class Session:
-    number: int
-    feature: str | None
-    transcript: str
-    started: float = field(default_factory=time.monotonic)
-    result: str = ""  # empty while it runs
-    cost_usd: float | None = None
-    tokens: int | None = None
-
-    def as_json(self) -> dict[str, object]:
-        return {key: value for key, value in vars(self).items() if key != "started"}
-
-
 class Run:
-    def __init__(self, options: Options, say: Callable[[str], None]) -> None:
+    """`say` gets each event in words. A `listener` gets the events themselves, in its place."""
+
+    def __init__(
+        self,
+        options: Options,
+        say: Callable[[str], None] = lambda line: None,
+        folder: str = ".",
+        listener: Callable[[Event], None] | None = None,
+    ) -> None:
         self.options = options
         self.say = say
-        self.sessions: list[Session] = []
+        self.folder = folder
+        self.tell = listener or self._say
+        self.sessions: list[AgentSession] = []
         self.reason = ""
         self.waited = 0.0
         self.halt = threading.Event()  # set to end the sessions that are running, too
         self._deadline = None if options.max_minutes is None else time.monotonic() + 60 * options.max_minutes
         self._reserved = 0
         self._lock = threading.Lock()
+
+    def _say(self, event: Event) -> None:
+        if not isinstance(event, CommandStarted):
+            self.say(event.render())
 
     def stop(self, reason: str) -> None:
         """No further session starts. The first reason stands."""
@@ -77,10 +79,10 @@ class Run:
                 raise Stop(f"the limit on sessions is reached (--max-sessions {self._reserved})")
             self._reserved += 1
 
-    def open_session(self, feature: str | None, transcript: Callable[[int], str]) -> Session:
+    def open_session(self, feature: str | None, transcript: Callable[[int], str]) -> AgentSession:
         with self._lock:
             number = len(self.sessions) + 1
-            self.sessions.append(Session(number, feature, transcript(number)))
+            self.sessions.append(AgentSession(number, feature, transcript(number), time.monotonic()))
             return self.sessions[-1]
 
     def total(self, key: str) -> float | None:

@@ -7,18 +7,18 @@ from contextlib import closing
 
 from harness import files
 from harness.agents.loop.journal import Journal
-from harness.gate import stamp
+from harness.gate import repair
 from harness.git import graph, worktree, writing
 from harness.git.repo import Repo
-from harness.workflows.opening import head_of
-from harness.workflows.rescue import WorkState
+from harness.store.snapshot import Snapshot
+from harness.workflows.recovery.rescue import WorkState
 
 
 def tidy(repo: Repo, journal: Journal) -> str:
     """Gives what the agent did that no session may do, if anything. No work is lost."""
     # Every process of the session has ended, so a lock is a killed one's.
     files.remove(os.path.join(repo.git_dir, "index.lock"))
-    stamp.repair(repo)
+    repair.finish_killed(repo)
     changes = worktree.Survey(repo).changes()
     for flag in ("--no-assume-unchanged", "--no-skip-worktree") if changes.hidden else ():
         repo.run("update-index", flag, "-z", "--stdin", data=worktree.join(changes.hidden))
@@ -31,7 +31,7 @@ def tidy(repo: Repo, journal: Journal) -> str:
     if head is None or not graph.is_ancestor(repo.objects, journal.start, head):
         offence = "it rewrote commits from before its session"
         if head:
-            with closing(WorkState(head_of(repo))) as state:
+            with closing(WorkState(Snapshot.head(repo))) as state:
                 state.save("What a session made of the history", {"Kind": "session"})
         head = journal.start
     if journal.branch:

@@ -33,10 +33,10 @@ class Trunk:
         self.repo = repo
         self.lock = threading.RLock()  # for `repo`, the claims, and one landing at a time
         self.held: dict[str, str] = {}
-        self._branch = repo.ask("symbolic-ref", "--quiet", "HEAD")
+        self._branch = repo.branch()
 
     def tip(self) -> str:
-        if self.repo.ask("symbolic-ref", "--quiet", "HEAD") != self._branch:
+        if self.repo.branch() != self._branch:
             raise Stop("another branch was checked out while the run worked")
         return self.repo.head() or ""
 

@@ -1,0 +1,140 @@
+"""Judge what a session left, by the audit's rules and the tests. Keep what is good; save the rest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from harness.agents.loop import tidying
+from harness.agents.loop.journal import Journal
+from harness.errors import REFUSED, HarnessError
+from harness.gate import locks
+from harness.git import writing
+from harness.git.repo import Repo
+from harness.history import checkpoints, past_commit
+from harness.history.past_commit import PastCommit
+from harness.model import message
+from harness.model.text import escape, one_line
+from harness.rules import ownership
+from harness.rules.violation import Refusal, Violation
+from harness.store.snapshot import Snapshot
+from harness.workflows import commit, verify
+from harness.workflows.overview import Overview
+from harness.workflows.recovery.revert import revert
+
+
+@dataclass
+class Setback:
+    problem: str = ""  # why work was put aside
+    saved: str = ""
+
+
+def account(violations: list[Violation]) -> str:
+    """What failed, for the next attempt: the rules and the tests by name, never raw output."""
+    told = []
+    for violation in violations[:3]:
+        names = [f"failed: {one_line(test, 160)}" for test in violation.failed_tests[:3]]
+        told.append(" ".join([f"[{violation.code}] {violation.message}", *names]))
+    return one_line("; ".join(told), 380)
+
+
+def _offence(past: PastCommit) -> str:
+    if lasting := [violation for violation in past.violations if violation.lasting]:
+        return account(lasting)
+    if past.undoes_plan:
+        return "it undid a change of the plan, which only the owner may"
+    forbidden = [entry for entry in past.entries if ownership.is_owners(entry)]
+    return f"it did what only the owner may: {one_line(forbidden[0].subject, 100)}" if forbidden else ""
+
+
+def _retest(repo: Repo, start: Snapshot) -> str:
+    """Trailers and the cache are within an agent's reach, so the tests run once more."""
+    with locks.gate(repo):
+        view = Overview(repo)
+        if view.head.same_but_log(start):
+            return ""
+        tested = verify.test_head(view, start)
+        verify.make_checkpoint(view, tested)
+    return account(tested.verdict.violations)
+
+
+def _through_gate(repo: Repo, journal: Journal, commits: list[PastCommit]) -> str:
+    """Commit again, as one, all that the session did from its first ungated commit on."""
+    view = Overview(repo)
+    ungated = [past for past in commits if past.ungated and past.commit.oid in view.since.ungated]
+    if not ungated and not view.dirty:
+        return ""
+    base = ungated[0].commit.parents[0] if ungated else view.head.oid
+    told = [past.message for past in ungated]
+    trailers = [
+        (key, value)
+        for one in told
+        for key in (message.PROOF, message.TEST_CHANGE)
+        for value in one.values(key)
+    ]
+    feature = view.plan[journal.feature or ""]
+    paragraphs = [one.story for one in reversed(told) if one.story] or [
+        f"Work on {one_line(feature.description, 64)}"
+    ]
+    writing.move_head(repo, base, view.head.oid, "take ungated commits through the gate")
+    try:
+        commit.stage_everything(repo)
+        # Where the plan itself says what proves the feature, the agent's word is not needed.
+        if (feature.verify or feature.listed("tests") or feature.listed("outputs")) and not Overview(
+            repo
+        ).plan.is_passing(feature.id):
+            try:
+                commit.done(repo, feature.id, paragraphs, trailers)
+                return ""
+            except Refusal:
+                pass
+        commit.commit(repo, commit.compose(paragraphs, [*trailers, (message.FEATURE, escape(feature.id))]))
+    except HarnessError as error:
+        if repo.head() == base:
+            writing.move_head(repo, view.head.oid, base, "put refused commits back")
+        if error.exit_code != REFUSED:
+            raise
+        if error.code != "nothing-staged":
+            return account(error.violations) if isinstance(error, Refusal) else error.message
+    return ""
+
+
+def _last_good(start: Snapshot, head: Snapshot, commits: list[PastCommit]) -> Snapshot:
+    """The newest checkpoint that the session reached before it broke any rule."""
+    line = set()
+    for snapshot in checkpoints.main_line(head):
+        if snapshot.oid == start.oid:
+            break
+        line.add(snapshot.oid)
+    good = start
+    for past in commits:
+        if _offence(past):
+            break
+        if past.commit.oid in line and checkpoints.is_green(past.snapshot):
+            good = past.snapshot
+    return good
+
+
+def _put_aside(repo: Repo, journal: Journal, target: Snapshot, problem: str) -> str:
+    return (
+        revert(repo, target.oid, problem, feature=journal.feature, takes_back=ownership.is_owners).rescue
+        or ""
+    )
+
+
+def settle(repo: Repo, journal: Journal, trouble: str) -> Setback:
+    """After `trouble`, such as a crash, only what went through the gate is kept."""
+    problem = tidying.tidy(repo, journal)
+    start = Snapshot.of(repo, journal.start)
+    commits = past_commit.between(start, Snapshot.head(repo))
+    problem = problem or next(filter(None, map(_offence, commits)), "")
+    view = Overview(repo)
+    if not problem and (view.dirty or any(past.commit.oid in view.since.ungated for past in commits)):
+        blocked = "the feature is blocked" if journal.feature in view.progress.blocks else ""
+        problem = trouble or blocked or _through_gate(repo, journal, commits)
+    setback = Setback(problem)
+    if problem:
+        setback.saved = _put_aside(repo, journal, _last_good(start, Snapshot.head(repo), commits), problem)
+    if failure := _retest(repo, start):
+        setback.problem = failure
+        setback.saved = _put_aside(repo, journal, start, failure) or setback.saved
+    return setback

@@ -1,0 +1,78 @@
+"""A whole run, from its preconditions to its summary."""
+
+from __future__ import annotations
+
+from harness import files
+from harness.agents.loop import initializer, rounds
+from harness.agents.loop.state import Run, Stop
+from harness.agents.loop.workers import Workers
+from harness.errors import HarnessError
+from harness.git.repo import Repo
+from harness.model.text import some
+from harness.results import FeatureCounts, RunSummary
+from harness.workflows.overview import Overview
+from harness.workflows.preconditions import require_idle, require_project
+
+
+def run_plan(run: Run) -> Overview:
+    """Gives the project as the run left it. Where that is not complete, `run.reason` says why."""
+    if run.options.spec is not None:
+        initializer.adopt(run)
+    with Repo.open(run.folder) as repo:
+        repo.listener = run.tell
+        _work_alone(run, require_project(repo))
+    return Overview(repo)
+
+
+def summary(run: Run, view: Overview) -> RunSummary:
+    with view.repo:
+        reason = run.reason if view.progress.open or view.green else f"HEAD is not green: {run.reason}"
+        counts, blocked = FeatureCounts(**view.counts), list(view.progress.blocks)
+        spent = run.total("cost_usd"), run.total("tokens")
+        return RunSummary(
+            view.complete, None if view.complete else reason, counts, blocked, run.sessions, *spent
+        )
+
+
+def _work_alone(run: Run, repo: Repo) -> None:
+    lock = files.Lock(repo.state("run.lock"))
+    if not lock.acquire(wait=False):
+        raise HarnessError(
+            "in-progress", "another `harness run` works here", "wait for it; `--jobs` runs in parallel"
+        )
+    try:
+        _work(run, repo)
+    except Stop as stop:
+        run.stop(str(stop))
+    except KeyboardInterrupt:
+        # Ctrl-C also ends the Git processes that served us, so they are started anew.
+        repo.close()
+        rounds.resume(run, repo)
+        raise
+    finally:
+        lock.release()
+
+
+def _work(run: Run, repo: Repo) -> None:
+    if run.options.spec is not None and initializer.is_needed(repo):
+        initializer.make_plan(run, repo)
+    rounds.resume(run, repo)
+    require_idle(repo)
+    if dirty := Overview(repo).dirty:
+        fix = "commit it, or put it aside with `git stash -u` or `harness revert`"
+        raise HarnessError(
+            "dirty-tree", f"a run will not start on top of uncommitted work: {some(dirty)}", fix
+        )
+    workers = Workers(run, repo)
+    workers.resume()
+    if run.options.jobs > 1 or run.options.remote:
+        workers.work()
+    while True:
+        view = Overview(repo)
+        if view.next is None:
+            if not view.progress.open and view.plan.passing():
+                rounds.baseline(run, repo)
+            raise Stop(view.progress.why_idle())
+        run.reserve_session()
+        rounds.play(run, repo, view.next.id)
+        rounds.close(repo)

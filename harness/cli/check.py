@@ -1,0 +1,121 @@
+"""The commands that check a project, and recover it."""
+
+from __future__ import annotations
+
+import click
+
+from harness.cli import options
+from harness.cli.options import project
+from harness.cli.output import Output, committed, cut_notice, recorded, reporting
+from harness.model import paths
+from harness.model.text import GOOD, Toned, count, one_line, some
+from harness.results import Audit
+from harness.rules import codes
+
+_CLEAN = "a clean checkout must pass after init.sh; if it passes here, `git status --ignored` may show why"
+
+
+@click.command()
+@reporting
+def verify() -> Output:
+    """Test HEAD, and record a checkpoint where it is not green yet."""
+    result = project().verify()
+    told = f"committed {result.commit[:7]}: a checkpoint" if result.recorded else "HEAD passes"
+    return Output(result, [Toned(f"harness: {told}, green; tests: {result.tests}", GOOD)])
+
+
+def _audit_lines(result: Audit, limit: int | None, retested: bool) -> list[str]:
+    unsettled, changes, lines = result.unsettled, result.test_changes[::-1], []
+    ordered = sorted(result.findings, key=lambda finding: not finding.settled)[::-1]
+    for finding in ordered[:limit]:
+        found = finding.violation
+        about = f" {some(found.features)}" * bool(found.features) + " (settled)" * finding.settled
+        lines.append(f"{finding.commit[:10]} [{found.code}]{about}: {one_line(finding.subject, 60)}")
+        lines += [f"  {line}" for line in [one_line(found.message, 300), *found.explanation()]]
+    lines += cut_notice(len(ordered[:limit]), len(ordered))
+    lines += [
+        f"{change.commit[:10]} Test-Change: {one_line(change.reason, 200)}" for change in changes[:limit]
+    ]
+    lines += cut_notice(len(changes[:limit]), len(changes))
+    verdict = f"{count(len(ordered), 'finding')}, {len(unsettled)} unsettled" if ordered else "no findings"
+    again = f" and retested {count(result.retested, 'checkpoint')}" if retested else ""
+    lines.append(f"harness: audited {count(result.commits, 'commit')}{again}: {verdict}")
+    if unsettled and result.initialised:
+        worst = max(
+            unsettled, key=lambda one: (one.violation.lasting, one.by_retest, bool(one.violation.detail))
+        )
+        advice = (
+            _CLEAN
+            if worst.by_retest
+            else worst.violation.fix
+            if worst.violation.detail
+            else codes.UNGATED.fix
+        )
+        lines.append(f"fix: {codes.SETTLE if worst.violation.lasting else advice}")
+    return lines
+
+
+@click.command(
+    epilog=options.examples(
+        "harness audit", "harness audit origin/main..HEAD --retest", "harness audit --list scripts/prd.json"
+    )
+)
+@click.argument("revisions", metavar="[RANGE]", required=False)
+@click.option(
+    "--list",
+    "list_path",
+    default=paths.LIST,
+    metavar="PATH",
+    help="The feature list, from the top of the repository.",
+)
+@click.option(
+    "--retest", is_flag=True, help="Also run init.sh and the tests of each checkpoint, in a clean checkout."
+)
+@options.limit(20)
+@reporting
+def audit(revisions: str | None, list_path: str, retest: bool, limit: int | None) -> Output:
+    """Replay the rules over history. Exit 1 while a finding is unsettled.
+
+    It needs no `init` and no work tree. JSON always has every finding.
+    """
+    result = project().audit(revisions, list_path=list_path, retest=retest)
+    return Output(result, _audit_lines(result, limit, retest), bool(result.unsettled))
+
+
+@click.command()
+@click.option("--to", metavar="REV", help="Go to this commit, whatever that abandons.")
+@options.reason("What went wrong, for the next attempt to read.", required=False)
+@click.option("--dry-run", is_flag=True, help="Only say what would be put aside.")
+@reporting
+def revert(to: str | None, reason: str, dry_run: bool) -> Output:
+    """Save all work under a rescue ref, and return to the last green checkpoint.
+
+    It adds a commit and rewrites none. Ignored files stay as they are. `harness undo` brings the work back.
+    """
+    result = project().revert(to, reason=reason, dry_run=dry_run)
+    place, aside = f"{result.target[:7]} ({one_line(result.subjects[result.target], 60)})", result.given_up()
+    if result.rescue:
+        lines = [f"harness: back at {place}", f"Put aside: {aside or 'an edit of the log'}"]
+        lines.append(f"Saved at {result.rescue}; `harness undo` brings it back.")
+    elif dry_run and aside:
+        lines = [f"harness: would go back to {place}", f"Would put aside: {aside}"]
+        lines += [f"  {oid[:7]} {one_line(result.subjects[oid], 72)}" for oid in result.abandoned[-10:]]
+    else:
+        lines = [f"harness: nothing to revert; the files are those of {place}"]
+    return Output(
+        result, [*lines, *result.remarks, *(recorded(result.recorded).lines if result.recorded else [])]
+    )
+
+
+@click.command()
+@reporting
+def undo() -> Output:
+    """Bring back what the last revert put aside, staged as it was."""
+    result = project().undo()
+    lines = ["harness: the work is back as it was before the revert", *result.remarks]
+    lines += (
+        [f"Your newer edits to {some(result.replaced)} are saved at {result.rescue}"]
+        if result.replaced
+        else []
+    )
+    return Output(result, lines + ([committed(result.recorded)] if result.recorded else []))

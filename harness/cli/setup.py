@@ -1,0 +1,160 @@
+"""The commands that set a project, a clone or a client up."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from typing import Any
+
+import click
+
+from harness.agents.clients import NAMES
+from harness.cli import options
+from harness.cli.options import project
+from harness.cli.output import Output, committed, reporting, say, wants_json, warnings
+from harness.install import MODES
+from harness.model import paths
+from harness.model.text import DOUBTFUL, Toned, count, one_line
+from harness.project import Project
+from harness.results import Initialised
+from harness.rules import ownership
+from harness.rules.violation import Violation
+
+
+def _advice(result: Initialised, problems: list[Violation]) -> list[str]:
+    run = result.first_run
+    if run is None:
+        how = f"The first commit that brings a known runner sets it; or set `test` in {paths.CONFIG}."
+        return [f"No test command yet. {how}"]
+    lines = [f"Tests (`{one_line(result.test, 100)}`): {run.counts}", *warnings(problems)]
+    if run.failed:
+        lines += [
+            f"To commit before these are mended, list them in {paths.CONFIG},",
+            "then run "
+            + ownership.quote("plan commit", '--reason "Already red"')
+            + ", which is the owner's:",
+            "ignore_tests:",
+            *(f"  - {json.dumps(test, ensure_ascii=False)}" for test in run.failed[:20]),
+        ]
+        if len(run.failed) > 20:
+            lines.append(f"  # and {len(run.failed) - 20} more; a file, a folder or a glob names many")
+    elif problems:
+        lines.append("When the tests pass, `harness verify` records the first checkpoint.")
+    elif not run.per_test:
+        lines.append(
+            "This command gives only an exit code, so features will be claimed, not proven. JUnit XML at"
+            " $HARNESS_REPORT changes that."
+        )
+    return lines
+
+
+@click.command(
+    epilog=options.examples(
+        'harness init --feature "Parse a CSV file" --feature "Print totals"',
+        'harness init --from plan.md --test "make check" --agent claude',
+    )
+)
+@click.option(
+    "--from", "source", metavar="FILE", help="Take the plan from a JSON, YAML, CSV or Markdown file."
+)
+@click.option(
+    "--feature", "features", multiple=True, metavar="TEXT", help="A feature of the plan. Repeat for more."
+)
+@click.option("--test", metavar="CMD", help="The test command, where the detected one is not right.")
+@click.option("--keep-status", is_flag=True, help="Keep what --from marks as done, as claimed.")
+@click.option("--hooks", type=click.Choice(MODES), help="How to install the hooks.")
+@click.option(
+    "--agent", "agents", multiple=True, type=click.Choice(NAMES), help="Also integrate this client."
+)
+@reporting
+def init(**given: Any) -> Output:
+    """Create the plan, the log and init.sh, install the hooks, and commit them."""
+    result = project().init(**given)
+    if result.recorded is None:
+        return Output(result, ["harness: this project is under the harness already", *result.remarks])
+    passing = f" {count(result.passing, 'feature')} came as passing, and count as claimed." * bool(
+        result.passing
+    )
+    lines = [*result.remarks, *_advice(result, result.recorded.problems), committed(result.recorded)]
+    return Output(result, [*lines, f"Next: `harness status` shows what to do.{passing}"])
+
+
+@click.command()
+@click.option("--hooks", type=click.Choice(MODES), help="How to install them (default: as before).")
+@reporting
+def install(hooks: str | None) -> Output:
+    """Install or repair the Git hooks, as each new clone needs."""
+    result = project().install(hooks)
+    lines = list(result.news)
+    if result.changed:
+        lines.append(
+            f"Share our lines: `git add {shlex.join(result.changed)}`, and commit with `Feature: none`."
+        )
+    problems = [
+        Toned(f"Warning [{problem.code}]: {problem.message}", DOUBTFUL) for problem in result.problems
+    ]
+    lines += problems or [f"harness: the hooks are installed ({result.mode})"]
+    if not result.initialised:
+        lines.append(f"This branch has no {paths.CONFIG}, so nothing is gated until `harness init`.")
+    return Output(result, lines, bool(problems))
+
+
+@click.command()
+@options.as_owner("uninstall")
+@reporting
+def uninstall(as_owner: bool) -> Output:
+    """Remove the hooks and put back what was there. The plan and the log stay."""
+    result = project().uninstall(as_owner=as_owner)
+    return Output(
+        result, [*result.remarks, "harness: the hooks are removed; the plan, the log and the history stay"]
+    )
+
+
+@click.command()
+@reporting
+def doctor() -> Output:
+    """Check that the hooks really fire, and that the plan is valid."""
+    result, lines = project().doctor(), list[str]()
+    for check in result.checks:
+        if check.ok:
+            lines.append(f"ok  {check.name:<12}  {check.message}")
+        else:
+            lines += [
+                Toned(f"Warning [{check.code}] {check.name}: {check.message}", DOUBTFUL),
+                f"fix: {check.fix}",
+            ]
+    return Output(result, lines, not result.ok)
+
+
+@click.command(
+    epilog=options.examples("harness integrate claude", "harness integrate codex gemini"),
+    help=f"""Set up agent clients: {", ".join(NAMES)}.
+
+    Those with hooks get the briefing, a guard against skipping the gate, and a check for uncommitted work
+    when they stop. Your own settings stay, and `harness uninstall` takes ours out again.
+    """,
+)
+@click.argument("names", nargs=-1, required=True, metavar="NAME...")
+@reporting
+def integrate(names: tuple[str, ...]) -> Output:
+    result = project().integrate(*names)
+    clients = ", ".join(result.clients)
+    lines = [f"harness: set up {'for' if result.changed else 'already for'} {clients}"]
+    lines += [*(f"  {path}" for path in result.changed), *result.remarks]
+    if result.ignored:
+        lines.append(
+            f"Git ignores {', '.join(result.ignored)}, so other clones and worktrees will not have that."
+        )
+    if shared := [f":/{path}" for path in result.changed if path not in result.ignored]:
+        commit = ["harness", "commit", "--feature", "none", "-m", f"Integrate {clients}"]
+        lines.append(f"Next: {shlex.join(['git', 'add', *shared])} && {shlex.join(commit)}")
+    return Output(result, lines)
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", required=False)
+@reporting
+def demo(folder: str | None) -> Output:
+    """Watch a small real project go through a refusal, a pass, a breakage and a revert."""
+    result = Project.demo(folder, None if wants_json() else lambda step: say(step.render()))
+    return Output(result, [f"\nThe project is in {result.folder}. Try `harness log` there."])

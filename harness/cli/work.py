@@ -1,0 +1,113 @@
+"""The commands of a working session."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from harness.cli import options
+from harness.cli.options import project
+from harness.cli.output import Output, committed, recorded, reporting
+from harness.model import entries
+from harness.model.text import shell_word, some
+from harness.workflows.briefing.text import context_lines, next_lines
+
+
+@click.command()
+@options.feature(required=False)
+@reporting
+def start(feature: str | None) -> Output:
+    """Start a feature (by default the next), so that commits here belong to it."""
+    result = project().start(feature)
+    finish = f"When a test proves it: `harness done {shell_word(result.feature.id)} -m MSG`"
+    return Output(result, [*next_lines(result.feature), *context_lines(result.context), finish])
+
+
+@click.command(
+    epilog=options.examples(
+        'harness done F003 -m "Sort the report by date"',
+        'harness done F004 --proof "manual: opened the page, and saw the chart"',
+    )
+)
+@options.feature(required=False)
+@click.option(
+    "-m",
+    "--message",
+    multiple=True,
+    metavar="MSG",
+    help="The commit message (default: the feature's description).",
+)
+@options.trailers
+@reporting
+def done(feature: str | None, message: tuple[str, ...], **trailers: Any) -> Output:
+    """Mark a feature as passing, stage everything, and commit through the gate.
+
+    It works with hooks switched off. A refusal undoes the flip and the staging.
+    """
+    result = project().done(feature, "\n\n".join(message) if message else None, **trailers)
+    return Output(
+        result, [*[f"New files: {some(result.new_files, 20)}"] * bool(result.new_files), committed(result)]
+    )
+
+
+@click.command()
+@click.option("-m", "--message", multiple=True, required=True, metavar="MSG", help="The commit message.")
+@options.feature_option("The commit's feature, or `none` for a chore.")
+@options.trailers
+@reporting
+def commit(message: tuple[str, ...], **trailers: Any) -> Output:
+    """Commit what is staged through the gate, even with hooks switched off.
+
+    With nothing staged, it commits the notes that wait.
+    """
+    result = project().commit("\n\n".join(message), **trailers)
+    return Output(result, [committed(result)])
+
+
+@click.command(
+    epilog=options.examples(
+        'harness note fact "The API pages at 100 items"',
+        'harness note fact "The API pages at 50 items" --supersedes 3f9a1c',
+        'harness note answer "Use UTC" --closes 77e2b0',
+    )
+)
+@click.argument("kind", type=click.Choice(entries.NOTES))
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@options.feature_option("The feature that it is about (default: the started one).")
+@click.option("--closes", metavar="NOTE", help="The question that this answers (default: the only open one).")
+@click.option("--supersedes", multiple=True, metavar="NOTE", help="An earlier fact that no longer holds.")
+@reporting
+def note(kind: str, words: tuple[str, ...], **given: Any) -> Output:
+    """Write down what later sessions should know. The next commit carries it."""
+    result = project().note(kind, " ".join(words), **given)
+    carried = "the next commit carries it (alone: `harness commit -m Notes`)"
+    return Output(result, [f"harness: noted {kind} {result.id[:6]}; {carried}"])
+
+
+@click.command()
+@options.feature()
+@options.reason("What stands in the way.")
+@reporting
+def block(feature: str, reason: str) -> Output:
+    """Say that a feature cannot be done now, so that the plan moves on."""
+    return recorded(project().block(feature, reason))
+
+
+@click.command()
+@options.feature()
+@options.reason("What has changed.", required=False)
+@options.as_owner("unblock")
+@reporting
+def unblock(feature: str, reason: str, as_owner: bool) -> Output:
+    """Make a blocked feature ready again. This is for the owner."""
+    return recorded(project().unblock(feature, reason, as_owner=as_owner))
+
+
+@click.command()
+@options.feature()
+@options.reason("What is wrong with it.")
+@reporting
+def reopen(feature: str, reason: str) -> Output:
+    """Say that a passing feature is broken, and release its tests."""
+    return recorded(project().reopen(feature, reason))

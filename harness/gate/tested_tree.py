@@ -1,0 +1,170 @@
+"""The costly half of the gate: run the tests on a tree, describe what they show, and judge it."""
+
+from __future__ import annotations
+
+from harness.git import worktree
+from harness.history import test_sources, weakening
+from harness.history.since_checkpoint import SinceCheckpoint
+from harness.model import entries, message, paths, record
+from harness.model.entries import Fields
+from harness.model.settings import Config
+from harness.model.suite_run import CommandResult, SuiteRun, file_of
+from harness.model.text import some
+from harness.rules.change import Change
+from harness.rules.commit import GATE, DescribedCommit, TestFacts
+from harness.rules.evidence import first_passes, named_by
+from harness.rules.suite import Checks, SuiteOutcome
+from harness.rules.verdict import Verdict, judge
+from harness.store import cache, evidence, settings
+from harness.store.snapshot import Snapshot
+from harness.testing import running
+from harness.testing.request import SuiteRequest
+from harness.values import Value
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from harness.gate.receipt import StoredRuns
+
+
+class TestedTree(Value):
+    snapshot: Snapshot
+    suite: SuiteOutcome
+    verdict: Verdict
+    untested: list[str]  # the files in which the tree differs from what the tests saw
+    filled_test: bool  # the tree has a test command that its config lacked
+    runs: StoredRuns
+
+    @property
+    def result(self) -> str:
+        if self.verdict.green:
+            return entries.GREEN
+        if self.verdict.violations:
+            return f"not green ({self.verdict.violations[0].code})"
+        return f"not green ({'uncommitted: ' + some(self.untested, 3) if self.untested else 'no tests yet'})"
+
+    def recorded(self) -> Snapshot:
+        """The tree with what this run adds to the evidence."""
+        repo, changed = self.snapshot.repo, self.verdict.evidence
+        after = self.snapshot.edited(evidence.edits(repo.objects, changed))
+        if changed:
+            merged = {**self.snapshot.record, **changed}
+            evidence.remember(repo, after.evidence_tree, {id: lines for id, lines in merged.items() if lines})
+        return after
+
+    def fields(self) -> Fields:
+        """What the log entry says of this run."""
+        proofs = list(self.verdict.proofs.values())
+        return {
+            "result": self.result,
+            "tests": self.suite.counts(),
+            "ignored": some(self.suite.ignored_failures()),
+            "passes": list(self.verdict.proofs),
+            "proof": proofs[0] if len(proofs) == 1 else "",
+            "altered": self.verdict.altered,
+            "evidence": list(self.verdict.evidence),
+            "files": [paths.CONFIG] if self.filled_test else [],
+        }
+
+
+def of_checkout(
+    snapshot: Snapshot, parents: list[Snapshot], since: SinceCheckpoint, dirty: list[str], cached: bool = True
+) -> TestedTree:
+    """Test a tree that is committed already. Its tests are compared with those of the `parents`."""
+    unchanged = Change(snapshot.plan, snapshot.plan)
+    commit = DescribedCommit(GATE, unchanged, adds_no_work=True, dirty=dirty)
+    commit.open_findings, commit.unchecked = since.findings, since.unchecked
+    return of_commit(commit, snapshot, parents, since, cached=cached)
+
+
+def of_commit(
+    commit: DescribedCommit,
+    snapshot: Snapshot,
+    parents: list[Snapshot],
+    since: SinceCheckpoint,
+    earlier: StoredRuns | None = None,
+    cached: bool = True,
+) -> TestedTree:
+    """`earlier` has the runs that were made for this same commit."""
+    repo, config, given = snapshot.repo, snapshot.config, snapshot
+    if not config.test and (command := _detected_test(repo.root)):
+        # The first commit that brings a known runner supplies the test command.
+        config = Config({**config.data, "test": command})
+        if not commit.dirty:
+            snapshot = snapshot.with_files(
+                {paths.CONFIG: settings.with_test(snapshot.read(paths.CONFIG) or b"", command)}
+            )
+    commit = commit.replace(config=config)
+    snapshot.keep_parsed()
+    checks = Checks(snapshot.plan, config)
+    request = SuiteRequest(repo.root, repo.state("runs"), config, checks.commands, list(checks.outputs))
+    key = repo.objects.hash(
+        "blob", "\0".join([snapshot.digest, config.serve, *checks.commands]).encode(errors="replace")
+    )
+    known = (earlier or {}).get(key)
+    if known is None and cached and not commit.dirty:
+        known = cache.load(repo, "passes", key)
+    if known is None:
+        run = running.run(request, repo.listener)
+    else:
+        results = {command: CommandResult(**fields) for command, fields in known.items()}
+        run = SuiteRun(results, running.missing_outputs(request))
+    commit.tests = facts = TestFacts(SuiteOutcome(checks, run), snapshot.record)
+    if known is None and checks.commands and not commit.dirty:
+        # An agent may go on editing while a slow suite runs in the background.
+        facts.changed_meanwhile = config.dirty(worktree.edited(repo))
+    if facts.suite.finished:
+        _read_sources(commit, facts, snapshot, parents, since)
+    verdict = judge(commit)
+    stored = {command: vars(result) for command, result in run.results.items()}
+    if verdict.green and known is None:
+        cache.save(repo, "passes", key, stored)
+    elif verdict.violations and not commit.untested:
+        cache.forget(repo, "passes", key)
+    return TestedTree(snapshot, facts.suite, verdict, commit.untested, snapshot is not given, {key: stored})
+
+
+def _detected_test(root: str) -> str | None:
+    from harness.runners import stacks  # Only a project with no test command needs it.
+
+    # A scaffold may name its runner long before that is installed, or has a test to run.
+    return stacks.detect_test(root) if stacks.may_have_tests(root) else None
+
+
+def _read_sources(
+    commit: DescribedCommit,
+    facts: TestFacts,
+    snapshot: Snapshot,
+    parents: list[Snapshot],
+    since: SinceCheckpoint,
+) -> None:
+    """Add what the tests' source and the history say of the tests that ran."""
+    repo, outcomes, flipping = snapshot.repo, facts.suite.outcomes or {}, commit.to_prove
+    trusted, checkpoint = (
+        [Snapshot.of(repo, oid) for oid in since.baselines],
+        Snapshot.of(repo, since.trusted),
+    )
+    commit.weakening = weakening.of_staged(snapshot, parents, trusted, checkpoint, flipping)
+    fresh = first_passes(facts.record, outcomes, commit.config)
+    if untested := set(commit.untested):
+        # A test in a file that is not committed as it ran would be missed in every clone.
+        fresh = [test for test in fresh if file_of(test) not in untested and snapshot.blob_id(file_of(test))]
+    offered = [
+        test
+        for id in flipping
+        for tests in (
+            record.tests_in(facts.record.get(id, record.NOTHING)),
+            *named_by(snapshot.plan[id], outcomes, commit.config).values(),
+        )
+        for test in tests
+    ]
+    facts.fresh = fresh
+    facts.hollow = test_sources.hollow(snapshot, list(dict.fromkeys(fresh + offered)))
+    facts.untracked = test_sources.uncommitted(snapshot, fresh)
+    if parents:
+        real = [test for test in fresh if test not in facts.hollow and test not in facts.untracked]
+        unseen = since.ungated + ([since.adoption] if since.adoption else [])
+        facts.came_ungated = test_sources.came_ungated(real, unseen, parents[0], snapshot)
+        if flipping and not real and not commit.trailer(message.PROOF):
+            facts.recorded_last = test_sources.recorded_by(parents[0])
+    if commit.may_change_tests and since.checkpoint:
+        facts.runner_changed = checkpoint.config.test != commit.config.test

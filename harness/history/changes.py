@@ -1,0 +1,183 @@
+"""Work out what a commit did, in the form that the rules take."""
+
+from __future__ import annotations
+
+from harness.git import graph, trees
+from harness.model import entries, log_text, paths
+from harness.model.merging import merge_plans, merge_sets
+from harness.model.plan import Difference, Plan, reworded
+from harness.model.record import NOTHING, Record
+from harness.rules.change import Change
+from harness.store import evidence
+from harness.store.snapshot import Snapshot
+
+
+def _plan(snapshot: Snapshot) -> Plan:
+    return snapshot.last_valid_plan() or Plan({})
+
+
+def _deleted(before: Snapshot, after: Snapshot) -> list[str]:
+    return [path for path in paths.REQUIRED if before.blob_id(path) and not after.blob_id(path)]
+
+
+def plain(parent: Snapshot, result: Snapshot, appended: bytes | None = None) -> Change:
+    """`appended` is what the log gained, where the caller knows that it lost nothing."""
+    change = Change(_plan(parent), result.plan_or_error())
+    if not (parent.initialised or result.initialised):
+        return change
+    change.restore_from = parent.oid[:10] or "HEAD"
+    change.deleted_files = _deleted(parent, result)
+    change.changed_files = [
+        path for path in paths.PROTECTED if result.blob_id(path) not in (None, parent.blob_id(path))
+    ]
+    change.changed_evidence = list(
+        evidence.difference(result.repo.objects, parent.evidence_tree, result.evidence_tree)
+    )
+    if appended is None and parent.blob_id(paths.LOG) != result.blob_id(paths.LOG):
+        appended = log_text.surplus(result.log, parent.log)
+        change.lost_line = log_text.first_lost(parent.log, result.log)
+    change.entries = entries.parse(appended or b"")
+    return change
+
+
+class Merge:
+    """Two sides and where they parted. `git revert` is one too: the reverted commit is the base."""
+
+    def __init__(self, base: Snapshot, ours: Snapshot, theirs: Snapshot) -> None:
+        self.base, self.ours, self.theirs = base, ours, theirs
+
+    def record_changes(self) -> Record:
+        """What their side does to our evidence."""
+        objects, base = self.base.repo.objects, self.base.evidence_tree
+        mine = evidence.difference(objects, base, self.ours.evidence_tree)
+        return {
+            owner: merge_sets(was, mine.get(owner, (was, was))[1], now)
+            for owner, (was, now) in evidence.difference(objects, base, self.theirs.evidence_tree).items()
+        }
+
+    def expected(self) -> Snapshot:
+        """Our side with the merged evidence."""
+        return self.ours.edited(evidence.edits(self.base.repo.objects, self.record_changes()))
+
+    def change(self, result: Snapshot) -> Change:
+        after = result.plan_or_error()
+        merged, conflicts = merge_plans(_plan(self.base), _plan(self.ours), _plan(self.theirs))
+        if isinstance(after, Plan):
+            for id in conflicts:
+                self._accept_resolution(merged, after, id)
+        change = Change(merged, after)
+        change.merges = True
+        if not (self.ours.initialised or self.theirs.initialised):
+            return change
+        change.deleted_files = [
+            path
+            for path in dict.fromkeys(_deleted(self.ours, result) + _deleted(self.theirs, result))
+            if not self.base.blob_id(path) or (self.ours.blob_id(path) and self.theirs.blob_id(path))
+        ]
+        change.changed_files = [path for path in paths.PROTECTED if self._strays(path, result)]
+        change.changed_evidence = self._stray_evidence(result)
+        added = log_text.surplus(result.log, self.ours.log, repeats=False)
+        change.entries = entries.parse(log_text.surplus(added, self.theirs.log, repeats=False))
+        for side, other in ((self.ours, self.theirs), (self.theirs, self.ours)):
+            if lost := log_text.surplus(side.log, result.log, repeats=False):
+                # A line that the other side had dropped is that side's doing, not the merge's.
+                dropped = log_text.surplus(self.base.log, other.log, repeats=False)
+                change.lost_line = change.lost_line or log_text.first_lost(lost, dropped, repeats=False)
+        return change
+
+    def _accept_resolution(self, merged: Plan, after: Plan, id: str) -> None:
+        """Whoever merges decides a disputed feature, but it passes only as it passed on a side."""
+        sides = [_plan(side).items.get(id) for side in (self.ours, self.theirs)]
+        chosen = after.items.get(id)
+        if chosen is not None:
+            passed = any(side and side["passes"] and not reworded(side, chosen) for side in sides)
+            merged.items[id] = {**chosen, "passes": chosen["passes"] and passed}
+        elif None in sides:
+            del merged.items[id]
+
+    def _strays(self, path: str, result: Snapshot) -> bool:
+        base, ours, theirs, found = (
+            side.blob_id(path) for side in (self.base, self.ours, self.theirs, result)
+        )
+        if found is None or base in (ours, theirs):
+            return found not in (None, ours if base == theirs else theirs)
+        known = {line for side in (self.ours, self.theirs) for line in (side.read(path) or b"").splitlines()}
+        return not known.issuperset((result.read(path) or b"").splitlines())
+
+    def _stray_evidence(self, result: Snapshot) -> list[str]:
+        """A union merge may keep a line that one side removed; anything else is an edit."""
+        objects = result.repo.objects
+        differences = evidence.difference(objects, self.expected().evidence_tree, result.evidence_tree)
+        once = (
+            evidence.difference(objects, result.evidence_tree, self.base.evidence_tree) if differences else {}
+        )
+        return [
+            owner
+            for owner, (expected, found) in differences.items()
+            if expected - found or found - expected - once.get(owner, (NOTHING, found))[1]
+        ]
+
+
+def merge_of(parents: list[Snapshot], result: Snapshot) -> Merge:
+    """The merge that made `result`. Where there are several bases, the one that explains it best."""
+    repo, ours = result.repo, parents[0]
+    for theirs in parents[1:]:
+        bases = graph.merge_bases(repo.objects, parents[0].oid, theirs.oid)
+        options = [Merge(Snapshot.of(repo, base, result.list_path), ours, theirs) for base in bases or [""]]
+        merge = (
+            options[0] if len(options) == 1 else min(options, key=lambda one: bool(one.change(result).list))
+        )
+        if theirs is not parents[-1]:
+            ours = _folded(merge)
+    return merge
+
+
+def _folded(merge: Merge) -> Snapshot:
+    """An octopus is merged one side at a time."""
+    from harness.model import plan_text  # It loads `json`, which an accepted commit does not need.
+
+    base, ours, theirs = merge.base, merge.ours, merge.theirs
+    theirs_now = {path: theirs.item(path) for path in paths.PROTECTED if theirs.item(path) != base.item(path)}
+    plan = merge_plans(_plan(base), _plan(ours), _plan(theirs))[0]
+    contents = {ours.list_path: plan_text.fresh(plan), paths.LOG: log_text.union(ours.log, theirs.log)}
+    return merge.expected().edited(theirs_now).with_files(contents)
+
+
+def inverse(parent: Snapshot, result: Snapshot, named: str | None) -> Merge | None:
+    """Where `result` undoes exactly the ancestor that its message names, the merge that does so."""
+    objects = result.repo.objects
+    oid = objects.resolve(f"{named}^{{commit}}") if named else None
+    if oid is None or not graph.is_ancestor(objects, oid, parent.oid):
+        return None
+    reverted = Snapshot.of(result.repo, oid, result.list_path)
+    done = trees.difference(objects, parent.tree, result.tree)
+    done.pop(paths.LOG, None)
+    for earlier in reverted.parents():
+        undo = trees.difference(objects, reverted.tree, earlier.tree)
+        undo.pop(paths.LOG, None)
+        # Where later commits touched a file too, Git merges, and the result cannot be foretold here.
+        untouched = [path for path, (was, _) in undo.items() if parent.item(path) == was]
+        if (done or not undo) and all(path in undo or path in _renamed(done, undo, parent) for path in done):
+            if all(result.item(path) == undo[path][1] for path in untouched):
+                return Merge(reverted, parent, earlier)
+    return None
+
+
+def _renamed(done: trees.Difference, undo: trees.Difference, parent: Snapshot) -> list[str]:
+    """Git follows a file that has moved since. One other path may change for each that is gone."""
+    gone = sum(1 for path, (was, _) in undo.items() if was and parent.item(path) is None)
+    others = [path for path in done if path not in undo and not path.startswith(paths.FOLDER + "/")]
+    return others if len(others) <= gone and paths.LIST not in others else []
+
+
+def account(before: Snapshot, after: Snapshot) -> dict[str, list[str]]:
+    """The entry fields that vouch for every difference that the rules would object to."""
+    change = Difference(_plan(before), _plan(after))
+    files = [path for path in paths.PROTECTED if before.blob_id(path) != after.blob_id(path)]
+    return {
+        "passes": change.turned_true,
+        "reopens": change.turned_false,
+        "changes": change.redefined,
+        "files": files + ([paths.LIST] if change.moved or change.wrapper else []),
+        "evidence": list(evidence.difference(after.repo.objects, before.evidence_tree, after.evidence_tree)),
+    }

@@ -1,0 +1,104 @@
+"""What the source of the tests says: whether they can fail, are committed, and came in unseen."""
+
+from __future__ import annotations
+
+import os
+
+from harness import assertions
+from harness.git import trees, worktree
+from harness.model import paths, record
+from harness.model.suite_run import file_of
+from harness.store import evidence
+from harness.store.snapshot import Snapshot
+
+
+def by_file(tests: list[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for test in tests:
+        path, _, name = test.partition("::")
+        found.setdefault(path, []).append(name)
+    return found
+
+
+def hollow(snapshot: Snapshot, tests: list[str]) -> set[str]:
+    """The tests that cannot fail."""
+    return {
+        f"{path}::{name}"
+        for path, names in by_file(tests).items()
+        if (source := snapshot.read(path)) is not None
+        for name in assertions.empty(path, source, names)
+    }
+
+
+def uncommitted(snapshot: Snapshot, tests: list[str]) -> set[str]:
+    """The tests in files that Git ignores, which no clone has. One compiled from a tracked file is not."""
+    repo = snapshot.repo
+    absent = {
+        path for path in by_file(tests) if not snapshot.blob_id(path) and os.path.isfile(repo.path(path))
+    }
+    if not absent:
+        return set()
+
+    def stem(path: str) -> str:
+        return os.path.splitext(os.path.basename(path))[0]
+
+    tracked = {stem(path) for path in worktree.split(repo.run("ls-files", "-z", "--recurse-submodules"))}
+    return {test for test in tests if file_of(test) in absent and stem(file_of(test)) not in tracked}
+
+
+def _mentions(source: bytes | None, test: str) -> bool:
+    """Whether the test's own name, without groups and parameters, stands in the source."""
+    import re  # Only tests that came with an ungated commit need it.
+
+    name = test.partition("::")[2].partition("[")[0].rpartition("::")[2].rpartition(" > ")[2]
+    name = name.partition("/")[0] if file_of(test).endswith(".go") else name
+    return bool(source and re.search(rb"(?<!\w)%s(?!\w)" % re.escape(name.encode(errors="replace")), source))
+
+
+def came_ungated(tests: list[str], ungated: list[str], parent: Snapshot, result: Snapshot) -> set[str]:
+    """Those of the new tests that one of the `ungated` commits brought, and not this one."""
+    if not tests or not ungated:
+        return set()
+    repo = result.repo
+    files: dict[str, list[str]] = {}
+    for test in tests:
+        files.setdefault(file_of(test), []).append(test)
+    placed = {path: found for path, found in files.items() if result.blob_id(path)}
+    older: set[str] = set()
+    for oid in ungated:
+        commit = Snapshot.of(repo, oid)
+        earlier = next((one for one in commit.parents() if one.initialised), Snapshot(repo, None))
+        for path, found in placed.items():
+            if commit.blob_id(path) == earlier.blob_id(path):
+                continue
+            now, was, untouched = (
+                commit.read(path),
+                earlier.read(path),
+                commit.blob_id(path) == result.blob_id(path),
+            )
+            older.update(
+                test for test in found if (untouched or _mentions(now, test)) and not _mentions(was, test)
+            )
+    # Where a report gives no file, a test is this commit's only if a file that it changes names it.
+    if unplaced := [test for path, found in files.items() if path not in placed for test in found]:
+        changed = trees.difference(repo.objects, parent.tree, result.tree)
+        texts = [
+            path.encode(errors="replace") + b"\n" + (result.read(path) or b"")
+            for path in changed
+            if path not in (paths.LIST, paths.LOG)
+        ]
+        older.update(test for test in unplaced if not any(_mentions(text, test) for text in texts))
+    return older
+
+
+def recorded_by(commit: Snapshot) -> dict[str, list[str]]:
+    """The tests that the commit put on record, by owner."""
+    earlier = commit.parents()[:1]
+    if not earlier or not earlier[0].initialised:
+        return {}
+    added = evidence.difference(commit.repo.objects, earlier[0].evidence_tree, commit.evidence_tree)
+    return {
+        owner: tests
+        for owner, (was, now) in added.items()
+        if (tests := record.of_kind(now - was, record.TEST))
+    }

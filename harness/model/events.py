@@ -1,0 +1,123 @@
+"""What long work reports while it goes on. Each event is data, and `render` puts it into words."""
+
+from __future__ import annotations
+
+from harness.model.text import one_line
+from harness.values import Value
+
+
+class Event(Value):
+    def render(self) -> str:
+        raise NotImplementedError
+
+
+class CommandStarted(Event):
+    """The test command, or a `verify` command, begins to run."""
+
+    command: str
+
+    def render(self) -> str:
+        return f"running `{one_line(self.command, 70)}`"
+
+
+class RetestStarted(Event):
+    commit: str
+    number: int
+    total: int
+
+    def render(self) -> str:
+        return f"retesting checkpoint {self.number} of {self.total}, {self.commit[:7]}"
+
+
+class DemoStep(Event):
+    """One of `heading`, `wrote` and `command` is set."""
+
+    heading: str = ""
+    wrote: str = ""
+    command: str = ""
+    exit_code: int = 0
+    output: str = ""
+    _unlisted = ("heading", "wrote")
+
+    def render(self) -> str:
+        if self.command:
+            return f"$ {self.command}\n{self.output}".rstrip()
+        return f"  (writes {self.wrote})" if self.wrote else f"\n{self.heading}"
+
+
+# The `outcome` of a session.
+PASSED, FAILED, BLOCKED, CUT_SHORT, PLANNED = "passed", "failed", "blocked", "cut-short", "planned"
+
+
+class AgentSession(Value):
+    """`outcome` is "passed", "failed", "blocked", "cut-short" or "planned". `result` is in words."""
+
+    number: int
+    feature: str | None  # None for the session that writes the plan
+    transcript: str
+    started: float  # by `time.monotonic`
+    outcome: str = ""  # empty while it runs
+    result: str = ""
+    cost_usd: float | None = None
+    tokens: int | None = None
+    _unlisted = ("started",)
+
+
+def _about(session: AgentSession) -> str:
+    return one_line(session.feature or "plan", 80)
+
+
+def _saved(ref: str | None) -> str:
+    return f"; work saved at {ref}" if ref else ""
+
+
+class HarnessSetUp(Event):
+    def render(self) -> str:
+        return "set up the harness"
+
+
+class SessionStarted(Event):
+    """The `session` is filled in as it goes on."""
+
+    session: AgentSession
+
+    def render(self) -> str:
+        return f"session {self.session.number}: {_about(self.session)} started"
+
+
+class SessionEnded(Event):
+    session: AgentSession
+    seconds: float
+    saved: str | None = None  # the rescue ref of work that was not kept
+
+    def render(self) -> str:
+        session = self.session
+        cost = "" if session.cost_usd is None else f", ${session.cost_usd:.2f}"
+        told = f"{_about(session)} {session.result}{_saved(self.saved)}"
+        return f"session {session.number}: {told} [{self.seconds:.0f} s{cost}]"
+
+
+class WorkPutAside(Event):
+    """Work that does not land, for a reason that only shows after its session."""
+
+    feature: str | None
+    reason: str
+    saved: str | None
+
+    def render(self) -> str:
+        return f"{one_line(self.feature or 'plan', 80)} {one_line(self.reason, 600)}{_saved(self.saved)}"
+
+
+class Waiting(Event):
+    seconds: float
+    message: str  # the client's
+
+    def render(self) -> str:
+        return f"usage limit: waiting {self.seconds:.0f} s ({one_line(self.message, 160)})"
+
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Listener = Callable[[Event], None]

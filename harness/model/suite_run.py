@@ -1,0 +1,53 @@
+"""What came of running a project's commands."""
+
+from __future__ import annotations
+
+from harness.values import Value
+
+PASSED, FAILED, SKIPPED, GONE = "passed", "failed", "skipped", "gone"
+
+# How a command can end.
+EXITED, TIMED_OUT, CANNOT_START, BAD_REPORT, NO_SERVER = (
+    "exited",
+    "timed-out",
+    "cannot-start",
+    "bad-report",
+    "no-server",
+)
+_ENDINGS = {
+    EXITED: "failed (exit {code})",
+    TIMED_OUT: "timed out after {cause}",
+    CANNOT_START: "could not start (exit {code})",
+    BAD_REPORT: "left a report that cannot be read ({cause})",
+    NO_SERVER: "was not run: `serve` {cause}",
+}
+
+
+class CommandResult(Value):
+    ending: str
+    output: str = ""  # the file that has what it printed
+    exit_code: int = 0
+    cause: str = ""
+    outcomes: dict[str, str] | None = None  # by test id; None where it gave only an exit code
+    excerpt: list[str] = []  # of the output, where something went wrong
+
+    @property
+    def succeeded(self) -> bool:
+        return self.ending == EXITED and not self.exit_code
+
+    @property
+    def problem(self) -> str:
+        """What went wrong, in words that follow the command's name."""
+        return "" if self.succeeded else _ENDINGS[self.ending].format(code=self.exit_code, cause=self.cause)
+
+    def tests(self, outcome: str) -> list[str]:
+        return [test for test, how in (self.outcomes or {}).items() if how == outcome]
+
+
+class SuiteRun(Value):
+    results: dict[str, CommandResult] = {}  # by command, in the order in which they ran
+    missing: list[str] = []  # files that should exist afterwards, and do not
+
+
+def file_of(test: str) -> str:
+    return test.partition("::")[0]

@@ -1,0 +1,460 @@
+"""The public API: one method for each command.
+
+Each method loads its own workflow, so that `harness status` does not pay for `run` or `report`.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from harness import errors, results
+from harness.git.repo import Repo
+from harness.git.worktree import Survey
+from harness.install import MODES
+from harness.model import entries, paths
+from harness.model import message as trailer_keys
+from harness.model.events import Event
+from harness.model.plan import strings
+from harness.rules import ownership
+from harness.workflows.briefing import queries
+from harness.workflows.briefing.text import BUDGET
+from harness.workflows.overview import Overview
+from harness.workflows.preconditions import require_project
+
+Path = str | os.PathLike[str]
+
+
+class Project:
+    """A Git repository under the harness.
+
+    A method prints nothing, and leaves no process or file open. A failure is a `HarnessError`.
+    `on_event` is told of long work, such as a run of the tests, while it goes on.
+    """
+
+    def __init__(self, path: Path = ".", on_event: Callable[[Event], None] | None = None) -> None:
+        """Nothing is checked yet, so `path` may be a folder that `init` is to make a repository of."""
+        self.path = os.path.abspath(path)
+        self._listener = on_event or (lambda event: None)
+
+    @classmethod
+    def open(cls, path: Path = ".", on_event: Callable[[Event], None] | None = None) -> Project:
+        """The repository that holds `path`."""
+        with cls(path)._repository() as repo:
+            return cls(repo.root, on_event)
+
+    def __enter__(self) -> Project:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Each method has closed what it opened."""
+
+    @contextmanager
+    def _repository(self) -> Iterator[Repo]:
+        with _explained(), Repo.open(self.path) as repo:
+            repo.listener = self._listener
+            yield repo
+
+    @contextmanager
+    def _work_tree(self) -> Iterator[Repo]:
+        with self._repository() as repo:
+            yield require_project(repo)
+
+    # Set up
+
+    def init(
+        self,
+        features: Sequence[str] = (),
+        *,
+        source: Path | None = None,
+        test: str | None = None,
+        keep_status: bool = False,
+        hooks: str | None = None,
+        agents: Sequence[str] = (),
+    ) -> results.Initialised:
+        """Create the plan, the log and `init.sh`, install the hooks, and commit them."""
+        from harness.agents import integrate
+        from harness.workflows.setup.init import InitRequest, init
+
+        _choice("hooks", hooks, MODES)
+        with _explained():
+            edits = integrate.edits(_many(agents))
+            request = InitRequest(_optional(source), _many(features), test, keep_status, hooks, edits)
+            os.makedirs(self.path, exist_ok=True)
+            return init(self.path, request, self._listener)
+
+    def install(self, hooks: str | None = None) -> results.Installed:
+        """Install or repair the Git hooks."""
+        from harness.workflows.setup.hooks import install
+
+        with self._repository() as repo:
+            return install(repo, _choice("hooks", hooks, MODES))
+
+    def uninstall(self, *, as_owner: bool = False) -> results.Uninstalled:
+        """Remove the Git hooks and the clients' hooks. The plan and the log stay."""
+        from harness import install
+        from harness.agents import integrate
+
+        ownership.require("uninstall", as_owner)
+        with self._repository() as repo:
+            return results.Uninstalled(install.uninstall(repo) + integrate.remove_all(repo.root))
+
+    def doctor(self) -> results.Diagnosis:
+        """Check that the hooks really fire, and that the plan is valid."""
+        from harness.workflows.setup.hooks import doctor
+
+        with self._repository() as repo:
+            return doctor(repo)
+
+    def integrate(self, *clients: str) -> results.Integrated:
+        """Set up agent clients."""
+        from harness.agents import integrate
+
+        with self._work_tree() as repo:
+            names = list(dict.fromkeys(clients))
+            changed = integrate.apply(repo.root, names)
+            ignored = (repo.ask("check-ignore", "--", *changed) or "").splitlines()
+            return results.Integrated(names, changed, integrate.remarks(names, bool(changed)), ignored)
+
+    @staticmethod
+    def demo(folder: Path | None = None, on_event: Callable[[Event], None] | None = None) -> results.Demo:
+        """Take a small real project, in a new folder, through the real commands."""
+        from harness.workflows.setup.demo import demo
+
+        with _explained():
+            return demo(_optional(folder), on_event or (lambda event: None))
+
+    # Look
+
+    def status(self, *, check: bool = False, budget: int = BUDGET) -> results.Status:
+        """Where the project stands. `check` first runs `init.sh` and the tests."""
+        with self._work_tree() as repo:
+            checked = None
+            if check:
+                from harness.workflows import verify
+
+                checked = verify.check(repo)
+            return queries.status(Overview(repo, Survey(repo)), budget, checked)
+
+    def features(
+        self, *, state: str | None = None, phase: str | None = None, limit: int | None = None
+    ) -> results.FeatureList:
+        """The features with their state and proof, as `harness list` gives them."""
+        with self._work_tree() as repo:
+            return queries.features(
+                Overview(repo), _choice("state", state, queries.STATES), phase, _limit(limit)
+            )
+
+    def show(self, feature: str, *, limit: int | None = 10) -> results.FeatureDetails:
+        """One feature with its evidence, and the last `limit` entries about it."""
+        with self._work_tree() as repo:
+            return queries.show(Overview(repo), feature, _limit(limit))
+
+    def log(
+        self, *, feature: str | None = None, kind: str | None = None, limit: int | None = 20
+    ) -> results.Log:
+        """The log's entries, newest first."""
+        with self._work_tree() as repo:
+            return queries.log(Overview(repo), feature, _choice("kind", kind, queries.KINDS), _limit(limit))
+
+    def checkpoints(self, *, limit: int | None = 20) -> results.Checkpoints:
+        """The green commits of this branch, newest first."""
+        with self._work_tree() as repo:
+            return queries.green_commits(Overview(repo), _limit(limit))
+
+    def search(self, text: str, *, limit: int = 8) -> results.Passages:
+        """Passages of the log, the knowledge file and the plan, best first."""
+        from harness.workflows.briefing.search import search
+
+        _limit(limit)
+        with self._work_tree() as repo:
+            return results.Passages(search(Overview(repo), text, limit))
+
+    def report(self, output: Path | None = None, *, format: str = "html") -> results.WrittenReport:
+        """Write one HTML file, or with `format="md"` a folder of pages. The output "-" writes no file."""
+        from harness.report import writing
+
+        _choice("format", format, ("html", "md"))
+        with self._work_tree() as repo:
+            return writing.write(repo, format, _optional(output))
+
+    # Work
+
+    def start(self, feature: str | None = None) -> results.Started:
+        """Choose a feature, by default the next, so that commits here belong to it."""
+        from harness.workflows.start import start
+
+        with self._work_tree() as repo:
+            return start(Overview(repo), feature)
+
+    def done(
+        self,
+        feature: str | None = None,
+        message: str | None = None,
+        *,
+        proof: Sequence[str] = (),
+        test_change: str | None = None,
+        trailers: Sequence[str] = (),
+    ) -> results.Done:
+        """Mark a feature as passing, stage everything, and commit through the gate."""
+        from harness.workflows.commit import done
+
+        with self._work_tree() as repo:
+            return done(
+                repo, feature, [] if message is None else [message], _trailers(proof, test_change, trailers)
+            )
+
+    def commit(
+        self,
+        message: str,
+        *,
+        feature: str | None = None,
+        proof: Sequence[str] = (),
+        test_change: str | None = None,
+        trailers: Sequence[str] = (),
+    ) -> results.Committed:
+        """Commit what is staged through the gate, or else the notes that wait."""
+        from harness.workflows.commit import commit, compose
+
+        added = _trailers(proof, test_change, trailers) + [
+            (trailer_keys.FEATURE, id) for id in strings(feature)
+        ]
+        with self._work_tree() as repo:
+            return commit(repo, compose([message], added))
+
+    def note(
+        self,
+        kind: str,
+        text: str,
+        *,
+        feature: str | None = None,
+        closes: str | None = None,
+        supersedes: Sequence[str] = (),
+    ) -> results.Noted:
+        """Write down what later sessions should know. The next commit carries it."""
+        from harness.workflows.briefing.notes import note
+
+        _choice("kind", kind, entries.NOTES)
+        with self._work_tree() as repo:
+            entry = note(repo, kind, text, feature, closes, _many(supersedes))
+            return results.Noted(entry.id, entry)
+
+    def block(self, feature: str, reason: str) -> results.Recorded:
+        """Say that a feature cannot be done now, so that the plan moves on."""
+        from harness.workflows.plan import states
+
+        with self._work_tree() as repo:
+            return states.block(repo, feature, _reason(reason))
+
+    def unblock(self, feature: str, reason: str = "", *, as_owner: bool = False) -> results.Recorded:
+        """Make a blocked feature ready again."""
+        from harness.workflows.plan import states
+
+        ownership.require("unblock", as_owner)
+        with self._work_tree() as repo:
+            return states.unblock(repo, feature, reason)
+
+    def reopen(self, feature: str, reason: str) -> results.Recorded:
+        """Say that a passing feature is broken, and release its tests."""
+        from harness.workflows.plan import states
+
+        with self._work_tree() as repo:
+            return states.reopen(repo, feature, _reason(reason))
+
+    def run(
+        self,
+        *,
+        agent: str | None = None,
+        command: str | None = None,
+        agent_arguments: Sequence[str] = (),
+        unrestricted: bool = False,
+        spec: Path | None = None,
+        attempts: int = 3,
+        max_sessions: int | None = None,
+        max_minutes: float | None = None,
+        session_seconds: float = 3600,
+        wait_minutes: float = 360,
+        jobs: int = 1,
+        remote: str | None = None,
+        claim_seconds: float = 300,
+        on_event: Callable[[Event], None] | None = None,
+    ) -> results.RunSummary:
+        """Take the plan to done unattended. With several `jobs`, events come from several threads."""
+        from harness.agents.loop import Options, Run, running
+
+        if bool(agent) == bool(command):
+            raise _usage("give either --agent NAME or --command CMD", "name one agent")
+        if min(attempts, jobs, claim_seconds) < 1 or session_seconds <= 0:
+            raise _usage("attempts, jobs and timeouts must be positive", "give a larger number")
+        words, limits = (
+            tuple(_many(agent_arguments)),
+            (max_sessions, max_minutes, session_seconds, wait_minutes),
+        )
+        options = Options(
+            agent,
+            command,
+            words,
+            unrestricted,
+            _optional(spec),
+            attempts,
+            *limits,
+            jobs,
+            remote,
+            claim_seconds,
+        )
+        run = Run(options, folder=self.path, listener=on_event or self._listener)
+        with _explained():
+            return running.summary(run, running.run_plan(run))
+
+    # Plan
+
+    def plan_add(self, description: str, *, reason: str | None = None, **keys: Any) -> results.PlanChanged:
+        """Add a failing feature. `keys` are those of the list, such as `steps` and `depends_on`."""
+        from harness.workflows.plan import amend
+
+        with self._work_tree() as repo:
+            return amend.add(repo, description, _feature_keys(keys), reason)
+
+    def plan_import(self, source: Path, *, reason: str | None = None) -> results.PlanChanged:
+        """Add the features of a JSON, YAML, CSV or Markdown file, all failing."""
+        from harness.workflows.plan.importing import import_plan
+
+        with self._work_tree() as repo:
+            return import_plan(repo, os.fspath(source), reason)
+
+    def plan_edit(
+        self,
+        feature: str,
+        changes: Mapping[str, Any],
+        reason: str,
+        *,
+        restore: bool = False,
+        as_owner: bool = False,
+    ) -> results.PlanChanged:
+        """Set keys of a feature, or remove those whose value is None. `restore` undoes a drop."""
+        from harness.workflows.plan import amend
+
+        ownership.require("plan edit", as_owner)
+        values = _feature_keys(changes) | ({"dropped": None, "passes": False} if restore else {})
+        with self._work_tree() as repo:
+            return amend.edit(repo, feature, values, _reason(reason))
+
+    def plan_drop(self, feature: str, reason: str, *, as_owner: bool = False) -> results.PlanChanged:
+        """Mark a feature as dropped. It keeps its place, and leaves the total."""
+        ownership.require("plan drop", as_owner)
+        return self.plan_edit(feature, {"dropped": True}, reason, as_owner=True)
+
+    def plan_commit(self, reason: str, *, as_owner: bool = False) -> results.PlanChanged:
+        """Commit hand edits of the plan's files, and accept unsettled ones."""
+        from harness.workflows.plan import amend
+
+        ownership.require("plan commit", as_owner)
+        with self._work_tree() as repo:
+            return amend.commit(repo, _reason(reason))
+
+    def approve(self, phase: str, reason: str = "", *, as_owner: bool = False) -> results.Recorded:
+        """Let the plan go on past a phase that needs the owner's approval."""
+        from harness.workflows.plan import states
+
+        ownership.require("approve", as_owner)
+        with self._work_tree() as repo:
+            return states.approve(repo, phase, reason)
+
+    # Check and recover
+
+    def verify(self) -> results.Verified:
+        """Test HEAD, and record a checkpoint where it is not green yet."""
+        from harness.workflows.verify import verify
+
+        with self._work_tree() as repo:
+            return verify(repo)
+
+    def audit(
+        self, revisions: str | None = None, *, list_path: str = paths.LIST, retest: bool = False
+    ) -> results.Audit:
+        """Replay the rules over history. It needs no `init` and no work tree."""
+        from harness.workflows.audit import audit
+
+        with self._repository() as repo:
+            result = audit(repo, revisions, os.path.relpath(repo.path(list_path), repo.root))
+            if retest:
+                from harness.workflows import retest as retesting
+
+                retesting.retest(repo, result)
+            return result
+
+    def revert(self, to: str | None = None, *, reason: str = "", dry_run: bool = False) -> results.Reverted:
+        """Save all work under a rescue ref, and return to the last checkpoint, or to the commit `to`."""
+        from harness.workflows.recovery.revert import revert
+
+        with self._work_tree() as repo:
+            return revert(repo, to, reason, dry_run)
+
+    def undo(self) -> results.Undone:
+        """Bring back what the last revert put aside, staged as it was."""
+        from harness.workflows.recovery.undo import undo
+
+        with self._work_tree() as repo:
+            return undo(repo)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except errors.HarnessError:
+        raise
+    except Exception as failure:
+        raise errors.explain(failure) from failure
+
+
+def _usage(problem: str, fix: str) -> errors.HarnessError:
+    return errors.HarnessError("usage", problem, fix, errors.USAGE)
+
+
+def _choice(name: str, value: str | None, choices: Sequence[str]) -> str | None:
+    if value is not None and value not in choices:
+        raise _usage(f"{value!r} is no value of `{name}`", f"choose from {', '.join(choices)}")
+    return value
+
+
+def _limit(limit: int | None) -> int | None:
+    if limit is not None and limit < 1:
+        raise _usage(f"the limit is {limit}", "give 1 or more")
+    return limit
+
+
+def _reason(reason: str) -> str:
+    if not reason.strip():
+        raise _usage("the reason is empty", "say why, in a few words")
+    return reason
+
+
+def _optional(path: Path | None) -> str | None:
+    return None if path is None else os.fspath(path)
+
+
+def _many(values: Sequence[str]) -> list[str]:
+    """One string is one value, and not a sequence of letters."""
+    return [values] if isinstance(values, str) else list(values)
+
+
+def _feature_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
+    if own := [key for key in ("id", "passes") if key in keys]:
+        raise _usage(f"`{own[0]}` is set by the harness", "leave it out")
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in keys.items()}
+
+
+def _trailers(proof: Sequence[str], test_change: str | None, others: Sequence[str]) -> list[tuple[str, str]]:
+    found = [(trailer_keys.PROOF, value) for value in _many(proof)]
+    found += [(trailer_keys.TEST_CHANGE, reason) for reason in strings(test_change)]
+    for trailer in _many(others):
+        if not (parts := re.fullmatch(r"(?s)\s*([A-Za-z0-9-]+)\s*[:=]\s*(\S.*)", trailer)):
+            raise _usage(
+                f"the trailer {trailer!r} is not 'KEY: VALUE'", "write it as `--trailer 'KEY: VALUE'`"
+            )
+        found.append((parts[1], parts[2]))
+    return found

@@ -1,0 +1,35 @@
+"""`harness report`: draw the project, and put the pages where they were asked for."""
+
+from __future__ import annotations
+
+from harness.errors import USAGE, HarnessError
+from harness.git.repo import Repo
+from harness.model.text import shell_word
+from harness.report import destination, html, markdown
+from harness.report.content import Report
+from harness.results import WrittenReport
+
+
+def _check(form: str, output: str | None) -> None:
+    if output == "":
+        problem, fix = "`-o` names no path", "give a path, or leave `-o` out"
+    elif output == "-" and form == "md":
+        problem, fix = "the Markdown report is a folder, and cannot be printed", "name one: `-o FOLDER`"
+    elif output and form == "html" and output.lower().endswith(".md"):
+        problem = f"{output} would hold HTML"
+        fix = f"for a folder of Markdown pages, run `harness report --format md -o {shell_word(output[:-3])}`"
+    else:
+        return
+    raise HarnessError("usage", problem, fix, USAGE)
+
+
+def write(repo: Repo, form: str, output: str | None) -> WrittenReport:
+    _check(form, output)
+    report = Report(repo)
+    if output == "-":
+        return WrittenReport(form, output, html=destination.sealed(html.render(report)))
+    if form == "html":
+        written = destination.write_file(output or repo.state(destination.FILE), html.render(report))
+    else:
+        written = destination.write_folder(output or repo.state("report"), markdown.render(report))
+    return WrittenReport(form, written.path, written.files, written.removed)

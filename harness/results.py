@@ -1,0 +1,350 @@
+"""What the methods of `Project` give. `as_json()` is the object that the command prints under `--json`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from harness.model.entries import Entry
+from harness.model.events import AgentSession, DemoStep
+from harness.model.settings import Phase
+from harness.model.text import count, some
+from harness.rules.violation import Violation
+from harness.values import Value
+
+
+class Result(Value):
+    def as_json(self) -> dict[str, Any]:
+        return {"version": 1, **super().as_json()}
+
+
+class Problem(Value):
+    """Something that needs attention, in a message that ends with what to do."""
+
+    code: str
+    message: str
+
+
+class FeatureInfo(Value):
+    """`data` is the feature as the list has it, with any keys of the project's own."""
+
+    id: str
+    description: str
+    steps: list[str]
+    tests: list[str]
+    outputs: list[str]
+    phase: str | None
+    depends_on: list[str]
+    state: str
+    proof: str | None  # "proven" or "claimed", once it passes
+    data: dict[str, Any]
+    waits_for: list[str]
+    phase_details: Phase | None
+    _unlisted = ("data", "waits_for", "phase_details")
+
+    def as_json(self) -> dict[str, Any]:
+        return {**self.data, **super().as_json()}
+
+
+class FeatureCounts(Value):
+    total: int
+    passing: int
+    proven: int
+    claimed: int
+    blocked: int
+    dropped: int
+
+
+class Head(Value):
+    commit: str
+    green: bool
+
+
+class Note(Value):
+    id: str
+    feature: str | None
+    text: str
+
+
+class LoggedTestChange(Value):
+    id: str
+    reason: str
+    features: list[str]
+
+
+class StatusCheck(Value):
+    passed: bool
+    tests: str
+    problems: list[Violation]
+
+
+class Status(Result):
+    complete: bool
+    features: FeatureCounts
+    next: FeatureInfo | None
+    idle: str | None  # why no feature is next
+    head: Head
+    last_green: str | None
+    dirty: list[str]
+    dirty_total: int
+    warnings: list[Problem]
+    blocks: list[Note]
+    questions: list[Note]
+    facts: list[Note]
+    test_changes: list[LoggedTestChange]
+    check: StatusCheck | None
+    briefing: list[str]  # the lines that `harness status` prints
+    _unlisted = ("check", "briefing")
+
+    def as_json(self) -> dict[str, Any]:
+        return super().as_json() | ({"check": self.check.as_json()} if self.check else {})
+
+
+class PhaseInfo(Value):
+    id: str
+    name: str
+    state: str
+    awaits_approval: bool
+
+
+class FeatureList(Result):
+    total: int
+    features: list[FeatureInfo]
+    phases: list[PhaseInfo]
+
+
+class Evidence(Value):
+    tests: list[str]
+    borrowed: list[str]
+    proof: list[str]
+
+
+class FeatureDetails(Result):
+    feature: FeatureInfo
+    waits_for: list[str]
+    evidence: Evidence
+    entries: list[Entry]  # oldest first
+    entries_total: int
+    block: Entry | None
+    _unlisted = ("entries_total", "block")
+
+
+class Log(Result):
+    total: int
+    entries: list[Entry]  # newest first
+
+
+class Checkpoint(Value):
+    commit: str
+    time: str
+    feature: str | None
+    subject: str
+
+
+class Checkpoints(Result):
+    checkpoints: list[Checkpoint]
+    more: bool
+
+
+class Passage(Value):
+    source: str
+    place: str
+    text: str
+
+
+class Passages(Result):
+    results: list[Passage]
+
+
+class WrittenReport(Result):
+    format: str
+    path: str
+    files: list[str] = []
+    removed: list[str] = []
+    html: bytes = b""  # the page itself, where the path is "-"
+    _unlisted = ("html",)
+
+
+class ContextOutput(Value):
+    command: str
+    output: str
+    problem: str
+
+
+class Started(Result):
+    feature: FeatureInfo
+    context: list[ContextOutput]
+
+
+class Noted(Result):
+    id: str
+    entry: Entry
+
+
+class Committed(Result):
+    commit: str
+    green: bool
+    feature: str | None
+    summary: str  # the line that the command prints
+    _unlisted = ("summary",)
+
+
+class Done(Committed):
+    new_files: list[str]
+
+
+class Recorded(Committed):
+    """A commit that the harness made itself. It lands whatever `problems` its tests then show."""
+
+    problems: list[Violation]
+
+
+class PlanChanged(Recorded):
+    features: list[str]
+    reopened: list[str]
+    remarks: list[str] = []
+    _unlisted = ("summary", "remarks")
+
+
+class Verified(Result):
+    commit: str
+    green: bool
+    recorded: bool  # HEAD was not green before, and `commit` is a new checkpoint
+    tests: str
+
+
+class AuditFinding(Value):
+    commit: str
+    subject: str
+    violation: Violation
+    settled: bool
+    by_retest: bool = False
+
+    def as_json(self) -> dict[str, Any]:
+        found = self.violation
+        told = {"settled": self.settled, "subject": self.subject, "message": found.message}
+        return {"commit": self.commit, "code": found.code, "features": found.features, **told}
+
+
+class AuditedTestChange(Value):
+    commit: str
+    reason: str
+    features: list[str]
+
+
+class Audit(Result):
+    """Every list is oldest first."""
+
+    commits: int = 0
+    findings: list[AuditFinding] = []
+    test_changes: list[AuditedTestChange] = []
+    retested: int = 0
+    checkpoints: dict[str, bool] = {}  # each with whether the owner or a revert has moved on since
+    initialised: bool = False
+    _unlisted = ("checkpoints", "initialised")
+
+    @property
+    def unsettled(self) -> list[AuditFinding]:
+        return [finding for finding in self.findings if not finding.settled]
+
+
+class Reverted(Result):
+    target: str
+    abandoned: list[str]  # commits, oldest first
+    files: list[str]  # uncommitted ones
+    dry_run: bool
+    remarks: list[str]
+    subjects: dict[str, str]  # of the target and the abandoned commits
+    rescue: str | None = None
+    commit: str | None = None
+    recorded: Recorded | None = None
+    _unlisted = ("subjects", "recorded")
+
+    def given_up(self, most_files: int = 5) -> str:
+        parts = [count(len(self.abandoned), "commit") * bool(self.abandoned), some(self.files, most_files)]
+        return "; ".join(filter(None, parts))
+
+
+class Undone(Result):
+    commit: str
+    restored: str
+    rescue: str
+    replaced: list[str]  # files whose newer edits are saved at `rescue`
+    remarks: list[str]
+    recorded: Recorded | None
+    _unlisted = ("remarks", "recorded")
+
+
+class FirstRun(Value):
+    """What the tests showed at `init`."""
+
+    counts: str
+    failed: list[str]
+    per_test: bool
+
+
+class Initialised(Result):
+    """Where the project was under the harness already, only `remarks` says anything."""
+
+    created: bool
+    remarks: list[str]
+    recorded: Recorded | None = None
+    features: int = 0
+    passing: int = 0
+    test: str = ""
+    first_run: FirstRun | None = None
+    _unlisted = ("recorded", "features", "passing", "test", "first_run")
+
+    def as_json(self) -> dict[str, Any]:
+        made = (
+            {**self.recorded.as_json(), "features": self.features, "test": self.test} if self.recorded else {}
+        )
+        return made | super().as_json()
+
+
+class Installed(Result):
+    mode: str
+    changed: list[str]  # files that now have lines of ours, and are not committed
+    remarks: list[str]
+    problems: list[Problem]
+    initialised: bool
+    _unlisted = ("initialised",)
+
+
+class Uninstalled(Result):
+    remarks: list[str]
+
+
+class DoctorCheck(Value):
+    ok: bool
+    name: str
+    message: str
+    code: str | None
+    fix: str | None
+
+
+class Diagnosis(Result):
+    ok: bool
+    checks: list[DoctorCheck]
+
+
+class Integrated(Result):
+    clients: list[str]
+    changed: list[str]
+    remarks: list[str]
+    ignored: list[str]  # those of the changed files that Git ignores
+    _unlisted = ("ignored",)
+
+
+class Demo(Result):
+    folder: str
+    steps: list[DemoStep]
+
+
+class RunSummary(Result):
+    complete: bool
+    reason: str | None  # why the plan is not complete
+    features: FeatureCounts
+    blocked: list[str]
+    sessions: list[AgentSession]
+    cost_usd: float | None
+    tokens: float | None

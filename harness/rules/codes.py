@@ -1,0 +1,207 @@
+"""The table of refusal codes: each way to break a rule, with what to say and how to mend it."""
+
+from __future__ import annotations
+
+from harness.model.paths import CONFIG, EVIDENCE, INIT_SCRIPT, LIST, LOG
+from harness.rules.ownership import advise
+from harness.rules.violation import Rule
+
+_PLAN_COMMIT = advise("plan commit", "--reason R")
+_NAME_IT = "add `--trailer 'Feature: ID'` to the commit, or choose a feature with `harness start`"
+_ONE_EACH = "commit each feature's work by itself, and name only that one in a `Feature:` trailer"
+_SAY_WHY = "if the change is right, say why with `--trailer 'Test-Change: REASON'`"
+_REOPEN = "`harness reopen {feature:word} --reason R`"
+_TURNS_TRUE = "{feature:80} turns true, but "
+_WRITE_TEST = "add a test that fails without the feature"
+_COMMAND = "`{command:120}`{role} {problem}"
+_OR_BLOCK = "if you cannot, `harness block ID --reason R`"
+SETTLE = (
+    f"`harness revert` returns to the last checkpoint and saves the work; or {_PLAN_COMMIT}, which accepts it"
+)
+
+# Which feature the commit is about.
+NO_FEATURE = Rule(
+    "no-feature", "the commit names no feature", f"{_NAME_IT}. For a chore, use `--trailer 'Feature: none'`"
+)
+NO_FEATURE_OR_CHORE = Rule("no-feature", "the commit names no feature", _NAME_IT)
+FORBIDDEN_CHORE = Rule("no-feature", f"{CONFIG} forbids chores (`allow_chores: false`)", _NAME_IT)
+MANY_NAMED = Rule("many-features", "the commit is about more than one feature: {named}", _ONE_EACH)
+CHORE_FLIPS = Rule(
+    "many-features", "`Feature: none` declares a chore, but the commit changes `passes` of {flips}", _ONE_EACH
+)
+MANY_FLIPS = Rule(
+    "many-features",
+    "`passes` changes for {number} features at once: {features}",
+    "keep one change of `passes` in this commit, and give each of the others its own",
+    lasting=True,
+)
+UNKNOWN_FEATURE = Rule(
+    "unknown-feature", "`Feature: {name:80}` names no single feature of " + LIST, "{advice}"
+)
+DROPPED_FEATURE = Rule(
+    "unknown-feature", "{feature:80} is dropped from the plan", "leave its `passes` false, or ask the owner"
+)
+
+# The harness's own files.
+LIST_INVALID = Rule("list-invalid", "{problem}", "{advice}", lasting=True)
+LIST_CHANGED = Rule(
+    "list-changed",
+    f"only `passes` may change in {LIST}, but: {{problem}}",
+    f"restore it with `git checkout {{source}} -- {LIST}`. To add a feature, {advise('plan add', 'TEXT')};"
+    " for other changes ask the owner",
+    lasting=True,
+)
+FILE_DELETED = Rule(
+    "protected-file", "{files} is deleted", "restore it with `git checkout {source} -- {words}`", lasting=True
+)
+FILE_CHANGED = Rule(
+    "protected-file",
+    "{files} is changed",
+    "restore it with `git checkout {source} -- {words}`; to keep the change, " + _PLAN_COMMIT,
+    lasting=True,
+)
+EVIDENCE_CHANGED = Rule(
+    "protected-file",
+    f"the evidence for {{features}} is changed, and only the harness writes {EVIDENCE}/",
+    "restore it with `git restore --source={source} -SW -- " + EVIDENCE + "`",
+    lasting=True,
+)
+LOG_REWRITTEN = Rule(
+    "log-rewritten",
+    LOG + " may only grow, but this line is changed or missing: {line:100}",
+    f"restore it with `git checkout {{source}} -- {LOG}`, then append what you have to say with `harness note`",
+)
+TOO_EARLY = Rule(
+    "dependency",
+    _TURNS_TRUE + "waits for {waits}",
+    "leave its `passes` false until that is done (an approval is the owner's); see `harness status`",
+    lasting=True,
+)
+
+# The files that the tests see.
+_DIFFER = "but the files that the tests see differ from what is committed: {paths}"
+DIRTY_FLIP = Rule(
+    "dirty-tree",
+    "{features} turns true, " + _DIFFER,
+    "stage what belongs to the work (`git add -A`); put the rest in .gitignore, or move it away",
+)
+DIRTY_HEAD = Rule(
+    "dirty-tree",
+    "HEAD is to be tested, " + _DIFFER,
+    "commit that work, or move it away (`git stash -u`), then verify again",
+)
+CHANGED_DURING_TESTS = Rule(
+    "dirty-tree",
+    "{paths} changed while the tests ran",
+    "stage it and commit again; if the tests write it, ask the owner to list it under `dirty_ok`",
+)
+SECRET = Rule(
+    "dirty-tree",
+    "{paths} looks like a secret, and will not be added",
+    "add it to .gitignore; or, if it is no secret, stage it yourself with `git add`",
+)
+
+# The project's commands.
+TESTS_FAILED = Rule("tests-failed", _COMMAND, f"mend the code and try again; {_OR_BLOCK}")
+COMMAND_FAILED = Rule(
+    "tests-failed",
+    _COMMAND,
+    f"mend the code and try again (`./{INIT_SCRIPT}` installs what the tests need); {_OR_BLOCK}",
+)
+COMMAND_HUNG = Rule(
+    "tests-failed",
+    _COMMAND,
+    f"mend what hangs; if the suite is only slow, ask the owner to raise `timeout` in {CONFIG}",
+)
+COMMAND_MISSING = Rule(
+    "tests-failed",
+    _COMMAND,
+    f"run `./{INIT_SCRIPT}` to set the project up; if the command is wrong, ask the owner to mend {CONFIG}",
+)
+OUTPUT_MISSING = Rule(
+    "tests-failed", "{paths}, in the `outputs` of {features}, does not exist", "make or restore that file"
+)
+SET_UP_FAILED = Rule(
+    "tests-failed",
+    INIT_SCRIPT + " {problem}",
+    f"mend {INIT_SCRIPT}. It must exit, so a server belongs under `serve` in {CONFIG}",
+)
+NOT_TESTABLE = Rule("tests-failed", "{problem}", "{advice}")
+NO_TESTS_RAN = Rule("no-tests", "no test ran", "see that the test command finds and runs the tests")
+NO_TESTS_YET = Rule("no-tests", "no test ran", "write the first test")
+
+# What passed before must go on passing.
+CHECK_REGRESSED = Rule(
+    "regression",
+    "{features} passed before, but its {problem}",
+    "mend the code; if it cannot be mended, " + _REOPEN,
+)
+_LAPSED = "tests {whose} passed before, and no longer do"
+TESTS_REGRESSED = Rule(
+    "regression", _LAPSED, "mend the code so that they pass again; if it cannot be mended, " + _REOPEN
+)
+UNOWNED_TESTS_REGRESSED = Rule("regression", _LAPSED, "mend the code so that they pass again")
+TESTS_LOST = Rule("regression", _LAPSED, f"restore the tests; or {_SAY_WHY}")
+RESULTS_LOST = Rule(
+    "regression",
+    "tests {whose} are on record, but the test command gave no per-test results",
+    "restore the test runner, so that those tests run again",
+)
+ASSERTION_CHANGED = Rule(
+    "test-changed",
+    "an assertion that proves {features} is changed or removed",
+    f"restore the assertion and mend the code; or, {_SAY_WHY}",
+)
+
+# A feature that turns true needs proof.
+OWN_TEST_LAPSED = Rule("no-proof", _TURNS_TRUE + "its test {problem}", f"make it pass; or {_SAY_WHY}")
+NAMED_TEST_LAPSED = Rule(
+    "no-proof", _TURNS_TRUE + "its test {problem}", "make that test check the feature, and pass"
+)
+NAMED_TEST_MISSING = Rule(
+    "no-proof",
+    _TURNS_TRUE + "no test matched '{pattern:120}' of its `tests`",
+    "write that test, and see that the test command collects it",
+)
+PROOF_REQUIRED = Rule(
+    "no-proof",
+    _TURNS_TRUE + "no test of its own passes, and `require_proof: true` allows nothing less",
+    f"{_WRITE_TEST}, with per-test results (JUnit XML at $HARNESS_REPORT)",
+)
+PROOF_UNKNOWN = Rule(
+    "no-proof",
+    _TURNS_TRUE + "`Proof: {offer:120}` names no passing test",
+    "give a test's id, such as FILE::NAME, or `Proof: manual: WHAT WAS CHECKED`",
+)
+NO_NEW_TEST = Rule(
+    "no-proof",
+    _TURNS_TRUE + "no new test passes{causes}",
+    f"{_WRITE_TEST}. Or claim it, with `--trailer 'Proof: TEST_ID'` for an older test, or `--trailer 'Proof:"
+    " manual: WHAT WAS CHECKED'`",
+)
+UNVERIFIED_FLIP = Rule(
+    "no-proof",
+    "{features} turns true under --no-verify, where no test runs",
+    "commit without --no-verify, or use `harness done`",
+)
+FORGED_FLIP = Rule(
+    "no-proof", "it claims to be green, but no log entry vouches for {features}", "reopen it", lasting=True
+)
+
+# Commits made outside the gate.
+UNGATED = Rule(
+    "ungated", "it did not go through the gate", "`harness verify` tests HEAD and records a checkpoint"
+)
+UNSETTLED = Rule("unsettled", "commit {commit} broke a rule outside the gate [{broken}]: {problem}", SETTLE)
+UNSETTLED_FLIP = Rule(
+    "unsettled",
+    "commit {commit} turned {feature} true outside the gate, and nothing proves it",
+    f"{_REOPEN}; or {SETTLE}",
+)
+GIT_REFUSED = Rule(
+    "git-refused",
+    "`git commit` did not go through",
+    "mend what Git or the project's own hook reports, and commit again",
+)
+
+CODES = tuple(dict.fromkeys(rule.code for rule in list(globals().values()) if isinstance(rule, Rule)))

@@ -1,0 +1,100 @@
+"""A commit, described as plain data. Each caller of the rules fills in what it can know."""
+
+from __future__ import annotations
+
+from harness.model import message as trailers
+from harness.model.message import Message
+from harness.model.record import Record
+from harness.model.settings import Config, Goals
+from harness.rules.change import Change
+from harness.rules.suite import SuiteOutcome
+from harness.values import Value
+
+# How the commit reaches the rules.
+GATE = "gate"  # it is about to be made, or it is HEAD and is being tested
+NO_VERIFY = "no-verify"  # it is about to be made, and the user has asked to skip the gate
+HISTORY = "history"  # it has been made
+BEFORE_INIT = "before-init"  # it was made before `harness init`, when there was only the list
+
+
+class OpenFinding(Value):
+    """A rule on the list, config or evidence that an earlier commit broke, and nothing has settled."""
+
+    commit: str
+    key: str
+    code: str
+    message: str
+    features: list[str]
+    files: list[str]
+
+
+class UncheckedFeature(Value):
+    """A feature that an earlier commit passed or reworded outside the gate."""
+
+    commit: str
+    key: str
+    feature: str
+
+
+class Weakening(Value):
+    """How the source of the passing features' tests has changed. Each mapping is by feature."""
+
+    assertions: dict[str, dict[str, str]] = {}  # for each test, what has changed
+    emptied: dict[str, list[str]] = {}  # tests that can no longer fail
+    unread: list[str] = []  # features whose tests were edited in a language that is not compared
+
+
+class TestFacts(Value):
+    """What a run of the tests showed, and what the source says of the tests that could prove something."""
+
+    suite: SuiteOutcome
+    record: Record = {}  # the evidence before the run
+    fresh: list[str] = []  # tests that pass for the first time
+    hollow: set[str] = set()  # tests that cannot fail
+    untracked: set[str] = set()  # fresh tests in files that Git ignores
+    came_ungated: set[str] = set()  # fresh tests that an earlier, ungated commit brought
+    changed_meanwhile: list[str] = []  # files that changed while the tests ran
+    runner_changed: bool = False  # the owner has changed `test` since the last checkpoint
+    recorded_last: dict[str, list[str]] = {}  # what the parent put on record, by feature
+
+
+class DescribedCommit(Value):
+    route: str
+    change: Change
+    message: Message = Message("")
+    inherited: list[tuple[str, str]] = []  # trailers of the commit that this one replaces
+    adds_no_work: bool = False  # it only appends to the log, undoes a commit, or changes nothing
+    claims_green: bool = False
+    config: Config = Config({})
+    goals: Goals = Goals({})
+    approved: set[str] = set()  # phases
+    assumed: str | None = None  # the feature of the commit that it amends or fixes up
+    started: str | None = None  # the feature chosen with `harness start`
+    open_findings: list[OpenFinding] = []
+    unchecked: list[UncheckedFeature] = []
+    dirty: list[str] = []  # files that differ from the commit's
+    weakening: Weakening = Weakening()
+    tests: TestFacts | None = None  # None until they have run
+
+    def trailer(self, key: str) -> list[str]:
+        return self.message.values(key) or [value for name, value in self.inherited if name == key]
+
+    @property
+    def may_change_tests(self) -> bool:
+        return bool(self.trailer(trailers.TEST_CHANGE))
+
+    @property
+    def ungated(self) -> bool:
+        """Whether it has work that no log entry stands for. That is so of every commit before its stamp."""
+        return bool(self.change.own_flips) or not (self.change.gated or self.adds_no_work)
+
+    @property
+    def untested(self) -> list[str]:
+        """The files in which the commit differs from what the tests saw."""
+        return self.dirty or (self.tests.changed_meanwhile if self.tests else [])
+
+    @property
+    def to_prove(self) -> list[str]:
+        """Its own flip, and those made outside the gate, which a test of exactly this tree can vouch for."""
+        earlier = [] if self.untested else [one.feature for one in self.unchecked]
+        return list(dict.fromkeys([*self.change.own_passes, *filter(self.change.after.is_passing, earlier)]))

@@ -1,0 +1,148 @@
+"""The rules on tests on record: they must go on passing, and each new one belongs to someone."""
+
+from __future__ import annotations
+
+from harness.model.plan import NONE, Feature
+from harness.model.record import BORROWED, NOTHING, PROOF, TEST, Record
+from harness.model.settings import Config, names_test
+from harness.model.suite_run import FAILED, GONE, PASSED, SKIPPED, file_of
+from harness.model.text import one_line, some
+from harness.rules import codes
+from harness.rules.commit import DescribedCommit, TestFacts
+from harness.rules.violation import Violation
+
+_LAPSES = {
+    FAILED: "fails",
+    SKIPPED: "is skipped",
+    GONE: "is gone",
+    PASSED: "cannot fail, or is not committed",
+}
+
+
+def first_passes(before: Record, outcomes: dict[str, str], config: Config) -> list[str]:
+    """The tests that pass and are not on record."""
+    lines = {TEST + test for test, outcome in outcomes.items() if outcome == PASSED}.difference(
+        *before.values()
+    )
+    return [test for test in sorted(line[len(TEST) :] for line in lines) if not config.ignores(test)]
+
+
+def named_by(feature: Feature, outcomes: dict[str, str], config: Config) -> dict[str, list[str]]:
+    """The tests of this run that each of the feature's `tests` patterns names."""
+    return {
+        pattern: [test for test in outcomes if names_test(pattern, test) and not config.ignores(test)]
+        for pattern in feature.listed("tests")
+    }
+
+
+class EvidenceUpdate:
+    """The evidence, while one run's outcomes are entered in it. `changed` has the owners that differ."""
+
+    def __init__(self, commit: DescribedCommit, tests: TestFacts) -> None:
+        self.commit = commit
+        self.tests = tests
+        self.outcomes = tests.suite.outcomes
+        self.changed: Record = {}
+        self.released: list[str] = []  # owners that lose a test which had to pass
+        self._lapsed = self._find_lapsed()
+
+    def _find_lapsed(self) -> dict[str, list[str]]:
+        """For each owner, its tests on record that did not pass."""
+        outcomes, found = self.outcomes or {}, dict[str, set[str]]()
+        for owner, lines in self.tests.record.items():
+            for line in lines:
+                test = line.partition(" ")[2]
+                if outcomes.get(test) != PASSED and not line.startswith(PROOF):
+                    if not self.commit.config.ignores(test):
+                        found.setdefault(owner, set()).add(test)
+        return {owner: sorted(tests) for owner, tests in found.items()}
+
+    def lines(self, owner: str) -> frozenset[str]:
+        return self.changed.get(owner, self.tests.record.get(owner, NOTHING))
+
+    def enter(self, owner: str, add: list[str], remove: list[str]) -> None:
+        self.changed[owner] = self.lines(owner).difference(remove).union(add)
+        if self.changed[owner] == self.tests.record.get(owner, NOTHING):
+            del self.changed[owner]
+
+    def forget(self, owner: str, tests: list[str]) -> None:
+        self.enter(owner, [], [kind + test for test in tests for kind in (TEST, BORROWED)])
+
+    def outcome(self, test: str) -> str:
+        return (self.outcomes or {}).get(test, GONE)
+
+    def guard(self, suite_failed: bool) -> list[Violation]:
+        """Hold passing features, and `none`, to their tests. Forget what unfinished ones no longer have."""
+        flipping, has_results = self.commit.to_prove, self.outcomes is not None
+        may_change = self.commit.may_change_tests and (has_results or self.tests.runner_changed)
+        broken: dict[str, list[str]] = {}
+        found = []
+        for owner, tests in self._lapsed.items():
+            guarded = owner == NONE or (self.commit.change.after.is_passing(owner) and owner not in flipping)
+            free = (GONE, SKIPPED) if may_change else (GONE,) if has_results and not guarded else ()
+            released = [test for test in tests if self.outcome(test) in free]
+            self.forget(owner, released)
+            self.released += [owner] if guarded and released else []
+            # A failure may stop the run early, and then most of what is missing has only not been reached.
+            kept = [
+                t for t in tests if self.outcome(t) not in free and (not suite_failed or self._reached(t))
+            ]
+            if kept and (guarded or not has_results):
+                broken[owner] = kept
+            elif kept and owner in flipping and not suite_failed:
+                found.append(codes.OWN_TEST_LAPSED.broken([owner], problem=self.account(kept)))
+        return found + ([self._regression(broken, suite_failed)] if broken else [])
+
+    def _reached(self, test: str) -> bool:
+        """Whether the test has an outcome, or its file or package failed to load."""
+        holders = (file_of(test), file_of(test).rpartition("/")[0] or ".")
+        return self.outcome(test) != GONE or FAILED in map(self.outcome, holders)
+
+    def account(self, tests: list[str]) -> str:
+        more = f" (and {len(tests) - 1} more)" if len(tests) > 1 else ""
+        outcome = self.outcome(tests[0])
+        told = "did not load" if outcome == GONE and self._reached(tests[0]) else _LAPSES[outcome]
+        return f"{one_line(tests[0], 160)} {told}{more}"
+
+    def _regression(self, broken: dict[str, list[str]], suite_failed: bool) -> Violation:
+        features = [owner for owner in broken if owner != NONE]
+        whose = f"of {some(features)}" if features else "that belong to no feature"
+        if self.outcomes is None:
+            return codes.RESULTS_LOST.broken(features, whose=whose)
+        detail = [
+            ("" if owner == NONE else f"{one_line(owner, 80)}: ") + self.account(tests)
+            for owner, tests in list(broken.items())[:8]
+        ]
+        failing = codes.TESTS_REGRESSED if features else codes.UNOWNED_TESTS_REGRESSED
+        return (failing if suite_failed else codes.TESTS_LOST).broken(features, whose=whose, detail=detail)
+
+    def record_new(self, feature: str) -> None:
+        """A new test goes to the commit's feature, unless it is an old one moved, or came in unseen."""
+        tests = self.tests
+        fresh = [test for test in tests.fresh if test not in tests.hollow and test not in tests.untracked]
+        heirs = self._heirs(fresh)
+        shares: dict[str, list[str]] = {}
+        for test in fresh:
+            owner = heirs.get(test) or (NONE if test in tests.came_ungated else feature)
+            shares.setdefault(owner, []).append(TEST + test)
+        for owner, lines in shares.items():
+            self.enter(owner, lines, [])
+
+    def _heirs(self, fresh: list[str]) -> dict[str, str]:
+        """New tests that are old ones moved or renamed, each with the owner of the old one."""
+        gone = [(t, owner) for owner, tests in self._lapsed.items() for t in tests if self.outcome(t) == GONE]
+        # An heir has the same name in another file. Where the commit needs no proof, it may instead have
+        # the same file, or only take the place of the old one.
+        places = [lambda test: test.partition("::")[2], file_of, lambda test: ""]
+        found: dict[str, str] = {}
+        for place in places[:1] if self.commit.change.own_passes else places:
+            owners: dict[str, list[str]] = {}
+            for test, owner in gone:
+                owners.setdefault(place(test), []).append(owner)
+            new: dict[str, list[str]] = {}
+            for test in fresh:
+                new.setdefault(place(test), []).append(test)
+            for key, tests in new.items():
+                if len(set(owners.get(key, []))) == 1 and len(tests) <= len(owners[key]):
+                    found.update((test, owners[key][0]) for test in tests if test not in found)
+        return found

@@ -1,0 +1,69 @@
+"""The rules on a feature that turns true: what proves it, and what only claims it."""
+
+from __future__ import annotations
+
+from harness.model import message
+from harness.model.record import BORROWED, BY_CHECKS, MANUAL, PROOF, TEST
+from harness.model.settings import names_test
+from harness.model.suite_run import PASSED, file_of
+from harness.model.text import one_line, some
+from harness.rules import codes
+from harness.rules.evidence import EvidenceUpdate, named_by
+from harness.rules.violation import Violation
+
+
+def prove(update: EvidenceUpdate, id: str) -> Violation | None:
+    """Put the feature's proof on record, or say why there is none."""
+    commit, facts = update.commit, update.tests
+    feature, worthless = commit.change.after[id], facts.hollow | facts.untracked
+    lines = [BY_CHECKS] if feature.verify or feature.listed("outputs") else []
+    named = {} if update.outcomes is None else named_by(feature, update.outcomes, commit.config)
+    for pattern, tests in named.items():
+        real = [test for test in tests if test not in worthless]
+        if bad := [test for test in tests if update.outcome(test) != PASSED] or ([] if real else tests):
+            return codes.NAMED_TEST_LAPSED.broken([id], problem=update.account(bad))
+        if not tests:
+            return codes.NAMED_TEST_MISSING.broken([id], pattern=pattern)
+        lines += [TEST + test for test in real]
+    stale = [line for line in update.lines(id) if not line.startswith(TEST) or line[len(TEST) :] in worthless]
+    update.enter(id, lines, stale)
+    if any(
+        line.startswith(TEST) and update.outcome(line[len(TEST) :]) == PASSED for line in update.lines(id)
+    ):
+        update.enter(id, [PROOF + "tests"], [])
+    elif not lines:
+        return _claim(update, id, worthless)
+    return None
+
+
+def _claim(update: EvidenceUpdate, id: str, worthless: set[str]) -> Violation | None:
+    commit, facts = update.commit, update.tests
+    if commit.config.require_proof:
+        return codes.PROOF_REQUIRED.broken([id])
+    lines = []
+    for offer in commit.trailer(message.PROOF):
+        word, _, checked = offer.partition(":")
+        if f"{word.strip().lower()}:" == MANUAL and checked.strip():
+            lines.append(f"{PROOF}{MANUAL} {one_line(checked, 500)}")
+            continue
+        named = [test for test in update.outcomes or {} if names_test(offer, test)]
+        tests = [test for test in named if update.outcome(test) == PASSED and test not in worthless]
+        if not tests and update.outcomes is not None:
+            return codes.PROOF_UNKNOWN.broken([id], offer=offer)
+        lines += [BORROWED + test for test in tests]
+    if not lines and update.outcomes is None:
+        lines = [PROOF + "exit code"]
+    if not lines and facts.came_ungated and id not in commit.change.own_passes:
+        lines = [PROOF + "tests that came with an ungated commit"]
+    if lines:
+        update.enter(id, lines, [])
+        return None
+    causes = {"is ignored by Git": set(map(file_of, facts.untracked)), "cannot fail": facts.hollow}
+    told = "".join(f"; {some(sorted(names), 2)} {cause}" for cause, names in causes.items() if names)
+    # The usual cause of a missing proof is that its test came one commit early.
+    early = [
+        f"the last commit put on record for {one_line(owner, 80)}: {some(tests, 3)}"
+        for owner, tests in facts.recorded_last.items()
+        if owner != id
+    ]
+    return codes.NO_NEW_TEST.broken([id], causes=told, detail=early[:2])

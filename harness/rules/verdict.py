@@ -1,0 +1,127 @@
+"""From a described commit to its violations. The hooks, `audit`, `status` and `run` all call `judge`."""
+
+from __future__ import annotations
+
+from harness.model import record
+from harness.model.plan import NONE
+from harness.model.record import Record
+from harness.model.suite_run import SKIPPED
+from harness.model.text import one_line
+from harness.rules import change, codes, naming, proof
+from harness.rules.commit import BEFORE_INIT, HISTORY, NO_VERIFY, DescribedCommit, OpenFinding, TestFacts
+from harness.rules.evidence import EvidenceUpdate
+from harness.rules.progress import Dependencies
+from harness.rules.violation import Violation
+from harness.values import Value
+
+
+class Verdict(Value):
+    """The last four fields are filled in only where the tests have run."""
+
+    violations: list[Violation]
+    feature: str = NONE
+    green: bool = False
+    evidence: Record = {}  # the new lines of each owner whose evidence changes
+    proofs: dict[str, str] = {}  # for each feature that the commit passes: proven, or claimed
+    altered: list[str] = []  # owners whose tests changed, as the commit was allowed to or could not be told
+
+
+def judge(commit: DescribedCommit) -> Verdict:
+    """Apply every rule that the description has the facts for."""
+    passes, found = commit.change.own_passes, change.on_list(commit.change)
+    if commit.route == BEFORE_INIT:
+        return Verdict(found)
+    if commit.route == NO_VERIFY:
+        # Skipping the tests is allowed, and shows. Editing the list or turning a feature true is not.
+        return Verdict(found or [codes.UNVERIFIED_FLIP.broken(passes)] * bool(passes))
+    verdict = Verdict([*unsettled(commit.open_findings), *found, *change.on_files(commit.change)])
+    found = verdict.violations
+    if commit.route == HISTORY and commit.ungated:
+        found.append(codes.UNGATED.broken(commit.change.own_flips))
+        found += [codes.FORGED_FLIP.broken(passes)] if passes and commit.claims_green else []
+    if not any(violation.code in ("many-features", "list-invalid") for violation in found):
+        named = naming.feature_of(commit)
+        if isinstance(named, Violation):
+            found.append(named)
+        else:
+            verdict.feature = named
+    if passes and commit.dirty:
+        found.append(codes.DIRTY_FLIP.broken(passes, paths=commit.dirty))
+    elif passes and commit.untested:
+        found.append(codes.CHANGED_DURING_TESTS.broken(passes, paths=commit.untested))
+    if len(passes) == 1:
+        plan = commit.change.after
+        if waits := Dependencies(plan, commit.goals, commit.approved).waits(plan[passes[0]]):
+            found.append(codes.TOO_EARLY.broken(passes, waits=waits))
+    if commit.tests:
+        _weigh_tests(commit, commit.tests, verdict)
+    else:
+        found += _weakened(commit)
+    return verdict
+
+
+def unsettled(findings: list[OpenFinding]) -> list[Violation]:
+    """Nothing is committed, and nothing is green, on top of an open finding."""
+    if not findings:
+        return []
+    first = findings[0]
+    more = f" (and {len(findings) - 1} more: `harness audit`)" if len(findings) > 1 else ""
+    features = dict.fromkeys(id for finding in findings for id in finding.features)
+    problem = one_line(first.message, 300) + more
+    return [codes.UNSETTLED.broken(features, commit=first.commit[:10], broken=first.code, problem=problem)]
+
+
+def _weakened(commit: DescribedCommit) -> list[Violation]:
+    if commit.may_change_tests:
+        return []
+    outcomes = (commit.tests.suite.outcomes or {}) if commit.tests else None
+    rows = [
+        (owner, f"{one_line(owner, 80)}: {one_line(test, 160)}: {one_line(account, 200)}")
+        for owner, tests in commit.weakening.assertions.items()
+        for test, account in tests.items()
+        # A test that a run shows to be gone or skipped is a regression instead.
+        if not commit.config.ignores(test) and (outcomes is None or outcomes.get(test, SKIPPED) != SKIPPED)
+    ]
+    features, detail = dict.fromkeys(owner for owner, _ in rows), [row for _, row in rows[:8]]
+    return [codes.ASSERTION_CHANGED.broken(features, detail=detail)] if rows else []
+
+
+def _weigh_tests(commit: DescribedCommit, tests: TestFacts, verdict: Verdict) -> None:
+    suite, found, weakening = tests.suite, verdict.violations, commit.weakening
+    failures = suite.violations(commit.change.own_passes)
+    found += failures
+    if not suite.finished:
+        return
+    update = EvidenceUpdate(commit, tests)
+    found += update.guard(suite_failed=bool(failures)) + _weakened(commit)
+    if commit.untested and not commit.may_change_tests:
+        update.changed.clear()
+    for owner, emptied in weakening.emptied.items():
+        # An empty test proves nothing, even where its emptying is allowed.
+        update.forget(owner, emptied)
+    update.record_new(verdict.feature)
+    if not failures:
+        found += _unproven(commit, update, found)
+        on_record = not suite.ran_tests and any(map(record.tests_in, tests.record.values()))
+        if on_record or (not suite.ran_tests and any(violation.code == "no-proof" for violation in found)):
+            found.insert(
+                0, (codes.NO_TESTS_RAN if on_record else codes.NO_TESTS_YET).broken(commit.change.own_passes)
+            )
+    allowed = list(weakening.assertions) if commit.may_change_tests else []
+    verdict.altered = list(dict.fromkeys(allowed + update.released + weakening.unread))
+    verdict.evidence = update.changed
+    verdict.proofs = {id: record.standing(update.lines(id)) for id in commit.to_prove}
+    checked = suite.checked_something or bool(commit.change.own_passes)
+    verdict.green = checked and not found and not commit.untested
+
+
+def _unproven(commit: DescribedCommit, update: EvidenceUpdate, known: list[Violation]) -> list[Violation]:
+    refused = {id for violation in known if violation.code == "no-proof" for id in violation.features}
+    found = []
+    for id in commit.to_prove:
+        if id not in refused and (violation := proof.prove(update, id)):
+            if id not in commit.change.own_passes:
+                earlier = next(one.commit for one in commit.unchecked if one.feature == id)
+                violation = codes.UNSETTLED_FLIP.broken([id], commit=earlier[:10])
+            found.append(violation)
+    return found

@@ -1,0 +1,1 @@
+"""Run a project's commands. `running.run` takes one request, and gives one result."""

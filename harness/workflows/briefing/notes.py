@@ -1,0 +1,52 @@
+"""`harness note`: what a session wants the next one to know."""
+
+from __future__ import annotations
+
+from harness.errors import USAGE, HarnessError
+from harness.git.repo import Repo
+from harness.model import entries
+from harness.model.entries import Entry
+from harness.model.text import one_line
+from harness.store import working_log
+from harness.workflows.overview import Overview
+
+
+def _choices(notes: dict[str, Entry]) -> str:
+    shown = [f"{id[:6]} ({one_line(note.text, 50)})" for id, note in list(notes.items())[-5:]]
+    return ", ".join(shown) or "there are none"
+
+
+def _find(notes: dict[str, Entry], start: str, what: str) -> Entry:
+    found = [note for id, note in notes.items() if len(start) >= 4 and id.startswith(start.strip("[]"))]
+    if len(found) != 1:
+        problem = f"{one_line(start, 40)!r} is not the id of one {what}"
+        raise HarnessError("unknown-note", problem, f"name one of these: {_choices(notes)}", USAGE)
+    return found[0]
+
+
+def note(
+    repo: Repo, kind: str, text: str, about: str | None, closes: str | None, supersedes: list[str]
+) -> Entry:
+    if not text.strip():
+        raise HarnessError(
+            "usage", "the note is empty", f'write it in quotes: `harness note {kind} "TEXT"`', USAGE
+        )
+    if (closes or supersedes) and kind not in ("fact", "decision", "answer"):
+        problem = f"a `{kind}` note can neither close a question nor supersede a fact"
+        raise HarnessError("usage", problem, "use `answer`, `fact` or `decision`", USAGE)
+    view = Overview(repo)
+    questions = view.memory.questions
+    if kind == "answer" and closes is None and questions:
+        if len(questions) > 1:
+            fix = f"say which with `--closes ID`: {_choices(questions)}"
+            raise HarnessError("usage", f"{len(questions)} questions are open", fix, USAGE)
+        closes = next(iter(questions))
+    fields: entries.Fields = {
+        "supersedes": [_find(view.memory.facts, start, "standing fact").id for start in supersedes]
+    }
+    if closes is not None:
+        question = _find(questions, closes, "open question")
+        fields |= {"closes": [question.id], "question": one_line(question.text, 200)}
+    entry = entries.new(kind, view.plan.require(about).id if about else view.started, text, fields)
+    working_log.append(repo, [entry], view.head.log)
+    return entry

@@ -1,0 +1,115 @@
+"""A commit that the harness makes itself, from HEAD and its own files, leaving all other work alone."""
+
+from __future__ import annotations
+
+from harness.gate import repair, tested_tree
+from harness.gate.landing import Landing, require_whole
+from harness.gate.tested_tree import TestedTree
+from harness.git import writing
+from harness.git.worktree import Survey
+from harness.history import changes, checkpoints, since_checkpoint
+from harness.model import entries, message
+from harness.model.entries import Fields
+from harness.model.text import one_line, some, visible
+from harness.results import Recorded
+from harness.store.snapshot import Snapshot
+
+
+def _as_prose(text: str) -> str:
+    """A reason is quoted where it would pass for trailers, or hide the real ones behind a scissors line."""
+    subject, _, body = text.partition("\n")
+    if not message.Message(message.clean(text, None)).trailers and "-- >8 --" not in body:
+        return text
+    return "\n".join([subject, *(f"> {line}" if line.strip() else "" for line in body.split("\n"))])
+
+
+class OwnCommit:
+    def __init__(
+        self,
+        head: Snapshot,
+        tree: Snapshot,
+        kind: str,
+        feature: str | None,
+        text: str,
+        fields: Fields | None = None,
+    ) -> None:
+        self.repo = head.repo
+        self.head = head
+        self.tree = tree
+        self.kind = kind
+        self.feature = feature
+        self.text = visible(text).strip()
+        self.fields = fields or {}
+        self.accounts = changes.account(head, tree) if kind != "init" else {}
+        self.trailers: list[tuple[str, str]] = []
+        self.adopted: dict[str, str] = {}  # working files that the tree was made from, as blob ids
+        self.green = tree.same_but_log(head) and checkpoints.is_green(head)
+        self.not_green = entries.NOT_TESTED  # what the entry says otherwise
+        self.tested: TestedTree | None = None
+        self.landed: Snapshot | None = None
+
+    @property
+    def result(self) -> str:
+        return entries.GREEN if self.green else self.not_green
+
+    def build(self) -> Snapshot:
+        """Write the commit, with its entry and any notes that wait. HEAD stays where it is."""
+        entry = entries.new(
+            self.kind, self.feature, self.text, {"result": self.result, **self.accounts, **self.fields}
+        )
+        final = self.tree.with_entries([entry], self.tree.log)
+        trailers = [*self.trailers, *final.trailers(self.feature, self.green)]
+        text = (
+            _as_prose(self.text) + "\n\n" + "".join(f"{key}: {one_line(value)}\n" for key, value in trailers)
+        )
+        assert final.tree
+        parents = [self.head.oid] if self.head.oid else []
+        return Snapshot.of(self.repo, writing.create(self.repo, final.tree, parents, text))
+
+    def land(self) -> OwnCommit:
+        """Commit. A second call replaces the commit that the first one made."""
+        require_whole(self.repo)
+        old, new = self.landed or self.head, self.build()
+        assert new.tree and new.commit
+        repair.require_head(self.repo, old.oid or None)
+        landing = Landing(new.oid, old.tree, new.tree, {} if self.landed else self.adopted)
+        landing.land(self.repo, old.oid or None, new.commit.subject)
+        self.landed = new
+        new.keep_parsed()
+        return self
+
+    def take(self, tested: TestedTree, record: bool = True) -> OwnCommit:
+        """Say what the tests showed. With `record`, also add to the evidence."""
+        self.tested, self.green, self.not_green = tested, tested.verdict.green, tested.result
+        found = tested.fields()
+        self.fields |= {key: found[key] for key in ("tests", "ignored")}
+        if record:
+            self.tree = tested.recorded()
+            for field in ("passes", "evidence", "files"):
+                self.accounts[field] = list(dict.fromkeys([*self.accounts.get(field, []), *found[field]]))
+        return self
+
+    def certify(self, baselines: list[Snapshot] | None = None) -> OwnCommit:
+        """Test the landed commit, and replace it with one that says how that went.
+
+        Landing comes first, so that the tests see the very files, and a kill leaves nothing falsely green.
+        """
+        assert self.landed
+        if self.green:
+            return self
+        adopting = self.kind == "init"
+        dirty = self.tree.config.dirty(Survey(self.repo).changes().beyond_head)
+        if dirty and not adopting:
+            self.not_green = f"not green (uncommitted: {some(dirty, 3)})"
+            return self
+        parents = [] if adopting else [self.head] if baselines is None else baselines
+        tested = tested_tree.of_checkout(self.tree, parents, since_checkpoint.of(self.landed), dirty)
+        return self.take(tested, record=adopting or not tested.verdict.violations).land()
+
+    def recorded(self) -> Recorded:
+        assert self.landed and self.landed.commit
+        summary = (
+            f"committed {self.landed.oid[:7]}: {one_line(self.landed.commit.subject, 100)}, {self.result}"
+        )
+        problems = self.tested.verdict.violations if self.tested else []
+        return Recorded(self.landed.oid, self.green, self.feature, summary, problems)

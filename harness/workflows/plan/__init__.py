@@ -1,0 +1,1 @@
+"""Change the plan, or the state of one of its features."""

@@ -1,0 +1,183 @@
+"""`harness plan`: the only way to change the list, the config, the goals and the rules."""
+
+from __future__ import annotations
+
+import re
+import secrets
+
+from harness import files
+from harness.errors import USAGE, HarnessError
+from harness.gate import locks
+from harness.git.repo import Repo
+from harness.history.changes import account
+from harness.model import message, paths, plan, plan_text
+from harness.model.plan import Difference, Plan, reworded
+from harness.model.settings import Goals
+from harness.model.text import count, one_line, shell_word, some
+from harness.results import PlanChanged
+from harness.rules import ownership
+from harness.store import settings, validation
+from harness.store.snapshot import Snapshot
+from harness.workflows.overview import Overview
+from harness.workflows.own_commit import OwnCommit
+from harness.workflows.preconditions import require_idle
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from harness.model.plan import Data
+
+_LETTERS = "abcdefghjkmnpqrstuvwxyz"
+
+
+def new_ids(existing: Plan, number: int) -> list[str]:
+    """The random suffix keeps apart what two branches add."""
+    used = [int(found[1]) for id in existing.items if (found := re.match(r"F(\d{1,6})(-|$)", id))]
+    start = max([len(existing.items), *used]) + 1
+    suffix = secrets.choice(_LETTERS) + "".join(secrets.choice(_LETTERS + "23456789") for _ in range(3))
+    return [f"F{position:03d}-{suffix}" for position in range(start, start + number)]
+
+
+def settled_view(repo: Repo) -> Overview:
+    require_idle(repo)
+    view = Overview(repo)
+    view.since.require_settled()
+    return view
+
+
+def prepare(head: Snapshot, tree: Snapshot, new: Plan, action: str, subject: str, reason: str) -> OwnCommit:
+    """A checked plan change, in which all that is new or reworded fails. `tree` has the list's text."""
+    old = head.last_valid_plan() or Plan({})
+    new = new.with_passes([id for id, data in new.items.items() if reworded(old.items.get(id), data)], False)
+    settings.parse(paths.CONFIG, tree.read(paths.CONFIG) or b"")
+    goals = Goals(settings.parse(paths.GOALS, tree.read(paths.GOALS) or b""))
+    validation.validate_features(list(new.items.values()), paths.LIST, list(goals.phases))
+    tree = tree.with_files({paths.LIST: plan_text.rewrite(tree.read(paths.LIST) or b"", new)})
+    change = Difference(old, new)
+    feature = change.redefined[0] if len(change.redefined) == 1 else None
+    body = "" if reason in subject else reason
+    draft = OwnCommit(
+        head,
+        tree.without_proof(change.turned_false),
+        "plan",
+        feature,
+        f"{subject}\n\n{body}",
+        {"action": action},
+    )
+    draft.trailers = [(message.PLAN_CHANGE, reason)]
+    return draft
+
+
+def finish(draft: OwnCommit) -> PlanChanged:
+    recorded = draft.land().certify().recorded()
+    return PlanChanged(
+        **vars(recorded), features=draft.accounts["changes"], reopened=draft.accounts["reopens"]
+    )
+
+
+def _resolved(current: Plan, values: Data) -> Data:
+    if not values.get("depends_on"):
+        return values
+    return {**values, "depends_on": [current.require(name).id for name in plan.strings(values["depends_on"])]}
+
+
+def add(repo: Repo, description: str, values: Data, reason: str | None) -> PlanChanged:
+    with locks.gate(repo):
+        view = settled_view(repo)
+        id = new_ids(view.plan, 1)[0]
+        data = {
+            "id": id,
+            "description": description.strip(),
+            "steps": [],
+            **{key: value for key, value in _resolved(view.plan, values).items() if value is not None},
+            "passes": False,
+        }
+        told = one_line(description, 100)
+        subject = f"Plan: add {id}, {told}"
+        return finish(
+            prepare(view.head, view.head, view.plan.with_items({id: data}), "add", subject, reason or told)
+        )
+
+
+def edit(repo: Repo, name: str, values: Data, reason: str) -> PlanChanged:
+    """A value of None removes its key."""
+    with locks.gate(repo):
+        view = settled_view(repo)
+        feature = view.plan.require(name)
+        merged = {**feature.data, **_resolved(view.plan, values)}
+        data = {key: value for key, value in merged.items() if value is not None or key not in values}
+        if data == feature.data:
+            fix = "give new values, such as `--description TEXT`"
+            raise HarnessError("no-change", f"{one_line(feature.id, 80)} is like that already", fix, USAGE)
+        action = "drop" if values.get("dropped") else "edit"
+        subject = f"Plan: {action} {one_line(feature.id, 80)}"
+        return finish(
+            prepare(view.head, view.head, view.plan.with_items({feature.id: data}), action, subject, reason)
+        )
+
+
+def _edited_by_hand(view: Overview) -> dict[str, bytes]:
+    found = {}
+    for path in (*paths.PLAN, *(path for path in paths.REQUIRED if not view.head.blob_id(path))):
+        data = files.read(view.repo.path(path))
+        if data is None and view.head.blob_id(path) and path not in view.dirty:
+            continue  # outside a sparse checkout
+        if data is None:
+            source = "HEAD" if view.head.blob_id(path) else (view.since.trusted or "REV")[:10]
+            raise HarnessError(
+                "protected-file", f"{path} is missing", f"restore it with `git checkout {source} -- {path}`"
+            )
+        found[path] = data
+    return found
+
+
+def _keeping_every_feature(view: Overview, new: Plan) -> Plan:
+    """A removal by hand is an error. One that is committed already becomes a drop."""
+    if removed := [id for id in view.plan.items if id not in new.items]:
+        fix = f"put it back, and use {ownership.quote('plan drop', f'{shell_word(removed[0])} --reason R')}"
+        raise HarnessError(
+            "list-changed",
+            f"{some(removed)} is removed from {paths.LIST}, but features are only ever dropped",
+            fix,
+        )
+    trusted = Snapshot.of(view.repo, view.since.trusted).last_valid_plan() or Plan({})
+    flagged = {id for finding in view.since.findings for id in finding.features}
+    lost = {
+        id: data
+        for id, data in trusted.items.items()
+        if id in flagged and id not in new.items and "id" in data
+    }
+    return new.with_items({id: {**data, "passes": False, "dropped": True} for id, data in lost.items()})
+
+
+def commit(repo: Repo, reason: str) -> PlanChanged:
+    """Take the owner's hand edits, and accept what was committed outside the gate."""
+    with locks.gate(repo):
+        require_idle(repo)
+        view = Overview(repo)
+        head, behind = view.head, view.since
+        edited = _edited_by_hand(view)
+        tree = head.with_files(edited)
+        if tree is head and not behind.keys():
+            fix = f"edit {some(paths.PLAN)} first"
+            raise HarnessError("no-change", "the plan has no edits, and nothing is unsettled", fix)
+        new = _keeping_every_feature(view, plan.parse(tree.read(paths.LIST) or b""))
+        ungated = Difference(view.plan, new).turned_true + [
+            id for id in behind.unchecked_ids() if id in new.items
+        ]
+        draft = prepare(
+            head, tree, new.with_passes(ungated, False), "commit", f"Plan: {one_line(reason, 66)}", reason
+        )
+        draft.adopted = {path: tree.blob_id(path) or "" for path in edited}
+        if behind.keys():
+            _settle(draft, view)
+        return finish(draft)
+
+
+def _settle(draft: OwnCommit, view: Overview) -> None:
+    """The entry names what is accepted, so that it survives a revert and a squash."""
+    trusted = Snapshot.of(view.repo, view.since.trusted)
+    for field, names in account(trusted, draft.tree).items():
+        if field != "passes":
+            draft.accounts[field] = list(dict.fromkeys(draft.accounts[field] + names))
+    draft.fields["settles"] = view.since.keys()
+    draft.fields["accepts"] = count(len(view.since.keys()), "ungated commit")

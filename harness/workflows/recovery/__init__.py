@@ -1,0 +1,1 @@
+"""Put work aside, return to a checkpoint, and bring the work back."""

@@ -1,0 +1,1 @@
+"""Put a project or a clone under the harness."""

@@ -1,0 +1,92 @@
+"""The list and the goals that `init` starts from."""
+
+from __future__ import annotations
+
+import os
+
+from harness import files, resources
+from harness.errors import USAGE, HarnessError
+from harness.importers import adopt_list, read_plan
+from harness.model import paths, plan, plan_text
+from harness.model.plan import Plan
+from harness.model.text import count
+from harness.store import validation
+from harness.store.yaml_text import dump_yaml
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from harness.model.plan import Data
+
+
+def goals_text(goals: Data) -> bytes:
+    return resources.template("goals.yaml", goals=dump_yaml(goals).rstrip("\n")).encode()
+
+
+class FirstPlan:
+    """Reads and checks, and writes nothing. `replaced` has the bytes of a list that must change."""
+
+    def __init__(self, root: str, source: str | None, descriptions: list[str], keep_status: bool) -> None:
+        self.remarks: list[str] = []
+        self.replaced: bytes | None = None
+        self._goals: Data = {"version": 1, "why": "", "what": "", "success": [], "phases": []}
+        path = os.path.join(root, paths.LIST)
+        existing = files.read(path)
+        in_place = source is not None and os.path.realpath(source) == os.path.realpath(path)
+        given = self._given(None if in_place and existing is not None else source, descriptions, keep_status)
+        if existing is None:
+            self.list = plan_text.fresh(given) if given.items else resources.template("starter.json").encode()
+            if not given.items:
+                self.remarks.append(
+                    'The plan has one starter feature. Add yours with `harness plan add "TEXT"` or `harness'
+                    " plan import FILE`."
+                )
+        else:
+            self.list = self._adopt(existing, given, reset=in_place and not keep_status)
+        self.goals = goals_text(self._goals)
+        self.plan = plan.parse(self.list)
+
+    def _given(self, source: str | None, descriptions: list[str], keep_status: bool) -> Plan:
+        features: list[Data] = []
+        if source is not None:
+            imported = read_plan(source)
+            features = [{**data, "passes": data["passes"] and keep_status} for data in imported.features]
+            self._goals |= {**imported.goals, "phases": imported.phases}
+            self.remarks += imported.remarks
+            done = sum(data["passes"] for data in imported.features)
+            if done and not keep_status:
+                self.remarks.append(
+                    f"{source} marks {count(done, 'feature')} done. All start failing; `--keep-status` would"
+                    " keep them."
+                )
+        items = {str(data["id"]): data for data in features}
+        number = len(items)
+        for description in descriptions:
+            if not description.strip():
+                raise HarnessError(
+                    "usage", "`--feature` is empty", "describe the feature in a few words", USAGE
+                )
+            number += 1
+            while f"F{number:03d}" in items:
+                number += 1
+            id = f"F{number:03d}"
+            items[id] = {"id": id, "description": description.strip(), "steps": [], "passes": False}
+        validation.validate_features(list(items.values()), paths.LIST)
+        return Plan(items)
+
+    def _adopt(self, existing: bytes, given: Plan, reset: bool) -> bytes:
+        raw, remarks = adopt_list(existing, paths.LIST)
+        adopted = plan.parse(raw)
+        # The same features are what an `init` that was cut short has left.
+        if given.items and given.items != adopted.items:
+            raise HarnessError(
+                "list-exists",
+                f"{paths.LIST} exists, and `init` never overwrites it",
+                "run `harness init` alone to adopt it, then add to it with `harness plan add` or `harness"
+                " plan import`",
+                USAGE,
+            )
+        if reset:
+            raw = plan_text.rewrite(raw, adopted.with_passes(adopted.passing(), False))
+        self.remarks += remarks
+        self.replaced = existing if raw != existing else None
+        return raw
