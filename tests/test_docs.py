@@ -8,6 +8,44 @@ from tests import reference
 from tests.project import CALC, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Commit and note ids, the names of rescue refs, and dates.
+VARYING = r"\d{8}-\d{6}-\d{6}|\b[0-9a-f]{6,10}\b|\d{4}-\d\d-\d\d( \d\d:\d\d)?"
+
+
+def steady(text):
+    return re.sub(VARYING, "VARIES", text).strip()
+
+
+def follow(page, project):
+    """Do as a reader of the page would, and give the number of commands that were run.
+
+    A Python block after "`NAME`:" is saved as that file. Each command of a console block must print
+    what the block shows, where a line of only "…" stands for any lines.
+    """
+    commands = 0
+    blocks = r"(?s)`([\w.]+)`:\n\n```python\n(.*?)```|```console\n(.*?)```"
+    for path, source, session in re.findall(blocks, page.read_text()):
+        if path:
+            project.write(path, source)
+        for step in re.split(r"(?m)^\$ ", session)[1:]:
+            command, _, shown = step.partition("\n")
+            said = steady(project.run("sh", "-c", f"exec 2>&1; {command}", code=None).stdout)
+            pattern = "".join(
+                r"(?:.*\n)*" if line == "…" else re.escape(line) + r"\n" for line in steady(shown).split("\n")
+            )
+            assert re.fullmatch(pattern, said + "\n"), f"$ {command}\n{said}"
+            commands += 1
+    return commands
+
+
+def prose(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+
+
+def anchors(page):
+    """The names that GitHub gives to a page's headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_the_command_reference_is_current():
@@ -15,30 +53,25 @@ def test_the_command_reference_is_current():
 
 
 def test_the_readme_s_workflow_gives_the_readme_s_output(folder):
-    def steady(text):
-        return re.sub(r"\b[0-9a-f]{7}\b|\d{4}-\d\d-\d\d \d\d:\d\d|\d{8}-\d{6}-\d{6}", "…", text).strip()
-
     folder.git("init")
     for path, text in CALC.items():
         folder.write(path, text)
     folder.commit("Start")
-    (session,) = re.findall(r"(?s)```console\n(.*?)```", PAGES[0].read_text())
-    steps = [step.partition("\n") for step in re.split(r"(?m)^\$ ", session)[1:]]
-    assert len(steps) > 5
-    for command, _, shown in steps:
-        said = steady(folder.run("sh", "-c", f"exec 2>&1; {command}", code=None).stdout)
-        # A line of only "…" in the README stands for lines that are left out.
-        assert re.fullmatch(re.sub(r"(?m)^…(\\\n)?", "(?s:.*)", re.escape(steady(shown))), said), (
-            command,
-            said,
-        )
+    assert follow(PAGES[0], folder) > 5
     assert folder.green()
+
+
+def test_the_tutorial_leads_from_an_empty_folder_to_a_finished_project(folder):
+    assert follow(ROOT / "docs/tutorial.md", folder) > 10
+    assert folder.green() and folder.clean() and folder.status()["complete"]
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
     for page in PAGES:
-        for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text()):
-            assert (page.parent / target).exists(), (page.name, target)
+        for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", prose(page)):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            assert not anchor or anchor in anchors(target), (page.name, path, anchor)
     assert all(f"docs/{page.name}" in PAGES[0].read_text() for page in PAGES[1:])
 
 
