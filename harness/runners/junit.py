@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+from xml.parsers import expat
 
 from harness.errors import HarnessError
-from harness.runners.report import FAILED, PASSED, SKIPPED, Report
+from harness.runners.results import FAILED, PASSED, SKIPPED, SuiteResults
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,10 +37,8 @@ def _xml_below(path: str) -> Iterator[str]:
 
 def read(path: str, root: str) -> dict[str, str]:
     """The outcome of each test case in one file."""
-    from xml.parsers import expat
-
     parser = expat.ParserCreate()
-    report = Report()
+    report = SuiteResults()
     outcomes = report.outcomes
     suites: list[dict[str, str]] = []
     places: dict[str, str] = {}

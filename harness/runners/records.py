@@ -1,53 +1,68 @@
-"""Read what the probes left behind.
+"""The scratch folder of one run: what the probes are told, and what they and the command leave there.
 
 A record is one JSON object from one process: `outcomes`, and perhaps `nothing_found` and `junit`,
-the path where that runner wrote the same results as XML.
+the path where that runner wrote the same results as XML. The chosen tests are one JSON object too,
+which maps each file to the names in it.
+
+`json` and `junit` are imported where they are needed, because a commit would feel either.
 """
 
 from __future__ import annotations
 
 import os
 
-from harness.runners.report import Report
+from harness.runners.results import SuiteResults
 
-TAIL_BYTES = 64 * 1024
-FAILS_FOR_NO_TESTS = rb"(?m)^(No tests found|No test files found), exiting with code 1|^Could not find '"
-NODE_RAN_NOTHING = rb"(?m)^(#|\xe2\x84\xb9) tests 0$"
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+RECORDS = "records"
+JUNIT = "junit.xml"
 
 
-def read(folder: str) -> tuple[Report | None, set[str]]:
-    """All records as one report, and the JUnit files that would only repeat it."""
-    try:
-        names = sorted(name for name in os.listdir(folder) if name.endswith(".json"))
-    except FileNotFoundError:
-        names = []
-    if not names:
-        return None, set()
+def variables(scratch: str, root: str, tests: Collection[str] | None) -> dict[str, str]:
+    """The variables that say where to leave results, and which tests to run."""
+    return {
+        "HARNESS_REPORT": os.path.join(scratch, JUNIT),
+        "HARNESS_PROBE_RECORDS": os.path.join(scratch, RECORDS),
+        "HARNESS_PROBE_ROOT": root,
+        "HARNESS_PROBE_CHOSEN": "" if tests is None else _write_chosen(scratch, tests),
+    }
+
+
+def _write_chosen(scratch: str, tests: Collection[str]) -> str:
     import json
 
-    report, covered = Report(), set()
-    for name in names:
-        with open(os.path.join(folder, name), "rb") as file:
-            record = json.load(file)
-        report.merge(record["outcomes"])
-        report.nothing_found |= record.get("nothing_found", False)
-        if record.get("junit"):
-            covered.add(record["junit"])
-    return report, covered
+    names: dict[str, list[str]] = {}
+    for test in sorted(tests):
+        place, _, name = test.partition("::")
+        names.setdefault(place, []).append(name)
+    with open(os.path.join(scratch, "chosen.json"), "w", encoding="ascii") as file:
+        json.dump(names, file)
+    return file.name
 
 
-def explain_silence(report: Report | None, output_path: str) -> Report | None:
-    """JavaScript runners that find no test file leave before a probe hears of it, but they say so."""
-    import re
+def read(scratch: str, root: str) -> SuiteResults | None:
+    """All records and JUnit files as one set of results, or None if there are neither."""
+    folder, report = os.path.join(scratch, RECORDS), os.path.join(scratch, JUNIT)
+    names = [name for name in os.listdir(folder) if name.endswith(".json")] if os.path.isdir(folder) else []
+    results = SuiteResults() if names else None
+    repeated = set()
+    if results is not None:
+        import json
 
-    try:
-        with open(output_path, "rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - TAIL_BYTES))
-            tail = re.sub(rb"\x1b\[[0-9;]*m", b"", file.read(TAIL_BYTES))
-    except FileNotFoundError:
-        return report
-    if re.search(FAILS_FOR_NO_TESTS, tail):
-        return Report(nothing_found=True)
-    if report is None and re.search(NODE_RAN_NOTHING, tail):
-        return Report()
-    return report
+        for name in sorted(names):
+            with open(os.path.join(folder, name), "rb") as file:
+                record = json.load(file)
+            results.merge(record["outcomes"])
+            results.nothing_found |= record.get("nothing_found", False)
+            repeated.add(record.get("junit"))
+    if os.path.exists(report):
+        from harness.runners import junit
+
+        for path in junit.files(report):
+            if os.path.realpath(path) not in repeated:
+                results = results or SuiteResults()
+                results.merge(junit.read(path, root))
+    return results

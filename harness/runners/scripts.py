@@ -1,4 +1,4 @@
-"""Gather the text of the scripts that a command leads to, as a hint of what it will start."""
+"""Read a command, and the scripts that it leads to, for hints of what it will start."""
 
 from __future__ import annotations
 
@@ -12,12 +12,30 @@ LEADS_TO = {
     "task": ("Taskfile.yml", "Taskfile.yaml"),
 }
 SEPARATORS = str.maketrans(dict.fromkeys("\"'`;&|(){}<>=,@\\", " "))
+START_NOTHING = {"true", "false", ":", "exit", "echo", "printf", "test", "cp", "cat"}
 MAX_FILES = 16
 MAX_BYTES = 64 * 1024
 
 
 def words(text: str) -> list[str]:
     return text.translate(SEPARATORS).split()
+
+
+def may_start_a_runner(command: str) -> bool:
+    """False only for a single call of a program that starts no other, such as `cp`."""
+    return command.partition(" ")[0] not in START_NOTHING or any(sign in command for sign in ";&|(`\n")
+
+
+def can_fail(script: str) -> bool:
+    """Whether a shell script's exit code can depend on the project, unlike `echo none && exit 1`."""
+    # Every commit loads this module, and most never need `re`.
+    import re
+
+    bare = re.sub(r"(?m)(^|\s)#.*", "", re.sub(r"\"[^\"]*\"|'[^']*'", "TEXT", script)).strip()
+    if "\n" not in bare and re.search(r"(\|\||;)\s*(true|:|exit 0|echo\b[^;&|]*)\s*;?$", bare):
+        return False
+    programs = {part.split()[0] for part in re.split(r"&&|\|\||[;\n]", bare) if part.strip()}
+    return bool(programs - {"echo", "printf", "exit", "true", "false", ":"})
 
 
 def reachable_text(command: str, root: str) -> str:

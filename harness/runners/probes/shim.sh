@@ -1,5 +1,5 @@
-# Stands in on PATH for the program that $0 names, then hands over to the real one.
-# The few lines that source this file set the harness_* variables.
+# The start of every shim, which stands in on PATH for the program that $0 names.
+# The shim sets the harness_* variables, sources this file, and goes on with the runners' own code.
 harness_program=${0##*/}
 
 # The shims leave PATH first: pyenv and its kin search it again, and would come back here for ever.
@@ -19,36 +19,26 @@ export PATH="${harness_rest%:}"
 
 [ -n "${HARNESS_PROBE_RECORDS:-}" ] || exec "$harness_program" "$@"
 
-case $harness_program in
-go | cargo)
-    case " $* " in
-    *" test "* | " t "*)
-        exec "$harness_python" -I -S -B "$harness_probes/relay.py" "$harness_program" "$@"
-        ;;
-    esac
-    ;;
-node)
-    case ${NODE_OPTIONS:-} in
-    *"$HARNESS_PROBE_NODE"*) ;;
-    *) export NODE_OPTIONS="${NODE_OPTIONS:+$NODE_OPTIONS }$HARNESS_PROBE_NODE" ;;
-    esac
-    ;;
-*)
-    case :${PYTHONPATH:-}: in
-    *:"$HARNESS_PROBE_PYTHON":*) ;;
-    *) export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$HARNESS_PROBE_PYTHON" ;;
-    esac
-    case "$harness_program ${1:-} ${2:-}" in
-    pytest* | *" -m pytest")
-        if [ -n "${PYTEST_DISABLE_PLUGIN_AUTOLOAD:-}" ]; then
-            export PYTEST_PLUGINS="${PYTEST_PLUGINS:-harness_pytest_probe}"
-        fi
-        ;;
-    "python3 -m unittest" | "python -m unittest")
-        shift 2
-        set -- -m harness_unittest_probe "$@"
-        ;;
-    esac
-    ;;
-esac
-exec "$harness_program" "$@"
+# Puts back what the wiring added to the variable that $1 names, where a script has replaced it.
+harness_restore() {
+    while IFS= read -r harness_line; do
+        case $harness_line in
+        "$1"[!A-Z_]*) harness_part=${harness_line#"$1"?} ;;
+        *) continue ;;
+        esac
+        harness_line=${harness_line#"$1"}
+        harness_separator=${harness_line%"$harness_part"}
+        eval "harness_value=\${$1:-}"
+        case $harness_separator$harness_value$harness_separator in
+        *"$harness_line$harness_separator"*) ;;
+        *) export "$1=${harness_value:+$harness_value$harness_separator}$harness_part" ;;
+        esac
+    done <<END
+${HARNESS_PROBE_ADDED:-}
+END
+}
+
+# Hands over to the module of this folder that $1 names, which runs the real program and reads its output.
+harness_relay() {
+    exec "$harness_python" -I -S -B "$harness_probes/relay.py" "$@"
+}

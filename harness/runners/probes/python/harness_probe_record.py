@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 
 RECORDS = "HARNESS_PROBE_RECORDS"
 
@@ -19,37 +20,54 @@ class Record:
         self._escaped_root = (self.root + os.sep).encode("unicode_escape").decode("ascii")
         self._places: dict[str, str] = {}
         self._taken = {RECORDS: os.environ.pop(RECORDS)}
-        for variable, ours, separator in (
-            ("PYTHONPATH", "HARNESS_PROBE_PYTHON", ":"),
-            ("NODE_OPTIONS", "HARNESS_PROBE_NODE", " "),
-            ("PATH", "HARNESS_PROBE_SHIMS", ":"),
-        ):
-            self._take(variable, os.environ.get(ours, ""), separator)
-        self._take("PYTEST_PLUGINS", "harness_pytest_probe", ",")
+        added = os.environ.get("HARNESS_PROBE_ADDED", "")
+        for variable, separator, part in re.findall(r"(?m)^(\w+)(.)(.+)", added):
+            self.take_out(variable, separator, part)
+        # The names to run in each file, or None where all tests run.
+        self.chosen: dict[str, list[str]] | None = None
+        if os.environ.get("HARNESS_PROBE_CHOSEN"):
+            with open(os.environ["HARNESS_PROBE_CHOSEN"], encoding="ascii") as file:
+                self.chosen = json.load(file)
         self._path = os.path.join(self._taken[RECORDS], os.urandom(8).hex() + ".json")
         # A runner that dies half-way must not pass for one that gives only an exit code.
         self.save()
 
-    def _take(self, variable: str, part: str, separator: str) -> None:
+    def take_out(self, variable: str, separator: str, part: str) -> None:
         value = os.environ.get(variable, "")
-        if not part or part not in value:
+        if part not in value:
             return
-        self._taken[variable] = value
+        self._taken.setdefault(variable, value)
         rest = (separator + value + separator).replace(separator + part + separator, separator)[1:-1]
         if rest:
             os.environ[variable] = rest
         else:
             del os.environ[variable]
 
-    def add(self, path: str, name: str, outcome: str) -> None:
-        """Note a test in the file at `path`, or with no `name`, the file itself. The worst outcome stays."""
+    def place(self, path: str) -> str:
+        """The path as test ids spell it."""
         if path not in self._places:
             folder, file = os.path.split(path)
             self._places[path] = os.path.relpath(os.path.join(os.path.realpath(folder), file), self.root)
-        test = self._places[path]
-        if name:
-            # Parameters are often paths of fixture files, which pytest spells in ASCII.
-            test += "::" + name.replace(self.root + os.sep, "").replace(self._escaped_root, "")
+        return self._places[path]
+
+    def _portable(self, name: str) -> str:
+        # Parameters are often paths of fixture files, which a runner may spell in ASCII.
+        return name.replace(self.root + os.sep, "").replace(self._escaped_root, "")
+
+    def chosen_in(self, path: str) -> list[str]:
+        return (self.chosen or {}).get(self.place(path), [])
+
+    def chosen_below(self, path: str) -> list[str]:
+        """The files with chosen tests that are at `path`, or in the folder there."""
+        start = self.place(path) + "/"
+        return [file for file in self.chosen or () if start == "./" or (file + "/").startswith(start)]
+
+    def wants(self, path: str, name: str) -> bool:
+        return self.chosen is None or self._portable(name) in self.chosen_in(path)
+
+    def add(self, path: str, name: str, outcome: str) -> None:
+        """Note a test in the file at `path`, or with no `name`, the file itself. The worst outcome stays."""
+        test = self.place(path) + ("::" + self._portable(name) if name else "")
         if outcome == "failed" or self.outcomes.get(test, "passed") == "passed":
             self.outcomes[test] = outcome
 

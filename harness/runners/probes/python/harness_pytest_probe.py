@@ -1,4 +1,4 @@
-"""A pytest plugin that records each test's outcome.
+"""A pytest plugin that records each test's outcome, and leaves out the tests that are not chosen.
 
 pytest finds it through the entry point beside it. Unlike `-p`, that cannot fail a run whose
 PYTHONPATH was replaced.
@@ -11,6 +11,7 @@ from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
 import pytest
+from _pytest.reports import CollectReport
 
 if TYPE_CHECKING:
     from harness.runners.probes.python.harness_probe_record import RECORDS, Record
@@ -25,13 +26,61 @@ def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, Non
         yield
         return
     record = Record()
+    record.take_out("PYTEST_PLUGINS", ",", "harness_pytest_probe")
     early_config.add_cleanup(record.close)
     early_config.pluginmanager.register(Listener(record, early_config))
+    if record.chosen is not None:
+        early_config.pluginmanager.register(Chooser(record))
     result = yield
     conftest = getattr(result.excinfo[1], "path", None) if result.excinfo else None
     if conftest:
         record.add(str(conftest), "", "failed")
+        for file in record.chosen_below(os.path.dirname(conftest)):
+            if file.endswith(".py"):
+                record.outcomes[file] = "failed"
         record.save()
+
+
+def path_of(node: Any) -> str:
+    return str(getattr(node, "path", None) or node.fspath)
+
+
+class Chooser:
+    def __init__(self, record: Record) -> None:
+        self.record = record
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
+        # One chosen file that does not import must not keep the others from running.
+        config.option.continue_on_collection_errors = True
+        # The workers of xdist would collect every test, as they are not wired.
+        if hasattr(config.option, "numprocesses"):
+            config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
+        yield
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        """Keep files with no chosen test from being imported, unless pytest must find an argument there."""
+        path = path_of(collector)
+        if hasattr(pytest, "Directory") and isinstance(collector, pytest.Directory):
+            needed = collector.session.isinitpath(collector.path, with_parents=True)
+        else:
+            # Before pytest 8, a package is a module whose file is its __init__.py.
+            needed = not isinstance(collector, pytest.File) or isinstance(collector, pytest.Package)
+            needed = needed or any(f"{os.path.basename(path)}::" in word for word in collector.config.args)
+        if needed or self.record.chosen_below(path):
+            return None
+        return CollectReport(collector.nodeid, "passed", None, [])
+
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        items[:] = [
+            item for item in items if self.record.wants(path_of(item), item.nodeid.partition("::")[2])
+        ]
+
+    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+        # The chosen tests may belong to the next runner of the command.
+        if exitstatus == 5:
+            session.exitstatus = 0
 
 
 class Listener:
@@ -49,7 +98,7 @@ class Listener:
 
     def pytest_itemcollected(self, item: Any) -> None:
         # The node id of a file outside pytest's rootdir does not say where the file is.
-        self.files[item.nodeid] = str(getattr(item, "path", None) or item.fspath)
+        self.files[item.nodeid] = path_of(item)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection(self) -> Generator[None, Any, None]:

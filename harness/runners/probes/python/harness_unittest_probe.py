@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import unittest
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from harness.runners.probes.python.harness_probe_record import Record
@@ -13,23 +13,46 @@ else:
     from harness_probe_record import Record
 
 
+class Place(NamedTuple):
+    """A test's file and name. The name is empty for a module that failed to import, or skipped itself."""
+
+    path: str
+    name: str
+
+
+def place_of(test: Any) -> Place:
+    kind = type(test)
+    if kind.__name__ == "_ErrorHolder":
+        # A fixture of a class or a module, described as `setUpClass (module.Class)`.
+        name, _, where = test.id().rstrip(")").partition(" (")
+        module, _, owner = (where, "", "") if name.endswith("Module") else where.rpartition(".")
+        name = f"{owner}::{name}" if owner else name
+    elif kind.__module__ == "unittest.loader":
+        return Place(os.path.abspath(test._testMethodName.replace(".", os.sep) + ".py"), "")
+    elif kind.__module__ in ("doctest", "unittest.case"):
+        module, name = test.id().rpartition(".")[0], test.id()
+    else:
+        module, name = kind.__module__, f"{kind.__qualname__}::{test._testMethodName}"
+    return Place(getattr(sys.modules.get(module), "__file__", None) or module or name, name)
+
+
+def keep_chosen(test: Any) -> bool:
+    """Take the tests that are not chosen out of a suite, and say whether anything is left."""
+    if isinstance(test, unittest.TestSuite):
+        test._tests = [each for each in test._tests if keep_chosen(each)]
+        return bool(test._tests)
+    place = place_of(test)
+    if place.name:
+        return record.wants(place.path, place.name)
+    # A module that did not import is known only by its name from the folder where discovery started.
+    module = "/" + test._testMethodName.replace(".", "/") + "/"
+    return any(module in f"/{os.path.splitext(file)[0]}/" for file in record.chosen or ())
+
+
 class Result(unittest.TextTestResult):
     def note(self, test: Any, outcome: str) -> None:
-        kind = type(test)
-        if kind.__name__ == "_ErrorHolder":
-            # A fixture of a class or a module, described as `setUpClass (module.Class)`.
-            name, _, where = test.id().rstrip(")").partition(" (")
-            module, _, owner = (where, "", "") if name.endswith("Module") else where.rpartition(".")
-            name = f"{owner}::{name}" if owner else name
-        elif kind.__module__ == "unittest.loader":
-            # A module that failed to import, or skipped itself.
-            record.add(os.path.abspath(test._testMethodName.replace(".", os.sep) + ".py"), "", outcome)
-            return
-        elif kind.__module__ in ("doctest", "unittest.case"):
-            module, name = test.id().rpartition(".")[0], test.id()
-        else:
-            module, name = kind.__module__, f"{kind.__qualname__}::{test._testMethodName}"
-        record.add(getattr(sys.modules.get(module), "__file__", None) or module or name, name, outcome)
+        place = place_of(test)
+        record.add(place.path, place.name, outcome)
 
     def addSuccess(self, test: Any) -> None:
         super().addSuccess(test)
@@ -48,6 +71,11 @@ class Result(unittest.TextTestResult):
 class Runner(unittest.TextTestRunner):
     resultclass: Any = Result
 
+    def run(self, test: Any) -> Any:
+        if record.chosen is not None:
+            keep_chosen(test)
+        return super().run(test)
+
 
 if __name__ == "__main__":
     record = Record()
@@ -56,6 +84,8 @@ if __name__ == "__main__":
         unittest.main(module=None, testRunner=Runner)
     except SystemExit as stop:
         record.nothing_found = stop.code == 5
-        raise
+        # The chosen tests may belong to the next runner of the command.
+        if record.chosen is None or not record.nothing_found:
+            raise
     finally:
         record.close()

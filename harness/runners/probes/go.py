@@ -3,17 +3,27 @@
 from __future__ import annotations
 
 import glob
+import itertools
 import json
 import os
 import re
 import subprocess
+from collections.abc import Iterator
 
-from harness.runners import piped
+from harness.runners.probes import piped
 from harness.runners.probes.python.harness_probe_record import Record
-from harness.runners.report import FAILED, PASSED, SKIPPED
+from harness.runners.results import FAILED, PASSED, SKIPPED
 
 OUTCOMES = {"pass": PASSED, "fail": FAILED, "skip": SKIPPED}
+# Go gives this name to a package that the command spells out as files.
+FROM_FILES = "command-line-arguments"
 RUNS_NO_TEST = {"c", "n", "h", "help", "list"}
+# The word after one of these flags is its value, and not a package.
+TAKES_VALUE = re.compile(
+    r"--?(test\.)?(\w+flags|\w+profile(rate|fraction)?|\w+time|bench|buildmode|compiler|count|covermode|coverpkg"
+    r"|cpu|exec|fuzz|installsuffix|mod|modfile|o|outputdir|overlay|p|parallel|pgo|pkgdir|run|shuffle|skip|tags"
+    r"|timeout|toolexec|trace|vet)"
+)
 ONLY_WHEN_VERBOSE = re.compile(r"=== [A-Z]+ |\s*--- PASS: |PASS$")
 TEST_FUNCTION = re.compile(r"(?m)^func ((?:Test|Example|Fuzz|Benchmark)\w*)\s*\(")
 
@@ -36,8 +46,10 @@ def run(arguments: list[str]) -> int:
         os.execvp("go", ["go", "test", *rest])
     record = Record()
     events = Events(as_json="json" in flags, verbose="v" in flags)
-    # A cached result is not a test that ran. The user's own -count comes later, and so wins.
-    code = piped.run(["go", "test", "-json", "-count=1", *rest], events.read)
+    code = 0
+    for words in [rest] if record.chosen is None else _chosen_runs(rest, record):
+        # A cached result is not a test that ran. The user's own -count comes later, and so wins.
+        code = piped.run(["go", "test", "-json", "-count=1", *words], events.read) or code
     folders = _folders(list(events.results), rest)
     for package, results in events.results.items():
         place = folders.get(package) or os.path.join(record.root, package)
@@ -51,6 +63,25 @@ def run(arguments: list[str]) -> int:
     record.nothing_found = code == 1 and not events.results and _matches_no_package(rest)
     record.close()
     return code
+
+
+def _chosen_runs(arguments: list[str], record: Record) -> Iterator[list[str]]:
+    """The arguments for each package that holds a chosen test, since one -run applies to all packages."""
+    end = arguments.index("-args") if "-args" in arguments else len(arguments)
+    start = 0
+    while start < end and arguments[start].startswith("-"):
+        start += 2 if TAKES_VALUE.fullmatch(arguments[start]) else 1
+    packages = list(itertools.takewhile(lambda word: not word.startswith("-"), arguments[start:end]))
+    before, after = arguments[:start], arguments[start + len(packages) : end]
+    # Without its build tags, `./...` leaves out a package whose files all need one.
+    tags = re.findall(r"\0--?tags[=\0]([^\0]*)", "\0".join(["", *before, *after]))
+    for package, folder in _package_folders(*(f"-tags={tag}" for tag in tags), *packages).items():
+        files = glob.glob(os.path.join(glob.escape(folder), "*_test.go"))
+        names = [name for file in files for name in record.chosen_in(file) if name]
+        if names:
+            pattern = "|".join("/".join(f"^{re.escape(part)}$" for part in name.split("/")) for name in names)
+            named = packages if package == FROM_FILES else [package]
+            yield [*before, *named, *after, f"-run={pattern}", *arguments[end:]]
 
 
 class Events:
@@ -89,12 +120,14 @@ def _list(*arguments: str) -> subprocess.CompletedProcess[bytes]:
 
 
 def _folders(packages: list[str], arguments: list[str]) -> dict[str, str]:
-    if packages == ["command-line-arguments"]:
+    if packages == [FROM_FILES]:
         files = [word for word in arguments if word.endswith(".go")] or ["."]
         return {packages[0]: os.path.dirname(os.path.abspath(files[0]))}
-    if not packages:
-        return {}
-    listing = os.fsdecode(_list("-find", "-f", "{{.ImportPath}}\t{{.Dir}}", *packages).stdout)
+    return _package_folders(*packages) if packages else {}
+
+
+def _package_folders(*arguments: str) -> dict[str, str]:
+    listing = os.fsdecode(_list("-find", "-f", "{{.ImportPath}}\t{{.Dir}}", *arguments).stdout)
     return dict(line.split("\t", 1) for line in listing.splitlines() if "\t" in line)
 
 

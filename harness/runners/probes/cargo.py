@@ -6,9 +6,9 @@ import json
 import os
 import re
 
-from harness.runners import piped
+from harness.runners.probes import cargo_targets, piped
 from harness.runners.probes.python.harness_probe_record import Record
-from harness.runners.report import FAILED, PASSED, SKIPPED
+from harness.runners.results import FAILED, PASSED, SKIPPED
 
 RUNS_NO_TEST = {"--no-run", "--list", "-h", "--help"}
 # These print a dot for each test in place of its name.
@@ -31,16 +31,20 @@ def run(arguments: list[str]) -> int:
     added = [] if formats else ["--message-format=json-render-diagnostics"]
     # Otherwise one failing test would make those of all later targets look deleted.
     added += [] if "--no-fail-fast" in arguments else ["--no-fail-fast"]
-    command = [word for word in (*arguments[: at + 1], *added, *arguments[at + 1 :]) if word not in QUIET]
+    start = ["cargo", *(word for word in arguments[:at] if word not in QUIET)]
+    rest = [word for word in arguments[at + 1 :] if word not in QUIET]
     os.environ["CARGO_TERM_QUIET"] = "false"
     record = Record()
     lock = os.path.join(record.root, "Cargo.lock")
     had_lock = os.path.lexists(lock)
-    output = Output(record, show_json=bool(formats))
-    code = piped.run(["cargo", *command], output.read, merge_stderr=True)
-    output.finish()
-    if code and FAILED not in record.outcomes.values():
-        record.add(output.source or os.path.abspath("Cargo.toml"), "", FAILED)
+    code = 0
+    for call in cargo_targets.calls(start, rest, record):
+        output = Output(record, show_json=bool(formats))
+        status = piped.run([*start, "test", *added, *call.arguments], output.read, merge_stderr=True)
+        output.finish()
+        if status and not output.failed:
+            record.add(output.source or call.source, "", FAILED)
+        code = status or code
     record.close()
     # Cargo cannot test without writing a lock file, which would dirty the tree of a project that keeps none.
     if not had_lock and os.path.exists(lock):
@@ -59,6 +63,7 @@ class Output:
         self.source = ""
         self.in_docs = False
         self.built = False
+        self.failed = False
         # How many runs are open: a test may start another test binary, which prints to the same place.
         self.depth = 0
         self.in_summary = False
@@ -124,7 +129,9 @@ class Output:
         """Record the open run. One that never reached its summary has crashed."""
         for name, outcome in self.results.items():
             self.record.add(*self._locate(name), outcome or undecided)
+            self.failed |= (outcome or undecided) == FAILED
         if self.depth and undecided == FAILED:
+            self.failed = True
             self.record.add(self.source, "", FAILED)
         self.results, self.depth, self.in_summary = {}, 0, False
 

@@ -1,9 +1,9 @@
-// A vitest reporter that records each test's outcome. node.cjs adds it to the command line.
+// A vitest reporter that records each test's outcome. vitest.cjs adds it to the command line.
 import { realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
 
-const { record, chosen } = globalThis[Symbol.for('harness.vitest')];
+const { record, namesReporter } = globalThis[Symbol.for('harness.vitest')];
 const PRINT_TO_TERMINAL = /^(default|basic|verbose|dot|tree|tap|tap-flat|agent|minimal|github-actions|hanging-process)$/;
 
 // From the project's own vitest, wherever that is installed.
@@ -39,11 +39,23 @@ function walk(file, task, titles) {
   }
 }
 
+function choose(vitest) {
+  vitest.config.passWithNoTests = true;
+  vitest.configOverride.testNamePattern = new RegExp(record.titlePattern(vitest.config.testNamePattern?.source));
+  // Before version 3 there is no such list to narrow, so every file loads and only the titles choose.
+  const { specifications } = vitest;
+  const find = specifications?.getRelevantTestSpecifications;
+  if (!find) return;
+  specifications.getRelevantTestSpecifications = async (...args) =>
+    (await find.apply(specifications, args)).filter(({ moduleId }) => record.wantsFile(moduleId));
+}
+
 export default class {
   // A reporter on the command line displaces those in the config, which may write files or fail the run.
   async onInit(vitest) {
     this.vitest = vitest;
-    for (const entry of chosen ? [] : await configuredReporters(vitest)) {
+    if (record.chosen) choose(vitest);
+    for (const entry of namesReporter ? [] : await configuredReporters(vitest)) {
       const [name, options = {}] = [entry].flat();
       if (typeof name === 'string' && PRINT_TO_TERMINAL.test(name)) continue;
       const reporter = typeof name === 'string' ? new (await reporterClass(name, vitest))(options) : name;

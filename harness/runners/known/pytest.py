@@ -1,0 +1,54 @@
+"""pytest, which finds its probe as a plugin on PYTHONPATH."""
+
+from __future__ import annotations
+
+import os
+
+from harness.runners import project_files
+from harness.runners.known import python
+from harness.runners.protocol import Launch, Runner
+
+AUTOLOAD = "PYTEST_DISABLE_PLUGIN_AUTOLOAD"
+PROGRAMS = (*python.PROGRAMS, "pytest")
+NAME_THE_PLUGIN = """case "$harness_program ${1:-} ${2:-}" in
+pytest* | *" -m pytest")
+    if [ -n "${PYTEST_DISABLE_PLUGIN_AUTOLOAD:-}" ]; then
+        export PYTEST_PLUGINS="${PYTEST_PLUGINS:-harness_pytest_probe}"
+    fi
+esac"""
+
+
+class Pytest(Runner):
+    stack = python.STACK
+    in_recipe = "pytest"
+
+    def wire(self, launch: Launch) -> None:
+        python.offer_probes(launch, PROGRAMS)
+        off = AUTOLOAD in launch.env or AUTOLOAD in launch.text or "--disable-plugin-autoload" in launch.text
+        # A plugin that is asked for by name fails the run where it cannot be imported.
+        if off and not python.may_lose_probes(launch):
+            launch.extend("PYTEST_PLUGINS", ",", "harness_pytest_probe")
+        for program in PROGRAMS:
+            launch.shim(program, NAME_THE_PLUGIN, needed=False)
+
+    def detect(self, root: str, alone: bool) -> str | None:
+        # With no tests pytest fails, which in a chain would keep the other stacks' tests from running.
+        planned = alone and (
+            project_files.has(root, "pytest.ini") or "pytest" in project_files.text(root, *python.SETTINGS)
+        )
+        if not planned and not self.stack.may_have_tests(root):
+            return None
+        # This import costs more than all of the wiring, which every commit loads this module for.
+        from shutil import which
+
+        search = os.environ.get("PATH", os.defpath)
+        if project_files.has(root, "uv.lock") and which("uv", path=search):
+            return "uv run --frozen --with pytest python -m pytest"
+        source = os.path.join(root, "src")
+        in_src = not project_files.has(source, "__init__.py") and project_files.find(source, r".*\.py")
+        search = f"{os.path.join(root, '.venv', 'bin')}:{search}"
+        program = which("pytest", path=search)
+        if program and os.path.dirname(program) != os.path.dirname(which("python3", path=search) or ""):
+            # As pipx installs it: python3 cannot import this pytest, which leaves the root off sys.path.
+            return "PYTHONPATH=.:src pytest" if in_src else "PYTHONPATH=. pytest"
+        return "PYTHONPATH=src python3 -m pytest" if in_src else "python3 -m pytest"

@@ -1,0 +1,94 @@
+// The record of one runner's results, in the format that records.py reads.
+'use strict';
+// Taken now, since tests replace these with mocks.
+const { mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } = require('fs');
+const { stringify } = JSON;
+const path = require('path');
+
+const escape = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+const wired = () => Boolean(process.env.HARNESS_PROBE_RECORDS) && require('worker_threads').isMainThread;
+
+function takeOut(variable, separator, part) {
+  const value = process.env[variable];
+  if (!value || !value.includes(part)) return;
+  const rest = (separator + value + separator).split(separator + part + separator).join(separator).slice(1, -1);
+  if (rest) process.env[variable] = rest;
+  else delete process.env[variable];
+}
+
+// Takes the wiring out of the environment, so that runners which the tests start stay unheard.
+class Record {
+  constructor() {
+    const { env } = process;
+    const name = `${process.pid}-${process.hrtime.bigint()}.json`;
+    this.file = path.join(env.HARNESS_PROBE_RECORDS, name);
+    this.root = env.HARNESS_PROBE_ROOT;
+    this.outcomes = Object.create(null);
+    this.places = new Map();
+    delete env.HARNESS_PROBE_RECORDS;
+    for (const [, ...added] of (env.HARNESS_PROBE_ADDED || '').matchAll(/^(\w+)(.)(.+)/gm)) takeOut(...added);
+    // The names to run in each file, or null where all tests run.
+    const chosen = env.HARNESS_PROBE_CHOSEN;
+    this.chosen = chosen ? new Map(Object.entries(JSON.parse(readFileSync(chosen, 'utf8')))) : null;
+  }
+
+  place(file) {
+    if (!this.places.has(file)) {
+      let real = file.startsWith('file://') ? require('url').fileURLToPath(file) : file;
+      try {
+        real = realpathSync(real);
+      } catch {
+        // A virtual module keeps the name that it has.
+      }
+      this.places.set(file, path.relative(this.root, real));
+    }
+    return this.places.get(file);
+  }
+
+  name(titles) {
+    return titles.join(' > ').split(this.root + path.sep).join('');
+  }
+
+  wantsFile(file) {
+    return !this.chosen || this.chosen.has(this.place(file));
+  }
+
+  // A chosen test needs the tests around it to run, and its own result depends on those within it.
+  wants(file, titles) {
+    if (!this.chosen) return true;
+    const name = `${this.name(titles)} > `;
+    const related = (chosen) => name.startsWith(`${chosen} > `) || `${chosen} > `.startsWith(name);
+    return (this.chosen.get(this.place(file)) || []).some(related);
+  }
+
+  // For a runner that filters on titles joined by spaces. A test must also match the user's `own` pattern.
+  titlePattern(own) {
+    // An id leaves out the root wherever a title holds a path.
+    const part = (text, at) => (at % 2 ? `(?:${escape(this.root + path.sep)})?` : '') + escape(text);
+    const title = (text) => text.split(/([\w.-]+[/.][\w./-]+)/).map(part).join('');
+    const names = [...this.chosen.values()].flat().map((name) => name.split(' > ').map(title).join(' (?:> )?'));
+    return `^${own ? `(?=[^]*?(?:${own}))` : ''} ?(?:${names.join('|')})$`;
+  }
+
+  // With no titles, the entry is the file itself. The worst outcome stays.
+  add(file, titles, outcome) {
+    const id = this.place(file) + (titles.length ? `::${this.name(titles)}` : '');
+    if (outcome === 'failed' || (this.outcomes[id] || 'passed') === 'passed') this.outcomes[id] = outcome;
+  }
+
+  failed() {
+    return Object.values(this.outcomes).includes('failed');
+  }
+
+  save(outcomes = this.outcomes) {
+    try {
+      mkdirSync(path.dirname(this.file), { recursive: true });
+      writeFileSync(`${this.file}.part`, stringify({ outcomes }));
+      renameSync(`${this.file}.part`, this.file);
+    } catch {
+      // A suite in a sandbox may not reach the folder, and must not fail for that.
+    }
+  }
+}
+
+module.exports = { Record, wired };

@@ -1,0 +1,16 @@
+// Preloaded into every Node process. Where that is vitest, it adds vitest.mjs to the reporters.
+'use strict';
+const { Record, wired } = require('./record.cjs');
+const { argv } = process;
+const isVitest = /\/(\.bin\/vitest|vitest\/vitest\.mjs|bin\/vitest)$/.test(argv[1] || '');
+const runsNoTest = ['list', 'bench', 'init', '-v', '--version', '-h', '--help'].includes(argv[2]);
+
+if (wired() && isVitest && !runsNoTest) {
+  const namesReporter = argv.some((argument) => /^--reporter(=|$)/.test(argument));
+  const record = new Record();
+  record.save();
+  globalThis[Symbol.for('harness.vitest')] = { record, namesReporter };
+  const end = argv.includes('--') ? argv.indexOf('--') : argv.length;
+  const reporters = [...(namesReporter ? [] : ['default']), require('path').join(__dirname, 'vitest.mjs')];
+  argv.splice(end, 0, ...reporters.map((reporter) => `--reporter=${reporter}`));
+}

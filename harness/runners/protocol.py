@@ -1,0 +1,91 @@
+"""What a runner's module provides, and what it is given to work with.
+
+These are plain classes with defaults, because the hooks must not load `typing` or `dataclasses`.
+"""
+
+from __future__ import annotations
+
+import os
+
+from harness.runners import scripts
+
+PROBES = os.path.join(os.path.dirname(os.path.abspath(__file__)), "probes")
+
+
+class Launch:
+    """A test command while it is being wired. `text` holds the command and the scripts that it names."""
+
+    def __init__(self, command: str, root: str, env: dict[str, str]) -> None:
+        self.command = command
+        self.root = root
+        self.env = {**env, "HARNESS_PROBE_ADDED": "", "HARNESS_PROBE_SHIMS": ""}
+        self.text = scripts.reachable_text(command, root)
+        self.words = set(scripts.words(self.text))
+        self.shim_code: dict[str, list[str]] = {}
+        self.shimmed: set[str] = set()
+
+    def extend(self, variable: str, separator: str, part: str, first: bool = False) -> None:
+        """Add `part` to the list in a variable. A probe takes it out again before the tests run."""
+        line = f"{variable}{separator}{part}\n"
+        if line not in self.env["HARNESS_PROBE_ADDED"]:
+            self.env["HARNESS_PROBE_ADDED"] += line
+            parts = (part, self.env.get(variable)) if first else (self.env.get(variable), part)
+            self.env[variable] = separator.join(filter(None, parts))
+
+    def shim(self, program: str, code: str, needed: bool) -> None:
+        """Have shell `code` run before `program`, if this or another runner needs a shim for it on PATH.
+
+        The code may change "$@", and may call the functions in probes/shim.sh.
+        """
+        if code not in self.shim_code.setdefault(program, []):
+            self.shim_code[program].append(code)
+        if needed:
+            self.shimmed.add(program)
+
+
+class Stack:
+    """A language with its package tool, as `init` sees it. Several runners may share one."""
+
+    name = ""
+    # One of these files at the root shows that the project has the stack.
+    manifests: tuple[str, ...] = ()
+    # These lines go into .gitignore.
+    ignored: tuple[str, ...] = ()
+    # This template is the stack's part of init.sh.
+    setup = ""
+    # A makefile's recipe that matches this pattern runs the stack's tests through one of its tools.
+    in_recipe = ""
+
+    def describe(self, root: str) -> str:
+        return self.name
+
+    def declared_test(self, root: str) -> str | None:
+        """The command that the project itself declares for its tests. It goes before any runner's own."""
+        return None
+
+    def may_have_tests(self, root: str) -> bool:
+        """Whether the project has a file that could hold a test."""
+        return False
+
+
+class Runner:
+    """One test runner. Only `stack` and `wire` have no default."""
+
+    stack: Stack
+    # A makefile's recipe that matches this pattern starts the runner.
+    in_recipe = ""
+    # These patterns match a line that the runner prints when it finds no test, and then fails or passes.
+    fails_for_no_tests = ""
+    passes_with_no_tests = ""
+
+    def wire(self, launch: Launch) -> None:
+        """Arrange for the probe to be loaded. It records the results, and leaves out tests not chosen."""
+        raise NotImplementedError
+
+    def may_leave_no_record(self, text: str) -> bool:
+        """Whether a command with this text may start the runner, and yet never reach its probe."""
+        return False
+
+    def detect(self, root: str, alone: bool) -> str | None:
+        """The command for `init`, if the project uses the runner. `alone` says it has no other stack."""
+        return None

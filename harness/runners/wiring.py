@@ -1,0 +1,63 @@
+"""Prepare one run of a test command, and read its results afterwards."""
+
+from __future__ import annotations
+
+import os
+
+from harness.runners import records, scripts
+from harness.runners.results import SKIPPED, SuiteResults
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+
+class Wiring:
+    """What to run, in which environment, and how to read the results afterwards."""
+
+    def __init__(
+        self,
+        command: str,
+        env: dict[str, str],
+        root: str,
+        scratch: str,
+        text: str,
+        tests: Collection[str] | None = None,
+    ) -> None:
+        self.command = command
+        self.env = env
+        self._root = root
+        self._scratch = scratch
+        self._text = text
+        self._tests = tests
+
+    def collect(self, output_path: str) -> SuiteResults | None:
+        """The results of the finished run, or None if the suite gave only an exit code."""
+        results = records.read(self._scratch, self._root)
+        if results is not None and results.outcomes:
+            # Beside real results, a failing command may have been cut short before further runners.
+            results.nothing_found &= all(outcome == SKIPPED for outcome in results.outcomes.values())
+        elif scripts.may_start_a_runner(self.command):
+            from harness.runners import table
+
+            results = table.explain_silence(results, self._text, output_path)
+        return results if results is None or self._tests is None else results.only(self._tests)
+
+
+def wire(
+    command: str, root: str, scratch: str, env: dict[str, str], tests: Collection[str] | None = None
+) -> Wiring:
+    """Prepare one run of `command` from `root`. Only the empty folder `scratch` is written to.
+
+    With `tests`, the known runners run only the tests of those ids. A runner that holds none of them
+    exits with 0, so that the next one in the command starts. Judge such a run by its results.
+    """
+    root, scratch = os.path.realpath(root), os.path.abspath(scratch)
+    env = {**env, **records.variables(scratch, root, tests)}
+    if not scripts.may_start_a_runner(command):
+        return Wiring(command, env, root, scratch, command, tests)
+    # The table loads every runner's module, which a commit that starts no runner need not pay for.
+    from harness.runners import table
+
+    launch = table.launch(command, root, scratch, env)
+    return Wiring(launch.command, launch.env, root, scratch, launch.text, tests)
