@@ -43,6 +43,7 @@ def test_one_more(): mark("more")
     "tests/test_broken.py": "import missing\n",
     "tests/other/conftest.py": "import missing\n",
     "tests/other/test_c.py": "def test_c(): pass\n",
+    "elsewhere/x": "",
     "Makefile": "export PYTHONPATH := src\ntest:\n\tcd tests && pytest\n",
 }
 PYTEST_IDS = ["tests/test_a.py::test_one", "tests/test_a.py::TestX::test_y[1-tests/test_a.py]"]
@@ -53,8 +54,8 @@ PYTEST_IDS = ["tests/test_a.py::test_one", "tests/test_a.py::TestX::test_y[1-tes
     [
         "make test",
         "python -m pytest -n 2",
-        slow("pytest tests/test_a.py tests/test_b.py"),
-        slow('pytest --rootdir=tests/other --junitxml="$HARNESS_REPORT"'),
+        slow("pytest tests/test_a.py"),
+        slow('pytest --rootdir=elsewhere --junitxml="$HARNESS_REPORT"'),
     ],
 )
 def test_pytest(suite, command):

@@ -11,7 +11,6 @@ from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
 import pytest
-from _pytest.reports import CollectReport
 
 if TYPE_CHECKING:
     from harness.runners.probes.python.harness_probe_record import RECORDS, Record
@@ -58,19 +57,14 @@ class Chooser:
             config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
         yield
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_make_collect_report(self, collector: Any) -> Any:
-        """Keep files with no chosen test from being imported, unless pytest must find an argument there."""
-        path = path_of(collector)
-        if hasattr(pytest, "Directory") and isinstance(collector, pytest.Directory):
-            needed = collector.session.isinitpath(collector.path, with_parents=True)
-        else:
-            # Before pytest 8, a package is a module whose file is its __init__.py.
-            needed = not isinstance(collector, pytest.File) or isinstance(collector, pytest.Package)
-            needed = needed or any(f"{os.path.basename(path)}::" in word for word in collector.config.args)
-        if needed or self.record.chosen_below(path):
-            return None
-        return CollectReport(collector.nodeid, "passed", None, [])
+    # Before pytest 7 this hook takes other arguments, so there every file is imported.
+    if hasattr(pytest, "version_tuple"):
+
+        def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+            # pytest 7 finds a package, and so its fixtures, by its __init__.py.
+            needed = collection_path.name == "__init__.py" or self.record.chosen_below(str(collection_path))
+            # An answer of False would overrule the project's own --ignore.
+            return None if needed else True
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         items[:] = [
