@@ -1,4 +1,4 @@
-"""A pytest plugin that records each test's outcome.
+"""A pytest plugin that records each test's outcome, and leaves out the tests that are not chosen.
 
 pytest finds it through the entry point beside it. Unlike `-p`, that cannot fail a run whose
 PYTHONPATH was replaced.
@@ -25,13 +25,56 @@ def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, Non
         yield
         return
     record = Record()
+    record.take_out("PYTEST_PLUGINS", ",", "harness_pytest_probe")
     early_config.add_cleanup(record.close)
     early_config.pluginmanager.register(Listener(record, early_config))
+    if record.chosen is not None:
+        early_config.pluginmanager.register(Chooser(record))
     result = yield
     conftest = getattr(result.excinfo[1], "path", None) if result.excinfo else None
     if conftest:
         record.add(str(conftest), "", "failed")
+        for file in record.chosen_below(os.path.dirname(conftest)):
+            if file.endswith(".py"):
+                record.outcomes[file] = "failed"
         record.save()
+
+
+def path_of(node: Any) -> str:
+    return str(getattr(node, "path", None) or node.fspath)
+
+
+class Chooser:
+    def __init__(self, record: Record) -> None:
+        self.record = record
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
+        # One chosen file that does not import must not keep the others from running.
+        config.option.continue_on_collection_errors = True
+        # The workers of xdist would collect every test, as they are not wired.
+        if hasattr(config.option, "numprocesses"):
+            config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
+        yield
+
+    # Before pytest 7 this hook takes other arguments, so there every file is imported.
+    if hasattr(pytest, "version_tuple"):
+
+        def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+            # pytest 7 finds a package, and so its fixtures, by its __init__.py.
+            needed = collection_path.name == "__init__.py" or self.record.chosen_below(str(collection_path))
+            # An answer of False would overrule the project's own --ignore.
+            return None if needed else True
+
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        items[:] = [
+            item for item in items if self.record.wants(path_of(item), item.nodeid.partition("::")[2])
+        ]
+
+    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+        # The chosen tests may belong to the next runner of the command.
+        if exitstatus == 5:
+            session.exitstatus = 0
 
 
 class Listener:
@@ -49,7 +92,7 @@ class Listener:
 
     def pytest_itemcollected(self, item: Any) -> None:
         # The node id of a file outside pytest's rootdir does not say where the file is.
-        self.files[item.nodeid] = str(getattr(item, "path", None) or item.fspath)
+        self.files[item.nodeid] = path_of(item)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection(self) -> Generator[None, Any, None]:
