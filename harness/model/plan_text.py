@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 import json
-import re
 
+from harness.model import json_text
 from harness.model.plan import CONTAINERS, Plan, parse, same_definition
-
-Span = tuple[int, int]
-_GAP = re.compile(r"[\s,:\ufeff]*")
-_DECODER = json.JSONDecoder()
 
 
 def fresh(plan: Plan) -> bytes:
@@ -25,27 +21,25 @@ def rewrite(raw: bytes, new: Plan) -> bytes:
     if old.wrapper != new.wrapper or not old.items or not new.items:
         return raw if (old.items, old.wrapper) == (new.items, new.wrapper) else fresh(new)
     text = raw.decode()
-    start = _skip(text, 0)
-    if old.wrapper is not None:
-        start = _members(text, start)[next(key for key in CONTAINERS if key in old.wrapper)][0]
-    spans = _values(text, start)
-    lead = text[start + 1 : spans[0][0]]
-    gaps = [text[left[1] : right[0]] for left, right in zip(spans, spans[1:], strict=False)]
-    usual_gap = gaps[-1] if gaps else "," + lead
-    sources = {id: text[begin:end] for id, (begin, end) in zip(old.items, spans, strict=True)}
-    sample = text[slice(*spans[-1])]
-    parts = [text[: spans[0][0]]]
+    place = () if old.wrapper is None else (next(key for key in CONTAINERS if key in old.wrapper),)
+    array = json_text.find(text, place)
+    sources, gaps, end = {}, [], array.value + 1
+    for id, item in zip(old.items, json_text.items_in(text, array), strict=True):
+        gaps.append(text[end : item.start])
+        sources[id], end = text[item.start : item.end], item.end
+    usual_gap = gaps[-1] if len(gaps) > 1 else "," + gaps[0]
+    sample = next(reversed(sources.values()))
+    parts = [text[: array.value + 1]]
     for position, (id, data) in enumerate(new.items.items()):
-        if position:
-            parts.append(gaps[position - 1] if position <= len(gaps) else usual_gap)
+        parts.append(gaps[position] if position < len(gaps) else usual_gap)
         if data == old.items.get(id):
             parts.append(sources[id])
         elif same_definition(data, old.items.get(id)):
-            begin, end = _members(sources[id], 0)["passes"]
-            parts.append(sources[id][:begin] + json.dumps(data["passes"]) + sources[id][end:])
+            flag = json_text.find(sources[id], ("passes",))
+            parts.append(json_text.replaced(sources[id], flag, data["passes"]))
         else:
             parts.append(_like(sample, data))
-    return _encode("".join([*parts, text[spans[-1][1] :]]))
+    return _encode("".join([*parts, text[end:]]))
 
 
 def _encode(text: str) -> bytes:
@@ -58,28 +52,7 @@ def _like(sample: str, data: object) -> str:
     lines = sample.split("\n")
     if len(lines) == 1:
         return json.dumps(data, ensure_ascii=False)
-    outer, inner = (line[: len(line) - len(line.lstrip(" \t"))] for line in (lines[-1], lines[1]))
+    outer, inner = (json_text.indent_at(line, len(line)) for line in (lines[-1], lines[1]))
     newline = "\r\n" if lines[0].endswith("\r") else "\n"
     dumped = json.dumps(data, indent=inner.removeprefix(outer), ensure_ascii=False)
     return dumped.replace("\n", newline + outer)
-
-
-def _skip(text: str, position: int) -> int:
-    gap = _GAP.match(text, position)
-    return gap.end() if gap else position
-
-
-def _values(text: str, start: int) -> list[Span]:
-    """Where each value of the valid array or object at `start` stands. Keys count as values."""
-    spans = []
-    position = _skip(text, start + 1)
-    while text[position] not in "]}":
-        end = _DECODER.raw_decode(text, position)[1]
-        spans.append((position, end))
-        position = _skip(text, end)
-    return spans
-
-
-def _members(text: str, start: int) -> dict[str, Span]:
-    spans = _values(text, start)
-    return {json.loads(text[slice(*key)]): value for key, value in zip(spans[::2], spans[1::2], strict=True)}

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from harness.agents import integrate
 from harness.agents.integrate.hook_settings import HookSettings
-from harness.agents.integrate.json_text import Document
 from harness.errors import HarnessError
+from harness.model.json_text import Document
 from tests.project import ROOT
 
 CLAUDE, CODEX, GEMINI = ".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json"

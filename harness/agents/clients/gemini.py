@@ -9,7 +9,7 @@ from contextlib import suppress
 from harness import files, resources
 from harness.agents.clients.contract import Launch, Reading, Request, unless_set
 from harness.agents.clients.transcript import Transcript, dig, text, total
-from harness.agents.integrate.json_text import Document
+from harness.model.json_text import Document
 
 
 def launch(request: Request) -> Launch:

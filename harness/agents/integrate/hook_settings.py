@@ -7,8 +7,8 @@ import re
 from typing import Any
 
 from harness import resources
-from harness.agents.integrate.json_text import Document, Place
 from harness.agents.integrate.part import broken
+from harness.model.json_text import Document, Place
 
 # A user may have put a path or `uv run` before it, and it is still ours.
 _OURS = re.compile(r"harness['\"]? agent-hook \w+ (\w+)")

@@ -1,0 +1,145 @@
+"""Find values in JSON text, add some and take some away, and leave every other byte as it was."""
+
+from __future__ import annotations
+
+import json
+import re
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+Place = tuple[str | int, ...]
+
+_GAP = re.compile(r"[\s,:\ufeff]*")
+_STRING_OR_COMMENT = r'(?s)"(?:[^"\\\n]|\\.)*"|(//[^\r\n]*|/\*.*?\*/|\A\ufeff)'
+
+
+class Item:
+    """A member of an object or an element of an array, as offsets in the text. `start` is that of its key."""
+
+    __slots__ = ("key", "start", "value", "end")
+
+    def __init__(self, key: str | int, start: int, value: int, end: int) -> None:
+        self.key = key
+        self.start = start
+        self.value = value
+        self.end = end
+
+
+def find(text: str, place: Place) -> Item:
+    """The item that the keys and indexes in `place` lead to. The text must be valid, and must have it."""
+    start = _skip(text, 0)
+    item = Item("", start, start, len(text.rstrip()))
+    for key in place:
+        item = next(inner for inner in items_in(text, item) if inner.key == key)
+    return item
+
+
+def items_in(text: str, container: Item) -> Iterator[Item]:
+    # A plan has up to 20,000 items, so the loop looks nothing up twice.
+    decode, skip, closing = json.JSONDecoder().raw_decode, _GAP.match, container.end - 1
+    is_object = text[container.value] == "{"
+    key, start = -1, _skip(text, container.value + 1)
+    while start < closing:
+        if is_object:
+            key, after = decode(text, start)
+            value = _skip(text, after)
+        else:
+            key, value = key + 1, start
+        end = decode(text, value)[1]
+        yield Item(key, start, value, end)
+        start = gap.end() if (gap := skip(text, end)) else end
+
+
+def replaced(text: str, item: Item, value: object) -> str:
+    return text[: item.value] + json.dumps(value) + text[item.end :]
+
+
+def indent_at(text: str, offset: int) -> str:
+    line = text[text.rfind("\n", 0, offset) + 1 : offset]
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _skip(text: str, offset: int) -> int:
+    gap = _GAP.match(text, offset)
+    return gap.end() if gap else offset
+
+
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in members:
+            raise ValueError(f"the key {key!r} is given twice")
+        members[key] = value
+    return members
+
+
+class Document:
+    """A small file that is read again after each edit. Text that is no JSON raises ValueError."""
+
+    def __init__(self, text: str, comments: bool = False) -> None:
+        self._comments = comments
+        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self._load(text)
+        indented = re.search(r'^[ \t]+(?=")', self._bare, re.M)
+        self._step = indented[0] if indented else "  "
+
+    def _load(self, text: str) -> None:
+        def blank(match: re.Match[str]) -> str:
+            is_skipped = match[1] and (self._comments or match[1] == "\ufeff")
+            return re.sub(r"[^\r\n]", " ", match[0]) if is_skipped else match[0]
+
+        self.text = text
+        # Comments turn into as many spaces, so an offset means the same in both texts.
+        self._bare = re.sub(_STRING_OR_COMMENT, blank, text)
+        self.data = json.loads(self._bare, object_pairs_hook=_once_each)
+
+    def get(self, place: Place) -> Any:
+        value = self.data
+        for key in place:
+            value = value.get(key) if isinstance(value, dict) else value[key] if value else None
+        return value
+
+    def add(self, place: Place, value: object, key: str | None = None) -> None:
+        """Put `value` last in the array at `place`, or under `key` in the object there."""
+        container = find(self._bare, place)
+        items, text = list(items_in(self._bare, container)), self.text
+        label = "" if key is None else f"{json.dumps(key)}: "
+        if items and "\n" not in text[container.value : items[0].start]:
+            end = items[-1].end
+            self._load(f"{text[:end]}, {label}{json.dumps(value)}{text[end:]}")
+            return
+        outer = indent_at(text, container.start)
+        lead = self._newline + (indent_at(text, items[-1].start) if items else outer + self._step)
+        new = lead + label + json.dumps(value, indent=self._step).replace("\n", lead)
+        end = items[-1].end if items else container.value + 1
+        comment = re.match(r"[ \t]*//[^\r\n]*", text[end:])
+        after = end + comment.end() if comment else end
+        if not items and "\n" not in text[end : container.end]:
+            new += self._newline + outer
+        self._load(text[:end] + ("," if items else "") + text[end:after] + new + text[after:])
+
+    def replace(self, place: Place, value: object) -> None:
+        self._load(replaced(self.text, find(self._bare, place), value))
+
+    def remove(self, place: Place) -> None:
+        """This is the exact inverse of `add`, where the container was not empty."""
+        container = find(self._bare, place[:-1])
+        items, text = list(items_in(self._bare, container)), self.text
+        item = next(item for item in items if item.key == place[-1])
+        start = len(text[: item.start].rstrip())
+        if len(items) == 1:
+            inside = text[container.value + 1 : start] + text[item.end : container.end - 1]
+            self._load(text[: container.value + 1] + (inside.strip() and inside) + text[container.end - 1 :])
+        elif item is items[0]:
+            comma = self._bare.index(",", item.end)
+            self._load(text[: item.start] + (text[item.end : comma] + text[comma + 1 :]).lstrip())
+        else:
+            comma = self._bare.rindex(",", 0, item.start)
+            kept, rest = text[comma + 1 : start], text[item.end :]
+            # A `//` comment must not swallow what followed the item on its line.
+            if kept.strip() and not rest.startswith(("\r", "\n")):
+                kept = text[comma + 1 : item.start]
+            self._load(text[:comma] + kept + rest)
