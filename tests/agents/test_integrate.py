@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.agents import integrate
-from harness.agents.integrate.hook_settings import HookSettings
+from harness.agents.clients.parts.hook_settings import HookSettings
 from harness.errors import HarnessError
 from harness.model.json_text import Document
 from tests.project import ROOT

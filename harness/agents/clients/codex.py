@@ -2,35 +2,45 @@
 
 from __future__ import annotations
 
-from harness.agents.clients.contract import Launch, Reading, Request
+from harness.agents.clients.contract import Client, Launch, LaunchRequest, Reading
+from harness.agents.clients.parts.hook_settings import HookSettings
 from harness.agents.clients.transcript import Transcript, text, total
 
 _NO_SANDBOX = "--dangerously-bypass-approvals-and-sandbox"
 
 
-def launch(request: Request) -> Launch:
-    # The sandbox keeps the Git folders read-only, and Codex exits 0 after a commit failed on that.
-    writable = [word for folder in request.git_dirs for word in ("--add-dir", folder)]
-    # Codex refuses a flag that is given twice.
-    if request.has("-s", "--sandbox", "--approve-for-me", "--yolo", _NO_SANDBOX):
-        mode = writable
-    elif request.unrestricted:
-        mode = [_NO_SANDBOX]
-    else:
-        mode = ["--sandbox", "workspace-write", *writable]
-    # A login shell resets PATH on Debian and others, and `harness` would be lost with it.
-    shell = ["--config", "allow_login_shell=false"]
-    return Launch(["codex", "exec", *shell, *request.extra, *mode, "--json", "-"], stdin=request.prompt)
-
-
-def read(transcript: Transcript) -> Reading:
-    ending = transcript.last("turn.completed", "turn.failed")
-    items = {text(event, "item", "type") for event in transcript.of("item.started", "item.completed")}
-    turns = [
-        total(turn.get("usage"), "input_tokens", "output_tokens") for turn in transcript.of("turn.completed")
-    ]
-    return Reading(
-        answered=bool(items - {"error"} or turns),
-        failure=text(ending, "error", "message"),
-        tokens=sum(filter(None, turns)) or None,
+class Codex(Client):
+    parts = (HookSettings(".codex/hooks.json", "agents/codex.json"),)
+    next_step = (
+        "Codex runs these hooks only once you have trusted the project, and then the hooks themselves."
     )
+
+    def launch(self, request: LaunchRequest) -> Launch:
+        # The sandbox keeps the Git folders read-only, and Codex exits 0 after a commit failed on that.
+        writable = [word for folder in request.git_dirs for word in ("--add-dir", folder)]
+        # Codex refuses a flag that is given twice.
+        if request.has("-s", "--sandbox", "--approve-for-me", "--yolo", _NO_SANDBOX):
+            mode = writable
+        elif request.unrestricted:
+            mode = [_NO_SANDBOX]
+        else:
+            mode = ["--sandbox", "workspace-write", *writable]
+        # A login shell resets PATH on Debian and others, and `harness` would be lost with it.
+        shell = ["--config", "allow_login_shell=false"]
+        return Launch(["codex", "exec", *shell, *request.extra, *mode, "--json", "-"], stdin=request.prompt)
+
+    def read(self, transcript: Transcript) -> Reading:
+        ending = transcript.last("turn.completed", "turn.failed")
+        items = {text(event, "item", "type") for event in transcript.of("item.started", "item.completed")}
+        turns = [
+            total(turn.get("usage"), "input_tokens", "output_tokens")
+            for turn in transcript.of("turn.completed")
+        ]
+        return Reading(
+            answered=bool(items - {"error"} or turns),
+            failure=text(ending, "error", "message"),
+            tokens=sum(filter(None, turns)) or None,
+        )
+
+
+CLIENT = Codex()

@@ -1,19 +1,22 @@
-"""What an adapter is given, and what it gives back."""
+"""What the harness asks of a client's module, and the values that pass between the two."""
 
 from __future__ import annotations
 
 import os
+from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
+from harness.agents.clients.parts import Part
 from harness.agents.clients.transcript import Transcript
 from harness.errors import USAGE, HarnessError
 
-RAN, USAGE_LIMIT, CANNOT_START = "ran", "usage-limit", "cannot-start"
+Answer = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Request:
+class LaunchRequest:
     prompt: str
     git_dirs: list[str]
     unrestricted: bool
@@ -31,15 +34,6 @@ class Launch:
     stdin: str = ""
 
 
-@dataclass(frozen=True)
-class Outcome:
-    kind: str
-    message: str = ""
-    resets_at: float | None = None
-    cost_usd: float | None = None
-    tokens: int | None = None
-
-
 @dataclass
 class Reading:
     """What a transcript says. `failure` holds the client's own words only, never the model's."""
@@ -54,9 +48,30 @@ class Reading:
 
 
 class Client(Protocol):
-    def launch(self, request: Request) -> Launch: ...
+    """A client inherits from this, and so states only where it differs from the defaults."""
 
+    # Our share of each file that `harness integrate` writes, and what the user should know afterwards.
+    parts: Sequence[Part]
+    next_step: str = ""
+
+    @abstractmethod
+    def launch(self, request: LaunchRequest) -> Launch: ...
+
+    @abstractmethod
     def read(self, transcript: Transcript) -> Reading: ...
+
+    def answer(self, event: str, text: str) -> Answer:
+        """How a hook hands `text` to the agent: as a briefing, a denial or a reason to go on."""
+        if event == "stop":
+            return {"decision": "block", "reason": text}
+        if event in ("guard", "edit"):
+            decision = {"permissionDecision": "deny", "permissionDecisionReason": text}
+            return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+        return {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}}
+
+    def shows_compaction(self, line: bytes) -> bool:
+        """Where no event tells of a compaction, the `rebrief` hook asks this of each line of the chat."""
+        return False
 
 
 def unless_set(**variables: str) -> dict[str, str]:

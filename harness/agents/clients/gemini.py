@@ -2,33 +2,95 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 from contextlib import suppress
+from typing import Any
 
 from harness import files, resources
-from harness.agents.clients.contract import Launch, Reading, Request, unless_set
+from harness.agents.clients.contract import Answer, Client, Launch, LaunchRequest, Reading, unless_set
+from harness.agents.clients.parts.hook_settings import HookSettings, extend, prune
 from harness.agents.clients.transcript import Transcript, dig, text, total
 from harness.model.json_text import Document
 
-
-def launch(request: Request) -> Launch:
-    if request.has("-y", "--yolo", "--approval-mode"):
-        mode = []
-    elif request.unrestricted:
-        mode = ["--approval-mode", "yolo"]
-    else:
-        # `auto_edit` has no shell, so a policy adds it. Naming one policy drops the user's own, unless
-        # those are named too.
-        mode = ["--approval-mode", "auto_edit"]
-        for policy in (*_own_policies(request), resources.path("init_templates/agents/gemini-shell.toml")):
-            mode += ["--policy", policy]
-    argv = ["gemini", *mode, "--output-format", "stream-json", *request.extra]
-    # It will not start in a folder that it has not been told to trust, and each worktree is a new one.
-    return Launch(argv, unless_set(GEMINI_CLI_TRUST_WORKSPACE="true"), request.prompt)
+_CONTEXT = ("context", "fileName")
+_INSTRUCTIONS = "AGENTS.md"
 
 
-def _own_policies(request: Request) -> list[str]:
+class _Settings(HookSettings):
+    """Gemini CLI reads AGENTS.md only where `context.fileName` names it."""
+
+    allows_comments = True
+
+    def read(self, text: str) -> Document:
+        document = super().read(text)
+        self.expect(document, _CONTEXT[:1], dict)
+        self.expect(document, _CONTEXT, list, str)
+        return document
+
+    def add_others(self, document: Document, wanted: dict[str, Any]) -> None:
+        names = document.get(_CONTEXT)
+        if names is None:
+            extend(document, _CONTEXT, wanted["context"]["fileName"])
+        elif isinstance(names, str) and names != _INSTRUCTIONS:
+            document.replace(_CONTEXT, [names, _INSTRUCTIONS])
+        elif _INSTRUCTIONS not in names:
+            document.add(_CONTEXT, _INSTRUCTIONS)
+
+    def strip_others(self, document: Document, before: str) -> None:
+        names = document.get(_CONTEXT)
+        if not isinstance(names, list) or _INSTRUCTIONS not in names or f'"{_INSTRUCTIONS}"' in before:
+            return
+        default = json.loads(resources.template(self.template))["context"]["fileName"]
+        if names == default and '"fileName"' not in before:
+            prune(document, _CONTEXT)
+        else:
+            prune(document, (*_CONTEXT, names.index(_INSTRUCTIONS)))
+
+
+class Gemini(Client):
+    parts = (_Settings(".gemini/settings.json", "agents/gemini.json"),)
+    next_step = "Gemini CLI runs these hooks only in a folder that you have trusted."
+
+    def launch(self, request: LaunchRequest) -> Launch:
+        if request.has("-y", "--yolo", "--approval-mode"):
+            mode = []
+        elif request.unrestricted:
+            mode = ["--approval-mode", "yolo"]
+        else:
+            # `auto_edit` has no shell, so a policy adds it. Naming one policy drops the user's own, unless
+            # those are named too.
+            mode = ["--approval-mode", "auto_edit"]
+            shell = resources.path("init_templates/agents/gemini-shell.toml")
+            for policy in (*_own_policies(request), shell):
+                mode += ["--policy", policy]
+        argv = ["gemini", *mode, "--output-format", "stream-json", *request.extra]
+        # It will not start in a folder that it has not been told to trust, and each worktree is a new one.
+        return Launch(argv, unless_set(GEMINI_CLI_TRUST_WORKSPACE="true"), request.prompt)
+
+    def read(self, transcript: Transcript) -> Reading:
+        result = transcript.last("result")
+        spoke = any(event.get("role") == "assistant" for event in transcript.of("message"))
+        return Reading(
+            answered=spoke or bool(transcript.of("tool_use")) or result.get("status") == "success",
+            failure=text(result, "error", "message"),
+            tokens=total(result.get("stats"), "total_tokens"),
+        )
+
+    def answer(self, event: str, text: str) -> Answer:
+        if event in ("guard", "edit"):
+            return {"decision": "deny", "reason": text}
+        if event == "rebrief":
+            return {"hookSpecificOutput": {"hookEventName": "AfterTool", "additionalContext": text}}
+        return super().answer(event, text)
+
+    def shows_compaction(self, line: bytes) -> bool:
+        # It writes this turn after it compacts. Inside a tool's output the quotes would be escaped.
+        return b'"Got it. Thanks for the additional context!"' in line
+
+
+def _own_policies(request: LaunchRequest) -> list[str]:
     """Those that Gemini CLI would load unasked: `policyPaths` in its settings, else the user's folder."""
     home = os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~")
     system = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
@@ -48,11 +110,4 @@ def _own_policies(request: Request) -> list[str]:
     return found or [os.path.join(home, ".gemini", "policies")]
 
 
-def read(transcript: Transcript) -> Reading:
-    result = transcript.last("result")
-    spoke = any(event.get("role") == "assistant" for event in transcript.of("message"))
-    return Reading(
-        answered=spoke or bool(transcript.of("tool_use")) or result.get("status") == "success",
-        failure=text(result, "error", "message"),
-        tokens=total(result.get("stats"), "total_tokens"),
-    )
+CLIENT = Gemini()

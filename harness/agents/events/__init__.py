@@ -9,9 +9,10 @@ from typing import Any
 
 from harness import resources
 from harness.agents import guard
+from harness.agents.clients import table
 from harness.errors import USAGE, HarnessError
 
-CLIENTS = ("claude", "codex", "gemini")
+CLIENTS = table.with_hooks()
 EVENTS = ("brief", "rebrief", "guard", "edit", "stop")
 
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$"
@@ -19,7 +20,7 @@ _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$"
 
 def respond(client: str, event: str, data: bytes) -> dict[str, Any] | None:
     """What to print for the JSON that the client sent. None lets it go on."""
-    if client not in CLIENTS or event not in EVENTS:
+    if client not in table.with_hooks() or event not in EVENTS:
         message = f"there is no hook `{client} {event}`"
         raise HarnessError("unknown-hook", message, "run `harness integrate NAME`, or upgrade harness", USAGE)
     try:
@@ -31,11 +32,20 @@ def respond(client: str, event: str, data: bytes) -> dict[str, Any] | None:
     if event in ("guard", "edit"):
         tool = payload.get("tool_input") if isinstance(payload, dict) else None
         reason = _judge_command(tool, folder) if event == "guard" else _judge_edit(tool, folder)
-        return _denial(client, reason) if reason else None
-    return _about_project(event, payload, folder)
+        text = reason and resources.template("agents/denied.md", reason=reason)
+    else:
+        # The guard runs before every command, and needs no repository.
+        from harness.agents.events import in_project
+
+        session_id, source, chat = (
+            _text(payload, key) for key in ("session_id", "source", "transcript_path")
+        )
+        text = in_project.text_for(table.load(client), event, folder, session_id, source, chat)
+    return table.load(client).answer(event, text) if text else None
 
 
 def _judge_command(tool: object, folder: str) -> str | None:
+    # Loading a client would slow every command down, so each known name for a field is read for all.
     inner = _text(tool, "dir_path") or _text(tool, "workdir")
     return guard.judge_command(_text(tool, "command"), os.path.join(folder, inner))
 
@@ -43,38 +53,6 @@ def _judge_command(tool: object, folder: str) -> str | None:
 def _judge_edit(tool: object, folder: str) -> str | None:
     paths = filter(None, [_text(tool, "file_path"), *re.findall(_PATCHED, _text(tool, "command"))])
     return next(filter(None, (guard.judge_edit(path, folder) for path in paths)), None)
-
-
-def _denial(client: str, reason: str) -> dict[str, Any]:
-    text = resources.template("agents/denied.md", reason=reason)
-    if client == "gemini":
-        return {"decision": "deny", "reason": text}
-    decision = {"permissionDecision": "deny", "permissionDecisionReason": text}
-    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
-
-
-def _about_project(event: str, payload: object, folder: str) -> dict[str, Any] | None:
-    # The guard runs before every command, and needs none of these.
-    from contextlib import closing
-
-    from harness.agents.events import briefing, stopping
-    from harness.agents.events.session import Session
-    from harness.git.repo import Repo
-    from harness.model import paths
-
-    repo = Repo.find(folder)
-    if repo is None or not os.path.exists(repo.path(paths.CONFIG)):
-        return None
-    with closing(repo):
-        session = Session(repo, _text(payload, "session_id"))
-        if event == "stop":
-            reason = stopping.reason_to_go_on(repo, session)
-            return {"decision": "block", "reason": reason} if reason else None
-        if event == "brief":
-            name, text = "SessionStart", briefing.at_start(repo, session, _text(payload, "source"))
-        else:
-            name, text = "AfterTool", briefing.if_compacted(repo, session, _text(payload, "transcript_path"))
-        return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}} if text else None
 
 
 def _text(payload: object, key: str) -> str:

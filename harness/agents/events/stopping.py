@@ -5,19 +5,18 @@ from __future__ import annotations
 import os
 
 from harness import resources
-from harness.agents.events.session import Session
+from harness.agents.events.conversation_state import ConversationState
 from harness.git.repo import Repo
 from harness.model import log_text, paths
 from harness.model.text import count, shell_word, some
 from harness.store import working_log
+from harness.workflows.overview import Overview
 
-# Codex has no cap of its own, and Gemini CLI resets the flag that tells of an earlier try.
+# Some clients have no cap of their own, and some reset the flag that tells of an earlier try.
 MOST_TIMES = 2
 
 
-def reason_to_go_on(repo: Repo, session: Session) -> str | None:
-    from harness.workflows.overview import Overview
-
+def reason_to_go_on(repo: Repo, state: ConversationState) -> str | None:
     assigned = os.environ.get("HARNESS_FEATURE")
     # The session that writes the first plan leaves it for the run to commit.
     if os.environ.get("HARNESS_RUN") and not assigned:
@@ -29,17 +28,17 @@ def reason_to_go_on(repo: Repo, session: Session) -> str | None:
     written = log_text.surplus(working_log.read(repo) or b"", overview.head.log).strip()
     notes = len(overview.uncommitted_notes) or int(bool(written))
     if not work and not notes:
-        if session.sent_back:
-            session.sent_back = 0
-            session.save()
+        if state.sent_back:
+            state.sent_back = 0
+            state.save()
         return None
     feature, blocks = assigned or overview.taken, overview.progress.blocks
-    gave_up = feature in blocks if feature else bool(set(blocks) - set(session.old_blocks))
-    if gave_up or session.sent_back >= MOST_TIMES:
+    gave_up = feature in blocks if feature else bool(set(blocks) - set(state.old_blocks))
+    if gave_up or state.sent_back >= MOST_TIMES:
         return None
     # If this cannot be saved the hook fails and the agent may stop, which beats an endless loop.
-    session.sent_back += 1
-    session.save()
+    state.sent_back += 1
+    state.save()
     what = [some(work)] * bool(work) + [count(notes, "note")] * bool(notes)
     name = shell_word(feature) if feature else "ID"
     return resources.template("agents/unfinished.md", what="; ".join(what), feature=name)

@@ -3,35 +3,20 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 
 from harness import files
+from harness.agents.clients import table
+from harness.agents.clients.parts import Part, broken
+from harness.agents.clients.table import NAMES
 from harness.agents.integrate import originals
-from harness.agents.integrate.aider_settings import AiderSettings
-from harness.agents.integrate.hook_settings import GeminiSettings, HookSettings
-from harness.agents.integrate.part import Part, broken
-from harness.agents.integrate.text_parts import Block, WholeFile
-from harness.errors import USAGE, HarnessError
+from harness.errors import HarnessError
 from harness.git.repo import Repo
 
-# CLAUDE.md may import AGENTS.md, be a link to it (in Git, a file that holds its name) or be a copy of it.
-_HAS_INSTRUCTIONS = r"(^|\s)@(\./)?AGENTS\.md\b|\A(\./)?AGENTS\.md\Z|<!-- harness:begin -->"
-
-_PARTS: dict[str, list[Part]] = {
-    "claude": [
-        HookSettings(".claude/settings.json", "agents/claude.json"),
-        WholeFile(".claude/commands/harness-plan.md", "agents/command-plan.md"),
-        WholeFile(".claude/commands/harness-next.md", "agents/command-next.md"),
-        Block("CLAUDE.md", "agents/claude-import.md", _HAS_INSTRUCTIONS),
-    ],
-    "codex": [HookSettings(".codex/hooks.json", "agents/codex.json")],
-    "gemini": [GeminiSettings(".gemini/settings.json", "agents/gemini.json", comments=True)],
-    "aider": [AiderSettings(), Block(".gitignore", "agents/aider.gitignore", r"^!/?\.aider\.conf\.yml\s*$")],
-    "cursor": [WholeFile(".cursor/rules/harness.mdc", "agents/cursor.mdc")],
-}
-NAMES = tuple(_PARTS)
+__all__ = ["NAMES", "apply", "edits", "remarks", "remove_all"]
 
 
 def edits(names: list[str]) -> dict[str, Callable[[bytes | None], bytes]]:
@@ -57,16 +42,25 @@ def apply(root: str, names: list[str]) -> list[str]:
     return [part.path for part, _, _ in changes]
 
 
+def remarks(names: list[str], changed: list[str]) -> list[str]:
+    """What the user should know once `apply` has changed these paths for these clients."""
+    steps = [table.load(name).next_step for name in dict.fromkeys(names)]
+    said = [step for step in steps if step and changed]
+    if set(names) & set(table.with_hooks()) and not shutil.which("harness"):
+        said.append("`harness` is not on PATH. The hooks do nothing unless it is on the client's PATH.")
+    return said
+
+
 def remove_all(root: str) -> list[str]:
     """Gives a remark for each file that held something of ours. One bad file does not stop the rest."""
-    remarks = []
+    said = []
     with closing(Repo.open(root)) as repo:
-        for part in _parts(list(NAMES)):
+        for part in _parts(list(table.ROWS)):
             try:
-                remarks += _remove(repo, part)
+                said += _remove(repo, part)
             except HarnessError as error:
-                remarks.append(f"{error.message}; take harness's lines out of it by hand")
-    return remarks
+                said.append(f"{error.message}; take harness's lines out of it by hand")
+    return said
 
 
 def _remove(repo: Repo, part: Part) -> list[str]:
@@ -88,11 +82,8 @@ def _remove(repo: Repo, part: Part) -> list[str]:
         files.write(path, new or b"")
         return [f"took harness's lines out of {part.path}"]
     files.remove(path)
-    folder = os.path.dirname(part.path)
     with suppress(OSError):
-        while folder:
-            os.rmdir(repo.path(folder))
-            folder = os.path.dirname(folder)
+        os.removedirs(os.path.dirname(path))
     return [f"deleted {part.path}"]
 
 
@@ -104,12 +95,7 @@ def _leads_to(part: Part, before: bytes | None, current: bytes) -> bool:
 
 
 def _parts(names: list[str]) -> list[Part]:
-    for name in names:
-        if name not in _PARTS:
-            message = f"{name!r} is no agent client that harness knows"
-            fix = f"choose from {', '.join(NAMES)}; other agents only need to read AGENTS.md"
-            raise HarnessError("unknown-agent", message, fix, USAGE)
-    return [part for name in dict.fromkeys(names) for part in _PARTS[name]]
+    return [part for name in dict.fromkeys(names) for part in table.load(name).parts]
 
 
 def _add(part: Part, old: bytes | None) -> bytes:

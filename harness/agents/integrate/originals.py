@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from harness import files
-from harness.agents.integrate.part import Part
+from harness.agents.clients.parts import Part
 from harness.git.repo import Repo
 
 _VERSIONS = 50

@@ -1,4 +1,4 @@
-"""The JSON file in which Claude Code, Codex or Gemini CLI finds its hooks."""
+"""The JSON file in which a client finds its hooks."""
 
 from __future__ import annotations
 
@@ -7,13 +7,11 @@ import re
 from typing import Any
 
 from harness import resources
-from harness.agents.integrate.part import broken
+from harness.agents.clients.parts import broken
 from harness.model.json_text import Document, Place
 
 # A user may have put a path or `uv run` before it, and it is still ours.
 _OURS = re.compile(r"harness['\"]? agent-hook \w+ (\w+)")
-_CONTEXT = ("context", "fileName")
-_INSTRUCTIONS = "AGENTS.md"
 
 
 def _event_of(hook: object) -> str | None:
@@ -23,10 +21,11 @@ def _event_of(hook: object) -> str | None:
 
 
 class HookSettings:
-    def __init__(self, path: str, template: str, comments: bool = False) -> None:
+    allows_comments = False
+
+    def __init__(self, path: str, template: str) -> None:
         self.path = path
         self.template = template
-        self.comments = comments
 
     def is_in(self, text: str) -> bool:
         return bool(_OURS.search(text))
@@ -42,7 +41,7 @@ class HookSettings:
             for group in groups:
                 present = {_event_of(document.get(place)) for place in _ours(document) if place[1] == name}
                 if _event_of(group["hooks"][0]) not in present:
-                    _extend(document, ("hooks", name), [group])
+                    extend(document, ("hooks", name), [group])
         return document.text
 
     def strip(self, text: str, before: str | None) -> str | None:
@@ -51,19 +50,19 @@ class HookSettings:
             document.remove(place)
             # A group that has lost its last hook is left with only its matcher.
             if not document.get(place[:-1]):
-                _prune(document, place[:-2])
+                prune(document, place[:-2])
         self.strip_others(document, before or "")
         return None if document.text.strip() == "{}" else document.text
 
     def add_others(self, document: Document, wanted: dict[str, Any]) -> None:
-        """For a client that needs more than hooks."""
+        """A client that needs more than hooks adds the rest here."""
 
     def strip_others(self, document: Document, before: str) -> None:
-        """The inverse of `add_others`."""
+        """This is the inverse of `add_others`."""
 
     def read(self, text: str) -> Document:
         try:
-            document = Document(text, self.comments)
+            document = Document(text, self.allows_comments)
         except json.JSONDecodeError as error:
             raise broken(self.path, f"line {error.lineno}, column {error.colno}: {error.msg}") from None
         except (ValueError, RecursionError) as error:
@@ -85,35 +84,6 @@ class HookSettings:
             raise broken(self.path, f"{'.'.join(place)} must be an {'object' if dict in kinds else 'array'}")
 
 
-class GeminiSettings(HookSettings):
-    """Gemini CLI reads AGENTS.md only where `context.fileName` names it."""
-
-    def read(self, text: str) -> Document:
-        document = super().read(text)
-        self.expect(document, _CONTEXT[:1], dict)
-        self.expect(document, _CONTEXT, list, str)
-        return document
-
-    def add_others(self, document: Document, wanted: dict[str, Any]) -> None:
-        names = document.get(_CONTEXT)
-        if names is None:
-            _extend(document, _CONTEXT, wanted["context"]["fileName"])
-        elif isinstance(names, str) and names != _INSTRUCTIONS:
-            document.replace(_CONTEXT, [names, _INSTRUCTIONS])
-        elif _INSTRUCTIONS not in names:
-            document.add(_CONTEXT, _INSTRUCTIONS)
-
-    def strip_others(self, document: Document, before: str) -> None:
-        names = document.get(_CONTEXT)
-        if not isinstance(names, list) or _INSTRUCTIONS not in names or f'"{_INSTRUCTIONS}"' in before:
-            return
-        default = json.loads(resources.template(self.template))["context"]["fileName"]
-        if names == default and '"fileName"' not in before:
-            _prune(document, _CONTEXT)
-        else:
-            _prune(document, (*_CONTEXT, names.index(_INSTRUCTIONS)))
-
-
 def _ours(document: Document) -> list[Place]:
     return [
         ("hooks", name, group_index, "hooks", index)
@@ -126,7 +96,7 @@ def _ours(document: Document) -> list[Place]:
     ]
 
 
-def _extend(document: Document, place: tuple[str, str], values: list[Any]) -> None:
+def extend(document: Document, place: tuple[str, str], values: list[Any]) -> None:
     section, key = place
     if section not in document.data:
         document.add((), {key: values}, section)
@@ -137,8 +107,8 @@ def _extend(document: Document, place: tuple[str, str], values: list[Any]) -> No
             document.add(place, value)
 
 
-def _prune(document: Document, place: Place) -> None:
+def prune(document: Document, place: Place) -> None:
     """Remove the item, and each container that this empties."""
     document.remove(place)
     if place[:-1] and not document.get(place[:-1]):
-        _prune(document, place[:-1])
+        prune(document, place[:-1])

@@ -14,7 +14,7 @@ from harness.git.repo import Repo
 _KEPT_SECONDS = 30 * 86400
 
 
-class Session:
+class ConversationState:
     def __init__(self, repo: Repo, id: str) -> None:
         self._path = repo.state("conversations", f"{zlib.crc32(id.encode(errors='replace')):08x}")
         self.sent_back = 0

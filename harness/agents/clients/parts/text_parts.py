@@ -1,4 +1,4 @@
-"""Files that are ours whole, and the import in CLAUDE.md."""
+"""Files that are ours whole, and blocks of our lines in a user's text file."""
 
 from __future__ import annotations
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 import signal
 import time
+from dataclasses import dataclass
 
-from harness.agents.clients import resets
-from harness.agents.clients.contract import CANNOT_START, RAN, USAGE_LIMIT, Outcome, Reading
+from harness.agents.clients import resets, table
+from harness.agents.clients.contract import Reading
 from harness.agents.clients.transcript import Transcript
 from harness.model.text import one_line
 
+RAN, USAGE_LIMIT, CANNOT_START = "ran", "usage-limit", "cannot-start"
 MESSAGE_LIMIT = 600
 _NOT_RUNNABLE = (126, 127)
 _TRY_LATER = 75  # EX_TEMPFAIL
@@ -34,7 +36,28 @@ _LOGIN = re.compile(
 )
 
 
-def judge(reading: Reading, exit_code: int, transcript: Transcript) -> Outcome:
+@dataclass(frozen=True)
+class SessionOutcome:
+    kind: str
+    message: str = ""
+    resets_at: float | None = None
+    cost_usd: float | None = None
+    tokens: int | None = None
+
+
+# Programs that were written against the first release know it by this name.
+Outcome = SessionOutcome
+
+
+def read_outcome(name: str | None, exit_code: int, transcript_path: str) -> SessionOutcome:
+    """Whether the session counts as an attempt. What it achieved is for the repository to say."""
+    transcript = Transcript(transcript_path)
+    if name is None:
+        return _of_command(exit_code, transcript)
+    return _of_client(table.load(name).read(transcript), exit_code, transcript)
+
+
+def _of_client(reading: Reading, exit_code: int, transcript: Transcript) -> SessionOutcome:
     killed = exit_code < 0 or exit_code in _SIGNALLED
     failure = reading.failure
     if not failure and exit_code and not killed:
@@ -50,16 +73,16 @@ def judge(reading: Reading, exit_code: int, transcript: Transcript) -> Outcome:
     elif _LOGIN.search(failure) or (failure and not reading.answered and not transcript.is_cut):
         kind = CANNOT_START
     resets_at = (reading.resets_at or resets.find(failure, time.time())) if kind == USAGE_LIMIT else None
-    return Outcome(kind, one_line(failure, MESSAGE_LIMIT), resets_at, reading.cost_usd, reading.tokens)
+    return SessionOutcome(kind, one_line(failure, MESSAGE_LIMIT), resets_at, reading.cost_usd, reading.tokens)
 
 
-def judge_command(exit_code: int, transcript: Transcript) -> Outcome:
+def _of_command(exit_code: int, transcript: Transcript) -> SessionOutcome:
     """A user's own command speaks through its exit code alone."""
     words = _closing_words(transcript.closing_lines, exit_code) if exit_code else ""
     message = one_line(words, MESSAGE_LIMIT)
     if exit_code == _TRY_LATER:
-        return Outcome(USAGE_LIMIT, message, resets.find(words, time.time()))
-    return Outcome(CANNOT_START if exit_code in _NOT_RUNNABLE else RAN, message)
+        return SessionOutcome(USAGE_LIMIT, message, resets.find(words, time.time()))
+    return SessionOutcome(CANNOT_START if exit_code in _NOT_RUNNABLE else RAN, message)
 
 
 def _closing_words(closing_lines: list[str], exit_code: int) -> str:
