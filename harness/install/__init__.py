@@ -2,23 +2,12 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
+from harness.git.repo import Repo
+from harness.install import health, layout
+from harness.install.health import HookProblem
+from harness.install.installation import MODES, NATIVE, PRE_COMMIT, Installation
 
-    from harness.git.repo import Repo
-
-NATIVE, PRE_COMMIT = MODES = ("native", "pre-commit")
-
-
-class Installation:
-    """`edits` maps each work-tree file that holds our lines to a pure, idempotent way to add them."""
-
-    def __init__(self, mode: str) -> None:
-        self.mode = mode
-        self.remarks: list[str] = []
-        self.edits: dict[str, Callable[[bytes | None], bytes]] = {}
-        self.executable: set[str] = set()
+__all__ = ["MODES", "NATIVE", "PRE_COMMIT", "HookProblem", "Installation", "install", "problems", "uninstall"]
 
 
 def install(repo: Repo, mode: str | None = None) -> Installation:
@@ -35,8 +24,6 @@ def uninstall(repo: Repo) -> list[str]:
     return removing.uninstall(repo)
 
 
-def problems(repo: Repo) -> list[tuple[str, str]]:
-    """Why a commit would not be gated: codes, and messages that end with the fix."""
-    from harness.install import health, layout
-
+def problems(repo: Repo) -> list[HookProblem]:
+    """Why a commit would not be gated."""
     return [] if repo.bare else health.problems(repo, layout.Site(repo))

@@ -10,19 +10,9 @@ from harness.errors import ENVIRONMENT, USAGE, HarnessError
 from harness.git import worktree
 from harness.git.objects import EXECUTABLE, FILE
 from harness.git.repo import Repo
-from harness.install import (
-    MODES,
-    NATIVE,
-    PRE_COMMIT,
-    Installation,
-    framework,
-    health,
-    launcher,
-    layout,
-    ledger,
-    scripts,
-    slots,
-)
+from harness.install import framework, health, launcher, layout, scripts, shared_folders, slots
+from harness.install.install_record import InstallRecord
+from harness.install.installation import MODES, NATIVE, PRE_COMMIT, Installation
 from harness.install.layout import Site
 
 
@@ -38,44 +28,44 @@ def install(repo: Repo, mode: str | None, private: bool = False) -> Installation
     if mode not in (None, *MODES):
         raise HarnessError("usage", f"{mode!r} is no way to install hooks", "use native or pre-commit", USAGE)
     with lock(repo):
-        site, book = Site(repo), ledger.Ledger(repo)
-        chosen = mode or (_mode_in_use(repo, book) if site.setting is None else NATIVE)
+        site, record = Site(repo), InstallRecord(repo)
+        chosen = mode or (_mode_in_use(repo, record) if site.setting is None else NATIVE)
         result = Installation(chosen)
         if chosen == PRE_COMMIT:
             framework.check(repo, site)
-        elif mode and book.mode == PRE_COMMIT and not private:
-            result.remarks += framework.remove(repo, book)
-        book.mode = book.mode if private else chosen
+        elif mode and record.mode == PRE_COMMIT and not private:
+            result.advice += framework.remove(repo, record)
+        record.mode = record.mode if private else chosen
         folders = {layout.default_folder(repo): False} if private else _folders(repo, site)
         for folder in folders:
-            book.folders.add(folder_name(repo, folder))
+            record.folders.add(_folder_name(repo, folder))
             if not os.path.lexists(folder):
-                book.made_folders.add(folder_name(repo, folder))
-        book.save()
+                record.made_folders.add(_folder_name(repo, folder))
+        record.save()
         launcher.write(repo)
         if chosen == PRE_COMMIT:
-            framework.add(repo, book, result)
+            framework.add(repo, record, result)
         for folder, husky in folders.items():
             try:
                 _join(repo, folder, husky, result)
             except OSError as error:
                 # The folder may be an administrator's. All else works without hooks.
-                result.remarks.append(
+                result.advice.append(
                     f"cannot write the hooks in {layout.shown(repo, folder)} ({error.strerror}): mend that "
                     "and run `harness install`, or commit with `harness commit` or `harness done`"
                 )
-        if message := health.obstacle(repo, site):
-            result.remarks.append(message)
+        obstacle = health.obstacle(repo, site)
+        result.remarks = [*result.advice, obstacle.message] if obstacle else list(result.advice)
         return result
 
 
-def folder_name(repo: Repo, folder: str) -> str:
+def _folder_name(repo: Repo, folder: str) -> str:
     """Empty for Git's own hooks folder, which linked worktrees reach by different paths."""
     return "" if folder == layout.default_folder(repo) else layout.shown(repo, folder + "/") or "."
 
 
-def _mode_in_use(repo: Repo, book: ledger.Ledger) -> str:
-    return book.mode or (PRE_COMMIT if framework.is_configured(repo) else NATIVE)
+def _mode_in_use(repo: Repo, record: InstallRecord) -> str:
+    return record.mode or (PRE_COMMIT if framework.is_configured(repo) else NATIVE)
 
 
 def _folders(repo: Repo, site: Site) -> dict[str, bool]:
@@ -92,19 +82,19 @@ def _folders(repo: Repo, site: Site) -> dict[str, bool]:
 
 
 def _join(repo: Repo, folder: str, husky: bool, result: Installation) -> None:
-    if not layout.inside(folder, repo.root) and not layout.inside(folder, repo.common_dir):
-        ledger.join_shared(repo, folder)
-        result.remarks.append(f"{folder} may serve other repositories; our lines there do nothing in those")
+    if shared_folders.is_shared(repo, folder):
+        shared_folders.join(repo, folder)
+        result.advice.append(f"{folder} may serve other repositories; our lines there do nothing in those")
     for hook in layout.HOOKS:
         path = os.path.join(folder, hook) if husky else layout.slot(folder, hook)
-        result.remarks += slots.attach(path, hook, husky=husky)
+        result.advice += slots.attach(path, hook, husky=husky)
         first = os.path.join(folder, hook)
         if first != path and not os.access(first, os.X_OK):
             os.chmod(first, os.stat(first).st_mode | 0o111)
         if layout.in_work_tree(repo, folder):
             _offer(repo, os.path.realpath(folder), os.path.basename(path), hook, husky, result)
     if any(b"lefthook" in layout.start_of(os.path.join(folder, hook)) for hook in layout.HOOKS):
-        result.remarks.append(
+        result.advice.append(
             "lefthook rewrites its hooks when its config changes: then run `harness install`"
         )
 
@@ -125,7 +115,7 @@ def _offer(repo: Repo, folder: str, name: str, hook: str, husky: bool, result: I
     item = repo.objects.item(repo.objects.commit(head).tree, path) if head else None
     # An edit can neither turn a link into a file nor carry a staged version to the new name.
     if (item and item[0] not in (FILE, EXECUTABLE)) or worktree.staged_items(repo, [path]).get(path) != item:
-        result.remarks.append(f"{path} was a symlink or had staged changes; commit it and {saved} yourself")
+        result.advice.append(f"{path} was a symlink or had staged changes; commit it and {saved} yourself")
         return
     committed = repo.objects.blob(item[1]) if item else None
     result.edits[path] = lambda old: old if old and scripts.is_relay(old) else scripts.relay(hook)

@@ -11,7 +11,8 @@ import os
 
 from harness.errors import HarnessError
 from harness.git.repo import Repo
-from harness.install import NATIVE, adding, health, launcher, layout
+from harness.install import health, launcher, layout
+from harness.install.installation import NATIVE
 from harness.model import paths
 
 # The name of the environments that the framework builds, and replaces when `rev` changes.
@@ -19,8 +20,8 @@ _FRAMEWORK_ENVIRONMENT = "/py_env-"
 
 
 def _is_superseded(repo: Repo) -> bool:
-    python = "".join(health.recorded_paths(repo)[:1])
-    return _FRAMEWORK_ENVIRONMENT in python and python != launcher.python()
+    gate = health.gate_paths(repo)
+    return gate is not None and _FRAMEWORK_ENVIRONMENT in gate.python and gate.python != launcher.python()
 
 
 def prepare(repo: Repo, arguments: list[str]) -> list[str] | None:
@@ -36,9 +37,12 @@ def prepare(repo: Repo, arguments: list[str]) -> list[str] | None:
         # That folder may be tracked or shared, and must not change unasked.
         if found:
             raise HarnessError(
-                found[0][0], "the harness hooks are not set up in this clone", health.REINSTALL
+                found[0].code, "the harness hooks are not set up in this clone", health.REINSTALL
             )
         return None
+    # This entry runs in every commit, and nearly always returns above.
+    from harness.install import adding
+
     hook = _stage(site, arguments)
     missed = not os.path.isfile(layout.home(repo, "dispatch")) or health.fault(site, hook)
     adding.install(repo, NATIVE, private=True)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import re
+import subprocess
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,7 +15,6 @@ from harness.git.repo import Repo
 from harness.install import health, launcher, layout
 from harness.install.health import BROKEN, MISSING, REINSTALL
 from harness.model import paths
-from harness.process import Piped
 from harness.store import settings, validation
 from harness.store.snapshot import Snapshot
 
@@ -52,14 +52,14 @@ def _git_version(repo: Repo) -> Check:
 
 def _hooks(repo: Repo) -> Iterator[Check]:
     site = layout.Site(repo)
-    missing = [message for code, message in health.problems(repo, site) if code == MISSING]
+    missing = [problem for problem in health.problems(repo, site) if problem.code == MISSING]
     if missing:
         # A hook without our lines is all the user's, and is not run for a trial.
-        message, _, fix = missing[0].rpartition(": ")
-        yield Check("hooks", message, MISSING, fix)
+        yield Check("hooks", missing[0].cause, MISSING, missing[0].fix)
         return
-    recorded = health.recorded_paths(repo)
-    if any(files.read(layout.home(repo, name)) != text for name, text in launcher.shims(*recorded).items()):
+    gate = health.gate_paths(repo)
+    shims = launcher.shims(gate.python, gate.entry) if gate else None
+    if not shims or any(files.read(layout.home(repo, name)) != text for name, text in shims.items()):
         yield Check("hooks", "the installed gate is not this version's", BROKEN, REINSTALL)
         return
     silent = {hook: said for hook in layout.HOOKS if (said := _probe(repo, hook)) is not None}
@@ -83,37 +83,32 @@ def _probe(repo: Repo, hook: str) -> str | None:
 
 
 def _interpreter(repo: Repo) -> Check:
-    recorded = health.recorded_paths(repo)
-    if len(recorded) != 2:
+    gate = health.gate_paths(repo)
+    if gate is None:
         return Check("interpreter", "none is on record", MISSING, REINSTALL)
-    python, entry = recorded
-    if not os.access(python, os.X_OK) or not os.path.isfile(entry):
-        return Check(
-            "interpreter", f"{entry if os.path.isfile(python) else python} is gone", BROKEN, REINSTALL
-        )
+    if gone := gate.gone():
+        return Check("interpreter", f"{gone} is gone", BROKEN, REINSTALL)
     # Merging a list with itself starts the entry script just as Git does, and needs no commit.
-    import tempfile
-
     with tempfile.NamedTemporaryFile(suffix=".json") as sample:
         sample.write(b'[{"description": "A sample", "passes": false}]\n')
         sample.flush()
+        argv = [gate.python, "-E", "-S", gate.entry, "merge-list", *[sample.name] * 3]
         try:
-            code, _, errors = Piped(
-                [python, "-E", "-S", entry, "merge-list", *[sample.name] * 3], repo.env
-            ).finish()
-        except (OSError, HarnessError) as error:
+            ran = subprocess.run(argv, cwd=repo.root, env=repo.env, input=b"", capture_output=True)
+            code, errors = ran.returncode, ran.stderr
+        except OSError as error:
             code, errors = 1, str(error).encode()
     if code:
         said = "".join(errors.decode(errors="replace").strip().splitlines()[-1:])[:200] or f"exit code {code}"
-        return Check("interpreter", f"{python} cannot run the gate ({said})", BROKEN, REINSTALL)
-    return Check("interpreter", python)
+        return Check("interpreter", f"{gate.python} cannot run the gate ({said})", BROKEN, REINSTALL)
+    return Check("interpreter", gate.python)
 
 
 def _driver(repo: Repo) -> Check:
-    command, recorded = repo.ask("config", "--get", "merge.harness.driver"), health.recorded_paths(repo)
+    command, gate = repo.ask("config", "--get", "merge.harness.driver"), health.gate_paths(repo)
     if command is None:
         problem = "is not set"
-    elif len(recorded) != 2 or command != launcher.driver(*recorded):
+    elif gate is None or command != launcher.driver(gate.python, gate.entry):
         problem = "does not start the installed harness"
     else:
         return Check("merge-driver", f"{paths.LIST} is merged by id")

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
+import subprocess
 import sys
 
 from harness import files
 from harness.errors import ENVIRONMENT, HarnessError
 from harness.git.repo import Repo
-from harness.install import Installation, framework_config, layout, slots
+from harness.install import framework_config, layout, slots
 from harness.install.framework_config import NAME
-from harness.install.ledger import Ledger
-from harness.process import Piped
+from harness.install.install_record import InstallRecord
+from harness.install.installation import Installation
 
 _STAGE_IT = f"pre-commit refuses commits while its config has unstaged changes: run `git add {NAME}`"
 
@@ -45,7 +46,7 @@ def check(repo: Repo, site: layout.Site) -> None:
             )
 
 
-def add(repo: Repo, book: Ledger, result: Installation) -> None:
+def add(repo: Repo, record: InstallRecord, result: Installation) -> None:
     config = framework_config.with_entry(files.read(repo.path(NAME)))
     slots.update(repo.path(NAME), config)
     if not os.path.islink(repo.path(NAME)):
@@ -53,19 +54,19 @@ def add(repo: Repo, book: Ledger, result: Installation) -> None:
     missing = _missing(repo, config)
     if not missing:
         return
-    book.framework_hooks.update(missing)
-    book.save()
+    record.framework_hooks.update(missing)
+    record.save()
     for name in missing:
         path = os.path.join(layout.default_folder(repo), name)
         if name in layout.HOOKS and os.path.lexists(path):
-            result.remarks += slots.attach(path, name, keep_name=True)
+            result.advice += slots.attach(path, name, keep_name=True)
     # The project's own modules must not stand in for pre-commit's, so its folder leaves the path.
-    program = "import os, sys; del sys.path[0]; os.chdir(sys.argv.pop(1)); import pre_commit.__main__ as m"
-    argv = [sys.executable, "-c", f"{program}; sys.exit(m.main())", repo.root, "install"]
+    program = "import sys; del sys.path[0]; import pre_commit.__main__ as m; sys.exit(m.main())"
+    argv = [sys.executable, "-c", program, "install", *(f"--hook-type={name}" for name in missing)]
     env = {name: value for name, value in repo.env.items() if name != "PYTHONSAFEPATH"}
-    code, output, errors = Piped([*argv, *(f"--hook-type={name}" for name in missing)], env).finish()
-    if code:
-        said = (output + errors).decode(errors="replace").strip().splitlines()[-1:]
+    ran = subprocess.run(argv, cwd=repo.root, env=env, input=b"", capture_output=True)
+    if ran.returncode:
+        said = (ran.stdout + ran.stderr).decode(errors="replace").strip().splitlines()[-1:]
         raise HarnessError(
             "pre-commit-failed",
             f"`pre-commit install` failed: {''.join(said)}",
@@ -74,18 +75,18 @@ def add(repo: Repo, book: Ledger, result: Installation) -> None:
         )
 
 
-def remove(repo: Repo, book: Ledger) -> list[str]:
+def remove(repo: Repo, record: InstallRecord) -> list[str]:
     remarks = []
     old = files.read(repo.path(NAME))
     new = old and framework_config.without_entry(old)
-    for name in sorted(book.framework_hooks):
+    for name in sorted(record.framework_hooks):
         path = os.path.join(layout.default_folder(repo), name)
         if layout.is_framework(path):
             if os.path.lexists(path + layout.LEGACY):
                 os.replace(path + layout.LEGACY, path)
             else:
                 os.unlink(path)
-    book.framework_hooks.clear()
+    record.framework_hooks.clear()
     if new is None and old is not None:
         os.unlink(repo.path(NAME))
         remarks.append(f"{NAME} held only our entry, and is deleted; commit that to tell your team")

@@ -9,6 +9,8 @@ import re
 import textwrap
 from typing import Any
 
+import yaml
+
 from harness import resources
 from harness.errors import HarnessError
 from harness.store.yaml_text import load_yaml
@@ -82,8 +84,6 @@ def _last_line(node: Any) -> int:
 
 
 def with_entry(raw: bytes | None) -> bytes:
-    import yaml
-
     bom, text = _decode(_MADE.encode() if raw is None else raw)
     data = _load(text)
     if raw is not None and _has_entry(data):

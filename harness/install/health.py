@@ -13,12 +13,43 @@ REINSTALL = "run `harness install`"
 _WITHOUT_HOOKS = "commit with `harness commit` or `harness done`"
 
 
-def recorded_paths(repo: Repo) -> list[str]:
-    """The interpreter and the entry script that the installed gate starts; none without a gate."""
+class HookProblem(tuple[str, str]):
+    """The pair of `code` and `message`. It is no NamedTuple, as this check must not load `typing`."""
+
+    code: str
+    message: str
+    cause: str
+    fix: str
+
+    def __new__(cls, code: str, cause: str, fix: str) -> HookProblem:
+        problem = super().__new__(cls, (code, f"{cause}: {fix}"))
+        problem.code, problem.message = problem
+        problem.cause, problem.fix = cause, fix
+        return problem
+
+    def __getnewargs__(self) -> tuple[str, str, str]:
+        return self.code, self.cause, self.fix
+
+
+class GatePaths:
+    """The interpreter and the entry script that the installed gate starts."""
+
+    def __init__(self, python: str, entry: str) -> None:
+        self.python = python
+        self.entry = entry
+
+    def gone(self) -> str | None:
+        if not os.access(self.python, os.X_OK):
+            return self.python
+        return None if os.path.isfile(self.entry) else self.entry
+
+
+def gate_paths(repo: Repo) -> GatePaths | None:
     lines = os.fsdecode(layout.start_of(layout.home(repo, "gate"))).split("\n")
     values = [line.partition("=")[2] for line in lines if line.startswith(("python=", "entry="))][:2]
-    # The inverse of `shlex.quote`, whose module is slow to import.
-    return [value[1:-1].replace("'\"'\"'", "'") if value.startswith("'") else value for value in values]
+    # This undoes `shlex.quote` by hand, because `harness status` cannot afford to import its module.
+    paths = [value[1:-1].replace("'\"'\"'", "'") if value.startswith("'") else value for value in values]
+    return GatePaths(*paths) if len(paths) == 2 else None
 
 
 def fault(site: Site, hook: str) -> str | None:
@@ -31,29 +62,24 @@ def fault(site: Site, hook: str) -> str | None:
     return None
 
 
-def obstacle(repo: Repo, site: Site) -> str | None:
+def obstacle(repo: Repo, site: Site) -> HookProblem | None:
     """What `harness install` cannot mend."""
     if site.switched_off:
-        return (
-            f"hooks are switched off (core.hooksPath is {site.setting!r}), so `git commit` is not gated: "
-            + _WITHOUT_HOOKS
-        )
+        return _not_gated(f"hooks are switched off (core.hooksPath is {site.setting!r})", _WITHOUT_HOOKS)
     if site.husky and os.environ.get("HUSKY") == "0":
-        return f"HUSKY=0 switches the hooks off, so `git commit` is not gated: unset it, or {_WITHOUT_HOOKS}"
+        return _not_gated("HUSKY=0 switches the hooks off", f"unset it, or {_WITHOUT_HOOKS}")
     if site.husky and not all(os.access(os.path.join(site.folder, hook), os.X_OK) for hook in layout.HOOKS):
-        return (
-            f"husky's hooks are missing from {layout.shown(repo, site.folder)}, so `git commit` is not "
-            f"gated: run `npx husky`, or {_WITHOUT_HOOKS}"
-        )
+        cause = f"husky's hooks are missing from {layout.shown(repo, site.folder)}"
+        return _not_gated(cause, f"run `npx husky`, or {_WITHOUT_HOOKS}")
     return None
 
 
-def problems(repo: Repo, site: Site) -> list[tuple[str, str]]:
-    if message := obstacle(repo, site):
-        return [(MISSING, message)]
-    paths = recorded_paths(repo)
-    if len(paths) != 2 or not os.path.isfile(layout.home(repo, "dispatch")):
-        return [(MISSING, f"this clone has no harness hooks, so `git commit` is not gated: {REINSTALL}")]
+def problems(repo: Repo, site: Site) -> list[HookProblem]:
+    if problem := obstacle(repo, site):
+        return [problem]
+    paths = gate_paths(repo)
+    if paths is None or not os.path.isfile(layout.home(repo, "dispatch")):
+        return [_not_gated("this clone has no harness hooks", REINSTALL)]
     found = []
     faults: dict[str, list[str]] = {}
     for hook in layout.HOOKS:
@@ -62,9 +88,12 @@ def problems(repo: Repo, site: Site) -> list[tuple[str, str]]:
     if faults:
         what = "; ".join(f"{kind}: {', '.join(hooks)}" for kind, hooks in faults.items())
         folder = layout.shown(repo, site.husky or site.folder)
-        found.append((MISSING, f"hooks in {folder} do not reach the gate ({what}): {REINSTALL}"))
-    python, entry = paths
-    gone = python if not os.access(python, os.X_OK) else None if os.path.isfile(entry) else entry
-    if gone:
-        found.append((BROKEN, f"the hooks start {gone}, which is gone, so commits are refused: {REINSTALL}"))
+        found.append(HookProblem(MISSING, f"hooks in {folder} do not reach the gate ({what})", REINSTALL))
+    if gone := paths.gone():
+        cause = f"the hooks start {gone}, which is gone, so commits are refused"
+        found.append(HookProblem(BROKEN, cause, REINSTALL))
     return found
+
+
+def _not_gated(cause: str, fix: str) -> HookProblem:
+    return HookProblem(MISSING, f"{cause}, so `git commit` is not gated", fix)

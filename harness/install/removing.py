@@ -6,22 +6,23 @@ import contextlib
 import os
 
 from harness.git.repo import Repo
-from harness.install import adding, framework, launcher, layout, ledger, slots
+from harness.install import adding, framework, launcher, layout, shared_folders, slots
+from harness.install.install_record import InstallRecord
 
 
 def uninstall(repo: Repo) -> list[str]:
     with adding.lock(repo):
-        site, book = layout.Site(repo), ledger.Ledger(repo)
+        site, record = layout.Site(repo), InstallRecord(repo)
         remarks = []
         launcher.remove(repo)
         # core.hooksPath may have changed since the install.
-        named = [_folder(repo, name) for name in ("", ".husky", *sorted(book.folders))]
+        named = [_folder(repo, name) for name in ("", ".husky", *sorted(record.folders))]
         for folder in dict.fromkeys(map(os.path.realpath, [site.husky or site.folder, *named])):
             remarks += _leave(repo, folder)
-        remarks += framework.remove(repo, book)
-        for name in book.made_folders:
+        remarks += framework.remove(repo, record)
+        for name in record.made_folders:
             _remove_if_empty(_folder(repo, name))
-        book.remove()
+        record.remove()
         _remove_if_empty(layout.home(repo))
         return remarks
 
@@ -38,9 +39,8 @@ def _remove_if_empty(folder: str) -> None:
 def _leave(repo: Repo, folder: str) -> list[str]:
     if not os.path.isdir(folder):
         return []
-    if not layout.inside(folder, repo.root) and not layout.inside(folder, repo.common_dir):
-        if others := ledger.leave_shared(repo, folder):
-            return [f"our lines stay in {folder} for {others[0]}; they do nothing in this repository"]
+    if shared_folders.is_shared(repo, folder) and (others := shared_folders.leave(repo, folder)):
+        return [f"our lines stay in {folder} for {others[0]}; they do nothing in this repository"]
     joined = any(layout.calls_gate(layout.slot(folder, hook), hook) for hook in layout.HOOKS)
     remarks = [remark for hook in layout.HOOKS for remark in slots.detach(folder, hook)]
     if joined and layout.in_work_tree(repo, folder):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import shutil
 
 from harness import files
 from harness.install import layout, scripts
@@ -55,8 +56,6 @@ def attach(path: str, hook: str, *, husky: bool = False, keep_name: bool = False
 
 
 def _set_aside(path: str, hook: str, saved: str) -> list[str]:
-    import shutil
-
     remarks = [f"your {hook} hook is now {os.path.basename(saved)}, and runs as it did before"]
     if os.path.lexists(saved) and not _same(path, saved):
         remarks.append(f"an older {hook} hook, which had been replaced, is kept as {_retire(saved)}")

@@ -92,7 +92,8 @@ def test_the_names_and_a_command_that_is_let_through_load_no_client():
     code = (
         "import sys; from harness.agents.clients import NAMES; print(*sys.modules)\n"
         "from harness.agents import events\n"
-        """events.respond('claude', 'guard', b'{"tool_input": {"command": "git log"}}'); print(*sys.modules)"""
+        """events.respond('claude', 'guard', b'{"tool_input": {"command": "git log"}}')\n"""
+        "print(*sys.modules)"
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     for_names, for_guard = (line.split() for line in result.stdout.splitlines())

@@ -1,5 +1,6 @@
 """core.hooksPath: a folder that other people or repositories share, or none at all."""
 
+import copy
 import sys
 from pathlib import Path
 
@@ -157,6 +158,17 @@ def test_switched_off_hooks_stay_off_and_the_way_on_is_named(repo, value):
     assert "switched off" in repo.harness("install", code=1).text
     repo.git("config", "--unset", "core.hooksPath")
     assert codes(repo) == []
+
+
+def test_a_problem_has_named_fields_and_is_no_part_of_the_advice(repo):
+    repo.write(".git/hooks/pre-commit", "#!/bin/sh\n", 0o755)
+    repo.git("config", "core.hooksPath", "")
+    result = put_in(repo)
+    [problem] = call(install.problems, repo)
+    assert problem == ("hooks-missing", f"{problem.cause}: {problem.fix}") == (problem.code, problem.message)
+    assert problem.fix.startswith("commit with") and copy.deepcopy(problem).fix == problem.fix
+    [advice] = result.advice
+    assert "still runs" in advice and result.remarks == [advice, problem.message]
 
 
 def test_a_folder_that_cannot_be_written_is_reported(repo):
