@@ -30,8 +30,9 @@ def rewrite(raw: bytes, new: Plan) -> bytes:
     usual_gap = gaps[-1] if len(gaps) > 1 else "," + gaps[0]
     sample = next(reversed(sources.values()))
     parts = [text[: array.value + 1]]
-    for position, (id, data) in enumerate(new.items.items()):
-        parts.append(gaps[position] if position < len(gaps) else usual_gap)
+    gaps += [usual_gap] * (len(new.items) - len(gaps))
+    for gap, (id, data) in zip(gaps, new.items.items(), strict=False):
+        parts.append(gap)
         if data == old.items.get(id):
             parts.append(sources[id])
         elif same_definition(data, old.items.get(id)):
