@@ -129,17 +129,17 @@ class Document:
         container = find(self._bare, place[:-1])
         items, text = list(items_in(self._bare, container)), self.text
         item = next(item for item in items if item.key == place[-1])
-        start = len(text[: item.start].rstrip())
         if len(items) == 1:
-            inside = text[container.value + 1 : start] + text[item.end : container.end - 1]
+            inside = _closed_up(text[container.value + 1 : item.start], text[item.end : container.end - 1])
             self._load(text[: container.value + 1] + (inside.strip() and inside) + text[container.end - 1 :])
         elif item is items[0]:
             comma = self._bare.index(",", item.end)
             self._load(text[: item.start] + (text[item.end : comma] + text[comma + 1 :]).lstrip())
         else:
             comma = self._bare.rindex(",", 0, item.start)
-            kept, rest = text[comma + 1 : start], text[item.end :]
-            # A `//` comment must not swallow what followed the item on its line.
-            if kept.strip() and not rest.startswith(("\r", "\n")):
-                kept = text[comma + 1 : item.start]
-            self._load(text[:comma] + kept + rest)
+            self._load(text[:comma] + _closed_up(text[comma + 1 : item.start], text[item.end :]))
+
+
+def _closed_up(before: str, after: str) -> str:
+    """A `//` comment before a removed item must not swallow what followed the item on its line."""
+    return (before if before.strip() and not after.startswith(("\r", "\n")) else before.rstrip()) + after

@@ -241,7 +241,11 @@ def test_any_settings_keep_their_meaning_and_their_bytes(data, indent):
 
 @pytest.mark.parametrize(
     ("text", "key", "left"),
-    [('{"a": 1, // one\n"b": 2}', "b", {"a": 1}), ('{"a": 1 /* , */, // two\n"b": 2}', "a", {"b": 2})],
+    [
+        ('{ // only\n"a": 1}', "a", {}),
+        ('{"a": 1, // one\n"b": 2}', "b", {"a": 1}),
+        ('{"a": 1 /* , */, // two\n"b": 2}', "a", {"b": 2}),
+    ],
 )
 def test_removal_keeps_the_comments_around_an_item(text, key, left):
     document = Document(text, comments=True)
