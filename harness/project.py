@@ -117,7 +117,7 @@ class Project:
             names = list(dict.fromkeys(clients))
             changed = integrate.apply(repo.root, names)
             ignored = (repo.ask("check-ignore", "--", *changed) or "").splitlines()
-            return results.Integrated(names, changed, integrate.remarks(names, bool(changed)), ignored)
+            return results.Integrated(names, changed, integrate.remarks(names, changed), ignored)
 
     @staticmethod
     def demo(folder: Path | None = None, on_event: Callable[[Event], None] | None = None) -> results.Demo:

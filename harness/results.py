@@ -185,7 +185,7 @@ class Committed(Result):
     green: bool
     feature: str | None
     summary: str  # the line that the command prints
-    _unlisted = ("summary",)
+    _unlisted = ("summary", "remarks")
 
 
 class Done(Committed):
@@ -202,7 +202,6 @@ class PlanChanged(Recorded):
     features: list[str]
     reopened: list[str]
     remarks: list[str] = []
-    _unlisted = ("summary", "remarks")
 
 
 class Verified(Result):
@@ -306,8 +305,9 @@ class Installed(Result):
     changed: list[str]  # files that now have lines of ours, and are not committed
     remarks: list[str]
     problems: list[Problem]
+    advice: list[str]  # those of the remarks that repeat no problem
     initialised: bool
-    _unlisted = ("initialised",)
+    _unlisted = ("advice", "initialised")
 
 
 class Uninstalled(Result):

@@ -4,6 +4,7 @@ import json
 import re
 
 from harness.model.settings import Config
+from harness.rules.codes import CODES
 from tests import reference
 from tests.project import CALC, ROOT
 
@@ -76,8 +77,7 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
 
 
 def test_every_refusal_code_and_setting_is_explained():
-    source = "".join(path.read_text() for path in (ROOT / "harness").rglob("*.py"))
-    codes = set(re.findall(r'Violation\(\s*"([a-z-]+)"', source))
+    codes = set(CODES)
     assert len(codes) > 12 and all(f"`{code}`" in (ROOT / "docs/rules.md").read_text() for code in codes)
     settings = set(json.loads((ROOT / "harness/schemas/config.schema.json").read_text())["properties"])
     assert settings - {"version"} == set(vars(Config({}))) - {"data"}

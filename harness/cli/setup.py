@@ -85,7 +85,7 @@ def init(**given: Any) -> Output:
 def install(hooks: str | None) -> Output:
     """Install or repair the Git hooks, as each new clone needs."""
     result = project().install(hooks)
-    lines = list(result.news)
+    lines = list(result.advice)
     if result.changed:
         lines.append(
             f"Share our lines: `git add {shlex.join(result.changed)}`, and commit with `Feature: none`."

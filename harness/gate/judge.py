@@ -23,7 +23,7 @@ from harness.store.snapshot import Snapshot
 
 
 def admit(candidate: Candidate, survey: Survey) -> Receipt | None:
-    """The receipt for an accepted commit, or None where the branch is not under the harness. Raises `Refusal`."""
+    """The receipt for an accepted commit, or None on a branch without the harness. Raises `Refusal`."""
     if not any(side.initialised for side in (candidate.head, *candidate.parents)):
         if candidate.head.ever_initialised():
             since_checkpoint.of(candidate.head).require_settled()

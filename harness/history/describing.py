@@ -14,7 +14,7 @@ _FIXUP_REACH = 500
 
 
 def add_settings(commit: DescribedCommit, parent: Snapshot, result: Snapshot) -> None:
-    """A commit cannot loosen its own gate: its settings are the parent's, unless a plan change brings them."""
+    """A commit cannot loosen its own gate: it has its parent's settings, or those of a plan change."""
     change = commit.change
     settings = parent if change.unaccounted(change.changed_files, "files") or change.deleted_files else result
     commit.config, commit.assumed = settings.usable_config(), _feature_of_fixup(commit.message, parent)

@@ -101,7 +101,7 @@ class PastCommit:
         return described
 
     def _may_have_weakened(self) -> bool:
-        """An amend with hooks off keeps the entry of the tree that the gate saw, but not its green trailer."""
+        """An amend with hooks off keeps the entry of the tree that the gate saw, but is no longer green."""
         return not self.restores and (
             self.ungated or (self.passed_gate and not checkpoints.is_sealed(self.snapshot))
         )

@@ -51,3 +51,7 @@ class SuiteRun(Value):
 
 def file_of(test: str) -> str:
     return test.partition("::")[0]
+
+
+def name_of(test: str) -> str:
+    return test.partition("::")[2]

@@ -69,7 +69,7 @@ EVIDENCE_CHANGED = Rule(
 LOG_REWRITTEN = Rule(
     "log-rewritten",
     LOG + " may only grow, but this line is changed or missing: {line:100}",
-    f"restore it with `git checkout {{source}} -- {LOG}`, then append what you have to say with `harness note`",
+    f"restore it with `git checkout {{source}} -- {LOG}`, then say what you have to with `harness note`",
 )
 TOO_EARLY = Rule(
     "dependency",

@@ -5,11 +5,15 @@ from __future__ import annotations
 from harness.model.plan import NONE, Feature
 from harness.model.record import BORROWED, NOTHING, PROOF, TEST, Record
 from harness.model.settings import Config, names_test
-from harness.model.suite_run import FAILED, GONE, PASSED, SKIPPED, file_of
+from harness.model.suite_run import FAILED, GONE, PASSED, SKIPPED, file_of, name_of
 from harness.model.text import one_line, some
 from harness.rules import codes
 from harness.rules.commit import DescribedCommit, TestFacts
 from harness.rules.violation import Violation
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 _LAPSES = {
     FAILED: "fails",
@@ -133,7 +137,7 @@ class EvidenceUpdate:
         gone = [(t, owner) for owner, tests in self._lapsed.items() for t in tests if self.outcome(t) == GONE]
         # An heir has the same name in another file. Where the commit needs no proof, it may instead have
         # the same file, or only take the place of the old one.
-        places = [lambda test: test.partition("::")[2], file_of, lambda test: ""]
+        places: list[Callable[[str], str]] = [name_of, file_of, lambda test: ""]
         found: dict[str, str] = {}
         for place in places[:1] if self.commit.change.own_passes else places:
             owners: dict[str, list[str]] = {}

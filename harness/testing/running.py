@@ -109,7 +109,7 @@ def _test(request: SuiteRequest, command: str, env: dict[str, str], scratch: str
     os.mkdir(scratch)
     # Only the test command is narrowed. A `verify` command is a feature's own check, and runs whole.
     chosen = request.tests if command == request.config.test else None
-    wiring = runners.wire(command, request.folder, scratch, env, *([] if chosen is None else [chosen]))
+    wiring = runners.wire(command, request.folder, scratch, env, chosen)
     result = execute(wiring.command, request.folder, wiring.env, f"{scratch}.log", request.config.timeout)
     try:
         report = wiring.collect(result.output) if result.ending == EXITED else None

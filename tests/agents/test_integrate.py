@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.agents import integrate
-from harness.agents.integrate.hook_settings import HookSettings
-from harness.agents.integrate.json_text import Document
+from harness.agents.clients.parts.hook_settings import HookSettings
 from harness.errors import HarnessError
+from harness.model.json_text import Document
 from tests.project import ROOT
 
 CLAUDE, CODEX, GEMINI = ".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json"
@@ -241,7 +241,11 @@ def test_any_settings_keep_their_meaning_and_their_bytes(data, indent):
 
 @pytest.mark.parametrize(
     ("text", "key", "left"),
-    [('{"a": 1, // one\n"b": 2}', "b", {"a": 1}), ('{"a": 1 /* , */, // two\n"b": 2}', "a", {"b": 2})],
+    [
+        ('{ // only\n"a": 1}', "a", {}),
+        ('{"a": 1, // one\n"b": 2}', "b", {"a": 1}),
+        ('{"a": 1 /* , */, // two\n"b": 2}', "a", {"b": 2}),
+    ],
 )
 def test_removal_keeps_the_comments_around_an_item(text, key, left):
     document = Document(text, comments=True)

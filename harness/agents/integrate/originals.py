@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from harness import files
-from harness.agents.integrate.part import Part
+from harness.agents.clients.parts import Part
 from harness.git.repo import Repo
 
 _VERSIONS = 50
@@ -24,11 +24,11 @@ def find(repo: Repo, part: Part) -> bytes | None:
         return saved
     commits = repo.ask("rev-list", f"--max-count={_VERSIONS}", "HEAD", "--", part.path) or ""
     for commit in commits.split():
-        code, data, _ = repo.start("cat-file", "blob", f"{commit}:{part.path}").finish()
-        if code:
+        ended = repo.start("cat-file", "blob", f"{commit}:{part.path}").finish()
+        if ended.code:
             return None
-        if not part.is_in(data.decode(errors="surrogateescape")):
-            return data
+        if not part.is_in(ended.output.decode(errors="surrogateescape")):
+            return ended.output
     return None
 
 

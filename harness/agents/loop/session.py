@@ -25,7 +25,7 @@ _FIRST_WAIT, _LONGEST_WAIT = 15.0, 900.0
 @dataclass
 class Ending:
     session: AgentSession
-    outcome: clients.Outcome
+    outcome: clients.SessionOutcome
     trouble: str = ""  # how the agent crashed or hung
     cut_short: bool = False  # by us, or by a usage limit: no fault of the agent's
 

@@ -114,8 +114,8 @@ def _excerpt(text: str, query: str) -> str:
 def _ranked(view: Overview, path: str, terms: list[str], limit: int) -> list[Passage]:
     """Passages with every term come before those with only some."""
     select = (
-        f"SELECT source, place, text FROM passages WHERE passages MATCH ? ORDER BY place LIKE '%{_SUPERSEDED}',"
-        " rank, rowid DESC LIMIT ?"
+        f"SELECT source, place, text FROM passages WHERE passages MATCH ?"
+        f" ORDER BY place LIKE '%{_SUPERSEDED}', rank, rowid DESC LIMIT ?"
     )
     with closing(_open(view, path)) as database:
         rows = [

@@ -79,7 +79,7 @@ def _rules(view: Overview) -> list[str]:
 
 
 def tally(counts: FeatureCounts) -> str:
-    return f"Features: {counts.passing} of {counts.total} pass ({counts.proven} proven, {counts.claimed} claimed)"
+    return "Features: {passing} of {total} pass ({proven} proven, {claimed} claimed)".format(**vars(counts))
 
 
 def _counts(view: Overview) -> str:

@@ -15,7 +15,7 @@ def install(repo: Repo, mode: str | None) -> Installed:
     problems = [Problem(code, message) for code, message in installing.problems(repo)]
     uncommitted = Survey(repo).changes().beyond_head if done.edits else []
     changed = [path for path in done.edits if path in uncommitted]
-    return Installed(done.mode, changed, done.remarks, problems, Snapshot.head(repo).initialised)
+    return Installed(done.mode, changed, done.remarks, problems, done.advice, Snapshot.head(repo).initialised)
 
 
 def doctor(repo: Repo) -> Diagnosis:
