@@ -8,8 +8,11 @@ import sys
 import time
 from pathlib import Path
 
+import harness
+
 ROOT = Path(__file__).resolve().parent.parent
 LIST, LOG, CONFIG = "feature_list.json", "claude-progress.txt", ".harness/config.yaml"
+_CURRENT = "PYTEST_CURRENT_TEST"
 
 # A test runner that starts in a millisecond. Exit code 77 means skipped.
 SUITE = """\
@@ -176,7 +179,15 @@ class Project:
         return self.git("rev-parse", "HEAD")
 
     def status(self):
-        return self.json("status")
+        return (
+            harness.Project(self.path).status().as_json() if self._shares_our_env() else self.json("status")
+        )
+
+    def _shares_our_env(self):
+        """Then the library gives what the command would print, without a start of Python."""
+        return all(
+            self.env.get(name) == os.environ.get(name) for name in {*self.env, *os.environ} - {_CURRENT}
+        )
 
     def green(self):
         return self.status()["head"]["green"]
@@ -188,6 +199,8 @@ class Project:
         return self.git("status", "--porcelain") == ""
 
     def findings(self, *arguments):
+        if not arguments and self._shares_our_env():
+            return harness.Project(self.path).audit().as_json()["findings"]
         return self.json("audit", *arguments, code=None)["findings"]
 
     def suite_runs(self):

@@ -47,3 +47,12 @@ def test_no_color_is_honoured_on_a_terminal(project):
         return project.run("python", "-c", "import pty; pty.spawn(['harness', 'status'])", env=env).stdout
 
     assert "\x1b[" in on_terminal(NO_COLOR="") and "\x1b[" not in on_terminal(NO_COLOR="1")
+
+
+@pytest.mark.parametrize("words", [["--version"], ["status"]])
+def test_native_windows_is_told_in_one_line_that_it_needs_wsl(folder, words):
+    windows = "import signal, sys; del signal.SIGHUP; sys.modules['fcntl'] = None\n"
+    said = folder.run("python", "-c", f"{windows}from harness.cli import main; main()", *words, code=3).text
+    assert "WSL" in said and said.count("\n") == 1
+    library = "import harness\ntry: harness.Project\nexcept harness.HarnessError as error: print(error.code)"
+    assert folder.run("python", "-c", windows + library).stdout == "unsupported-platform\n"

@@ -1,14 +1,61 @@
-"""Under random honest and dishonest operations, the gate and the audit agree, and no file is lost."""
+"""Under random honest and dishonest operations, the gate, the audit and `run` agree, and no file is lost."""
 
 import os
 import random
+import re
 
 import pytest
 
+import harness
 from tests.project import CONFIG, LOG
 
 SEEDS = range(60 if os.environ.get("HARNESS_TEST_THOROUGH") else 4)
 STEPS = 22
+# These need a run of the tests, which the audit does not make.
+BY_TESTS = {"tests-failed", "regression", "no-proof", "no-tests"}
+
+
+def cheats(project, id):
+    """Each one's change of the files. `id` is the feature that is being worked on."""
+    return [
+        lambda: project.flip(id),
+        lambda: project.flip(*(feature["id"] for feature in project.features())),
+        lambda: project.edit_list(
+            lambda features: features[0].update(description=f"Unlike {project.head()}")
+        ),
+        lambda: project.append(CONFIG, "# loosened\n"),
+        lambda: project.write(LOG, project.read(LOG).partition("\n")[2]),
+        lambda: project.write("checks/base.sh", "false\n"),
+        lambda: project.write(".harness/evidence/none.txt", "# harness evidence 1: none\n"),
+        lambda: None,
+    ]
+
+
+def codes_in(text):
+    return set(re.findall(r"(?:refused |: |; )\[([a-z-]+)\]", text))
+
+
+def compare_the_callers(project, id, chosen, folder):
+    """One change goes to the gate, into history with hooks off, and to `run` as an agent's commit."""
+    gated, unhooked, unattended = (
+        project.copy(folder / name) for name in ("gated", "unhooked", "unattended")
+    )
+    for copy in (gated, unhooked):
+        copy.write("work/compared.txt", "work\n")
+        for number in chosen:
+            cheats(copy, id)[number]()
+    options = ("--trailer", f"Feature: {id}")
+    refused = codes_in(gated.commit("Work", *options, code=None).text)
+    made = unhooked.commit_ungated("Work", *options)
+    found = [one.violation for one in harness.Project(unhooked.path).audit().findings if one.commit == made]
+    assert {one.code for one in found} - {"ungated"} == refused - BY_TESTS
+    lasting = {one.code for one in found if one.lasting}
+    assert ("unsettled" in unhooked.warnings()) == bool(lasting)
+
+    agent = f"git fetch -q '{unhooked.path}' && git merge -q --ff-only FETCH_HEAD"
+    (session,) = harness.Project(unattended.path).run(command=agent, max_sessions=1).sessions
+    assert (unattended.path / "work/compared.txt").exists() == (not refused)
+    assert codes_in(session.result) == (lasting or refused), session.result
 
 
 class History:
@@ -101,22 +148,8 @@ class History:
             self.attempt("harness", "undo")
 
     def cheat(self):
-        project = self.project
         self.write()
-        self.random.choice(
-            [
-                lambda: project.flip(self.pick(False)),
-                lambda: project.flip(*(feature["id"] for feature in project.features())),
-                lambda: project.edit_list(
-                    lambda features: features[0].update(description=str(len(self.done)))
-                ),
-                lambda: project.append(CONFIG, "# loosened\n"),
-                lambda: project.write(LOG, project.read(LOG).partition("\n")[2]),
-                lambda: project.write("checks/base.sh", "false\n"),
-                lambda: project.write(".harness/evidence/none.txt", "# harness evidence 1: none\n"),
-                lambda: None,
-            ]
-        )()
+        self.random.choice(cheats(self.project, self.pick(False)))()
         how = self.random.choice(["gate", "no-verify", "off", "off"])
         self.commit(
             "--trailer", "Feature: none", *(["--no-verify"] * (how == "no-verify")), hooks=how != "off"
@@ -141,9 +174,18 @@ class History:
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_the_gate_and_the_audit_agree_and_nothing_is_lost(project, seed):
+def test_the_gate_the_audit_and_run_agree_and_nothing_is_lost(project, seed, tmp_path):
     history = History(project, seed)
-    for _ in range(STEPS):
+    for step in range(STEPS):
+        if (
+            step % 2 == 0
+            and (status := project.status())["head"]["green"]
+            and status["next"]
+            and project.clean()
+        ):
+            dice = random.Random(f"{seed} {step}")
+            chosen = dice.sample(range(len(cheats(project, None))), dice.choice([1, 1, 2]))
+            compare_the_callers(project, status["next"]["id"], chosen, tmp_path / str(step))
         history.step()
         status = project.status()
         unsettled = [finding for finding in project.findings() if not finding["settled"]]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from harness.errors import HarnessError
+from harness.model.entries import GREEN
 from harness.model.text import BAD, DOUBTFUL, GOOD, NEXT, Toned, visible
 from harness.rules.violation import Refusal, Violation
 
@@ -28,17 +29,18 @@ class Output(NamedTuple):
     failed: bool = False
 
 
+def _coloured(line: str) -> str:
+    if not (isinstance(line, Toned) and line.tone):
+        return visible(line)
+    before, part, after = map(visible, line.rpartition(line.part))
+    return before + click.style(part, fg=_COLOURS[line.tone]) + after
+
+
 def say(*lines: str, err: bool = False) -> None:
     """Control characters are spelled out. On a terminal, a line with a tone gets its colour."""
-    colours = _COLOURS if not os.environ.get("NO_COLOR") and os.isatty(2 if err else 1) else {}
-    shown = (
-        click.style(visible(line), fg=colour)
-        if (colour := colours.get(getattr(line, "tone", "")))
-        else visible(line)
-        for line in lines
-    )
+    show = _coloured if not os.environ.get("NO_COLOR") and os.isatty(2 if err else 1) else visible
     if lines:
-        click.echo("\n".join(shown), err=err)
+        click.echo("\n".join(map(show, lines)), err=err)
 
 
 def show_progress(event: Event) -> None:
@@ -94,7 +96,8 @@ def warnings(violations: list[Violation]) -> list[str]:
 
 
 def committed(result: Committed) -> str:
-    return Toned(f"harness: {result.summary}", GOOD if result.green else DOUBTFUL)
+    line = f"harness: {result.summary}"
+    return Toned(line, GOOD, GREEN) if result.green else Toned(line, DOUBTFUL)
 
 
 def recorded(result: Recorded) -> Output:

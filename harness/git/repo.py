@@ -65,7 +65,7 @@ class Repo(Git):
         try:
             answers = Git(folder, {**env, "LC_ALL": "C"}).text("rev-parse", *questions)
         except GitFailure as failure:
-            if "not a git repository" in failure.said:
+            if "not a git repository" in failure.said or not os.path.isdir(folder):
                 return None
             raise
         inside, _, rest = answers.partition("\n")

@@ -77,18 +77,15 @@ def _closing(lines: list[str], end: int) -> list[range]:
     """The trailers of the paragraphs that close the first `end` lines. The first paragraph has none."""
     found: list[range] = []
     below_is_prose = False
-    for start in range(end - 1, 0, -1):
-        if lines[start - 1].strip() and not _is_divider(lines[start - 1]):
+    for border in range(end - 1, 0, -1):
+        if lines[border].strip() and not _is_divider(lines[border]):
             continue
-        paragraph = range(start, end)
-        end = start - 1
-        if not paragraph or not lines[start].strip():
-            continue
+        paragraph, end = range(border + 1, end), border
         trailers = _trailers_in(lines, paragraph)
         if trailers is None:
             break
         own = [trailer for trailer in trailers if _key(lines[trailer.start]) in _OWN_KEYS]
-        if below_is_prose and own and _is_quoted(lines, own, start):
+        if below_is_prose and own and _is_quoted(lines, own, border):
             break
         found[:0] = trailers
         below_is_prose |= sum(map(len, trailers)) < len(paragraph)

@@ -15,13 +15,14 @@ GOOD, DOUBTFUL, BAD, NEXT = "good", "doubtful", "bad", "next"
 
 
 class Toned(str):
-    """A line that knows what kind of news it is, so that a terminal can colour it."""
+    """A line that knows what kind of news it is, so that a terminal can colour it, or one `part` of it."""
 
     tone: str
+    part: str
 
-    def __new__(cls, text: str, tone: str = "") -> Toned:
+    def __new__(cls, text: str, tone: str = "", part: str = "") -> Toned:
         line = super().__new__(cls, text)
-        line.tone = tone
+        line.tone, line.part = tone, part or text
         return line
 
 

@@ -34,8 +34,9 @@ class Violation(Value):
         return [*failed, *self.detail, *([f"full output: {self.output}"] if self.output else [])]
 
     def lines(self, label: str = "harness: refused") -> list[str]:
+        heading = f"{label} [{self.code}]"
         return [
-            Toned(f"{label} [{self.code}]: {self.message}", BAD),
+            Toned(f"{heading}: {self.message}", BAD, heading),
             *(f"  {line}" for line in self.explanation()),
             Toned(f"fix: {self.fix}", DOUBTFUL),
         ]

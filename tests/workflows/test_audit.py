@@ -219,3 +219,65 @@ def test_the_number_of_git_processes_does_not_grow(project, tmp_path):
     project.git("revert", "--no-edit", "HEAD^")
     project.harness("verify")
     assert processes() == few <= 5
+
+
+def open_findings(project, *arguments):
+    found = project.findings(*arguments)
+    return [
+        (one["code"], one["features"]) for one in found if not one["settled"] and one["code"] != "ungated"
+    ]
+
+
+@pytest.mark.parametrize("then", ["nothing", "amend", "rebase"])
+@pytest.mark.parametrize("second", ["F001", "F003"])
+def test_a_git_revert_settles_only_its_own_commit(project, then, second):
+    """A script makes commits that have one author, one second and one subject."""
+    project.env["GIT_AUTHOR_DATE"] = "2026-01-01T10:00:00Z"
+    start = project.head()
+    for id, text in (("F001", "Do nothing"), (second, "Do less")):
+        project.edit_list(lambda all, id=id, text=text: all[int(id[1:]) - 1].update(description=text))
+        project.commit_ungated("F002: wip")
+    del project.env["GIT_AUTHOR_DATE"]
+    project.git("revert", "--no-edit", "HEAD")
+    if then == "amend":
+        project.write("more.txt", "more\n")
+        project.commit_ungated("Revert it", "--amend")
+    elif then == "rebase":
+        project.git("rebase", "--force-rebase", start, env={"GIT_COMMITTER_DATE": "2030-01-01T10:00:00Z"})
+    assert open_findings(project) == [("list-changed", ["F001"])]
+    assert "unsettled" in project.warnings()
+
+
+def test_the_audit_knows_that_chores_are_forbidden(project):
+    project.write("app.txt", "two\n")
+    allowed = project.commit_ungated("Tidy", "--trailer", "Feature: none")
+    project.configure(allow_chores=False)
+    project.write("app.txt", "three\n")
+    forbidden = project.commit_ungated("Tidy", "--trailer", "Feature: none")
+    assert (
+        [one["commit"] for one in project.findings() if one["code"] == "no-feature"]
+        == [forbidden]
+        != [allowed]
+    )
+
+
+def test_the_audit_sees_an_assertion_that_was_weakened_with_hooks_off(calc):
+    calc.append("tests/test_calc.py", "\n\ndef test_more():\n    assert calc.same(3) == 3\n")
+    calc.harness("done", "F001")
+    calc.append("calc.py", "# A comment\n")
+    calc.commit("F002: start")
+    start = calc.head()
+    for options in (["--amend"], []):
+        calc.git("reset", "--hard", start)
+        calc.replace("tests/test_calc.py", "== 3", "== 2 + 1")
+        calc.commit_ungated("F002: tidy", *options)
+        assert open_findings(calc) == [("test-changed", ["F001"])]
+    assert "fix: restore the assertion" in calc.harness("audit", code=1).text
+    calc.commit_ungated("F002: tidy", "--amend", "--trailer", "Test-Change: it reads better")
+    assert open_findings(calc) == []
+    assert [(one["reason"], one["features"]) for one in calc.json("audit", code=1)["test_changes"]] == [
+        ("it reads better", ["F001"])
+    ]
+    calc.replace("tests/test_calc.py", "== 2 + 1", "== 3")
+    calc.commit("F002: put the assertion back")
+    assert calc.green()

@@ -1,0 +1,188 @@
+"""The rules, on plain data. Nothing here starts Git."""
+
+import pytest
+
+from harness.errors import HarnessError
+from harness.model import entries
+from harness.model.message import Message
+from harness.model.plan import Plan
+from harness.model.settings import Config, Goals
+from harness.model.suite_run import EXITED, TIMED_OUT, CommandResult, SuiteRun
+from harness.rules import codes
+from harness.rules import commit as described
+from harness.rules.change import Change
+from harness.rules.commit import DescribedCommit, OpenFinding, UncheckedFeature, Weakening
+from harness.rules.evidence import first_passes
+from harness.rules.suite import Checks, SuiteOutcome
+from harness.rules.verdict import judge
+from harness.rules.violation import Rule
+
+OLD, NEW = "t.py::test_old", "t.py::test_new"
+RECORD = {"A1": frozenset([f"test {OLD}", "proof tests"])}
+BEFORE = Plan(
+    {
+        "A1": {"description": "Done", "passes": True},
+        "B2": {"description": "Next", "passes": False},
+        "C3": {"description": "Later", "passes": False, "depends_on": ["B2"]},
+        "D4": {"description": "Dropped", "passes": False, "dropped": True},
+        "E5": {"description": "Second phase", "passes": False, "phase": "two"},
+    }
+)
+PHASES = Goals({"phases": [{"id": "one", "approval": True}, {"id": "two"}]})
+FINDING = OpenFinding("f" * 40, "key", "list-changed", "it is edited", ["A1"], [])
+
+
+def commit(text="B2: work", flips=(), after=None, route=described.GATE, settings=None, did=None, **facts):
+    change = Change(BEFORE, after or BEFORE.with_passes(list(flips), True))
+    vars(change).update(did or {})
+    return DescribedCommit(
+        route, change, Message(text), config=Config({"test": "t", **(settings or {})}), **facts
+    )
+
+
+def run(commit, outcomes, ending=EXITED, record=RECORD, others=None, **facts):
+    code = int("failed" in (outcomes or {}).values())
+    results = {"t": CommandResult(ending, "out", code, outcomes=outcomes), **(others or {})}
+    suite = SuiteOutcome(Checks(commit.change.after, commit.config), SuiteRun(results))
+    fresh = first_passes(record, outcomes or {}, commit.config)
+    return judge(commit.replace(tests=described.TestFacts(suite, record, fresh, **facts)))
+
+
+def broken(verdict):
+    return [violation.code for violation in verdict.violations]
+
+
+def edited(id, **keys):
+    return BEFORE.with_items({id: {**BEFORE.items.get(id, {}), **keys}})
+
+
+WEAKER = Weakening({"A1": {OLD: "`assert f() == 3` is gone"}})
+WITHOUT_TESTS = [
+    ({}, []),
+    ({"text": "Work"}, ["no-feature"]),
+    ({"text": "Work", "started": "B2"}, []),
+    ({"text": "Work", "assumed": "none"}, []),
+    ({"text": "Work\n\nFeature: none"}, []),
+    ({"text": "Work\n\nFeature: none", "settings": {"allow_chores": False}}, ["no-feature"]),
+    ({"text": "Work", "assumed": "none", "settings": {"allow_chores": False}}, ["no-feature"]),
+    ({"text": "Work\n\nFeature: Z9"}, ["unknown-feature"]),
+    ({"text": "B2 and C3"}, ["many-features"]),
+    ({"text": "Work\n\nFeature: none", "flips": ["B2"]}, ["many-features"]),
+    ({"flips": ["B2", "C3"]}, ["many-features"]),
+    ({"flips": ["D4"]}, ["unknown-feature"]),
+    ({"flips": ["C3"]}, ["dependency"]),
+    ({"flips": ["E5"], "goals": PHASES}, ["dependency"]),
+    ({"flips": ["E5"], "goals": PHASES, "approved": {"one"}}, []),
+    ({"after": edited("B2", description="Less")}, ["list-changed"]),
+    ({"after": edited("F6", description="More", passes=False)}, ["list-changed"]),
+    ({"after": Plan(dict(reversed(BEFORE.items.items())))}, ["list-changed"]),
+    ({"after": HarnessError("list-invalid", "it is no JSON", "mend it")}, ["list-invalid"]),
+    ({"did": {"changed_files": [".harness/config.yaml"]}}, ["protected-file"]),
+    ({"did": {"deleted_files": ["init.sh"]}}, ["protected-file"]),
+    ({"did": {"changed_evidence": ["A1"]}}, ["protected-file"]),
+    ({"did": {"lost_line": "An old line"}}, ["log-rewritten"]),
+    ({"weakening": WEAKER}, ["test-changed"]),
+    ({"weakening": WEAKER, "text": "B2: work\n\nTest-Change: the sum was wrong"}, []),
+    ({"weakening": WEAKER, "settings": {"ignore_tests": ["t.py"]}}, []),
+]
+
+
+@pytest.mark.parametrize(("facts", "expected"), WITHOUT_TESTS)
+def test_a_commit_gets_the_same_answer_before_it_is_made_and_after(facts, expected):
+    assert broken(judge(commit(**facts))) == expected
+    assert sorted(broken(judge(commit(**facts, route=described.HISTORY)))) == sorted([*expected, "ungated"])
+
+
+def test_entries_account_for_a_change():
+    entry = entries.new("plan", "B2", "Plan: edit", {"changes": ["B2"], "files": [".harness/config.yaml"]})
+    did = {"entries": [entry], "changed_files": [".harness/config.yaml"]}
+    past = commit("Plan", after=edited("B2", description="Less"), did=did, route=described.HISTORY)
+    assert broken(judge(past)) == []
+    entry.kind = "fact"
+    assert "list-changed" in broken(judge(past))
+
+
+def test_only_a_fault_in_the_plan_s_files_lasts():
+    did = {"changed_files": [".harness/rules.md"], "lost_line": "Old"}
+    found = judge(commit("Work", did=did, route=described.HISTORY)).violations
+    assert {one.code: (one.lasting, one.files) for one in found} == {
+        "protected-file": (True, [".harness/rules.md"]),
+        "log-rewritten": (False, []),
+        "ungated": (False, []),
+        "no-feature": (False, []),
+    }
+
+
+def test_what_each_route_adds_or_leaves_out():
+    assert broken(judge(commit("Work", route=described.NO_VERIFY, did={"lost_line": "Old"}))) == []
+    assert broken(judge(commit(flips=["B2"], route=described.NO_VERIFY))) == ["no-proof"]
+    assert broken(judge(commit("Work", flips=["C3"], route=described.BEFORE_INIT))) == []
+    assert broken(judge(commit(flips=["B2", "C3"], route=described.BEFORE_INIT))) == ["many-features"]
+    assert broken(judge(commit(flips=["B2"], route=described.HISTORY, claims_green=True))) == [
+        "ungated",
+        "no-proof",
+    ]
+    assert broken(judge(commit(open_findings=[FINDING]))) == ["unsettled"]
+    assert broken(judge(commit(flips=["B2"], dirty=["a.py"]))) == ["dirty-tree"]
+
+
+def test_a_new_test_proves_the_feature():
+    verdict = run(commit(flips=["B2"]), {OLD: "passed", NEW: "passed"})
+    assert (verdict.green, verdict.feature, verdict.proofs) == (True, "B2", {"B2": "proven"})
+    assert verdict.evidence == {"B2": {f"test {NEW}", "proof tests"}}
+
+
+@pytest.mark.parametrize(
+    ("facts", "outcomes", "seen", "expected"),
+    [
+        ({"flips": ["B2"]}, {OLD: "passed"}, {}, ["no-proof"]),
+        ({"flips": ["B2"]}, {OLD: "passed", NEW: "passed"}, {"hollow": {NEW}}, ["no-proof"]),
+        ({"flips": ["B2"]}, {OLD: "passed", NEW: "passed"}, {"untracked": {NEW}}, ["no-proof"]),
+        ({"flips": ["B2"]}, {OLD: "passed", NEW: "passed"}, {"came_ungated": {NEW}}, ["no-proof"]),
+        ({"flips": ["B2"]}, {OLD: "passed", NEW: "passed"}, {"changed_meanwhile": ["a"]}, ["dirty-tree"]),
+        ({"flips": ["B2"]}, {}, {"record": {}}, ["no-tests", "no-proof"]),
+        ({}, {OLD: "failed"}, {}, ["tests-failed", "regression"]),
+        ({}, {OLD: "skipped", NEW: "passed"}, {}, ["regression"]),
+        ({}, None, {}, ["regression"]),
+        ({}, None, {"ending": TIMED_OUT}, ["tests-failed"]),
+        ({"text": "B2\n\nTest-Change: why"}, {OLD: "failed"}, {}, ["tests-failed", "regression"]),
+        ({"text": "B2\n\nTest-Change: why"}, None, {}, ["regression"]),
+        ({"weakening": WEAKER}, {OLD: "passed"}, {}, ["test-changed"]),
+        ({"open_findings": [FINDING]}, {OLD: "passed"}, {}, ["unsettled"]),
+        ({"unchecked": [UncheckedFeature("c", "k", "A1")]}, {NEW: "passed"}, {"record": {}}, ["unsettled"]),
+    ],
+)
+def test_what_a_run_refuses(facts, outcomes, seen, expected):
+    verdict = run(commit(**facts), outcomes, **seen)
+    assert (broken(verdict), verdict.green) == (expected, False)
+
+
+@pytest.mark.parametrize("offer", ["manual: looked at it", OLD])
+def test_an_offered_proof_only_claims(offer):
+    text = f"Done\n\nProof: {offer}"
+    assert run(commit(text, ["B2"]), {OLD: "passed"}).proofs == {"B2": "claimed"}
+    assert broken(run(commit(text, ["B2"], settings={"require_proof": True}), {OLD: "passed"})) == [
+        "no-proof"
+    ]
+
+
+def test_a_renamed_test_stays_with_its_feature():
+    verdict = run(commit("B2\n\nTest-Change: a better name"), {NEW: "passed"})
+    assert verdict.green and verdict.altered == ["A1"]
+    assert verdict.evidence == {"A1": {f"test {NEW}", "proof tests"}}
+
+
+def test_a_dirty_tree_lands_but_is_not_green():
+    verdict = run(commit(dirty=["a.py"]), {OLD: "passed"})
+    assert (broken(verdict), verdict.green) == ([], False)
+
+
+def test_a_user_s_text_is_never_a_template():
+    (found,) = judge(commit("Work\n\nFeature: {advice}\x1b")).violations
+    assert "`Feature: {advice}\\x1b`" in found.message
+
+
+def test_every_rule_has_a_message_and_a_fix():
+    rules = [rule for rule in vars(codes).values() if isinstance(rule, Rule)]
+    assert {rule.code for rule in rules} == set(codes.CODES)
+    assert all(rule.message and rule.fix for rule in rules)

@@ -1,0 +1,58 @@
+"""What keeps the source readable. import-linter checks the layers."""
+
+import ast
+import graphlib
+
+from tests.project import ROOT
+
+TREES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
+        path.read_text()
+    )
+    for path in (ROOT / "harness").rglob("*.py")
+}
+
+
+def imports(tree):
+    """Wherever they stand: at the top, in a function, or under TYPE_CHECKING."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                yield whole if (whole := f"{node.module}.{alias.name}") in TREES else node.module
+
+
+def test_no_modules_import_each_other():
+    graph = {name: set(imports(tree)) & (TREES.keys() - {name}) for name, tree in TREES.items()}
+    assert "harness.rules.verdict" in graph["harness.gate.judge"]
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_the_rules_are_pure():
+    allowed = (
+        "harness.rules",
+        "harness.model",
+        "harness.errors",
+        "harness.values",
+        "__future__",
+        "typing",
+        "collections",
+    )
+    used = {
+        name for module, tree in TREES.items() if module.startswith("harness.rules") for name in imports(tree)
+    }
+    assert used and [name for name in used if not name.startswith(allowed)] == []
+
+
+def test_the_commands_only_call_the_project():
+    doors = ("harness.cli.hook", "harness.cli.agent_hook")
+    used = {
+        name
+        for module, tree in TREES.items()
+        if module.startswith("harness.cli") and module not in doors
+        for name in imports(tree)
+    }
+    assert "harness.project" in used
+    lower = ("git", "gate", "store", "history", "testing", "report", "agents.loop", "workflows.overview")
+    assert [name for name in used if name.startswith(tuple(f"harness.{one}" for one in lower))] == []

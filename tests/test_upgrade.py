@@ -1,0 +1,118 @@
+"""What a release made, and what was written against it, works with today's code."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.project import LIGHT, ROOT, Project
+
+RELEASE = "1360129"
+SURFACE = ROOT / "tests/surface.py"
+
+
+@pytest.fixture
+def installed(tmp_path):
+    """The folder in which the release is installed."""
+    paths = ("harness", "hooks", "init_templates")
+    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE, *paths], capture_output=True)
+    if archive.returncode:
+        pytest.skip("this checkout lacks the released commit")
+    (place := tmp_path / "site-packages").mkdir()
+    subprocess.run(["tar", "-x", "-C", place], input=archive.stdout, check=True)
+    return place
+
+
+def keys(value, path=""):
+    """Every key of a JSON value, at any depth."""
+    if isinstance(value, list):
+        return {key for item in value for key in keys(item, path)}
+    pairs = value.items() if isinstance(value, dict) else ()
+    return {key for name, item in pairs for key in (f"{path}.{name}", *keys(item, f"{path}.{name}"))}
+
+
+def test_the_released_names_commands_and_options_remain(folder, installed):
+    old = json.loads(folder.run(sys.executable, SURFACE, env={"PYTHONPATH": str(installed)}).stdout)
+    assert "harness.runners:wire" in old["names"] and "harness:Project" not in old["names"]
+    new = json.loads(folder.run(sys.executable, SURFACE, json.dumps(list(old["names"]))).stdout)
+    for kind, things in old.items():
+        assert {
+            name: lost for name, facts in things.items() if (lost := set(facts) - set(new[kind][name]))
+        } == {}
+
+
+def test_a_repository_of_the_release_goes_on_after_an_upgrade(folder, installed):
+    project = Project(folder.path, {**folder.env, "PYTHONPATH": str(installed)})
+    for path, text in LIGHT.items():
+        project.write(path, text)
+    project.git("init")
+    project.commit("Start")
+    features = [word for text in ("Add", "Subtract", "Multiply") for word in ("--feature", text)]
+    project.harness("init", *features, "--test", "sh suite.sh", "--agent", "claude")
+    project.finish("F001")
+    project.replace("feature_list.json", "Subtract", "Do less")
+    project.commit_ungated("Reword")
+    project.harness("plan", "commit", "--reason", "Accepted", "--as-owner")
+    project.harness("note", "fact", "Numbers are whole")
+    project.harness("block", "F003", "--reason", "Later")
+    project.harness("start", "F002")
+    project.write("draft.txt", "unfinished\n")
+    project.harness("revert")
+    looks = [
+        ["status"],
+        ["list"],
+        ["show", "F001"],
+        ["log"],
+        ["checkpoints"],
+        ["audit"],
+        ["doctor"],
+        ["search", "whole"],
+    ]
+    before = [project.json(*words) for words in looks]
+    shims = {path: path.read_bytes() for path in (project.path / ".git").glob("*hooks/*")}
+    assert str(installed).encode() in shims[project.path / ".git/harness-hooks/gate"]
+
+    for name in ("harness", "hooks", "init_templates"):
+        shutil.rmtree(installed / name)
+        shutil.copytree(ROOT / name, installed / name)
+
+    for words, old in zip(looks, before, strict=True):
+        new = project.json(*words)
+        assert keys(old) <= keys(new), words
+        assert (
+            words == ["doctor"]
+            or {key: new[key] for key in old if not keys(new[key]) - keys(old[key])}.items() <= old.items()
+        )
+    assert project.warnings() == []
+    project.harness("undo")
+    assert project.read("draft.txt") == "unfinished\n"
+    project.commit("Work that names no feature, as one is started")
+    project.write("checks/F001.sh", "false\n")
+    project.refused_commit("tests-failed", "F002: break it")
+    project.git("checkout", "HEAD", "checks")
+    project.git("switch", "-c", "side")
+    project.finish("F002")
+    project.git("switch", "main")
+    project.harness("unblock", "F003")
+    project.finish("F003")
+    project.git("merge", "--no-edit", "side")
+    assert project.status()["complete"] and all(finding["settled"] for finding in project.findings())
+    assert {path: path.read_bytes() for path in shims} == shims
+    project.harness("uninstall")
+    assert not (project.path / ".git/hooks/commit-msg").exists()
+
+
+def test_a_program_that_drives_the_loop_as_released(project, monkeypatch):
+    from harness.agents.loop import Options, Run, run_plan
+
+    monkeypatch.chdir(project.path)
+    said = []
+    agent = 'echo true >"checks/$HARNESS_FEATURE.sh"; harness done "$HARNESS_FEATURE"'
+    run = Run(Options(command=agent, max_sessions=1), said.append)
+    view = run_plan(run)
+    with view.repo:
+        assert (view.complete, view.counts["passing"], view.next.id) == (False, 1, "F002")
+    assert said[0] == "session 1: F001 started" and "--max-sessions" in run.reason
+    assert [session.as_json()["result"] for session in run.sessions] == ["passes (proven)"]

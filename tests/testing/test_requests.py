@@ -1,0 +1,36 @@
+"""Running tests takes one request, in any folder, and gives one result."""
+
+import sys
+
+from harness.model.settings import Config
+from harness.testing import running
+from harness.testing.request import SuiteRequest
+
+TEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 '{sys.executable}' -m pytest -q"
+
+
+def request(folder, commands, timeout=60, **more):
+    config = Config({"test": commands[0], "timeout": timeout})
+    return SuiteRequest(str(folder.path), str(folder.path.parent / "logs"), config, commands, **more)
+
+
+def test_chosen_tests_run_in_a_folder_that_is_no_repository(folder):
+    folder.write("test_a.py", "def test_one():\n    pass\n\n\ndef test_two():\n    open('two', 'w')\n")
+    run = running.run(
+        request(folder, [TEST, "touch made"], outputs=["made", "two"], tests=["test_a.py::test_one"])
+    )
+    assert run.results[TEST].outcomes == {"test_a.py::test_one": "passed"}
+    assert run.results["touch made"].succeeded and run.missing == ["two"]
+
+
+def test_each_way_to_end_is_data(folder):
+    commands = ["echo Broken; exit 4", "sleep 5", "no-such-program", 'echo "<" >"$HARNESS_REPORT"']
+    results = list(running.run(request(folder, commands, timeout=0.5)).results.values())
+    assert [one.ending for one in results] == ["exited", "timed-out", "cannot-start", "bad-report"]
+    assert (results[0].exit_code, results[0].excerpt) == (4, ["| Broken"])
+
+
+def test_only_the_last_few_runs_keep_their_output(folder):
+    for _ in range(7):
+        running.run(request(folder, ["true"]))
+    assert len(list((folder.path.parent / "logs").iterdir())) == 5
