@@ -9,14 +9,33 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from harness.assertions.terms import Trace
+    from harness.assertions.traces import Trace
 
-_SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+
+class Language:
+    """`reader` is a class in `module`. It takes a path and a source, and has the method `traces(name)`.
+
+    Unless the language `compares`, its traces hold no assertions and only say whether a test can fail.
+    """
+
+    def __init__(self, suffixes: str, module: str, reader: str, *, compares: bool) -> None:
+        self.suffixes = tuple(suffixes.split())
+        self.module = module
+        self.reader = reader
+        self.compares = compares
+
+
+LANGUAGES = (
+    Language(".py", "python", "PythonFile", compares=True),
+    Language(".js .jsx .mjs .cjs .ts .tsx .mts .cts", "javascript", "ScriptFile", compares=True),
+    Language(".go", "go", "GoFile", compares=False),
+    Language(".rs", "rust", "RustFile", compares=False),
+)
 
 
 def compares(path: str) -> bool:
     """Whether assertions in this file's language can be compared."""
-    return path.endswith((".py", *_SCRIPTS))
+    return any(language.compares and path.endswith(language.suffixes) for language in LANGUAGES)
 
 
 def changed(path: str, old: bytes, new: bytes, names: list[str]) -> dict[str, str]:
@@ -42,11 +61,7 @@ def changed(path: str, old: bytes, new: bytes, names: list[str]) -> dict[str, st
 
 def empty(path: str, source: bytes, names: list[str]) -> set[str]:
     """The named tests that cannot fail."""
-    if path.endswith((".go", ".rs")):
-        from harness.assertions import compiled
-
-        return compiled.empty(path, source, names)
-    if not names or not compares(path):
+    if not names:
         return set()
     read = _reader(path, source)
     found = set()
@@ -62,14 +77,14 @@ def empty(path: str, source: bytes, names: list[str]) -> set[str]:
 
 def _reader(path: str, source: bytes) -> Callable[[str], list[Trace]]:
     """From a test's name to what it checks: several traces where titles repeat, none if it is unknown."""
-    try:
-        if path.endswith(".py"):
-            from harness.assertions.python import PythonFile
-
-            return PythonFile(source).traces
-        from harness.assertions.javascript import ScriptFile
-
-        return ScriptFile(path, source).traces
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        # Python's parser reports too deep a nesting as MemoryError, and a NUL byte as ValueError.
-        return lambda name: []
+    for language in LANGUAGES:
+        if path.endswith(language.suffixes):
+            # Importing `importlib` would slow every commit.
+            module = __import__(f"{__name__}.{language.module}", fromlist=[language.reader])
+            try:
+                traces: Callable[[str], list[Trace]] = getattr(module, language.reader)(path, source).traces
+            except (SyntaxError, ValueError, RecursionError, MemoryError):
+                # Python's parser reports too deep a nesting as MemoryError, and a NUL byte as ValueError.
+                break
+            return traces
+    return lambda name: []

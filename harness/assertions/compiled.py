@@ -1,70 +1,52 @@
-"""Finds Go and Rust tests whose body is empty, or only prints and asserts constants."""
+"""Finds tests of a language with braces whose body is empty, or only prints and asserts constants."""
 
 from __future__ import annotations
 
 import re
 
-_COMMENT = r"//[^\n]*|/\*.*?\*/"
-_TOKENS = {
-    ".go": re.compile(rf"""{_COMMENT}|`[^`]*`|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", re.DOTALL),
-    ".rs": re.compile(
-        rf"""{_COMMENT}|\bb?r(#*)".*?"\1|"(?:\\.|[^"\\])*"|'(?:\\[^']+|\\'|[^'\\])'""", re.DOTALL
-    ),
-}
+from harness.assertions.traces import Trace
+
 # These read code with its spaces taken out and each string replaced by `"N"`.
-_CONSTANT = r'(?:"\d+"|-?\d[\d_.]*|true|false|nil)'
-_CONSTANTS = rf"(?:{_CONSTANT}(?:,{_CONSTANT})*,?)?"
-_SAME = rf"(?P<side>{_CONSTANT})(?:,|==)(?P=side)"
-_INERT = {
-    ".go": re.compile(
-        rf"(?:\w+\.(?:Logf?|Parallel|Helper)|(?:fmt|log)\.Print(?:f|ln)?|print(?:ln)?)\({_CONSTANTS}\)"
-        rf"|(?:assert|require)\.(?:True\(\w+,true|Equal\(\w+,{_SAME})\)"
-        rf"|\w+:?={_CONSTANT}|_=\w+"
-    ),
-    ".rs": re.compile(
-        rf"(?:e?print(?:ln)?|dbg)!\({_CONSTANTS}\)"
-        rf"|(?:debug_)?assert(?:_eq)?!\((?:true|{_SAME})(?:,{_CONSTANTS})?\)"
-        rf"|let\w+(?::&?\w+)?={_CONSTANT}|let_=\w+|Ok\(\(\)\)|\(\)"
-    ),
-}
+CONSTANT = r'(?:"\d+"|-?\d[\d_.]*|true|false|nil)'
+CONSTANTS = rf"(?:{CONSTANT}(?:,{CONSTANT})*,?)?"
+SAME = rf"(?P<side>{CONSTANT})(?:,|==)(?P=side)"
 
 
-def empty(path: str, source: bytes, names: list[str]) -> set[str]:
-    suffix = path[-3:]
-    strings: dict[str, int] = {}
+class CompiledFile:
+    """A language supplies `bodies`, and patterns for a string, a statement's end and an inert statement."""
 
-    def blank(token: re.Match[str]) -> str:
-        return " " if token[0].startswith("/") else f'"{strings.setdefault(token[0], len(strings))}"'
+    STRING: str
+    END: str
+    INERT: str
 
-    code = _TOKENS[suffix].sub(blank, source.decode(errors="replace"))
-    titles = {number: text[1:-1].replace(" ", "_") for text, number in strings.items()}
-    found = set()
-    for name in names:
-        bodies = _go_bodies(code, name, titles) if suffix == ".go" else _rust_bodies(code, name)
-        if bodies and all(_is_inert(body, suffix) for body in bodies):
-            found.add(name)
-    return found
+    def __init__(self, path: str, source: bytes) -> None:
+        self.strings: dict[str, int] = {}
+        tokens = rf"(?s)//[^\n]*|/\*.*?\*/|{self.STRING}"
+        self.code = re.sub(tokens, self._blank, source.decode(errors="replace"))
 
+    def bodies(self, name: str) -> list[str]:
+        """The code of each test that has this name."""
+        raise NotImplementedError
 
-def _go_bodies(code: str, name: str, titles: dict[int, str]) -> list[str]:
-    test, *subtests = name.split("/")
-    bodies = _bodies(code, rf"\bfunc\s+{re.escape(test)}\s*\([^(){{}}]*\)\s*\{{")
-    for title in subtests:
-        numbers = "|".join(str(number) for number, text in titles.items() if text == title)
-        opening = rf'\.Run\(\s*"(?:{numbers})"\s*,\s*func\s*\([^(){{}}]*\)\s*\{{'
-        bodies = [inner for body in bodies for inner in _bodies(body, opening)]
-    return bodies
+    def traces(self, name: str) -> list[Trace]:
+        return [Trace(self._can_fail(body)) for body in self.bodies(name)]
 
+    def _blank(self, token: re.Match[str]) -> str:
+        is_comment = token[0].startswith("/")
+        return " " if is_comment else f'"{self.strings.setdefault(token[0], len(self.strings))}"'
 
-def _rust_bodies(code: str, name: str) -> list[str]:
-    *modules, test = name.split("::")
-    for module in modules:
-        # The outer modules are often files, and then have no `mod … {` here.
-        code = "\n".join(_bodies(code, rf"\bmod\s+{re.escape(module)}\s*\{{")) or code
-    return _bodies(code, rf"\bfn\s+(?:r#)?{re.escape(test)}\s*\(\s*\)[^{{}};]*\{{")
+    def _can_fail(self, body: str) -> bool:
+        for statement in re.split(self.END, body):
+            statement = "".join(statement.split())
+            if statement in ("return", "returnOk(())"):
+                return False
+            if statement and (len(statement) > 200 or not re.fullmatch(self.INERT, statement)):
+                return True
+        return False
 
 
-def _bodies(code: str, opening: str) -> list[str]:
+def blocks(code: str, opening: str) -> list[str]:
+    """What stands between each match of `opening`, which ends in a brace, and the brace that closes it."""
     found = []
     for start in re.finditer(opening, code):
         depth = 1
@@ -74,13 +56,3 @@ def _bodies(code: str, opening: str) -> list[str]:
                 found.append(code[start.end() : brace.start()])
                 break
     return found
-
-
-def _is_inert(body: str, suffix: str) -> bool:
-    for statement in re.split(r"[;\n]" if suffix == ".go" else ";", body):
-        statement = "".join(statement.split())
-        if statement in ("return", "returnOk(())"):
-            return True
-        if statement and (len(statement) > 200 or not _INERT[suffix].fullmatch(statement)):
-            return False
-    return True

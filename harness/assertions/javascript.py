@@ -2,48 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
+import tree_sitter_javascript
+import tree_sitter_typescript
 from tree_sitter import Language, Parser, Tree
 
 from harness.assertions import javascript_claims
+from harness.assertions import terms as t
 from harness.assertions.javascript_literals import parts
-from harness.assertions.javascript_syntax import THROWN, block, swallows
+from harness.assertions.javascript_syntax import THROWN, Assignment, block, swallows
 from harness.assertions.javascript_titles import HOLE, SEPARATOR, fillings, pattern, rows_for, words
+from harness.assertions.nodes import Statement
+from harness.assertions.statements import CALLBACK, SWALLOWS_ALL, Do, Each
 from harness.assertions.tables import rows
-from harness.assertions.terms import (
-    CALLBACK,
-    FAIL,
-    NOTHING,
-    SWALLOWS_ALL,
-    Function,
-    Ref,
-    Trace,
-    Var,
-    dotted,
-    kind,
-    unwrap,
-)
+from harness.assertions.terms import FAIL, NOTHING, Ref, Term, Var, dotted, unwrap
+from harness.assertions.traces import Trace
 from harness.assertions.tracing import Tracer, each
-
-if TYPE_CHECKING:
-    from harness.assertions.terms import Term
 
 _SUITES = {"describe", "suite", "context", "fdescribe", "xdescribe"}
 _TESTS = {"test", "it", "specify", "fit", "xit", "xtest"}
-_MODIFIERS = {
-    "only",
-    "skip",
-    "each",
-    "for",
-    "concurrent",
-    "sequential",
-    "serial",
-    "shuffle",
-    "skipIf",
-    "runIf",
-}
+_MODIFIERS = set("only skip each for concurrent sequential serial shuffle skipIf runIf".split())
 _SET_UP = {"before", "beforeAll", "beforeEach"}
 _LOOPS = {"forEach", "map", "flatMap"}
 # These run the function that they are given before the test ends, and pass its error on.
@@ -51,25 +28,19 @@ _SURELY_RUN = {"then", "finally", "waitFor", "act", "Promise", "step", "toPass"}
 _QUIET = {("done",), ("expect", "assertions"), ("expect", "hasAssertions"), ("Promise", "resolve")}
 
 
-@dataclass
 class _Test:
-    title: str
-    body: Var
-    tables: tuple[Term, ...]
-    set_ups: list[list[Var]]
-    trace: Trace | None = None
+    def __init__(self, title: str, body: Var, tables: tuple[Each, ...], set_ups: list[list[Var]]) -> None:
+        self.title, self.body, self.tables, self.set_ups = title, body, tables, set_ups
+        self.trace: Trace | None = None
 
 
 def _parse(path: str, source: bytes) -> Tree:
     if not path.endswith(("ts", "tsx")):
-        import tree_sitter_javascript
-
         tree = Parser(Language(tree_sitter_javascript.language())).parse(source)
         if not tree.root_node.has_error:
             return tree
     # Most Flow annotations in a .js file read as TypeScript.
-    import tree_sitter_typescript as grammars
-
+    grammars = tree_sitter_typescript
     grammar = grammars.language_typescript() if path.endswith("ts") else grammars.language_tsx()
     tree = Parser(Language(grammar)).parse(source)
     if tree.root_node.has_error:
@@ -94,7 +65,7 @@ class ScriptFile(Tracer):
                 self._trace(test)
             filled = fillings(test.title, name)
             if filled is not None:
-                known = {w for table in test.tables for row in rows(table[2]) or [] for w in words(row)}
+                known = {w for table in test.tables for row in rows(table.table) or [] for w in words(row)}
                 explained = len(test.title.replace(HOLE, "")) + sum(len(w) for w in filled if w in known)
                 ranked.append(((not filled, explained), test))
         best = max((rank for rank, _ in ranked), default=None)
@@ -108,15 +79,15 @@ class ScriptFile(Tracer):
             )
             self._prefix, self._set_ups = test.title + SEPARATOR, [*test.set_ups, []]
             for set_up in [one for suite in test.set_ups for one in suite]:
-                self.enter(set_up, None, {})
+                self.enter(set_up, [], {})
             trace.checks.clear()
             trace.can_fail = not test.body.name
             self.guards = test.tables
-            self.enter(test.body, None, {})
+            self.enter(test.body, [], {})
             test.trace = trace
         return test.trace
 
-    def claims(self, call: Term) -> list[Term]:
+    def claims(self, call: t.Call) -> list[Term]:
         return javascript_claims.claims(call)
 
     def claim(self, claims: list[Term]) -> Term:
@@ -130,22 +101,26 @@ class ScriptFile(Tracer):
         return names[0] == "console" or names[-2:] in _QUIET or names[1:] in (("diagnostic",), ("plan",))
 
     def value(self, source: Term) -> Term:
-        if kind(source) == "assign":
-            assigned = self.argument(source[2])
-            self.bind(source[1], assigned, declares=False)
+        if isinstance(source, Assignment):
+            assigned = self.argument(source.value)
+            self.bind(source.target, assigned, declares=False)
             return assigned
         found = super().value(source)
-        claims = javascript_claims.claims(found) if kind(source) == "attr" else []
+        claims = javascript_claims.claims(found) if isinstance(source, t.Attribute) else []
         return self.claim(claims) if claims else found
 
-    def call(self, source: Term) -> Term:
-        given = source[2][1:]
+    def call(self, source: t.Call) -> Term:
+        given = source.arguments
         outer = self.guards
-        if kind(source[1]) == "attr" and source[1][2] == "catch" and given and swallows(given[0]):
+        if (
+            isinstance(source.callee, t.Attribute)
+            and source.callee.name == "catch"
+            and any(map(swallows, given[:1]))
+        ):
             self.guards += (SWALLOWS_ALL,)
-        callee = self.argument(source[1])
+        callee = self.argument(source.callee)
         self.guards = outer
-        if isinstance(callee, Var) and callee.closure:
+        if t.closure_of(callee):
             return self.apply(callee, source)
         name = _role(callee)
         if name in _SUITES | _TESTS and len(given) >= 2:
@@ -156,27 +131,28 @@ class ScriptFile(Tracer):
                 self._set_ups[-1].append(function)
                 return NOTHING
             if name in _LOOPS | _SURELY_RUN:
-                target = (function.closure[0].parameters or [(None, None)])[0][0]
-                table = callee[1] if kind(callee) == "attr" else callee
+                target = next((one.target for one in function.closure.function.parameters), None)
+                table = callee.of if isinstance(callee, t.Attribute) else callee
                 done = self.call_back(function, each(target, table) if name in _LOOPS else None)
-                return ("call", callee, ("list", done, *map(self.value, given[1:])), ("dict",))
+                return t.Call(callee, [done, *self.values(given[1:])], [])
         return self.apply(callee, source)
 
     def _function(self, source: Term) -> Var | None:
-        found = self.argument(source) if isinstance(source, Function) or kind(source) == "name" else None
+        found = self.argument(source) if isinstance(source, (t.Function, t.Name)) else None
         return found if isinstance(found, Var) and found.closure else None
 
-    def _declare(self, callee: Term, is_suite: bool, given: tuple[Term, ...]) -> Term:
-        tabled = kind(callee) == "call" and dotted(callee)[-1] in ("each", "for") and len(callee[2]) > 1
-        title = self._prefix + pattern(self.value(given[0]), tabled)
-        table: Term = ("each", (), callee[2][1]) if tabled else None
+    def _declare(self, callee: Term, is_suite: bool, given: list[Term]) -> Term:
+        table = None
+        if isinstance(callee, t.Call) and dotted(callee)[-1] in ("each", "for") and callee.arguments:
+            table = Each([], callee.arguments[0])
+        title = self._prefix + pattern(self.value(given[0]), formatted=table is not None)
         body = next(filter(None, map(self._function, given[1:])), None)
         if body:
             body.name = body.name or "test"
         else:
             # As in `test("adds", withDatabase(() => {…}))`. Having no name, it is never called empty.
-            steps = [("do", argument, self.quote) for argument in given[1:]]
-            body = self.closure(Function([], lambda: steps))
+            steps: list[Statement] = [Do(argument, self.quote) for argument in given[1:]]
+            body = self.closure(t.Function([], lambda: steps))
         self.trace.can_fail = True
         if is_suite:
             outer = self._prefix, self._set_ups
@@ -185,7 +161,9 @@ class ScriptFile(Tracer):
             self._prefix, self._set_ups = outer
         else:
             # A condition around a whole test shows in the runner's report, so only tables are kept.
-            tables = [guard for guard in (*self.guards, table) if kind(guard) == "each" and rows(guard[2])]
+            tables = [
+                guard for guard in (*self.guards, table) if isinstance(guard, Each) and rows(guard.table)
+            ]
             self._tests.append(_Test(title, body, tuple(tables), self._set_ups))
         return NOTHING
 
@@ -193,8 +171,8 @@ class ScriptFile(Tracer):
 def _role(callee: Term) -> str:
     """The name that says what a call does: `test` for `test.concurrent.each(…)`, and for its aliases."""
     root = callee
-    while kind(root) in ("attr", "call"):
-        root = root[1]
+    while isinstance(root, (t.Attribute, t.Call)):
+        root = root.of if isinstance(root, t.Attribute) else root.callee
     spellings = [dotted(callee), tuple(name for name in dotted(unwrap(root)) if name != "extend")]
     if isinstance(root, Ref):
         spellings[1] = root.written

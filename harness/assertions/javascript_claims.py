@@ -3,25 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from harness.assertions.javascript_literals import is_string
-from harness.assertions.javascript_syntax import UNDEFINED
-from harness.assertions.terms import (
-    FAIL,
-    NOTHING,
-    UNKNOWN,
-    Ref,
-    Var,
-    is_literal,
-    kind,
-    negated,
-    string,
-    unwrap,
-)
-
-if TYPE_CHECKING:
-    from harness.assertions.terms import Term
+from harness.assertions import terms as t
+from harness.assertions.javascript_literals import substituted
+from harness.assertions.javascript_syntax import CONSTANTS, UNDEFINED
+from harness.assertions.terms import FAIL, NOTHING, UNKNOWN, Comparison, Expectation, Ref, Term, Var, negated
 
 _MATCHERS = {
     "toBe": "===",
@@ -37,30 +24,9 @@ _MATCHERS = {
     "eql": "equal",
     "deep.equal": "equal",
 }
-_STATES = {
-    "toBeNull": NOTHING,
-    "null": NOTHING,
-    "toBeUndefined": UNDEFINED,
-    "undefined": UNDEFINED,
-    "true": ("lit", "bool", True),
-    "false": ("lit", "bool", False),
-}
-_FILLERS = {
-    "to",
-    "be",
-    "been",
-    "is",
-    "that",
-    "which",
-    "and",
-    "has",
-    "have",
-    "with",
-    "at",
-    "of",
-    "does",
-    "still",
-}
+_STATES = {**CONSTANTS, "toBeNull": NOTHING, "toBeUndefined": UNDEFINED}
+_FILLERS = set("to be been is that which and has have with at of does still".split())
+_OPENERS = {"expect", "should", "soft", "poll", "element"}
 _ALIASES = {
     "toThrowError": "toThrow",
     "toBeCalled": "toHaveBeenCalled",
@@ -74,14 +40,13 @@ _ARITY = {
     **dict.fromkeys(("match", "doesNotMatch", "partialDeepStrictEqual", "include", "notInclude"), 2),
     **dict.fromkeys(("throws", "rejects", "doesNotThrow", "doesNotReject", "lengthOf", "instanceOf"), 2),
 }
-_NO_OPTIONS = ("dict",)
 
 
 def claims(term: Term) -> list[Term]:
     """What a traced call, or a chain that ends in a property, asserts."""
-    called = kind(term) == "call"
-    arguments = list(term[2][1:]) if called else []
-    root, names = _chain(term[1] if called else term)
+    called = isinstance(term, t.Call)
+    chain, arguments = (term.callee, term.arguments) if isinstance(term, t.Call) else (term, [])
+    root, names = _chain(chain)
     if not called and names and re.match("to[A-Z]", names[-1]):
         # Unlike chai's properties, a jest matcher does nothing until it is called.
         return []
@@ -92,67 +57,76 @@ def claims(term: Term) -> list[Term]:
     if names[-1:] == ["expect"] and called and _is_request(root, names, arguments):
         # The callback that ends a supertest chain is no expectation.
         wanted = [one for one in arguments if not (isinstance(one, Var) and one.value is UNKNOWN)]
-        return [("expect", "response", NOTHING, ("list", *wanted), _NO_OPTIONS)]
-    if kind(root) == "claimed" and names and names[0] in _FILLERS | {"not", "a", "an", "but"}:
+        return [Expectation("response", NOTHING, wanted, [])]
+    if isinstance(root, t.Claimed) and names and names[0] in _FILLERS | {"not", "a", "an", "but"}:
         return [_matched(root, names, arguments)]
-    if kind(root) == "call" and names and len(root[2]) > 1:
-        _, opener = _chain(root[1], whole=True)
-        if {"expect", "should"} & set(opener[-2:]) and opener[-1] in (
-            "expect",
-            "should",
-            "soft",
-            "poll",
-            "element",
-        ):
-            return [_matched(root[2][1], names, arguments)]
-    return _asserted(_chain(term[1], whole=True)[1], arguments) if called else []
+    if isinstance(root, t.Call) and names and root.arguments:
+        opener = _spelling(root.callee)
+        if {"expect", "should"} & set(opener[-2:]) and opener[-1] in _OPENERS:
+            return [_matched(root.arguments[0], names, arguments)]
+    return _asserted(_spelling(chain), arguments) if called else []
 
 
-def _chain(term: Term, whole: bool = False) -> tuple[Term, list[str]]:
-    """Where `a.b.c` starts, and the names after that: with `whole`, also its own or its import's."""
+class _Chain(NamedTuple):
+    """Where `a.b.c` starts, and the names after that."""
+
+    root: Term
+    names: list[str]
+
+
+def _attributes(term: Term) -> _Chain:
     names: list[str] = []
-    while kind(term) == "attr":
-        names.insert(0, term[2])
-        term = term[1]
-    if whole and isinstance(unwrap(term), Ref):
-        found = unwrap(term)
-        spelled = (
-            found.written if len(found.written) == 1 and found.written[0] in ("assert", "expect") else ()
-        )
-        return term, [*found.path, *spelled * (found.path[-1:] != spelled), *names]
-    if isinstance(term, Ref):
-        return Ref(term.written[:1], term.written[:1]), [*term.written[1:], *names]
-    return term, [term.name, *names] if whole and isinstance(term, Var) else names
+    while isinstance(term, t.Attribute):
+        names.insert(0, term.name)
+        term = term.of
+    return _Chain(term, names)
+
+
+def _chain(term: Term) -> _Chain:
+    """A `Ref` holds the attributes that were read from it, and here they join the others."""
+    root, names = _attributes(term)
+    if isinstance(root, Ref):
+        return _Chain(Ref(root.written[:1], root.written[:1]), [*root.written[1:], *names])
+    return _Chain(root, names)
+
+
+def _spelling(term: Term) -> list[str]:
+    """The names along `a.b.c`, starting with the variable's own name or its import's."""
+    root, names = _attributes(term)
+    if isinstance(found := t.unwrap(root), Ref):
+        renamed = found.written in (("assert",), ("expect",)) and found.path[-1:] != found.written
+        return [*found.path, *(found.written if renamed else ()), *names]
+    return [root.name, *names] if isinstance(root, Var) else names
 
 
 def _rebuilt(root: Term, names: list[str]) -> Term:
     for name in names:
-        root = ("attr", root, name)
+        root = t.Attribute(root, name)
     return root
 
 
 def _is_request(root: Term, names: list[str], arguments: list[Term]) -> bool:
     if isinstance(root, Var) and len(names) == 1:
-        return root.value is not UNKNOWN and all(map(is_literal, arguments[:1]))
-    return kind(root) in ("call", "claimed") and len(names) == 1
+        return root.value is not UNKNOWN and all(map(t.is_literal, arguments[:1]))
+    return isinstance(root, (t.Call, t.Claimed)) and len(names) == 1
 
 
 def _matched(subject: Term, names: list[str], arguments: list[Term]) -> Term:
     words = [_ALIASES.get(name, name) for name in names if name not in _FILLERS]
     matcher = ".".join(word for word in words if word != "not")
     if matcher in _MATCHERS and arguments:
-        claim = ("cmp", _MATCHERS[matcher], subject, arguments[0])
+        claim: Term = Comparison(_MATCHERS[matcher], subject, arguments[0])
     elif matcher in _STATES:
-        claim = ("cmp", "===", subject, _STATES[matcher])
+        claim = Comparison("===", subject, _STATES[matcher])
     elif matcher == "toBeDefined":
-        claim = ("cmp", "!==", subject, UNDEFINED)
+        claim = Comparison("!==", subject, UNDEFINED)
     elif matcher in ("toBeTruthy", "ok", "toBeFalsy"):
         claim = negated(subject) if matcher == "toBeFalsy" else subject
     else:
         if matcher.endswith("InlineSnapshot"):
             # The runner indents a snapshot to fit the code around it.
-            arguments = [string(re.sub(r"\n[ \t]*", "\n", a[2])) if is_string(a) else a for a in arguments]
-        return ("expect", ".".join(words), subject, ("list", *arguments), _NO_OPTIONS)
+            arguments = [substituted(r"\n[ \t]*", "\n", argument) for argument in arguments]
+        return Expectation(".".join(words), subject, arguments, [])
     return negated(claim) if "not" in words else claim
 
 
@@ -169,12 +143,12 @@ def _asserted(names: list[str], arguments: list[Term]) -> list[Term]:
     plain = method[3:4].lower() + method[4:] if method.startswith("not") else method
     if plain in _ASSERTS and len(arguments) >= 2:
         operator = _STRICT.get(_ASSERTS[plain]) if "strict" in names else None
-        claim = ("cmp", operator or _ASSERTS[plain], *arguments[:2])
+        claim = Comparison(operator or _ASSERTS[plain], *arguments[:2])
         return [claim if plain == method else negated(claim)]
     chai = "chai" in names or "vitest" in names
     if method in ("throws", "rejects", "doesNotThrow", "doesNotReject"):
         # Node reads a string here as the assertion's message, and chai as the error's.
-        arguments = arguments[:3] if chai else [one for one in arguments[:2] if not is_string(one)]
+        arguments = arguments[:3] if chai else [one for one in arguments[:2] if t.text_of(one) is None]
     else:
         arguments = arguments[: _ARITY.get(method)]
-    return [("expect", method, (arguments or [NOTHING])[0], ("list", *arguments[1:]), _NO_OPTIONS)]
+    return [Expectation(method, (arguments or [NOTHING])[0], arguments[1:], [])]

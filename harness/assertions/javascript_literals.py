@@ -5,14 +5,11 @@ from __future__ import annotations
 import html
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from harness.assertions.terms import kind, string
-
-if TYPE_CHECKING:
-    from harness.assertions.terms import Term
+from harness.assertions import terms as t
+from harness.assertions.terms import Literal, Term, joined, string
 
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(\r\n|.))", re.DOTALL)
 _LETTERS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": "", "\r\n": ""}
@@ -41,25 +38,11 @@ def number(source: str) -> Term:
     digits = source.lower().replace("_", "")
     try:
         if digits.endswith("n"):
-            return ("lit", "bigint", int(digits[:-1], 0))
+            return Literal("bigint", int(digits[:-1], 0))
         value = float(int(digits, 0)) if digits.startswith(("0x", "0o", "0b")) else float(digits)
     except (ValueError, OverflowError):
-        return ("lit", "digits", digits)
-    return ("lit", "number", int(value) if value.is_integer() else value)
-
-
-def joined(pieces: list[Term]) -> Term:
-    merged: list[Term] = []
-    for piece in pieces:
-        if merged and is_string(merged[-1]) and is_string(piece):
-            merged[-1] = string(merged[-1][2] + piece[2])
-        elif piece != string(""):
-            merged.append(piece)
-    return ("text", *merged) if not all(map(is_string, merged)) else (merged or [string("")])[0]
-
-
-def is_string(term: Term) -> bool:
-    return kind(term) == "lit" and term[1] == "str"
+        return Literal("digits", digits)
+    return Literal("number", int(value) if value.is_integer() else value)
 
 
 def _split(node: Node) -> tuple[list[str], list[Node]]:
@@ -80,10 +63,10 @@ def template(node: Node, lower: Callable[[Node], Term], tag: str = "") -> Term:
         columns = [string(name.strip()) for name in stretches[0].split("|")]
         values = [lower(hole) for hole in holes]
         rows = [zip(columns, values[i:], strict=False) for i in range(0, len(values), len(columns))]
-        return ("list", *[("dict", *[("pair", *cell) for cell in row]) for row in rows])
+        return t.List([t.Dict([t.Pair(*cell) for cell in row]) for row in rows])
     if _EMBEDDED.match(tag):
         stretches = [re.sub(r"""[\s;,'"/0]""", "", stretch).lower() for stretch in stretches]
-    pieces = [string(stretches[0])]
+    pieces: list[Term] = [string(stretches[0])]
     for hole, stretch in zip(holes, stretches[1:], strict=True):
         pieces += [lower(hole), string(stretch)]
     return joined(pieces)
@@ -97,7 +80,7 @@ def jsx(node: Node, lower: Callable[[Node], Term]) -> Term:
         if part.type == "jsx_attribute":
             name, *given = parts(part)
             values = [string(html.unescape(text(v)[1:-1])) if v.type == "string" else lower(v) for v in given]
-            head.append(("pair", string(text(name)), *values))
+            head.append(t.Pair(string(text(name)), values[0]) if values else string(text(name)))
         elif part.type != "type_arguments":
             head.append(lower(part))
     pieces: list[Term] = []
@@ -111,9 +94,10 @@ def jsx(node: Node, lower: Callable[[Node], Term]) -> Term:
                 pieces.append(lower(child))
             start = child.end_byte
     content = joined(pieces)
-    children = content[1:] if kind(content) == "text" else [content]
-    return (
-        "jsx",
-        ("list", *head),
-        *[string(re.sub(" +", " ", c[2])) if is_string(c) else c for c in children],
-    )
+    children = content.parts if isinstance(content, t.Text) else [content]
+    return t.Syntax([t.List(head), *(substituted(" +", " ", child) for child in children)], "jsx")
+
+
+def substituted(pattern: str, replacement: str, term: Term) -> Term:
+    """`re.sub` for a term that is a literal string. Any other term stays as it is."""
+    return string(re.sub(pattern, replacement, found)) if (found := t.text_of(term)) else term

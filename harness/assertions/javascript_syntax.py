@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from tree_sitter import Node
 
 from harness.assertions import javascript_literals as literals
+from harness.assertions import statements as s
+from harness.assertions import terms as t
 from harness.assertions.javascript_literals import parts, text
-from harness.assertions.terms import MAY_RAISE, NOTHING, SWALLOWS_ALL, UNKNOWN, Function, dotted, kind, string
+from harness.assertions.nodes import Statement
+from harness.assertions.statements import SWALLOWS_ALL, UNAWAITED, Condition
+from harness.assertions.terms import NOTHING, UNKNOWN, Literal, Term, dotted, string, text_of
 
-if TYPE_CHECKING:
-    from harness.assertions.terms import Quote, Term
-
-UNDEFINED = ("lit", "undefined", None)
-THROWN = ("thrown",)
+UNDEFINED = Literal("undefined", None)
+CONSTANTS = {
+    "true": Literal("bool", True),
+    "false": Literal("bool", False),
+    "null": NOTHING,
+    "undefined": UNDEFINED,
+}
+THROWN = t.Syntax([], "thrown")
 
 _WRAPPERS = {
     *("parenthesized_expression", "await_expression", "as_expression", "satisfies_expression"),
@@ -24,33 +31,34 @@ _WRAPPERS = {
 }
 _FUNCTIONS = {"arrow_function", "function_expression", "function", "generator_function", "method_definition"}
 _DECLARED = ("function_declaration", "generator_function_declaration")
-_NAMES = {
-    "identifier",
-    "this",
-    "super",
-    "shorthand_property_identifier",
-    "shorthand_property_identifier_pattern",
-}
-_CONSTANTS = {"true": ("lit", "bool", True), "false": ("lit", "bool", False), "null": NOTHING}
+_NAMES = "identifier this super shorthand_property_identifier shorthand_property_identifier_pattern".split()
 _COMPARISONS = {"==", "===", "!=", "!==", "<", "<=", ">", ">="}
-_LOGICAL = {"&&": "and", "||": "or", "??": "coalesce"}
 _FAILS = re.compile(r"\bthrow\b|\b(fail|reject|unreachable)\s*\(|\bdone\s*\(\s*\w")
+
+
+class Assignment(t.Expression):
+    def __init__(self, target: Term, value: Term) -> None:
+        self.target, self.value = target, value
+
+
+class _Coalesce(t.Group):
+    """The operands of `??`."""
 
 
 def _field(node: Node, name: str) -> Node | None:
     return node.child_by_field_name(name)
 
 
-def _quote(node: Node) -> Quote:
+def _quote(node: Node) -> Callable[[], str]:
     return lambda: text(node).rstrip(";")
 
 
-def block(nodes: list[Node]) -> list[Term]:
+def block(nodes: list[Node]) -> list[Statement]:
     hoisted = sorted(nodes, key=lambda node: node.type not in (*_DECLARED, "import_statement"))
     return [lowered for node in hoisted for lowered in _statement(node)]
 
 
-def _statement(node: Node | None) -> list[Term]:
+def _statement(node: Node | None) -> list[Statement]:
     if node is None:
         return []
     what, quote, inner = node.type, _quote(node), parts(node)
@@ -58,134 +66,139 @@ def _statement(node: Node | None) -> list[Term]:
         return _effect(inner[0], quote)
     if what in ("lexical_declaration", "variable_declaration", "using_declaration"):
         values = [(_field(one, "name"), _field(one, "value")) for one in inner]
-        return [("bind", _target(name), expression(v) if v else UNKNOWN, quote, True) for name, v in values]
+        return [s.Bind(expression(v) if v else UNKNOWN, quote, _target(name)) for name, v in values]
     if what in _DECLARED:
-        return [("bind", expression(_field(node, "name")), _function(node), quote, True)]
+        return [s.Bind(_function(node), quote, expression(_field(node, "name")))]
     if what in ("class_declaration", "abstract_class_declaration"):
-        return [("bind", ("name", text(_field(node, "name"))), _class(node), quote, True)]
+        return [s.Bind(_class(node), quote, t.Name(text(_field(node, "name"))))]
     if what == "statement_block":
-        return [("block", block(inner))]
+        return [s.Block(block(inner))]
     if what in ("else_clause", "finally_clause", "labeled_statement", "export_statement", "with_statement"):
         return block(inner[-1:])
     if what == "if_statement":
         branches = [_statement(_field(node, name)) for name in ("consequence", "alternative")]
-        return [("if", expression(_field(node, "condition")), *branches)]
+        return [s.If(expression(_field(node, "condition")), *branches)]
     if what in ("for_in_statement", "for_statement", "while_statement", "do_statement"):
-        return [("block", _loop(node))]
+        return [s.Block(_loop(node))]
     if what == "try_statement":
         return _try(node)
     if what == "switch_statement":
         cases = [(expression(_field(case, "value")), case) for case in parts(_field(node, "body"))]
-        arms = [("guard", ("case", on), block(case.children_by_field_name("body"))) for on, case in cases]
-        return [("do", expression(_field(node, "value")), quote), ("switch", arms)]
+        arms = [
+            s.Guarded(Condition("case", on), block(case.children_by_field_name("body"))) for on, case in cases
+        ]
+        return [s.Do(expression(_field(node, "value")), quote), s.Switch(arms)]
     if what == "return_statement":
-        return [("exit", "return", expression(inner[0] if inner else None), quote)]
+        return [s.Exit(expression(inner[0] if inner else None), quote, "return")]
     if what == "throw_statement":
-        return [("assert", THROWN, quote), ("exit", "raise", expression(inner[0]), quote)]
+        return [s.Assert(THROWN, quote), s.Exit(expression(inner[0]), quote, "raise")]
     if what in ("break_statement", "continue_statement"):
-        return [("exit", what.partition("_")[0], NOTHING, quote)]
+        return [s.Exit(NOTHING, quote, what.partition("_")[0])]
     return _imports(node) if what == "import_statement" else []
 
 
-def _effect(node: Node, quote: Quote) -> list[Term]:
+def _effect(node: Node, quote: Callable[[], str]) -> list[Statement]:
     while node.type == "parenthesized_expression":
         node = parts(node)[0]
     if node.type == "sequence_expression":
         return [lowered for part in parts(node) for lowered in _effect(part, quote)]
     lowered = expression(node)
-    if kind(lowered) == "assign":
-        return [("bind", *lowered[1:], quote, False)]
-    if node.type == "await_expression" and kind(lowered) == "name":
-        return [MAY_RAISE]
+    if isinstance(lowered, Assignment):
+        return [s.Bind(lowered.value, quote, lowered.target, declares=False)]
+    if node.type == "await_expression" and isinstance(lowered, t.Name):
+        return [s.MayRaise()]
     names = dotted(lowered)
     promised = {"resolves", "rejects", "then", "eventually"} & set(names) or (
         "expect" in names[2:] and "end" not in names
     )
     if promised and node.type != "await_expression" and not re.search(r"\bdone\b", text(node)):
-        return [("guard", ("unawaited",), [("do", lowered, quote)])]
-    return [("do", lowered, quote)]
+        return [s.Guarded(UNAWAITED, [s.Do(lowered, quote)])]
+    return [s.Do(lowered, quote)]
 
 
-def _loop(node: Node) -> list[Term]:
+def _loop(node: Node) -> list[Statement]:
     body = _statement(_field(node, "body"))
     if node.type == "for_in_statement":
-        return [("loop", _target(_field(node, "left")), expression(_field(node, "right")), body)]
+        return [s.Loop(_target(_field(node, "left")), expression(_field(node, "right")), body)]
     start = _statement(_field(node, "initializer"))
     test = _field(node, "condition")
     if test is None or test.type == "empty_statement" or node.type == "do_statement":
-        return [*start, ("loop", None, None, body)]
+        return [*start, s.Loop(None, UNKNOWN, body)]
     condition = expression(parts(test)[0] if test.type == "expression_statement" else test)
-    if len(start) == 1 and start[0][0] == "bind" and start[0][2] == ("lit", "number", 0):
-        match condition:
-            case ("cmp", "<", counter, ("attr", table, "length")):
-                return [("loop", counter, table, body)]
-            case ("cmp", "<", counter, end):
-                count = ("call", ("import", "range"), ("list", end), ("dict",))
-                return [("loop", counter, count, body)]
-    return [*start, ("if", condition, [("loop", None, None, body)], [])]
+    match start, condition:
+        case [s.Bind(value=Literal(type="number", value=0))], t.Comparison(
+            operator="<", left=counter, right=end
+        ):
+            if isinstance(end, t.Attribute) and end.name == "length":
+                return [s.Loop(counter, end.of, body)]
+            return [s.Loop(counter, t.Call(t.Import(("range",)), [end], []), body)]
+    return [*start, s.If(condition, [s.Loop(None, UNKNOWN, body)], [])]
 
 
-def _try(node: Node) -> list[Term]:
+def _try(node: Node) -> list[Statement]:
     handler = _field(node, "handler")
     final = _statement(_field(node, "finalizer"))
     caught = _field(handler, "body") if handler else None
     rethrows = any(
         _FAILS.match(text(one).removeprefix("assert.").removeprefix("expect.")) for one in parts(caught)
     )
-    returns = any(last[0] == "exit" for one in final for last in one[1][-1:])
+    returns = any(
+        isinstance(last, s.Exit) for one in final if isinstance(one, s.Block) for last in one.body[-1:]
+    )
     swallows = SWALLOWS_ALL if (handler and not rethrows) or returns else None
-    lowered: list[Term] = [("attempt", swallows, _statement(_field(node, "body")))]
+    lowered: list[Statement] = [s.Attempt(swallows, _statement(_field(node, "body")))]
     if handler:
-        error = ("bind", _target(_field(handler, "parameter")), UNKNOWN, str, True)
-        lowered.append(("guard", ("handler",), [("block", [error, *_statement(caught)])]))
+        caught_as = _field(handler, "parameter")
+        error = s.Bind(UNKNOWN, str, _target(caught_as) if caught_as else None)
+        lowered.append(s.Guarded(Condition("handler", NOTHING), [s.Block([error, *_statement(caught)])]))
     return lowered + final
 
 
 def swallows(handler: Term) -> bool:
     """Whether a function given to a promise's `catch` lets the error go."""
-    return isinstance(handler, Function) and not any(
-        step[0] == "assert"
-        or step[0] in ("do", "exit")
-        and dotted(step[-2])[-1] in ("fail", "done", "reject")
+    return isinstance(handler, t.Function) and not any(
+        isinstance(step, s.Assert)
+        or (isinstance(step, (s.Do, s.Exit)) and dotted(step.value)[-1] in ("fail", "done", "reject"))
         for step in handler.body()
     )
 
 
-def _module(source: str) -> Term:
-    return ("import", *source.removeprefix("node:").split("/"))
+def _module(source: str) -> t.Import:
+    return t.Import(tuple(source.removeprefix("node:").split("/")))
 
 
-def _imports(node: Node) -> list[Term]:
+def _imports(node: Node) -> list[Statement]:
     module = _module(text(_field(node, "source"))[1:-1])
     bound = []
     for clause in (one for child in parts(node) if child.type == "import_clause" for one in parts(child)):
         if clause.type == "named_imports":
             for names in map(parts, parts(clause)):
-                bound += [(text(names[-1]), (*module, text(names[0])))] if names else []
+                bound += [(text(names[-1]), t.Import((*module.path, text(names[0]))))] if names else []
         else:
             bound.append((text((parts(clause) or [clause])[-1]), module))
-    return [("bind", ("name", name), path, _quote(node), True) for name, path in bound]
+    return [s.Bind(path, _quote(node), t.Name(name)) for name, path in bound]
 
 
 def _key(node: Node | None) -> Term:
     if node and node.type.endswith(("identifier", "identifier_pattern")):
         return string(text(node))
     key = expression(node)
-    return string(str(key[2])) if kind(key) == "lit" else key
+    return string(str(key.value)) if isinstance(key, Literal) else key
+
+
+def _taken(pattern: Node, part: Node, position: int) -> int | str | None:
+    """The position or the member of a value that one part of a pattern takes."""
+    if pattern.type == "array_pattern":
+        return None if part.type == "rest_pattern" else position
+    return text_of(_key(_field(part, "key") or _field(part, "left") or part))
 
 
 def _target(node: Node | None) -> Term:
     if node is None:
-        return None
-    if node.type == "array_pattern":
-        return (
-            "unpack",
-            *[(None if p.type == "rest_pattern" else i, _target(p)) for i, p in enumerate(parts(node))],
-        )
-    if node.type == "object_pattern":
-        keys = [_key(_field(p, "key") or _field(p, "left") or p) for p in parts(node)]
-        names = [key[2] if literals.is_string(key) else None for key in keys]
-        return ("unpack", *zip(names, map(_target, parts(node)), strict=True))
+        return NOTHING
+    if node.type in ("array_pattern", "object_pattern"):
+        keys = [_taken(node, part, position) for position, part in enumerate(parts(node))]
+        return t.Unpack(keys, list(map(_target, parts(node))))
     if node.type == "pair_pattern":
         return _target(_field(node, "value"))
     if node.type in ("assignment_pattern", "object_assignment_pattern", "rest_pattern"):
@@ -193,32 +206,32 @@ def _target(node: Node | None) -> Term:
     return expression(node)
 
 
-def _function(node: Node) -> Function:
+def _function(node: Node) -> t.Function:
     single = _field(node, "parameter")
-    parameters: list[tuple[Term, Term]] = []
+    parameters = []
     for parameter in [single] if single else parts(_field(node, "parameters")):
         pattern = _field(parameter, "pattern") or parameter
         default = _field(parameter, "value") or _field(parameter, "right")
         if pattern.type != "this":
-            target = ("spread", _target(pattern)) if pattern.type == "rest_pattern" else _target(pattern)
-            parameters.append((target, default and expression(default)))
+            target = t.Spread(_target(pattern)) if pattern.type == "rest_pattern" else _target(pattern)
+            parameters.append(t.Parameter(target, expression(default) if default else UNKNOWN))
     body = _field(node, "body")
     if body is None or body.type == "statement_block":
-        return Function(parameters, lambda: block(parts(body)))
-    return Function(parameters, lambda: [("exit", "return", expression(body), _quote(body))])
+        return t.Function(parameters, lambda: block(parts(body)))
+    return t.Function(parameters, lambda: [s.Exit(expression(body), _quote(body), "return")])
 
 
 def _class(node: Node) -> Term:
     members = parts(_field(node, "body"))
-    return ("class", *[_function(member) for member in members if member.type == "method_definition"])
+    return t.Syntax([_function(member) for member in members if member.type == "method_definition"], "class")
 
 
 def _member(node: Node) -> Term:
     if node.type == "spread_element":
         return expression(node)
     if node.type == "method_definition":
-        return ("pair", _key(_field(node, "name")), _function(node))
-    return ("pair", _key(_field(node, "key") or node), expression(_field(node, "value") or node))
+        return t.Pair(_key(_field(node, "name")), _function(node))
+    return t.Pair(_key(_field(node, "key") or node), expression(_field(node, "value") or node))
 
 
 def _call(node: Node) -> Term:
@@ -228,26 +241,28 @@ def _call(node: Node) -> Term:
     else:
         arguments = [expression(argument) for argument in parts(given)]
     if named and named.type in ("identifier", "import") and text(named) in ("require", "import"):
-        if arguments and literals.is_string(arguments[0]):
-            return _module(arguments[0][2])
-    return ("call", expression(named), ("list", *arguments), ("dict",))
+        if arguments and (source := text_of(arguments[0])) is not None:
+            return _module(source)
+    return t.Call(expression(named), arguments, [])
 
 
 def _operation(node: Node) -> Term:
     symbol = text(_field(node, "operator"))
     operands = [expression(part) for part in parts(node)]
     if node.type == "assignment_expression":
-        return ("assign", _target(parts(node)[0]), operands[-1])
+        return Assignment(_target(parts(node)[0]), operands[-1])
     if node.type in ("augmented_assignment_expression", "update_expression"):
-        return ("assign", operands[0], ("op", symbol[:-1], *operands))
-    if symbol in _LOGICAL:
-        word = _LOGICAL[symbol]
-        return (word, *[one for part in operands for one in (part[1:] if kind(part) == word else [part])])
-    if symbol == "!":
-        return ("not", operands[0])
-    if symbol == "-" and len(operands) == 1 and kind(operands[0]) == "lit" and operands[0][1] == "number":
-        return ("lit", "number", -operands[0][2]) if operands[0][2] else ("op", "-", operands[0])
-    return ("cmp" if symbol in _COMPARISONS else "op", symbol, *operands)
+        return Assignment(operands[0], t.Operation(operands, symbol[:-1]))
+    match symbol, operands:
+        case "&&" | "||" | "??", _:
+            return t.flattened({"&&": t.And, "||": t.Or, "??": _Coalesce}[symbol], operands)
+        case "!", [operand]:
+            return t.Not(operand)
+        case "-", [Literal(type="number", value=int() | float() as number)] if number:
+            return Literal("number", -number)
+        case _, [left, right] if symbol in _COMPARISONS:
+            return t.Comparison(symbol, left, right)
+    return t.Operation(operands, symbol)
 
 
 def expression(node: Node | None) -> Term:
@@ -255,27 +270,24 @@ def expression(node: Node | None) -> Term:
         return NOTHING
     what = node.type
     if what in _NAMES:
-        return UNDEFINED if text(node) == "undefined" else ("name", text(node))
+        return UNDEFINED if text(node) == "undefined" else t.Name(text(node))
     if what == "member_expression":
-        return ("attr", expression(_field(node, "object")), text(_field(node, "property")))
+        return t.Attribute(expression(_field(node, "object")), text(_field(node, "property")))
     if what in ("call_expression", "new_expression"):
         return _call(node)
     if what == "string":
         return string(literals.unescaped(text(node)[1:-1]))
     if what == "number":
         return literals.number(text(node))
-    if what in _CONSTANTS or what == "undefined":
-        return _CONSTANTS.get(what, UNDEFINED)
+    if what in CONSTANTS:
+        return CONSTANTS[what]
     if what in _FUNCTIONS:
         return _function(node)
     if what == "template_string":
         return literals.template(node, expression)
     if what == "regex":
-        return (
-            "lit",
-            "regex",
-            text(_field(node, "pattern")) + "/" + "".join(sorted(text(_field(node, "flags")))),
-        )
+        flags = "".join(sorted(text(_field(node, "flags"))))
+        return Literal("regex", f"{text(_field(node, 'pattern'))}/{flags}")
     if what in ("jsx_element", "jsx_self_closing_element"):
         return literals.jsx(node, expression)
     if what.endswith(("binary_expression", "unary_expression", "assignment_expression", "update_expression")):
@@ -285,10 +297,14 @@ def expression(node: Node | None) -> Term:
         return expression(inner[-1 if what == "type_assertion" else 0] if inner else None)
     if what == "subscript_expression":
         of, key = expression(_field(node, "object")), expression(_field(node, "index"))
-        return ("attr", of, key[2]) if literals.is_string(key) else ("index", of, key)
+        return t.Index(of, key) if (name := text_of(key)) is None else t.Attribute(of, name)
     if what == "object":
-        return ("dict", *map(_member, inner))
+        return t.Dict(list(map(_member, inner)))
     if what == "class":
         return _class(node)
-    renamed = {"array": "list", "spread_element": "spread", "ternary_expression": "choice"}
-    return (renamed.get(what, what), *map(expression, inner))
+    if what == "spread_element":
+        return t.Spread(expression(inner[0]))
+    lowered = list(map(expression, inner))
+    if what == "array":
+        return t.List(lowered)
+    return t.Choice(lowered) if what == "ternary_expression" else t.Syntax(lowered, what)

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
+from harness.assertions import terms as t
 from harness.assertions.tables import show
-from harness.assertions.terms import kind, unwrap
-
-if TYPE_CHECKING:
-    from harness.assertions.terms import Term
+from harness.assertions.terms import Term, text_of, unwrap
 
 HOLE = "\0"
 SEPARATOR = " > "
@@ -19,20 +16,22 @@ _PLACEHOLDER = re.compile(r"%%|%[sdifjoOpc#$]|\$(?:#|\w+(?:\.\w+)*)")
 def pattern(title: Term, formatted: bool, depth: int = 20) -> str:
     """The title, with `HOLE` for whatever is filled in at run time."""
     title = unwrap(title)
-    if kind(title) == "lit" and title[1] == "str" and formatted:
-        return _PLACEHOLDER.sub(lambda found: "%" if found[0] == "%%" else HOLE, title[2])
-    if kind(title) == "lit" and title[1] in ("str", "number"):
-        return str(title[2])
-    if depth and (kind(title) == "text" or (kind(title) == "op" and title[1] == "+")):
-        pieces = [piece for piece in title[1:] if not isinstance(piece, str)]
-        # `${a + b}` may be a sum.
-        if kind(title) == "text" or any(
-            kind(p) in ("text", "op") or p[:2] == ("lit", "str") for p in pieces if kind(p)
-        ):
-            return "".join(
-                pattern(piece, formatted, depth - 1 if kind(piece) else depth // 4) for piece in pieces
-            )
-    return HOLE
+    if formatted and (text := text_of(title)):
+        return _PLACEHOLDER.sub(lambda found: "%" if found[0] == "%%" else HOLE, text)
+    if isinstance(title, t.Literal) and title.type in ("str", "number"):
+        return str(title.value)
+    if not depth or not (isinstance(title, t.Text) or _joins_text(title)):
+        return HOLE
+    return "".join(
+        pattern(piece, formatted, depth - 1 if isinstance(piece, t.Expression) else depth // 4)
+        for piece in t.parts_of(title)
+    )
+
+
+def _joins_text(term: Term) -> bool:
+    """`${a + b}` may be a sum, so one side must look like text."""
+    sides = term.parts if isinstance(term, t.Operation) and term.operator == "+" else []
+    return any(isinstance(side, (t.Text, t.Operation)) or text_of(side) is not None for side in sides)
 
 
 def fillings(title: str, name: str) -> list[str] | None:
@@ -60,11 +59,12 @@ def fillings(title: str, name: str) -> list[str] | None:
 def words(row: Term, depth: int = 3) -> set[str]:
     """How the values in a table's row would read in a title."""
     row = unwrap(row)
-    if kind(row) == "lit":
-        spelled = {"none": "null", "undefined": "undefined", "bool": str(row[2]).lower()}
-        return {" ".join(row[2].split()) if row[1] == "str" else spelled.get(row[1]) or show(row)}
-    if depth and kind(row) in ("list", "dict", "pair"):
-        return {word for cell in row[1:] for word in words(cell, depth - 1)}
+    if isinstance(row, t.Literal):
+        written = str(row.value)
+        spelled = {"none": "null", "undefined": "undefined", "bool": written.lower()}
+        return {" ".join(written.split()) if row.type == "str" else spelled.get(row.type) or show(row)}
+    if depth and isinstance(row, (t.List, t.Dict, t.Pair)):
+        return {word for cell in t.parts_of(row) for word in words(cell, depth - 1)}
     return set()
 
 
@@ -79,5 +79,5 @@ def rows_for(filled: list[str], rows: list[Term]) -> list[Term]:
 
 def _in_order(row: Term, filled: list[str]) -> bool:
     row = unwrap(row)
-    cells = iter(row[1:] if kind(row) == "list" else ())
+    cells = iter(row.parts if isinstance(row, t.List) else ())
     return all(any(word in words(cell) for cell in cells) for word in filled)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from harness.assertions.likeness import Likeness
+from harness.assertions.equivalence import Equivalence
+from harness.assertions.nodes import Guard
+from harness.assertions.statements import Condition, Each
 from harness.assertions.tables import cells, rows, show
-from harness.assertions.terms import kind, variables
+from harness.assertions.terms import Comparison, List, Literal, Term, variables
+from harness.assertions.traces import Check, Trace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-
-    from harness.assertions.terms import Check, Term, Trace
 
 _LONGEST_QUOTE = 100
 _NEW_GUARD = {
@@ -26,16 +27,18 @@ def loss(before: list[Trace], after: list[Trace], name: str) -> str:
         return ""
     for position, old in enumerate(before):
         # Tests that share a title may have been reordered, so any of them may hold the assertions.
-        accounts = [_Comparison(old, new, name).loss() for new in after]
+        accounts = [_Versions(old, new, name).loss() for new in after]
         if all(accounts):
             return accounts[min(position, len(accounts) - 1)]
     return ""
 
 
-class _Comparison:
+class _Versions:
+    """One test, before and after."""
+
     def __init__(self, old: Trace, new: Trace, name: str) -> None:
         self.old, self.new, self.name = old, new, name
-        self.likeness = Likeness(old, new)
+        self.equivalence = Equivalence(old, new)
         self._tables: dict[tuple[int, int], str] = {}
 
     def loss(self) -> str:
@@ -46,70 +49,72 @@ class _Comparison:
         if not lost:
             return self._swapped(partners)
         check = old[lost[0]]
-        alike = (other for other in spare if self.likeness.claims(check.claim, other.claim))
+        alike = (other for other in spare if self.equivalence.claims(check.claim, other.claim))
         reason = next((self._weakening(check, other) for other in alike), "is changed or gone")
         more = f" (and {len(lost) - 1} more)" if len(lost) > 1 else ""
         return f"{_quoted(check.quote())} {reason}{more}"
 
     def _keeps(self, old: Check, new: Check) -> bool:
-        return self.likeness.claims(old.claim, new.claim) and not self._weakening(old, new)
+        return self.equivalence.claims(old.claim, new.claim) and not self._weakening(old, new)
 
     def _swapped(self, partners: dict[int, int]) -> str:
         """Order is free, except between assertions that want different values of one subject in turn."""
-        latest: dict[str, Check] = {}
-        order: dict[str, int] = {}
-        for j in sorted(partners):
-            check = self.old.checks[partners[j]]
-            claim = check.claim
-            if kind(claim) == "cmp" and claim[1] in ("==", "===", "equal") and kind(claim[3]) == "lit":
-                subject = check.quote().rpartition(show(claim[3]))[0]
-                other = latest.get(subject)
-                if subject and other and order[subject] > partners[j] and other.claim[3] != claim[3]:
-                    stepped = _is_later_state(other.claim[2], claim[2])
-                    if stepped and other.guards == check.guards:
-                        return f"{_quoted(check.quote())} is changed or gone"
-                latest[subject], order[subject] = check, partners[j]
+        latest: dict[str, tuple[int, Comparison]] = {}
+        for _, place in sorted(partners.items()):
+            check = self.old.checks[place]
+            match check.claim:
+                case Comparison(operator="==" | "===" | "equal", right=Literal() as wanted) as claim:
+                    subject = check.quote().rpartition(show(wanted))[0]
+                    other_place, other = latest.get(subject, (place, claim))
+                    if subject and other_place > place and other.right != wanted:
+                        stepped = _is_later_state(other.left, claim.left)
+                        if stepped and self.old.checks[other_place].guards == check.guards:
+                            return f"{_quoted(check.quote())} is changed or gone"
+                    latest[subject] = place, claim
         return ""
 
     def _weakening(self, old: Check, new: Check) -> str:
         """How the way to an assertion lets more through than it did, if it does."""
         for guard in old.guards:
-            if kind(guard) == "each" and rows(guard[2]):
-                losses = [self._lost_row(guard, other) for other in new.guards if kind(other) == "each"]
+            if isinstance(guard, Each) and rows(guard.table):
+                losses = [self._lost_row(guard, other) for other in new.guards if isinstance(other, Each)]
                 if all(losses):
                     return losses[-1] if losses else "no longer runs for each row of its table"
         for guard in new.guards:
             if not any(self._same_guard(other, guard) for other in old.guards):
-                if kind(guard) == "each" and rows(guard[2]):
+                if isinstance(guard, Each) and rows(guard.table):
                     continue
-                return _NEW_GUARD.get(kind(guard), "may now be skipped: the way to it has a new condition")
+                account = _NEW_GUARD.get(guard.kind) if isinstance(guard, Condition) else None
+                return account or "may now be skipped: the way to it has a new condition"
         return ""
 
-    def _same_guard(self, old: Term, new: Term) -> bool:
-        if kind(old) != kind(new):
-            return False
-        return self.likeness.claims(*(guard[2] if guard[0] == "each" else guard[-1] for guard in (old, new)))
+    def _same_guard(self, old: Guard, new: Guard) -> bool:
+        if isinstance(old, Condition) and isinstance(new, Condition):
+            return old.kind == new.kind and self.equivalence.claims(old.on, new.on)
+        return (
+            isinstance(old, Each) and isinstance(new, Each) and self.equivalence.claims(old.table, new.table)
+        )
 
-    def _lost_row(self, old: Term, new: Term) -> str:
+    def _lost_row(self, old: Each, new: Each) -> str:
         key = (id(old), id(new))
         if key not in self._tables:
-            wanted = self.old.select(self.name, old, rows(old[2]) or [])
-            found = rows(new[2]) or []
+            wanted = self.old.select(self.name, old, rows(old.table) or [])
+            found = rows(new.table) or []
             self._tables[key] = ""
             for position, row in enumerate(wanted):
                 nearest = found[position:] + found[:position]
-                if not any(self._same_row(row, old[1], other, new[1]) for other in nearest):
+                if not any(self._same_row(row, old.columns, other, new.columns) for other in nearest):
                     self._tables[key] = f"has its case {_quoted(show(row))} changed or gone"
                     break
         return self._tables[key]
 
-    def _same_row(self, old: Term, columns: tuple[str, ...], new: Term, now: tuple[str, ...]) -> bool:
+    def _same_row(self, old: Term, columns: list[str], new: Term, now: list[str]) -> bool:
         before, after = cells(old, len(columns)), cells(new, len(now))
         if len(before) == len(columns) and len(after) == len(now) and all(columns):
             # Columns may be added, moved or renamed.
             places = [now.index(name) if name in now else i for i, name in enumerate(columns)]
             after = [after[place] for place in places if place < len(after)]
-        return self.likeness.claims(("list", *before), ("list", *after))
+        return self.equivalence.claims(List(before), List(after))
 
 
 def _is_later_state(first: Term, second: Term) -> bool:

@@ -4,37 +4,45 @@ from __future__ import annotations
 
 import ast
 import warnings
+from functools import cache, lru_cache
 
 from harness.assertions import python_claims
-from harness.assertions.python_syntax import block, expression, function
-from harness.assertions.tables import cells, rows
-from harness.assertions.terms import UNKNOWN, Scope, Trace, Var, dotted, kind, string, unwrap
+from harness.assertions import terms as t
+from harness.assertions.python_syntax import Around, block, expression, function
+from harness.assertions.statements import Each
+from harness.assertions.tables import cells, is_printable, rows
+from harness.assertions.terms import UNKNOWN, Scope, Term, Var, dotted, unwrap
+from harness.assertions.traces import Trace
 from harness.assertions.tracing import Tracer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from harness.assertions.terms import Term
-
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
 _SET_UP = ("setUpClass", "setup_class", "setUp", "asyncSetUp", "setup_method", "setup")
 _LOGGERS = ("logging", "logger", "log", "LOGGER", "LOG")
 
 
+class _Parametrized(Each):
+    """The table of a `parametrize` mark, whose rows pytest runs as tests of their own."""
+
+    def __init__(self, columns: list[str], table: Term, ids: Term) -> None:
+        self.columns, self.table, self.ids = columns, table, ids
+
+
 class PythonFile(Tracer):
-    def __init__(self, source: bytes) -> None:
+    def __init__(self, path: str, source: bytes) -> None:
         super().__init__()
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            module = ast.parse(source)
+        module = _parse(source)
         self._top = _definitions(module.body)
         self._traces: dict[str, list[Trace]] = {}
+        # A class's methods are lowered once, and not again for each of its tests.
+        self._function = cache(function)
         self._module = self.scope
         self.run(block(module.body))
-        self._module_trace = self.trace
 
-    def claims(self, call: Term) -> list[Term]:
+    def claims(self, call: t.Call) -> list[Term]:
         return python_claims.claims(call)
 
     def is_quiet(self, callee: Term) -> bool:
@@ -44,17 +52,16 @@ class PythonFile(Tracer):
         )
 
     def value(self, source: Term) -> Term:
-        if kind(source) != "around":
+        if not isinstance(source, Around):
             return super().value(source)
         # `with pytest.raises(E): f()` says something of `f()`, so that becomes its subject.
         checks, first = self.trace.checks, len(self.trace.checks)
-        action = self.value(source[2])
+        action = self.value(source.action)
         del checks[first:]
-        context = self.value(source[1])
-        if kind(context) == "claimed" and checks and kind(checks[-1].claim) == "expect":
-            claim = checks[-1].claim
-            checks[-1].claim = (*claim[:2], action, *claim[3:])
-        return ("caught",)
+        context = self.value(source.context)
+        if isinstance(context, t.Claimed) and checks and isinstance(claim := checks[-1].claim, t.Expectation):
+            checks[-1].claim = t.Expectation(claim.matcher, action, claim.arguments, claim.options)
+        return t.Syntax([], "caught")
 
     def traces(self, name: str) -> list[Trace]:
         test = name.partition("[")[0]
@@ -83,11 +90,11 @@ class PythonFile(Tracer):
         self.scope = Scope(self._module, trace)
         instance = self._instance(members) if len(path) > 1 else None
         marked = [self.value(expression(mark)) for mark in marks + test.decorator_list]
-        for inherited in (self._module.names.get("pytestmark"), self.scope.names.get("pytestmark")):
-            found = unwrap(inherited)
-            marked += found[1:] if kind(found) == "list" else [found]
+        for scope in (self._module, self.scope):
+            found = unwrap(scope.names.get("pytestmark", UNKNOWN))
+            marked += found.parts if isinstance(found, t.List) else [found]
         tables = [table for table in map(_table, marked) if table]
-        given = {column for table in tables for column in table[1]}
+        given = {column for table in tables for column in table.columns}
         fixtures = {
             parameter.arg: self._fixture(parameter.arg, members, tables)
             for parameter in test.args.args + test.args.kwonlyargs
@@ -95,7 +102,7 @@ class PythonFile(Tracer):
         }
         trace.checks.clear()
         trace.can_fail = False
-        self.guards = tuple(table for table in tables if rows(table[2]))
+        self.guards = tuple(table for table in tables if rows(table.table))
         self.enter(self._method(test, instance), [], fixtures)
         trace.can_fail &= bool(trace.checks) or not _forgets_to_assert(test)
         return [trace]
@@ -114,8 +121,7 @@ class PythonFile(Tracer):
         return line
 
     def _method(self, node: _Definition, instance: Var | None) -> Var:
-        method = Var(node.name)
-        method.closure = (function(node), self._module)
+        method = Var(node.name, closure=t.Closure(self._function(node), self._module))
         if not any(isinstance(mark, ast.Name) and mark.id == "staticmethod" for mark in node.decorator_list):
             method.receiver = instance
         return method
@@ -134,24 +140,32 @@ class PythonFile(Tracer):
             if isinstance(method, Var) and method.closure:
                 self.enter(method, [], {})
         # Fixtures and other tests may change these, so they are no constants of this test.
-        self.scope.owner = self._module_trace
+        self.scope.owner = self.top_level
         for member in self.scope.names.values():
             if isinstance(member, Var):
                 member.owner = None
         return instance
 
-    def _fixture(self, name: str, members: dict[str, ast.stmt], tables: list[Term]) -> Term:
+    def _fixture(self, name: str, members: dict[str, ast.stmt], tables: list[Each]) -> Term:
         """What a fixture of this file gives. Its `params` join the test's tables."""
         node = members.get(name) or self._top.get(name)
         if not isinstance(node, _Definition):
             return UNKNOWN
         for mark in map(expression, node.decorator_list):
-            params = _keyword(self.value(mark), "params") if kind(mark) == "call" else None
-            if params:
-                tables.append(("each", (name,), params))
-        returned, done = self.enter(self._method(node, None), None, {})
-        given = returned + [term[1] for term in done if kind(term) == "Yield"]
-        return Var(name, ("returns", *given)) if given else UNKNOWN
+            if isinstance(mark, t.Call) and (params := _keyword(self.value(mark), "params")):
+                tables.append(Each([name], params))
+        frame = self.enter(self._method(node, None), [], {})
+        yields = [term for term in frame.worked if isinstance(term, t.Syntax) and term.kind == "Yield"]
+        given = frame.returned + [part for term in yields for part in term.parts]
+        return Var(name, t.Returns(given)) if given else UNKNOWN
+
+
+# A commit that adds a test has the same source read twice: for what changed, and for empty tests.
+@lru_cache(maxsize=2)
+def _parse(source: bytes) -> ast.Module:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(source)
 
 
 def _forgets_to_assert(test: _Definition) -> bool:
@@ -181,27 +195,30 @@ def _definitions(body: list[ast.stmt]) -> dict[str, ast.stmt]:
     return found
 
 
-def _keyword(call: Term, name: str) -> Term:
-    pairs = call[3][1:] if kind(call) == "call" else ()
-    return next((pair[2] for pair in pairs if pair[1] == string(name)), None)
+def _keyword(call: Term, name: str) -> Term | None:
+    keywords = call.keywords if isinstance(call, t.Call) else []
+    return next(
+        (one.value for one in keywords if isinstance(one, t.Pair) and t.text_of(one.key) == name), None
+    )
 
 
-def _table(mark: Term) -> Term:
-    """The guard for a `parametrize` mark, with its `ids` between columns and rows left to `_select`."""
+def _table(mark: Term) -> Each | None:
+    """The guard for a `parametrize` mark."""
     mark = unwrap(mark)
-    if kind(mark) != "call" or dotted(mark)[-1] != "parametrize":
+    if not isinstance(mark, t.Call) or dotted(mark)[-1] != "parametrize":
         return None
-    given = [*mark[2][1:], None, None]
-    names, table = unwrap(_keyword(mark, "argnames") or given[0]), _keyword(mark, "argvalues") or given[1]
-    parts = [unwrap(part) for part in names[1:]] if kind(names) == "list" else [names]
-    spelled = ",".join(part[2] if kind(part) == "lit" and part[1] == "str" else "" for part in parts)
-    columns = tuple(column.strip() for column in spelled.split(",") if column.strip())
-    return table and ("each", columns, table, _keyword(mark, "ids"))
+    given = dict(zip(("argnames", "argvalues"), mark.arguments, strict=False))
+    names = unwrap(_keyword(mark, "argnames") or given.get("argnames", UNKNOWN))
+    table = _keyword(mark, "argvalues") or given.get("argvalues")
+    parts = names.parts if isinstance(names, t.List) else [names]
+    spelled = ",".join(t.text_of(unwrap(part)) or "" for part in parts)
+    columns = [column.strip() for column in spelled.split(",") if column.strip()]
+    return _Parametrized(columns, table, _keyword(mark, "ids") or UNKNOWN) if table else None
 
 
-def _select(name: str, table: Term, found: list[Term]) -> list[Term]:
+def _select(name: str, table: Each, found: list[Term]) -> list[Term]:
     """The row that `test[ID]` runs, as its other rows may belong to other features. All, if unclear."""
-    if len(table) < 4 or not name.endswith("]"):
+    if not isinstance(table, _Parametrized) or not name.endswith("]"):
         return found
     case = f"-{name.partition('[')[2][:-1]}-"
     labels = [_label(table, row, position) for position, row in enumerate(found)]
@@ -209,14 +226,18 @@ def _select(name: str, table: Term, found: list[Term]) -> list[Term]:
     return exact or [row for row, label in zip(found, labels, strict=True) if f"-{label}-" in case] or found
 
 
-def _label(table: Term, row: Term, position: int) -> str:
-    _, columns, _, ids = table
-    ids = unwrap(ids)
-    own = _keyword(unwrap(row), "id") or (ids[1:][position:][:1] if kind(ids) == "list" else ())
-    values = [own] if kind(own) == "lit" else list(own) if isinstance(own, tuple) and own else None
+def _label(table: _Parametrized, row: Term, position: int) -> str:
+    """The id that pytest gives a row."""
+    own, ids = _keyword(unwrap(row), "id"), unwrap(table.ids)
+    values = cells(row, len(table.columns))
+    if isinstance(own, t.Expression):
+        values = [own]
+    elif not own and isinstance(ids, t.List) and position < len(ids.parts):
+        values = [ids.parts[position]]
     parts = []
-    for column, cell in zip(columns or ("",), values or cells(row, len(columns)), strict=False):
-        cell = unwrap(cell)
-        plain = kind(cell) == "lit" and not (isinstance(cell[2], int) and cell[2].bit_length() > 200)
-        parts.append(str(cell[2]).encode("unicode_escape").decode() if plain else f"{column}{position}")
+    for column, cell in zip(table.columns or [""], map(unwrap, values), strict=False):
+        if isinstance(cell, t.Literal) and is_printable(cell):
+            parts.append(str(cell.value).encode("unicode_escape").decode())
+        else:
+            parts.append(f"{column}{position}")
     return "-".join(parts)

@@ -4,22 +4,15 @@ from __future__ import annotations
 
 import ast
 
-from harness.assertions.terms import (
-    CALLBACK,
-    FAIL,
-    MAY_RAISE,
-    NOTHING,
-    SWALLOWS_ALL,
-    SWALLOWS_ASSERTIONS,
-    UNKNOWN,
-    Function,
-    kind,
-    string,
-)
+from harness.assertions import statements as s
+from harness.assertions import terms as t
+from harness.assertions.nodes import Statement
+from harness.assertions.statements import CALLBACK, SWALLOWS_ALL, SWALLOWS_ASSERTIONS, Condition
+from harness.assertions.terms import FAIL, NOTHING, UNKNOWN, Term, string
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from harness.assertions.terms import Quote, Term
+    from collections.abc import Callable, Iterable
 
 _SYMBOLS = {
     "Eq": "==",
@@ -38,31 +31,41 @@ _SYMBOLS = {
     "Div": "/",
 }
 _EXPECTS_ERROR = ("raises", "assertraises", "assert_raises", "warns", "assertwarns", "assert_warns")
+_LOOP_ELSE = Condition("loop-else", NOTHING)
+# `except*` came with Python 3.11.
+_TRY: tuple[type[ast.Try], ...] = (ast.Try, getattr(ast, "TryStar", ast.Try))
 
 
-def block(nodes: list[ast.stmt]) -> list[Term]:
+class Around(t.Expression):
+    """The context of a `with` that expects an error, and the expression that is meant to raise it."""
+
+    def __init__(self, context: Term, action: Term) -> None:
+        self.context, self.action = context, action
+
+
+def block(nodes: list[ast.stmt]) -> list[Statement]:
     return [lowered for node in nodes for lowered in _statement(node)]
 
 
-def function(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Function:
+def function(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> t.Function:
     spec = node.args
     positional = spec.posonlyargs + spec.args
     defaults = [None] * (len(positional) - len(spec.defaults)) + spec.defaults
-    parameters: list[tuple[Term, Term]] = [
-        (("name", name.arg), default and expression(default))
+    parameters = [
+        t.Parameter(t.Name(name.arg), expression(default) if default else UNKNOWN)
         for name, default in zip(positional + spec.kwonlyargs, defaults + spec.kw_defaults, strict=True)
     ]
     if spec.vararg:
-        parameters.insert(len(positional), (("spread", ("name", spec.vararg.arg)), None))
+        parameters.insert(len(positional), t.Parameter(t.Spread(t.Name(spec.vararg.arg))))
     if spec.kwarg:
-        parameters.append((("name", spec.kwarg.arg), None))
+        parameters.append(t.Parameter(t.Name(spec.kwarg.arg)))
     body = node.body
     if isinstance(body, list):
-        return Function(parameters, lambda: block(body))
-    return Function(parameters, lambda: [("exit", "return", expression(body), _quote(body))])
+        return t.Function(parameters, lambda: block(body))
+    return t.Function(parameters, lambda: [s.Exit(expression(body), _quote(body), "return")])
 
 
-def _quote(node: ast.AST) -> Quote:
+def _quote(node: ast.AST) -> Callable[[], str]:
     def quote() -> str:
         try:
             return ast.unparse(node).partition("\n")[0].removesuffix(":")
@@ -72,72 +75,68 @@ def _quote(node: ast.AST) -> Quote:
     return quote
 
 
-def _statement(node: ast.stmt) -> list[Term]:
+def _statement(node: ast.stmt) -> list[Statement]:
     quote = _quote(node)
     match node:
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            name = t.Name(node.name)
+            defined = s.Bind(function(node), quote, name)
+            if node.decorator_list and node.col_offset:
+                # A decorator may register a nested function with something that calls it.
+                return [defined, s.Do(t.Syntax([name], "decorated"), quote)]
+            return [defined]
         case ast.Expr(ast.Await(ast.Name())):
-            return [MAY_RAISE]
+            return [s.MayRaise()]
         case ast.Expr():
-            return [("do", expression(node.value), quote)]
+            return [s.Do(expression(node.value), quote)]
         case ast.Assert(test=ast.Call(ast.Name("all"), [ast.GeneratorExp() | ast.ListComp() as over])):
-            body: list[Term] = [("assert", expression(over.elt), quote)]
+            body: list[Statement] = [s.Assert(expression(over.elt), quote)]
             for clause in reversed(over.generators):
                 for condition in clause.ifs:
-                    body = [("if", expression(condition), body, [])]
-                body = [("loop", _target(clause.target), expression(clause.iter), body)]
-            return [("block", body)]
+                    body = [s.If(expression(condition), body, [])]
+                body = [s.Loop(_target(clause.target), expression(clause.iter), body)]
+            return [s.Block(body)]
         case ast.Assert():
             test = expression(node.test)
-            return [("assert", FAIL if kind(test) == "lit" and not test[2] else test, quote)]
+            return [s.Assert(FAIL if isinstance(test, t.Literal) and not test.value else test, quote)]
         case ast.Assign():
-            return [("bind", _target(to), expression(node.value), quote, True) for to in node.targets]
+            return [s.Bind(expression(node.value), quote, _target(to)) for to in node.targets]
         case ast.AnnAssign(value=ast.expr() as value):
-            return [("bind", _target(node.target), expression(value), quote, True)]
+            return [s.Bind(expression(value), quote, _target(node.target))]
         case ast.AugAssign():
             total = expression(ast.BinOp(node.target, node.op, node.value))
-            return [("bind", _target(node.target), total, quote, False)]
+            return [s.Bind(total, quote, _target(node.target), declares=False)]
         case ast.If():
-            return [("if", expression(node.test), block(node.body), block(node.orelse))]
+            return [s.If(expression(node.test), block(node.body), block(node.orelse))]
         case ast.For() | ast.AsyncFor():
-            loop = ("loop", _target(node.target), expression(node.iter), block(node.body))
-            return [loop, ("guard", ("loop-else",), block(node.orelse))]
+            loop = s.Loop(_target(node.target), expression(node.iter), block(node.body))
+            return [loop, s.Guarded(_LOOP_ELSE, block(node.orelse))]
         case ast.While():
-            loop = ("loop", None, None, block(node.body))
-            return [("if", expression(node.test), [loop], []), ("guard", ("loop-else",), block(node.orelse))]
+            loop = s.Loop(None, UNKNOWN, block(node.body))
+            return [s.If(expression(node.test), [loop], []), s.Guarded(_LOOP_ELSE, block(node.orelse))]
         case ast.With() | ast.AsyncWith():
             return _with(node)
         case ast.Match():
-            subject = expression(node.subject)
-            return [("do", subject, quote)] + [
-                ("guard", ("case", ast.dump(case.pattern)), block(case.body)) for case in node.cases
-            ]
+            cases = [(Condition("case", string(ast.dump(case.pattern))), case) for case in node.cases]
+            return [s.Do(expression(node.subject), quote), *(s.Guarded(on, block(c.body)) for on, c in cases)]
         case ast.Return():
-            return [("exit", "return", expression(node.value), quote)]
+            return [s.Exit(expression(node.value), quote, "return")]
         case ast.Break() | ast.Continue():
-            return [("exit", type(node).__name__.lower(), NOTHING, quote)]
+            return [s.Exit(NOTHING, quote, type(node).__name__.lower())]
         case ast.Raise():
-            fails = [("assert", FAIL, quote)] * (_last_name(node.exc) == "AssertionError")
-            return [*fails, ("exit", "raise", expression(node.exc), quote)]
+            raised = s.Exit(expression(node.exc), quote, "raise")
+            return [s.Assert(FAIL, quote), raised] if _last_name(node.exc) == "AssertionError" else [raised]
         case ast.Import() | ast.ImportFrom():
-            return [("bind", ("name", name), ("import", *path), quote, True) for name, path in _imports(node)]
-        case ast.FunctionDef() | ast.AsyncFunctionDef():
-            # A decorator may register the function with something that calls it.
-            handed = [("do", ("decorated", ("name", node.name)), quote)] * _is_handed_on(node)
-            return [("bind", ("name", node.name), function(node), quote, True), *handed]
+            return [s.Bind(t.Import(tuple(path)), quote, t.Name(name)) for name, path in _imports(node)]
         case ast.ClassDef():
-            methods = [
-                function(m) for m in node.body if isinstance(m, ast.FunctionDef | ast.AsyncFunctionDef)
-            ]
-            made = ("class", *map(expression, node.bases))
-            used = ("guard", CALLBACK, [("do", ("list", *methods), quote)])
-            return [("bind", ("name", node.name), made, quote, True), *[used] * bool(node.col_offset)]
+            made = s.Bind(t.Syntax(_expressions(node.bases), "class"), quote, t.Name(node.name))
+            if not node.col_offset:
+                return [made]
+            methods = [m for m in node.body if isinstance(m, ast.FunctionDef | ast.AsyncFunctionDef)]
+            return [made, s.Guarded(CALLBACK, [s.Do(t.List([function(m) for m in methods]), quote)])]
         case ast.Delete():
-            return [("do", ("delete", *map(expression, node.targets)), quote)]
-    return _try(node) if hasattr(node, "handlers") else []
-
-
-def _is_handed_on(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
-    return bool(node.decorator_list and node.col_offset)
+            return [s.Do(t.Syntax(_expressions(node.targets), "delete"), quote)]
+    return _try(node) if isinstance(node, _TRY) else []
 
 
 def _imports(node: ast.Import | ast.ImportFrom) -> list[tuple[str, list[str]]]:
@@ -153,7 +152,7 @@ def _last_name(node: ast.AST | None) -> str:
     return str(getattr(node, "attr", None) or getattr(node, "id", ""))
 
 
-def _swallowing(caught: list[ast.expr]) -> Term:
+def _swallowing(caught: list[ast.expr]) -> Condition | None:
     names = {_last_name(name) for one in caught for name in getattr(one, "elts", [one])}
     if names & {"Exception", "BaseException"}:
         return SWALLOWS_ALL
@@ -170,7 +169,7 @@ def _ends_in_failure(body: list[ast.stmt]) -> bool:
     return False
 
 
-def _try(node: Term) -> list[Term]:
+def _try(node: ast.Try) -> list[Statement]:
     guard = None
     for handler in node.handlers:
         catches = _swallowing([handler.type or ast.Name("BaseException")])
@@ -179,14 +178,16 @@ def _try(node: Term) -> list[Term]:
             break
     if any(isinstance(last, ast.Return) for last in node.finalbody):
         guard = SWALLOWS_ALL
-    lowered: list[Term] = [("attempt", guard, block(node.body))]
+    lowered: list[Statement] = [s.Attempt(guard, block(node.body))]
     for handler in node.handlers:
-        error = [("bind", ("name", handler.name), UNKNOWN, str, True)] * bool(handler.name)
-        lowered.append(("guard", ("handler", expression(handler.type)), error + block(handler.body)))
+        error = [s.Bind(UNKNOWN, str, t.Name(handler.name))] if handler.name else []
+        lowered.append(
+            s.Guarded(Condition("handler", expression(handler.type)), [*error, *block(handler.body)])
+        )
     return lowered + block(node.orelse) + block(node.finalbody)
 
 
-def _with(node: ast.With | ast.AsyncWith) -> list[Term]:
+def _with(node: ast.With | ast.AsyncWith) -> list[Statement]:
     body = block(node.body)
     quote = _quote(node)
     for item in reversed(node.items):
@@ -194,11 +195,11 @@ def _with(node: ast.With | ast.AsyncWith) -> list[Term]:
         source, name = expression(context), _last_name(context).lower()
         if isinstance(context, ast.Call) and name.startswith((*_EXPECTS_ERROR, "suppress")):
             if name != "suppress":
-                source = ("around", source, _action(node.body[-1]))
+                source = Around(source, _action(node.body[-1]))
             guard = None if "warns" in name else _swallowing(context.args)
-            body = [("attempt", guard if name == "suppress" else guard and SWALLOWS_ASSERTIONS, body)]
+            body = [s.Attempt(guard if name == "suppress" else guard and SWALLOWS_ASSERTIONS, body)]
         target = _target(item.optional_vars) if item.optional_vars else None
-        body = [MAY_RAISE, ("bind", target, source, quote, True), *body]
+        body = [s.MayRaise(), s.Bind(source, quote, target), *body]
     return body
 
 
@@ -208,97 +209,82 @@ def _action(node: ast.stmt) -> Term:
         node = node.body[-1]
     if isinstance(node, ast.Expr | ast.Assign | ast.AnnAssign | ast.Return):
         return expression(node.value)
-    return ("statement", type(node).__name__)
+    return t.Syntax([], type(node).__name__)
 
 
 def _target(node: ast.expr) -> Term:
     if not isinstance(node, ast.Tuple | ast.List):
         return _target(node.value) if isinstance(node, ast.Starred) else expression(node)
     starred = any(isinstance(part, ast.Starred) for part in node.elts)
-    return ("unpack", *[(None if starred else i, _target(part)) for i, part in enumerate(node.elts)])
+    return t.Unpack([None if starred else i for i in range(len(node.elts))], list(map(_target, node.elts)))
 
 
-def _text(node: ast.JoinedStr) -> Term:
-    parts: list[Term] = []
-    for part in map(expression, node.values):
-        if parts and parts[-1][:2] == part[:2] == ("lit", "str"):
-            parts[-1] = string(parts[-1][2] + part[2])
-        elif part != string(""):
-            parts.append(part)
-    if all(part[:2] == ("lit", "str") for part in parts):
-        return parts[0] if parts else string("")
-    return ("text", *parts)
+def _expressions(nodes: Iterable[ast.AST | None]) -> list[Term]:
+    return list(map(expression, nodes))
 
 
 def expression(node: ast.AST | None) -> Term:
     match node:
+        case ast.Name():
+            return t.Name(node.id)
         case None | ast.Constant(None):
             return NOTHING
         case ast.Constant(value):
-            return ("lit", "number" if type(value) in (int, float) else type(value).__name__, value)
-        case ast.Name():
-            return ("name", node.id)
+            return t.Literal("number" if type(value) in (int, float) else type(value).__name__, value)
         case ast.Attribute(ast.Call(ast.Name("super")), name):
-            return ("attr", ("name", "self"), f"super.{name}")
+            return t.Attribute(t.Name("self"), f"super.{name}")
         case ast.Attribute():
-            return ("attr", expression(node.value), node.attr)
-        case ast.Subscript():
-            return ("index", expression(node.value), expression(node.slice))
+            return t.Attribute(expression(node.value), node.attr)
         case ast.Call():
-            keywords = [_pair(k.arg and ast.Constant(k.arg), k.value) for k in node.keywords]
-            return ("call", expression(node.func), ("list", *map(expression, node.args)), ("dict", *keywords))
+            keywords = [_pair(ast.Constant(k.arg) if k.arg else None, k.value) for k in node.keywords]
+            return t.Call(expression(node.func), _expressions(node.args), keywords)
+        case ast.Subscript():
+            return t.Index(expression(node.value), expression(node.slice))
         case ast.List() | ast.Tuple() | ast.Set():
-            return ("set" if isinstance(node, ast.Set) else "list", *map(expression, node.elts))
+            return (t.Set if isinstance(node, ast.Set) else t.List)(list(map(expression, node.elts)))
         case ast.Dict():
-            return ("dict", *map(_pair, node.keys, node.values))
+            return t.Dict(list(map(_pair, node.keys, node.values)))
         case ast.Starred():
-            return ("spread", expression(node.value))
+            return t.Spread(expression(node.value))
         case ast.Compare():
-            sides = [expression(side) for side in (node.left, *node.comparators)]
-            links = [("cmp", _symbol(op), sides[i], sides[i + 1]) for i, op in enumerate(node.ops)]
-            return links[0] if len(links) == 1 else ("and", *links)
+            sides = _expressions([node.left, *node.comparators])
+            links: list[Term] = list(map(t.Comparison, map(_symbol, node.ops), sides, sides[1:]))
+            return links[0] if len(links) == 1 else t.And(links)
         case ast.BoolOp():
-            word = type(node.op).__name__.lower()
-            parts = [expression(part) for part in node.values]
-            return (word, *[one for part in parts for one in (part[1:] if kind(part) == word else [part])])
+            return t.flattened(t.And if isinstance(node.op, ast.And) else t.Or, _expressions(node.values))
         case ast.UnaryOp(ast.Not()):
-            return ("not", expression(node.operand))
+            return t.Not(expression(node.operand))
         case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
-            return ("lit", "number", -number)
+            return t.Literal("number", -number)
         case ast.UnaryOp():
-            return ("op", _symbol(node.op), expression(node.operand))
+            return t.Operation([expression(node.operand)], _symbol(node.op))
         case ast.BinOp():
-            return ("op", _symbol(node.op), expression(node.left), expression(node.right))
+            return t.Operation([expression(node.left), expression(node.right)], _symbol(node.op))
         case ast.Await() | ast.NamedExpr() | ast.FormattedValue(conversion=-1, format_spec=None):
             return expression(node.value)
         case ast.FormattedValue():
-            return (
-                "text",
-                expression(node.value),
-                string(str(node.conversion)),
-                expression(node.format_spec),
+            return t.Text(
+                [expression(node.value), string(str(node.conversion)), expression(node.format_spec)]
             )
         case ast.IfExp():
-            return ("choice", *map(expression, (node.test, node.body, node.orelse)))
+            return t.Choice(_expressions([node.test, node.body, node.orelse]))
         case ast.JoinedStr():
-            return _text(node)
+            return t.joined(_expressions(node.values))
         case ast.Lambda():
             return function(node)
-    found: list[Term] = [type(node).__name__]
-    for _, field in ast.iter_fields(node):
-        found += [expression(one) for one in _listed(field) if one is None or isinstance(one, ast.AST)]
+    fields = [
+        one for _, field in ast.iter_fields(node) for one in (field if isinstance(field, list) else [field])
+    ]
+    parts = _expressions([one for one in fields if one is None or isinstance(one, ast.AST)])
+    found = t.Syntax(parts, type(node).__name__)
     clauses = getattr(node, "generators", [])
     names = [n.id for clause in clauses for n in ast.walk(clause.target) if isinstance(n, ast.Name)]
-    return ("local", names, tuple(found)) if names else tuple(found)
-
-
-def _listed(field: Term) -> list[Term]:
-    return field if isinstance(field, list) else [field]
+    return t.Local(names, found) if names else found
 
 
 def _symbol(operator: ast.AST) -> str:
     return _SYMBOLS.get(type(operator).__name__, type(operator).__name__)
 
 
-def _pair(key: Term, value: ast.expr) -> Term:
-    return ("pair", expression(key), expression(value)) if key else ("spread", expression(value))
+def _pair(key: ast.expr | None, value: ast.expr) -> Term:
+    return t.Pair(expression(key), expression(value)) if key else t.Spread(expression(value))

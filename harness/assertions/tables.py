@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from harness.assertions.terms import UNKNOWN, Var, dotted, kind, unwrap
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from harness.assertions.terms import Term
+from harness.assertions import terms as t
+from harness.assertions.terms import Term, dotted, unwrap
 
 _SAME_ROWS = {"enumerate", "sorted", "reversed", "list", "tuple", "set", "frozenset", "freeze", "Map", "Set"}
 _VIEWS = {"items", "entries", "keys", "values"}
@@ -15,52 +12,54 @@ _LONGEST = 5000
 
 def rows(table: Term) -> list[Term] | None:
     """None where the table is not written out in the file."""
-    if isinstance(table, Var):
-        if table.rows is UNKNOWN:
-            table.rows = rows(table.value)
-        found: list[Term] | None = table.rows
-        return found
-    what = kind(table)
-    if what in ("list", "set", "dict"):
-        return _joined([(rows(row[1]) if kind(row) == "spread" else None) or [row] for row in table[1:]])
-    if what == "op" and table[1] == "+" and len(table) == 4:
-        sides = [rows(side) for side in table[2:]]
-        return _joined([found or [side] for found, side in zip(sides, table[2:], strict=True)])
-    if what == "altered":
-        before = rows(table[1])
-        change = table[2]
-        if before and kind(change) == "call" and dotted(change)[-1] in ("append", "push", "add"):
-            return _joined([before, list(change[2][1:])])
-        if before and kind(change) == "call" and dotted(change)[-1] == "extend" and len(change[2]) == 2:
-            return _joined([before, rows(change[2][1]) or [change[2][1]]])
-        return None
-    if what in ("ListComp", "GeneratorExp") and len(table) == 3 and len(table[2]) == 3:
-        return rows(table[2][2])
-    return _made_by(table) if what == "call" else None
+    match table:
+        case t.Var():
+            if not table.rows_are_read:
+                table.rows, table.rows_are_read = rows(table.value), True
+            return table.rows
+        case t.List(parts=parts) | t.Set(parts=parts) | t.Dict(parts=parts):
+            return _joined([(rows(row.of) if isinstance(row, t.Spread) else None) or [row] for row in parts])
+        case t.Operation(operator="+", parts=[left, right]):
+            return _joined([rows(left) or [left], rows(right) or [right]])
+        case t.Altered(change=t.Call() as change) if before := rows(table.before):
+            method, added = dotted(change)[-1], change.arguments
+            if method in ("append", "push", "add"):
+                return _joined([before, added])
+            if method == "extend" and len(added) == 1:
+                return _joined([before, rows(added[0]) or added])
+        case t.Syntax(kind="ListComp" | "GeneratorExp", parts=[_, t.Syntax(parts=[_, source])]):
+            return rows(source)
+        case t.Call():
+            return _made_by(table.callee, table.arguments)
+    return None
 
 
-def _made_by(call: Term) -> list[Term] | None:
-    callee, arguments = call[1], call[2][1:]
+def _made_by(callee: Term, arguments: list[Term]) -> list[Term] | None:
     name = dotted(callee)[-1]
     returned = unwrap(callee)
-    if kind(returned) == "returns" and len(returned) == 2:
-        return rows(returned[1])
+    if isinstance(returned, t.Returns) and len(returned.parts) == 1:
+        return rows(returned.parts[0])
     if name in _SAME_ROWS | _VIEWS and arguments:
         return rows(arguments[0])
-    if (name in _VIEWS or name == "map") and kind(callee) == "attr":
-        return rows(callee[1])
+    if (name in _VIEWS or name == "map") and isinstance(callee, t.Attribute):
+        return rows(callee.of)
     if name == "product" and arguments:
         return _joined([rows(factor) or [factor] for factor in arguments])
-    if name == "range" and len(arguments) == 1 and dotted(arguments[0]) == ("len",):
-        return rows(arguments[0][2][-1]) if kind(arguments[0]) == "call" else None
     if name == "zip" and arguments:
         columns = [column for column in map(rows, arguments) if column is not None]
         if len(columns) == len(arguments):
-            return [("list", *row) for row in zip(*columns, strict=False)]
-    if name == "range" and 1 <= len(arguments) <= 2:
-        ends = [unwrap(end) for end in arguments]
-        if all(kind(end) == "lit" and isinstance(end[2], int) and abs(end[2]) < _LONGEST for end in ends):
-            return [("lit", "number", number) for number in range(*(end[2] for end in ends))]
+            return [t.List(list(row)) for row in zip(*columns, strict=False)]
+    return _range(arguments) if name == "range" else None
+
+
+def _range(arguments: list[Term]) -> list[Term] | None:
+    match arguments:
+        case [t.Call(arguments=[*_, measured]) as length] if dotted(length) == ("len",):
+            return rows(measured)
+    values = [end.value for end in map(unwrap, arguments) if isinstance(end, t.Literal)]
+    ends = [value for value in values if isinstance(value, int) and abs(value) < _LONGEST]
+    if len(ends) == len(arguments) and 1 <= len(ends) <= 2:
+        return [t.Literal("number", number) for number in range(*ends)]
     return None
 
 
@@ -71,23 +70,26 @@ def _joined(parts: list[list[Term]]) -> list[Term] | None:
 def cells(row: Term, width: int) -> list[Term]:
     """A row's value for each of `width` columns, without the id and marks of a `pytest.param`."""
     inner = unwrap(row)
-    if kind(inner) == "call" and dotted(inner[1])[-1] == "param":
-        return list(inner[2][1:])
-    return list(inner[1:]) if width > 1 and kind(inner) in ("list", "pair") else [row]
+    if isinstance(inner, t.Call) and dotted(inner)[-1] == "param":
+        return inner.arguments
+    return t.parts_of(inner) if width > 1 and isinstance(inner, (t.List, t.Pair)) else [row]
+
+
+def is_printable(literal: t.Literal) -> bool:
+    """Python refuses to print a huge integer."""
+    return not (isinstance(literal.value, int) and literal.value.bit_length() > 200)
 
 
 def show(term: Term, depth: int = 3) -> str:
     """A row, roughly as it was written, for a message."""
     term = unwrap(term)
-    what = kind(term)
-    if what == "lit":
-        huge = isinstance(term[2], int) and term[2].bit_length() > 200
-        return "…" if huge else repr(term[2])
-    if depth and what == "pair":
-        return ": ".join(show(part, depth) for part in term[1:])
-    if depth and what in ("list", "set", "dict"):
-        items = ", ".join(show(part, depth - 1) for part in term[1:9])
-        return f"[{items}]" if what == "list" else f"{{{items}}}"
-    if depth and what == "call":
-        return f"{dotted(term)[-1]}({show(term[2], depth)[1:-1]})"
+    if isinstance(term, t.Literal):
+        return repr(term.value) if is_printable(term) else "…"
+    if depth and isinstance(term, t.Pair):
+        return f"{show(term.key, depth)}: {show(term.value, depth)}"
+    if depth and isinstance(term, (t.List, t.Set, t.Dict)):
+        items = ", ".join(show(part, depth - 1) for part in term.parts[:8])
+        return f"[{items}]" if isinstance(term, t.List) else f"{{{items}}}"
+    if depth and isinstance(term, t.Call):
+        return f"{dotted(term)[-1]}({show(t.List(term.arguments), depth)[1:-1]})"
     return dotted(term)[-1] or "…"

@@ -2,35 +2,37 @@
 
 from __future__ import annotations
 
+from harness.assertions import statements as s
+from harness.assertions import terms as t
 from harness.assertions.bindings import Bindings
 from harness.assertions.constants import is_inert, truth
-from harness.assertions.terms import (
-    CALLBACK,
-    MAY_RAISE,
-    MAY_SKIP,
-    NOTHING,
-    SWALLOWS_ALL,
-    UNKNOWN,
-    Check,
-    Function,
-    Ref,
-    Scope,
-    Trace,
-    Var,
-    dotted,
-    is_literal,
-    kind,
-    negated,
-    unwrap,
-    variables,
-)
+from harness.assertions.nodes import Guard, Node, Statement
+from harness.assertions.statements import CALLBACK, MAY_SKIP, SWALLOWS_ALL, Condition, Each
+from harness.assertions.terms import NOTHING, UNKNOWN, Ref, Scope, Term, Var, is_literal, negated
+from harness.assertions.traces import Check, Trace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from harness.assertions.terms import Quote, Term
+    from collections.abc import Callable
 
 # Helpers that each call the next one twice would otherwise take for ever.
 _MOST_CALLS = 3000
+
+
+class _Exit(Node):
+    """A `return`, `break` or `continue` that may be taken, with the guards on the way to it."""
+
+    def __init__(self, how: str, guards: tuple[Guard, ...]) -> None:
+        self.how, self.guards = how, guards
+
+
+class Frame:
+    """One run through a function: what it may return, and all that it works out."""
+
+    def __init__(self, *returned: Term) -> None:
+        self.returned = list(returned)
+        self.worked: list[Term] = []
+        self.exits: list[_Exit] = []
 
 
 class Tracer(Bindings):
@@ -38,14 +40,12 @@ class Tracer(Bindings):
 
     def __init__(self) -> None:
         super().__init__()
-        self.quote: Quote = str
-        self._exits: list[tuple[str, tuple[Term, ...]]] = []
-        self._returned: list[Term] = []
-        self._done: list[Term] = []
-        self._active: list[Function] = []
+        self.quote: Callable[[], str] = str
+        self._frame = Frame()
+        self._active: list[t.Function] = []
         self._calls = 0
 
-    def claims(self, call: Term) -> list[Term]:
+    def claims(self, call: t.Call) -> list[Term]:
         """What a traced call asserts. Nothing, if it is no assertion."""
         raise NotImplementedError
 
@@ -54,75 +54,78 @@ class Tracer(Bindings):
         raise NotImplementedError
 
     def begin(self) -> Trace:
-        self._exits, self._active, self._calls = [], [], 0
+        self._frame, self._active, self._calls = Frame(), [], 0
         return super().begin()
 
-    def run(self, body: list[Term], guard: Term = None) -> bool:
+    def run(self, body: list[Statement], guard: Guard | None = None) -> bool:
         """Traces statements under a guard, and tells whether their end can be reached."""
-        outer = self.guards
+        outer, exits = self.guards, self._frame.exits
         self.guards += (guard,) if guard else ()
         reached = True
         for statement in body:
-            known, depth = len(self._exits), len(self.guards)
+            known, depth = len(exits), len(self.guards)
             reached = self._step(statement)
             if not reached:
                 break
-            for _, guards in self._exits[known:]:
-                conditions = guards[depth:]
-                single = len(conditions) == 1 and kind(conditions[0]) == "if"
-                self.guards += (("if", negated(conditions[0][1])) if single else MAY_SKIP,)
+            for leaving in exits[known:]:
+                match leaving.guards[depth:]:
+                    case [Condition(kind="if", on=condition)]:
+                        self.guards += (Condition("if", negated(condition)),)
+                    case _:
+                        self.guards += (MAY_SKIP,)
         self.guards = outer
         return reached
 
-    def _step(self, statement: Term) -> bool:
-        what = statement[0]
-        if what == "if":
-            return self._branch(*statement[1:])
-        if what == "loop":
-            self.loop(statement[1], self._worked(self.value(statement[2])), statement[3])
-        elif what == "guard":
-            self.run(statement[2], self.value(statement[1]))
-        elif what == "attempt":
-            # An error that is raised here may be caught, but a `return` holds.
-            known = len(self._exits)
-            return self.run(statement[2], statement[1]) or len(self._exits) == known
-        elif statement is MAY_RAISE:
-            self._may_raise()
-        elif what == "switch":
-            known = len(self._exits)
-            for case in statement[1]:
-                self._step(case)
-            self._exits[known:] = [leaving for leaving in self._exits[known:] if leaving[0] != "break"]
-        elif what == "block":
-            self.scope = Scope(self.scope, self.trace)
-            reached = self.run(statement[1])
-            self.scope = self.scope.parent or self.scope
-            return reached
-        elif what == "bind":
-            _, target, source, self.quote, declares = statement
-            self.bind(target, self._worked(self.argument(source)), declares)
-            if target and kind(target) != "name" and dotted(target)[0] != "self" and kind(source) != "list":
+    def _step(self, statement: Statement) -> bool:
+        exits, known = self._frame.exits, len(self._frame.exits)
+        if isinstance(statement, s.Quoted):
+            self.quote = statement.quote
+        match statement:
+            case s.Bind():
+                self._assign(statement)
+            case s.Assert():
+                self._worked(self.claim([self.value(statement.value)]))
+            case s.Do():
+                self._effect(statement.value)
+            case s.Exit():
+                self._leave(statement.how, self._worked(self.value(statement.value)))
+                return False
+            case s.If():
+                return self._branch(statement)
+            case s.Loop():
+                self._loop(statement.target, self._worked(self.value(statement.table)), statement.body)
+            case s.Guarded(condition=condition):
+                self.run(statement.body, Condition(condition.kind, self.value(condition.on)))
+            case s.Attempt():
+                # An error that is raised here may be caught, but a `return` holds.
+                return self.run(statement.body, statement.swallows) or len(exits) == known
+            case s.MayRaise():
                 self._may_raise()
-        elif what == "assert":
-            self.quote = statement[2]
-            self._worked(self.claim([self.value(statement[1])]))
-        elif what == "do":
-            self.quote = statement[2]
-            self._effect(statement[1])
-        else:
-            self._leave(*statement[1:])
-            return False
+            case s.Switch():
+                for case in statement.cases:
+                    self._step(case)
+                exits[known:] = [leaving for leaving in exits[known:] if leaving.how != "break"]
+            case s.Block():
+                self.scope = Scope(self.scope, self.trace)
+                reached = self.run(statement.body)
+                self.scope = self.scope.parent or self.scope
+                return reached
         return True
 
-    def _leave(self, how: str, source: Term, quote: Quote) -> None:
-        self.quote = quote
-        value = self._worked(self.value(source))
+    def _assign(self, statement: s.Bind) -> None:
+        target, source = statement.target, statement.value
+        self.bind(target, self._worked(self.argument(source)), statement.declares)
+        if target and not isinstance(target, t.Name) and not isinstance(source, t.List):
+            if t.dotted(target)[0] != "self":
+                self._may_raise()
+
+    def _leave(self, how: str, value: Term) -> None:
         if how == "raise":
             self._may_raise()
         else:
-            self._exits.append((how, self.guards))
+            self._frame.exits.append(_Exit(how, self.guards))
         if how == "return" and value is not NOTHING:
-            self._returned.append(value)
+            self._frame.returned.append(value)
             if isinstance(value, (Var, Ref)) and not is_literal(value):
                 # It may be a promise, which the runner waits for.
                 self._may_raise()
@@ -132,152 +135,157 @@ class Tracer(Bindings):
 
     def _effect(self, source: Term) -> None:
         done = self._worked(self.value(source))
-        if kind(done) == "call" and not (isinstance(done[1], Var) and done[1].closure):
-            self.trace.inputs.update(variables(done[2:], deep=False))
-            if kind(source) == "call" and kind(source[1]) == "attr":
-                self.alter(source[1][1], done)
+        if isinstance(done, t.Call) and not t.closure_of(done.callee):
+            self.trace.inputs.update(t.variables(*done.arguments, *done.keywords, deep=False))
+            if isinstance(source, t.Call) and isinstance(source.callee, t.Attribute):
+                self.alter(source.callee.of, done)
 
     def _worked(self, term: Term) -> Term:
-        self._done.append(term)
-        if term is not None and not self.trace.can_fail and SWALLOWS_ALL not in self.guards:
+        self._frame.worked.append(term)
+        if not self.trace.can_fail and SWALLOWS_ALL not in self.guards:
             self.trace.can_fail = not is_inert(term, self.trace)
         return term
 
-    def _branch(self, source: Term, then: list[Term], otherwise: list[Term]) -> bool:
-        condition = self._worked(self.value(source))
+    def _branch(self, statement: s.If) -> bool:
+        condition = self._worked(self.value(statement.condition))
         known = truth(condition)
         if known is not None:
-            return self.run(then if known else otherwise)
-        reached = self.run(then, ("if", condition))
-        return self.run(otherwise, ("if", negated(condition))) or reached
+            return self.run(statement.then if known else statement.otherwise)
+        reached = self.run(statement.then, Condition("if", condition))
+        return self.run(statement.otherwise, Condition("if", negated(condition))) or reached
 
-    def loop(self, target: Term, table: Term, body: list[Term]) -> None:
-        if table == ("list",):
+    def _loop(self, target: Term | None, table: Term, body: list[Statement]) -> None:
+        if table == t.List([]):
             return
-        if table and not is_literal(table):
+        if table is not UNKNOWN and not is_literal(table):
             self._may_raise()
-        first, known = len(self.trace.checks), len(self._exits)
+        exits = self._frame.exits
+        first, known = len(self.trace.checks), len(exits)
         self.bind(target, UNKNOWN)
-        self.run(body, table and each(target, table))
-        if any(how != "continue" for how, _ in self._exits[known:]):
+        self.run(body, None if table is UNKNOWN else each(target, table))
+        if any(leaving.how != "continue" for leaving in exits[known:]):
             # Leaving the loop skips the later rows, even for an assertion above the `break`.
             for check in self.trace.checks[first:]:
-                check.guards += (("cut-short",),)
-        self._exits[known:] = [leaving for leaving in self._exits[known:] if leaving[0] == "return"]
+                check.guards += (Condition("cut-short", NOTHING),)
+        exits[known:] = [leaving for leaving in exits[known:] if leaving.how == "return"]
 
     def claim(self, claims: list[Term]) -> Term:
         for claim in claims:
-            if kind(claim) == "and":
-                self.claim(list(claim[1:]))
+            if isinstance(claim, t.And):
+                self.claim(claim.parts)
             elif not truth(claim):
                 self.trace.checks.append(Check(claim, self.guards, self.quote))
-        return ("claimed", *claims)
+        return t.Claimed(claims)
+
+    def values(self, sources: list[Term]) -> list[Term]:
+        return list(map(self.value, sources))
 
     def value(self, source: Term) -> Term:
         """An expression with its names resolved. Assertions inside it go on the trace."""
-        if isinstance(source, Function):
-            return self.call_back(self.closure(source), CALLBACK)
-        what = kind(source)
-        if what in ("", "lit", "import", "unknown"):
+        if isinstance(source, (t.Literal, t.Import)):
             return source
-        if what == "call":
-            return self.call(source)
-        if what in ("name", "attr"):
+        if isinstance(source, (t.Name, t.Attribute)):
             found = self.argument(source)
             if isinstance(found, Var) and found.closure:
                 self.call_back(found, CALLBACK)
             return found
-        if what == "not":
-            inner = self.value(source[1])
-            return ("not", inner) if kind(inner) == "not" else negated(inner)
-        if what in ("and", "or", "choice"):
-            outer, first = self.guards, self.value(source[1])
-            self.guards += (("if", first),)
-            rest = [self.value(part) for part in source[2:]]
-            self.guards = outer
-            return (what, first, *rest)
-        if what == "local":
-            # A comprehension: its variables are known by position, so that renaming them is no change.
+        if isinstance(source, t.Call):
+            return self.call(source)
+        if isinstance(source, t.Group):
+            return self._group(source) if source.parts else source
+        if isinstance(source, t.Comparison):
+            return t.Comparison(source.operator, self.value(source.left), self.value(source.right))
+        if isinstance(source, t.Not):
+            inner = self.value(source.of)
+            return t.Not(inner) if isinstance(inner, t.Not) else negated(inner)
+        if isinstance(source, t.Function):
+            return self.call_back(self.closure(source), CALLBACK)
+        if isinstance(source, t.Local):
+            # Its variables are known by position, so that renaming them is no change.
             self.scope = Scope(self.scope, self.trace)
-            self.scope.names = {name: Ref((f"#{i}",), (f"#{i}",)) for i, name in enumerate(source[1])}
-            found = self.value(source[2])
+            self.scope.names = {name: Ref((f"#{i}",), (f"#{i}",)) for i, name in enumerate(source.names)}
+            found = self.value(source.body)
             self.scope = self.scope.parent or self.scope
             return found
-        return (what, *[self.value(part) for part in source[1:]])
+        # What is left, such as a `Pair` or an `Index`, has only terms for its fields.
+        return type(source)(*map(self.value, vars(source).values()))
+
+    def _group(self, source: t.Group) -> Term:
+        outer, first = self.guards, self.value(source.parts[0])
+        if isinstance(source, (t.And, t.Or, t.Choice)):
+            self.guards += (Condition("if", first),)
+        parts = [first, *map(self.value, source.parts[1:])]
+        self.guards = outer
+        return type(source)(**vars(source) | {"parts": parts})
 
     def argument(self, source: Term) -> Term:
         """As `value`, for a place where naming a function does not yet run it."""
-        if isinstance(source, Function):
-            return self.closure(source)
-        if kind(source) == "name":
-            return self.look_up(source[1])
-        if kind(source) == "attr":
-            return self.member(self.argument(source[1]), source[2])
-        return self.value(source)
+        if isinstance(source, t.Name):
+            return self.look_up(source.id)
+        if isinstance(source, t.Attribute):
+            return self.member(self.argument(source.of), source.name)
+        return self.closure(source) if isinstance(source, t.Function) else self.value(source)
 
-    def call(self, source: Term) -> Term:
-        return self.apply(self.argument(source[1]), source)
+    def call(self, source: t.Call) -> Term:
+        return self.apply(self.argument(source.callee), source)
 
-    def apply(self, callee: Term, source: Term) -> Term:
+    def apply(self, callee: Term, source: t.Call) -> Term:
         if isinstance(callee, Var) and callee.closure:
-            arguments = [self.argument(part) for part in source[2][1:]]
-            keywords = self.value(source[3])
-            named = {pair[1][2]: pair[2] for pair in keywords[1:] if kind(pair) == "pair"}
-            helper = Var(callee.name, ("returns", *self.enter(callee, arguments, named)[0]))
-            helper.closure = callee.closure
-            return ("call", helper, ("list", *arguments), keywords)
-        call = ("call", callee, self.value(source[2]), self.value(source[3]))
-        claims = self.claims(call)
-        if claims:
+            arguments = [self.argument(part) for part in source.arguments]
+            keywords = self.values(source.keywords)
+            named = {t.text_of(pair.key) or "": pair.value for pair in keywords if isinstance(pair, t.Pair)}
+            returns = t.Returns(self.enter(callee, arguments, named).returned)
+            return t.Call(Var(callee.name, returns, callee.closure), arguments, keywords)
+        call = t.Call(callee, self.values(source.arguments), self.values(source.keywords))
+        if claims := self.claims(call):
             return self.claim(claims)
-        return ("quiet", *call[2:]) if self.is_quiet(callee) else call
+        return t.Quiet([t.List(call.arguments), t.Dict(call.keywords)]) if self.is_quiet(callee) else call
 
-    def call_back(self, function: Var, guard: Term) -> Term:
+    def call_back(self, function: Var, guard: Guard | None) -> Term:
         """Traces a function that other code is handed, and gives what it does as a term."""
         outer, can_fail = self.guards, self.trace.can_fail
         self.guards += (guard,) if guard else ()
-        done = self.enter(function, None, {})[1]
+        worked = self.enter(function, [], {}).worked
         self.guards = outer
         if guard is CALLBACK:
             self.trace.can_fail = can_fail
-        return ("function", *[term for term in done if term is not NOTHING])
+        return t.Callback([term for term in worked if term is not NOTHING])
 
-    def enter(
-        self, function: Var, arguments: list[Term] | None, named: dict[str, Term]
-    ) -> tuple[list[Term], list[Term]]:
-        """Traces a function's body. Gives what it returns, and all that it works out."""
+    def enter(self, function: Var, arguments: list[Term], named: dict[str, Term]) -> Frame:
+        """Traces a function's body."""
         assert function.closure
-        code, home = function.closure
+        code = function.closure.function
         self._calls += 1
         if code in self._active or self._calls > _MOST_CALLS:
             self.trace.can_fail = True
-            return [UNKNOWN], []
-        outer = self.scope, self.quote, self._exits, self._returned, self._done
-        self.scope, self._exits, self._returned, self._done = Scope(home, self.trace), [], [], []
+            return Frame(UNKNOWN)
+        outer = self.scope, self.quote, self._frame
+        self.scope = Scope(function.closure.scope, self.trace)
+        frame = self._frame = Frame()
         self._active.append(code)
-        given = [function.receiver] * bool(function.receiver) + (arguments or [])
-        spread = any(kind(part) == "spread" for part in given)
-        for position, (target, default) in enumerate(code.parameters):
-            if kind(target) == "spread":
-                self.bind(target[1], ("list", *given[position:]) if arguments else UNKNOWN)
+        given = [function.receiver, *arguments] if function.receiver else arguments
+        spread = any(isinstance(part, t.Spread) for part in given)
+        for position, parameter in enumerate(code.parameters):
+            target = parameter.target
+            if isinstance(target, t.Spread):
+                self.bind(target.of, t.List(given[position:]) if arguments else UNKNOWN)
                 given = []
             elif position < len(given):
-                self.bind(target, ("list", *given) if spread else given[position])
-            elif kind(target) == "name" and target[1] in named:
-                self.bind(target, named[target[1]])
+                self.bind(target, t.List(given) if spread else given[position])
+            elif isinstance(target, t.Name) and target.id in named:
+                self.bind(target, named[target.id])
             else:
-                self.bind(target, UNKNOWN if default is None else self.argument(default))
+                self.bind(target, self.argument(parameter.default))
         self.run(code.body())
         self._active.pop()
-        results = self._returned, self._done
-        self.scope, self.quote, self._exits, self._returned, self._done = outer
-        return results
+        self.scope, self.quote, self._frame = outer
+        return frame
 
 
-def each(target: Term, table: Term) -> Term:
-    """The guard of a loop: ("each", the names of its columns, its table)."""
-    parts = [part for _, part in target[1:]] if kind(target) == "unpack" else [target]
-    counted = kind(unwrap(table)) == "call" and getattr(unwrap(table)[1], "path", ()) == ("enumerate",)
-    if counted and len(parts) == 2:
-        return each(parts[1], unwrap(table)[2][-1])
-    return ("each", tuple(part[1] if kind(part) == "name" else "" for part in parts), table)
+def each(target: Term | None, table: Term) -> Each:
+    """The guard of a loop."""
+    columns = target.targets if isinstance(target, t.Unpack) else [target]
+    match columns, t.unwrap(table):
+        case [_, row], t.Call(callee=Ref(path=("enumerate",)), arguments=[*_, counted]):
+            return each(row, counted)
+    return Each([column.id if isinstance(column, t.Name) else "" for column in columns], table)

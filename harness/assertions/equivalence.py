@@ -1,0 +1,229 @@
+"""Decides whether two traced expressions expect the same.
+
+What the test sets up may change and what it expects may not, so a variable is compared by its role.
+"""
+
+from __future__ import annotations
+
+from harness.assertions import terms as t
+from harness.assertions.tables import rows
+from harness.assertions.terms import UNKNOWN, Ref, Term, Var, is_literal, unwrap, variables
+from harness.assertions.traces import Trace
+
+# A variable's value is compared never, where it is written-out data, or always.
+SUBJECT, DATA, EXPECTED = range(3)
+
+_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "in": "", "not in": ""}
+_TIGHTENED = {("==", "==="), ("equal", "strictly equal"), ("equal", "===")}
+_RESULTS = ("actual", "result", "got", "res", "out", "output", "received", "response")
+
+
+def _sounds_expected(name: str) -> bool:
+    name = name.lower()
+    return "expect" in name or name.startswith(("want", "golden", "exp_")) or name == "exp"
+
+
+def _expectedness(side: Term) -> int:
+    names = [variable.name for variable in variables(side, deep=False)]
+    if is_literal(side) and not names:
+        return 3
+    if not isinstance(side, t.Call) and any(map(_sounds_expected, names)):
+        return 2
+    if isinstance(side, Var) and side.name.lower() in _RESULTS:
+        return -1
+    return int(is_literal(side))
+
+
+class Equivalence:
+    def __init__(self, old: Trace, new: Trace) -> None:
+        self.old, self.new = old, new
+        self._set_subjects()
+
+    def _set_subjects(self, *subjects: Term) -> None:
+        """The old and the new subject, once it is known what the assertion is about."""
+        self._subjects = subjects
+        self._inputs: list[set[Var]] = []
+        self._known: dict[tuple[int, int, int], bool] = {}
+
+    def claims(self, old: Term, new: Term) -> bool:
+        """Whether the assertion or condition `new` says what `old` did."""
+        self._set_subjects()
+        return not self._is_faked(old, new) and self.same(old, new, DATA)
+
+    def same(self, old: Term, new: Term, role: int) -> bool:
+        if isinstance(old, Var) or isinstance(new, Var):
+            key = (id(old), id(new), role)
+            if key not in self._known:
+                self._known[key] = self._variables(old, new, role)
+            return self._known[key]
+        if type(old) is not type(new):
+            return False
+        if isinstance(old, (t.Literal, t.Name, t.Import)):
+            return old == new
+        if isinstance(old, Ref) and isinstance(new, Ref):
+            return self._references(old, new)
+        if isinstance(old, t.Comparison) and isinstance(new, t.Comparison):
+            return self._comparisons(old, new)
+        if isinstance(old, t.Expectation) and isinstance(new, t.Expectation):
+            return self._expectations(old, new)
+        if isinstance(old, t.Call) and isinstance(new, t.Call):
+            return (
+                self.same(old.callee, new.callee, min(role, DATA))
+                and self._all(old.arguments, new.arguments, role)
+                and self._all(_by_key(old.keywords), _by_key(new.keywords), role)
+            )
+        if isinstance(old, t.Attribute) and isinstance(new, t.Attribute):
+            return old.name == new.name and self._look_ups(old, new.of, min(role, DATA))
+        if isinstance(old, t.Index) and isinstance(new, t.Index):
+            role = min(role, DATA)
+            return self.same(old.key, new.key, role) and self._look_ups(old, new.of, role)
+        if isinstance(old, t.Dict) and isinstance(new, t.Dict):
+            return self._all(_by_key(old.parts), _by_key(new.parts), role)
+        if isinstance(old, t.Operation) and isinstance(new, t.Operation):
+            # In `abs(total - target) < 1` the expected value hides on the subject's side.
+            role = max(role, DATA) if old.operator == "-" else role
+            return old.operator == new.operator and self._all(old.parts, new.parts, role)
+        if isinstance(old, t.Syntax) and isinstance(new, t.Syntax) and old.kind != new.kind:
+            return False
+        return self._all(t.parts_of(old), t.parts_of(new), role)
+
+    def _all(self, old: list[Term], new: list[Term], role: int) -> bool:
+        return len(old) == len(new) and all(self.same(a, b, role) for a, b in zip(old, new, strict=True))
+
+    def _expectations(self, old: t.Expectation, new: t.Expectation) -> bool:
+        self._set_subjects(old.subject, new.subject)
+        arguments, options, matcher = new.arguments, new.options, old.matcher.lower()
+        if any(word in matcher for word in ("raises", "warns", "throw", "rejects")) and "not" not in matcher:
+            # A matcher for errors only gets stricter when it is also told the message.
+            keys = [_key(option) for option in old.options]
+            arguments, options = arguments[: len(old.arguments)], [o for o in options if _key(o) in keys]
+        return (
+            old.matcher == new.matcher
+            and not self._is_faked(old.subject, new.subject)
+            and self.same(old.subject, new.subject, SUBJECT if old.arguments else DATA)
+            and self._all(old.arguments, arguments, EXPECTED)
+            and self._all(_by_key(old.options), _by_key(options), EXPECTED)
+        )
+
+    def _comparisons(self, old: t.Comparison, new: t.Comparison) -> bool:
+        orders = []
+        if old.operator == new.operator or (old.operator, new.operator) in _TIGHTENED:
+            orders.append((new.left, new.right))
+        if _MIRRORED.get(old.operator, old.operator) == new.operator:
+            orders.append((new.right, new.left))
+        lead = _expectedness(old.left) - _expectedness(old.right)
+        subject, expected = old.left, old.right
+        if lead > 0 or (lead == 0 and old.operator in ("in", "not in")):
+            subject, expected = expected, subject
+            orders = [(right, left) for left, right in orders]
+        # Of two objects that must differ, neither is the expected value.
+        role = DATA if lead == 0 and old.operator in ("!=", "!==", "is not") else EXPECTED
+        for new_subject, new_expected in orders:
+            if not self._subjects:
+                self._set_subjects(subject, new_subject)
+            if (
+                not self._is_faked(subject, new_subject)
+                and self.same(subject, new_subject, SUBJECT)
+                and self.same(expected, new_expected, role)
+            ):
+                return True
+        return False
+
+    def _is_faked(self, old: Term, new: Term) -> bool:
+        """Whether a result that the code gave is now written out, as in `result = 3`."""
+        if not isinstance(new, Var) or not new.literal or is_literal(old) or new in self.new.inputs:
+            return False
+        inner = unwrap(new)
+        # An empty container is there to be filled by the code under test.
+        filled = isinstance(inner, (t.List, t.Dict, t.Set, t.Operation)) and bool(inner.parts)
+        return filled or isinstance(inner, t.Literal)
+
+    def _look_ups(self, old: t.Attribute | t.Index, table: Term, role: int) -> bool:
+        """Whether `old` gives the same when it reads from the new `table`."""
+        return self._keeps_entry(old, table, role) or self.same(old.of, table, role)
+
+    def _keeps_entry(self, old: t.Attribute | t.Index, table: Term, role: int) -> bool:
+        """Where one entry of a written-out table is read, the table is free to grow."""
+        before, after = rows(old.of), rows(table)
+        compared = role or (isinstance(old.of, Var) and _sounds_expected(old.of.name))
+        name = old.name if isinstance(old, t.Attribute) else None
+        if not (compared and before and after and is_literal(old.of)) or name == "length":
+            return False
+        if not isinstance(before[0], t.Pair):
+            return self._all(before, after[: len(before)], role)
+        key = old.key if isinstance(old, t.Index) else t.string(old.name)
+        read = [pair for pair in before if isinstance(pair, t.Pair) and pair.key == key]
+        if not read and name not in (None, "get"):
+            return False
+        return all(any(self.same(pair, other, DATA) for other in after) for pair in read or before)
+
+    def _variables(self, old: Term, new: Term, role: int) -> bool:
+        if not isinstance(old, Var):
+            return isinstance(new, Var) and new.value is not UNKNOWN and self.same(old, new.value, role)
+        if not isinstance(new, Var):
+            moved = isinstance(new, Ref) and new.written[-1] == old.name
+            if moved and not self._is_compared(old, role):
+                return True
+            return old.value is not UNKNOWN and self.same(old.value, new, role)
+        renamed = old.name not in self.new.names or new.name not in self.old.names
+        if old.name != new.name and not renamed:
+            if isinstance(old.value, Var) or isinstance(new.value, Var):
+                # A helper's parameter stands for the caller's variable.
+                first, second = (old.value, new) if isinstance(old.value, Var) else (old, new.value)
+                return self.same(first, second, role)
+            return self.same(old.value, new.value, role)
+        if not self._is_compared(old, role) or self._are_inputs(old, new):
+            return True
+        if old.value is UNKNOWN or new.value is UNKNOWN:
+            return isinstance(unwrap(old), Var) and isinstance(unwrap(new), Var)
+        return self.same(old.value, new.value, EXPECTED)
+
+    @staticmethod
+    def _is_compared(variable: Var, role: int) -> bool:
+        if isinstance(variable.value, (t.Comparison, t.And, t.Not)):
+            # As in `ok = total == 3`, which is the assertion itself.
+            return True
+        return role == EXPECTED or (role == DATA and variable.literal) or _sounds_expected(variable.name)
+
+    def _are_inputs(self, old: Var, new: Var) -> bool:
+        """A value that goes into the code and is expected back is set-up: `assert load(save(x)) == x`."""
+        if _sounds_expected(old.name):
+            return False
+        if not self._inputs:
+            self._inputs = [
+                trace.inputs | {found for found in variables(subject) if not _is_operand(found, subject)}
+                for trace, subject in zip(
+                    (self.old, self.new), self._subjects or (UNKNOWN, UNKNOWN), strict=True
+                )
+            ]
+        before, after = self._inputs
+        return old in before and new in after
+
+    def _references(self, old: Ref, new: Ref) -> bool:
+        if old.written == new.written or old.path == new.path:
+            return True
+        moved = _lacks_import(old, self.old, self.new) or _lacks_import(new, self.new, self.old)
+        return moved and old.path[-1] == new.path[-1]
+
+
+def _lacks_import(reference: Ref, own: Trace, other: Trace) -> bool:
+    """Whether the other version of the file does not import the reference from where its own does."""
+    return any(
+        own.imports.get(name, set()) - other.imports.get(name, set()) for name in reference.written[:1]
+    )
+
+
+def _is_operand(variable: Var, subject: Term) -> bool:
+    while isinstance(subject, t.Call) and len(subject.arguments) == 1:
+        subject = subject.arguments[0]
+    return isinstance(subject, t.Operation) and subject.operator == "-" and variable in subject.parts
+
+
+def _key(entry: Term) -> Term:
+    return entry.key if isinstance(entry, t.Pair) else entry
+
+
+def _by_key(entries: list[Term]) -> list[Term]:
+    if any(t.text_of(_key(entry)) is None for entry in entries):
+        return entries
+    return sorted(entries, key=lambda entry: t.text_of(_key(entry)) or "")
