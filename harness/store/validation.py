@@ -1,4 +1,7 @@
-"""Check a feature list, a config and goals: their schemas, and the rules that a schema cannot state."""
+"""Check a feature list, a config and goals: their schemas, and the rules that a schema cannot state.
+
+jsonschema is slow to load, so code that hooks or `status` run imports this module only when it needs it.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,10 @@ import math
 import re
 from collections.abc import Collection, Sequence
 from functools import cache
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
+
+from jsonschema import Draft202012Validator, validators
 
 from harness import resources
 from harness.errors import HarnessError
@@ -57,11 +63,8 @@ def _too_deep(feature: object) -> bool:
     level = [feature]
     for _ in range(MAX_DEPTH):
         nests = (value for value in level if isinstance(value, dict | list))
-        if not (
-            level := [
-                inner for nest in nests for inner in (nest.values() if isinstance(nest, dict) else nest)
-            ]
-        ):
+        level = [inner for nest in nests for inner in (nest.values() if isinstance(nest, dict) else nest)]
+        if not level:
             return False
     return True
 
@@ -103,8 +106,6 @@ def _check_spelling(data: dict[str, Any], known: Collection[str], where: str) ->
 
 @cache
 def _validator(kind: str) -> Any:
-    from jsonschema import Draft202012Validator, validators
-
     schema = json.loads(resources.text(f"schemas/{kind}.schema.json"))
     # jsonschema counts 1.0 as an integer, whose text is not the id "1", and NaN as a number.
     types = Draft202012Validator.TYPE_CHECKER.redefine_many(
@@ -177,8 +178,6 @@ def _check_graph(
 
 def find_cycle(edges: list[list[int]]) -> list[int]:
     """A cycle with its first node repeated at the end, or nothing. Each node depends on the next."""
-    from graphlib import CycleError, TopologicalSorter
-
     try:
         TopologicalSorter(dict(enumerate(edges))).prepare()
     except CycleError as error:

@@ -1,4 +1,7 @@
-"""YAML text to plain JSON data and back, with the safe loader only."""
+"""YAML text to plain JSON data and back, with the safe loader only.
+
+PyYAML is slow to load, so code that hooks or `status` run imports this module only when it needs it.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
+
+import yaml
 
 from harness.errors import HarnessError
 from harness.model.limits import MAX_DEPTH, MAX_FILE_BYTES
@@ -20,8 +25,6 @@ TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
 
 def load_yaml(text: str, name: str, *, exact_decimals: bool = False) -> object:
     """The data in `text`. With `exact_decimals`, `1.10` stays text rather than turning into 1.1."""
-    import yaml
-
     if len(text) > MAX_FILE_BYTES:
         raise _invalid(name, None, f"is larger than {MAX_FILE_BYTES >> 20} MiB", "split the file")
     loader = _loader(exact_decimals)
@@ -33,12 +36,12 @@ def load_yaml(text: str, name: str, *, exact_decimals: bool = False) -> object:
             raise _invalid(name, None, TOO_DEEP, "flatten it") from None
         mark, start = error.problem_mark, error.context_mark
         context = f" ({error.context} from line {start.line + 1})" if error.context and start else ""
-        raise _invalid(
-            name,
-            mark.line + 1 if mark else None,
-            f"is not valid YAML: {error.problem}{context}",
-            "indent with spaces, and put quotes round text that holds ': ' or starts with a symbol",
-        ) from None
+        fix = "indent with spaces, and put quotes round text that holds ': ' or starts with a symbol"
+        if pasted := re.search(r"(?m)(?:^ *-?|:)\xa0", text):
+            number = text.count("\n", 0, pasted.start()) + 1
+            fix = f"replace the no-break space on line {number} with a plain one; {fix}"
+        problem = f"is not valid YAML: {error.problem}{context}"
+        raise _invalid(name, mark.line + 1 if mark else None, problem, fix) from None
     except (yaml.YAMLError, UnicodeError):
         found = yaml.reader.Reader.NON_PRINTABLE.search(text)
         line = text.count("\n", 0, found.start()) + 1 if found else None
@@ -51,8 +54,6 @@ def load_yaml(text: str, name: str, *, exact_decimals: bool = False) -> object:
 
 def line_finder(text: str) -> Callable[[tuple[str | int, ...]], int | None]:
     """For text that `load_yaml` has accepted: from a path of keys and indexes to its value's line."""
-    import yaml
-
     lines: dict[tuple[str | int, ...], int] = {}
     pending: list[Any] = [((), node) for node in yaml.compose_all(text, _loader(False))]
     while pending:
@@ -65,23 +66,24 @@ def line_finder(text: str) -> Callable[[tuple[str | int, ...]], int | None]:
     return lines.get
 
 
-def dump_yaml(data: object) -> str:
-    import yaml
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
 
-    class Dumper(yaml.SafeDumper):
-        def ignore_aliases(self, data: object) -> bool:
-            return True
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
 
-        def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-            super().increase_indent(flow, False)
-
-    def text(dumper: yaml.SafeDumper, value: str) -> yaml.Node:
+    def represent_str(self, data: str) -> yaml.ScalarNode:
         # YAML folds these three like line breaks unless they are escaped.
-        style = '"' if re.search("[\x85\u2028\u2029]", value) else "|" if "\n" in value else None
-        return dumper.represent_scalar(TAG + "str", value, style)
+        style = '"' if re.search("[\x85\u2028\u2029]", data) else "|" if "\n" in data else None
+        return self.represent_scalar(TAG + "str", data, style)
 
-    Dumper.add_representer(str, text)
-    return yaml.dump(data, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=100)
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+
+
+def dump_yaml(data: object) -> str:
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
 
 
 def _invalid(name: str, line: int | None, problem: str, fix: str) -> HarnessError:
@@ -90,8 +92,6 @@ def _invalid(name: str, line: int | None, problem: str, fix: str) -> HarnessErro
 
 @cache
 def _loader(exact_decimals: bool) -> Any:
-    import yaml
-
     # libyaml's safe loader is many times quicker, but PyYAML can be built without it.
     loader: Any = type("PlainLoader", (getattr(yaml, "CSafeLoader", yaml.SafeLoader),), {})
 
@@ -143,8 +143,6 @@ class _Open:
 
 def _check_events(events: Any, name: str) -> None:
     """Refuse what would be lost or explode, before anything is built from it."""
-    import yaml
-
     stack: list[_Open] = []
     anchors: dict[str, _Extent] = {}
     aliased = _Extent(values=0)

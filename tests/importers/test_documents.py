@@ -172,3 +172,8 @@ def test_a_path_that_is_no_file_is_a_usage_error(tmp_path, name):
     with pytest.raises(HarnessError) as caught:
         read_plan(str(tmp_path / name))
     assert caught.value.exit_code == 2
+
+
+def test_a_pasted_no_break_space_is_named_as_the_cause(refusal):
+    told = refusal("a.yaml", "tasks:\n  - id: 1\n    title:\xa0Show the menu\n    status: done\n")
+    assert "no-break space on line 3" in told
