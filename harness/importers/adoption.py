@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.errors import HarnessError
 from harness.importers.assembly import assemble
-from harness.importers.decoding import decode
+from harness.importers.decoding import decode_with_remarks
 from harness.importers.documents import (
     GROUPS,
     Document,
@@ -23,23 +23,29 @@ from harness.importers.vocabulary import fold
 from harness.store.validation import validate_features
 
 
-def adopt_list(data: bytes, name: str) -> tuple[bytes, list[str]]:
+class AdoptedList(NamedTuple):
+    data: bytes
+    remarks: list[str]
+
+
+def adopt_list(data: bytes, name: str) -> AdoptedList:
     """The bytes to keep, and remarks on what had to be converted. No remarks means the same bytes."""
-    text, remarks = decode(data, name)
+    text, remarks = decode_with_remarks(data, name)
     if not text.strip():
         raise invalid(name, None, "is empty", "delete it, or write [] for a list with no features", "no-plan")
     document = json_document(text, name)
     reason = _fault(document.data, name)
     if reason is None:
         if not remarks:
-            return data, []
-        return text.encode(), [*remarks, f"{name} was converted to UTF-8; nothing else in it changed"]
+            return AdoptedList(data, [])
+        remarks.append(f"{name} was converted to UTF-8; nothing else in it changed")
+        return AdoptedList(text.encode(), remarks)
     path = find_list(document)
     refuse_names(document.at(path), name)
     plan = assemble(read_document(document, path), name, id_format="{}")
     converted = json.dumps(_wrapped(document, path, plan), indent=2, ensure_ascii=False) + "\n"
     remarks.append(f"{name} was converted to harness's format, with each feature's status kept: {reason}")
-    return converted.encode(), remarks + plan.remarks
+    return AdoptedList(converted.encode(), remarks + plan.remarks)
 
 
 def _fault(data: Any, name: str) -> str | None:

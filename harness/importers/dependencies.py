@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.importers.features import scalar
 from harness.importers.plan import Task, invalid, quote, some
-from harness.importers.vocabulary import NOTHING, fold, keys_by_role
+from harness.importers.vocabulary import NOTHING, fold, id_prefix, keys_by_role
 
 SEPARATOR = re.compile(r"[,;|\n、，]|(?<=\s)(?:and|&|\+)(?=\s)")
 NOUN = re.compile(r"^(?:(?:task|step|feature|story|test|item)s? ?#?|#)(?=\d)|^(?:task|step|feature|story)s? ")
 ID_LIKE = re.compile(r"\d+(\.\d+)*|[a-z]{1,8}[-_]?\d+(\.\d+)*[a-z]?")
 RANGE = re.compile(r"(.*\d) ?(?:-|–|\.\.|to|through) ?(\S*\d)")
+
+
+class Resolved(NamedTuple):
+    ids: list[str]
+    prose: list[str]
 
 
 class Citations:
@@ -31,7 +36,7 @@ class Citations:
             names = [scalar(task.fields[key]) for key in keys.get("title", []) + keys.get("description", [])]
             if any(scalar(task.fields[key]) for key in keys.get("id", ())):
                 self.ids.setdefault(_plain(feature["id"]), []).append(at)
-                self.prefixes.add(_prefix(_plain(feature["id"])))
+                self.prefixes.add(id_prefix(_plain(feature["id"])))
             else:
                 names.append(task.number if numbered else str(at + 1))
             # Task Master cites a subtask as 3.2, and that subtask is now a step of feature 3.
@@ -40,7 +45,7 @@ class Citations:
             for word in {_plain(word) for word in names if word}:
                 self.others.setdefault(word, []).append(at)
 
-    def resolve(self, at: int) -> tuple[list[str], list[str]]:
+    def resolve(self, at: int) -> Resolved:
         """The ids that a feature depends on, and its prose that names none. Unknown ids stay in."""
         ids: list[str] = []
         prose: list[str] = []
@@ -55,7 +60,7 @@ class Citations:
                     ids += [own for word in cited for own in self._find(word, at) or [word]]
                 else:
                     prose.append(piece)
-        return list(dict.fromkeys(ids)), prose
+        return Resolved(list(dict.fromkeys(ids)), prose)
 
     def _cited(self, piece: str) -> list[str]:
         if re.fullmatch(r"[\d.]+", NOUN.sub("", _plain(piece))):
@@ -65,7 +70,7 @@ class Citations:
             word
             for word in words
             if ID_LIKE.fullmatch(NOUN.sub("", plain := _plain(word)))
-            and (NOUN.match(plain) or _prefix(plain) in self.prefixes - {""})
+            and (NOUN.match(plain) or id_prefix(plain) in self.prefixes - {""})
         ]
 
     def _pieces(self, written: str, at: int) -> list[tuple[str, list[str] | None]]:
@@ -118,7 +123,3 @@ def _plain(word: str) -> str:
         word = str(float(word))
     number = re.fullmatch(r"([0-9]+)(\.0+)?", word)
     return number[1].lstrip("0") or "0" if number else word
-
-
-def _prefix(word: str) -> str:
-    return re.split(r"\d", word, maxsplit=1)[0]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.importers.features import scalar
 from harness.importers.json_text import load_json
@@ -35,6 +35,12 @@ class Document:
         if line := self.line_of(path):
             return f"line {line}"
         return ", ".join(f"item {part + 1}" if isinstance(part, int) else quote(part) for part in path)
+
+
+class _Entry(NamedTuple):
+    path: Path
+    label: str | None  # It is the key of an item of a mapping.
+    value: Any
 
 
 def find_list(document: Document, choice: str | None = None) -> Path:
@@ -132,10 +138,10 @@ def _has_tasks(groups: list[Any] | dict[str, Any]) -> bool:
     )
 
 
-def _entries(document: Document, path: Path) -> Iterator[tuple[Path, str | None, Any]]:
+def _entries(document: Document, path: Path) -> Iterator[_Entry]:
     items = document.at(path)
     for key in items if isinstance(items, dict) else range(len(items)):
-        yield (*path, key), key if isinstance(key, str) else None, items[key]
+        yield _Entry((*path, key), key if isinstance(key, str) else None, items[key])
 
 
 def _read_phases(document: Document, source: Source, path: Path) -> None:

@@ -33,6 +33,8 @@ from harness.importers.plan import Source, Task, some
 from harness.importers.tables import header_roles, read_rows
 from harness.importers.vocabulary import state_of
 
+_CRITERIA = ("success", "success_criteria")
+
 
 def read_markdown(text: str, name: str, indented_code: bool = True) -> Source:
     return _Reader(read_outline(text, name, indented_code), name).read()
@@ -67,7 +69,7 @@ class _Reader:
     def read(self) -> Source:
         self._section(self.root, _Scope(), bullets=not self.marked and not self.structured)
         for table, scope in self.tables if not self.source.tasks else ():
-            self.skipped.remove(table.rows[0][0])
+            self.skipped.remove(table.rows[0].line)
             self._add(read_rows(table.rows, self.name), scope)
         settle_ids(self.source.tasks)
         if self.skipped:
@@ -85,12 +87,12 @@ class _Reader:
 
     def _marked(self, section: Section, in_phase: bool = False) -> bool:
         """Whether it has tasks that are marked as such: by a checkbox, a heading or a table's header."""
-        if self._key(heading_text(section), in_phase) in ("success", "success_criteria"):
+        if self._key(heading_text(section), in_phase) in _CRITERIA:
             return False
         criteria = False
         for block in section.blocks:
             if isinstance(block, Prose) and (label := label_of(block.text)):
-                criteria = not label[1] and self._key(label[0], in_phase) in ("success", "success_criteria")
+                criteria = not label.value and self._key(label.name, in_phase) in _CRITERIA
             elif isinstance(block, Table) and self._holds_tasks(block, in_phase):
                 return True
             elif isinstance(block, list) and not criteria and any(map(has_box, block)):
@@ -101,7 +103,7 @@ class _Reader:
 
     def _holds_tasks(self, table: Table, in_phase: bool) -> bool:
         """Beside checkboxes, steps or phases, a table with a status column only sums them up."""
-        roles = header_roles(table.rows[0][1])
+        roles = header_roles(table.rows[0].cells)
         wanted = {"id"} if self.structured and not in_phase else {"id", "passes", "depends_on"}
         return bool(roles & wanted) and not (self.boxes or self.steps)
 
@@ -153,8 +155,12 @@ class _Reader:
             if isinstance(block, Prose):
                 label = None if block.verbatim else label_of(block.text)
                 leads_list = at + 1 < len(section.blocks) and isinstance(section.blocks[at + 1], list)
-                if label and not label[1] and (leads_list or self._key(label[0], scope.phase is not None)):
-                    scope = self._enter(outer, unmarked(label[0]))
+                if (
+                    label
+                    and not label.value
+                    and (leads_list or self._key(label.name, scope.phase is not None))
+                ):
+                    scope = self._enter(outer, unmarked(label.name))
                 elif block.verbatim or not self._labelled(block.text, scope):
                     top = section.level <= 1 or bool(PHASE.fullmatch(heading_text(section)))
                     self._text(block.text, scope, intro=top and not (block.verbatim or label or listed))
@@ -166,8 +172,8 @@ class _Reader:
             elif self._holds_tasks(block, scope.phase is not None) and not scope.aside:
                 self._add(read_rows(block.rows, self.name), scope)
             else:
-                self.skipped.append(block.rows[0][0])
-                if header_roles(block.rows[0][1]) and not scope.aside:
+                self.skipped.append(block.rows[0].line)
+                if header_roles(block.rows[0].cells) and not scope.aside:
                     self.tables.append((block, scope))
             scope, listed = outer, True
 
@@ -185,7 +191,7 @@ class _Reader:
 
     def _list(self, items: list[Item], scope: _Scope, bullets: bool) -> None:
         checklist = any(item.checked is not None for item in items)
-        criteria = scope.key in ("success", "success_criteria")
+        criteria = scope.key in _CRITERIA
         left_out = False
         for item in items:
             text = " ".join(item.text.split())

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.importers.outline import STEP, Item, Prose, Section, Table, unmarked
 from harness.importers.phases import add_text
 from harness.importers.plan import Task
-from harness.importers.vocabulary import fold, role_of, state_of
+from harness.importers.vocabulary import fold, id_prefix, role_of, state_of
 
 LEADING_ID = re.compile(
     r"(?s)[*`\[]{0,3}([A-Z]{1,8}[-_]?\d+(?:[.-]\d+)*[a-z]?|\d+(?:\.\d+)+)"
@@ -25,12 +25,17 @@ MENTION = re.compile(
 )
 
 
-def label_of(text: str) -> tuple[str, str] | None:
+class Label(NamedTuple):
+    name: str
+    value: str
+
+
+def label_of(text: str) -> Label | None:
     """`**Depends on**: T1` as its label and its value."""
     found = re.fullmatch(r"(?s)[^\w`\[]{0,8}(\w[\w ]{0,30}?)[*_]{0,2}[:：](?:\*\*|__)?\s*(.*)", text)
     if found:
-        return found[1], found[2].strip()
-    return (text[2:-2], "") if re.fullmatch(r"\*\*[\w ]{1,30}\*\*", text) else None
+        return Label(found[1], found[2].strip())
+    return Label(text[2:-2], "") if re.fullmatch(r"\*\*[\w ]{1,30}\*\*", text) else None
 
 
 def item_task(item: Item) -> Task:
@@ -73,23 +78,19 @@ def settle_ids(tasks: list[Task]) -> None:
     found = [
         None if "id" in task.fields else LEADING_ID.fullmatch(task.fields.get("title", "")) for task in tasks
     ]
-    families = Counter(_family(own) for own in {match[1] for match in found if match})
+    families = Counter(id_prefix(own) for own in {match[1] for match in found if match})
     everywhere = all(match or "id" in task.fields for task, match in zip(tasks, found, strict=True))
     for task, match in zip(tasks, found, strict=True):
         if not match:
             continue
         marked = match.string[match.end(1)] != " "
-        if SURE_ID.fullmatch(match[1]) or families[_family(match[1])] > 1 and (everywhere or marked):
+        if SURE_ID.fullmatch(match[1]) or families[id_prefix(match[1])] > 1 and (everywhere or marked):
             title = match[2]
             while tag := re.match(r"\[(P|US\d+)\] *(?=\S)", title):
                 task.fields |= {"parallel": True} if tag[1] == "P" else {"user_story_id": tag[1]}
                 title = title[tag.end() :]
             unpaired = match.string.startswith("**") and title.count("**") % 2
             task.fields |= {"id": match[1], "title": title.replace("**", "", 1) if unpaired else title}
-
-
-def _family(own: str) -> str:
-    return re.split(r"\d", own, maxsplit=1)[0]
 
 
 def _read_title(task: Task, text: str, checked: bool | None) -> None:

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness.importers.plan import invalid
 from harness.importers.tables import Row
 from harness.model.limits import MAX_DEPTH
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 NUMBER = r"\d+(?:\.\d+)*[a-z]?"
 PHASE = re.compile(
@@ -72,28 +76,37 @@ def unmarked(text: str) -> str:
     return re.sub(r"^[^\w\[(`~]+", "", " ".join(text.replace("**", "").split()))
 
 
-def read_box(text: str) -> tuple[bool | None, str]:
-    """Whether a leading checkbox is ticked (None without one), and the text after it."""
-    box = BOX.match(text)
-    return ((box[1] or box[2] or "").strip() in set("xX✓✔☑☒✅"), text[box.end() :]) if box else (None, text)
+class Boxed(NamedTuple):
+    checked: bool | None  # It is None where the text has no checkbox.
+    text: str
+
+
+def read_box(text: str) -> Boxed:
+    """Whether a leading checkbox is ticked, and the text after it."""
+    if box := BOX.match(text):
+        return Boxed((box[1] or box[2] or "").strip() in set("xX✓✔☑☒✅"), text[box.end() :])
+    return Boxed(None, text)
 
 
 def read_outline(text: str, name: str, indented_code: bool) -> Section:
-    from markdown_it.tree import SyntaxTreeNode
+    # `init` and `run` load this package to adopt a JSON list, and this import would slow them.
+    import markdown_it.tree
 
+    parser = markdown_it.MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH}).enable("table")
+    parser.disable(["inline", "reference"] + ([] if indented_code else ["code"]))
     text = _standardised(text)
     if not indented_code:
         # Markdown would join a list that is indented as a whole to the line above it.
         margin = min(map(len, re.findall(r"(?m)^([ \t]*)(?:[-*+]|\d+[.)])\s", text)), default=0)
         text = re.sub(rf"(?m)^[ \t]{{{margin}}}", "", text)
     lines = text.split("\n")
-    tokens = _parse(lines, name, indented_code)
+    tokens = _parse(parser, lines, name)
     levels = _implied_headings(lines, tokens)
     if levels:
         marked = [f"# {line.strip()}" if at in levels else line for at, line in enumerate(lines, 1)]
-        tokens = _parse(marked, name, indented_code)
+        tokens = _parse(parser, marked, name)
     stack = [Section(0, 0, "")]
-    for node in SyntaxTreeNode(tokens).children:
+    for node in markdown_it.tree.SyntaxTreeNode(tokens).children:
         if node.type != "heading":
             stack[-1].blocks += _blocks(node, lines)
             continue
@@ -115,11 +128,7 @@ def _standardised(text: str) -> str:
     return re.sub(r"(?m)^([ \t]*(?:[-*+]|#+|\d+[.)]))[\u00a0\u3000]", r"\1 ", text)
 
 
-def _parse(lines: list[str], name: str, indented_code: bool) -> list[Any]:
-    from markdown_it import MarkdownIt
-
-    parser = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH}).enable("table")
-    parser.disable(["inline", "reference"] + ([] if indented_code else ["code"]))
+def _parse(parser: MarkdownIt, lines: list[str], name: str) -> list[Token]:
     tokens = parser.parse("\n".join(lines) + "\n")
     for token in tokens:
         start, end = token.map or (0, 0)
@@ -166,7 +175,7 @@ def _blocks(node: Any, lines: list[str]) -> list[Block]:
     written = "\n".join(lines[node.map[0] : node.map[1]]).strip("\n")
     if node.type == "table":
         rows = [row for part in node.children for row in part.children]
-        return [Table([(_line(row), [_cell(cell) for cell in row.children]) for row in rows], written)]
+        return [Table([Row(_line(row), [_cell(cell) for cell in row.children]) for row in rows], written)]
     if node.type == "hr" or re.fullmatch(r"(?s)<!--.*-->", written.strip()):
         return []
     return [Prose(_line(node), written, verbatim=True)]

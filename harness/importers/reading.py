@@ -7,7 +7,7 @@ import re
 
 from harness.errors import USAGE, HarnessError
 from harness.importers.assembly import assemble
-from harness.importers.decoding import decode
+from harness.importers.decoding import decode_with_remarks
 from harness.importers.documents import find_list, json_document, read_document, refuse_names, yaml_document
 from harness.importers.markdown import read_markdown
 from harness.importers.plain_text import has_markup, read_lines
@@ -37,7 +37,7 @@ def read_plan(path: str) -> ImportedPlan:
     choice = None
     if not os.path.exists(path) and os.path.isfile(path.rpartition("#")[0]):
         path, _, choice = path.rpartition("#")
-    text, remarks = decode(_read_bytes(path), path)
+    text, remarks = decode_with_remarks(_read_bytes(path), path)
     text = _cleaned(text)
     if not text.strip():
         raise invalid(path, None, "is empty", "write one feature a line, each starting with '- '", "no-plan")
@@ -72,7 +72,7 @@ def _guess_format(text: str, path: str) -> str:
         return "json"
     if re.search(r"(?m)^\s?\|? ?:?-{3,}:? ?\|", text):
         return "markdown"
-    if find_header(text)[0] > 1:
+    if find_header(text).known > 1:
         return "table"
     if (suffix := os.path.splitext(path)[1].lower()) not in TEXT_SUFFIXES:
         fix = f"save the plan as one of {', '.join(FORMATS)} or .txt"

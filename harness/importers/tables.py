@@ -8,16 +8,27 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import NamedTuple
 
 from harness.errors import HarnessError
 from harness.importers.plan import Source, Task, invalid, quote, some
 from harness.importers.vocabulary import fold, role_of
 from harness.model.limits import MAX_FILE_BYTES
 
-Row = tuple[int, list[str]]
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_HEADER = 30
 TOTALS = {"total", "totals", "grandtotal", "合計", "合计"}
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class Header(NamedTuple):
+    known: int  # How many of a feature's keys it names.
+    delimiter: str
+    line: int
 
 
 def header_roles(cells: list[str]) -> set[str]:
@@ -26,35 +37,38 @@ def header_roles(cells: list[str]) -> set[str]:
     return roles if roles & {"title", "description"} else set()
 
 
-def find_header(text: str) -> tuple[int, str, int]:
-    """The best header: how many columns it names, its delimiter and its line."""
-    best = (0, ",", 0)
+def find_header(text: str) -> Header:
+    """The row, and the delimiter, that name the most keys."""
+    best = Header(0, ",", 0)
     rank = (0, 0)
     for delimiter in DELIMITERS:
+        most = 0
         with suppress(HarnessError):
             for line, cells in islice(_rows(_tightened(text, delimiter), delimiter, ""), ROWS_ABOVE_HEADER):
                 known = len(header_roles(cells))
                 # Folding drops punctuation, so "task,name" would pass for the column task_name.
                 if any(other in cell for cell in cells if role_of(cell) for other in DELIMITERS):
                     continue
+                # Under a header that lacks a column for the text, the status "todo" would pass for one.
+                most = max(most, len(set(filter(None, map(role_of, cells)))))
                 # A title such as "Task" is narrower than the header below it.
-                if known and (found := (known, sum(map(bool, cells)) > 1)) > rank:
-                    best, rank = (known, delimiter, line), found
+                if known and known == most and (found := (known, sum(map(bool, cells)) > 1)) > rank:
+                    best, rank = Header(known, delimiter, line), found
     return best
 
 
 def read_csv(text: str, name: str) -> Source:
     known, delimiter, start = find_header(text)
     if not known:
-        first = next((at, line) for at, line in enumerate(text.split("\n"), 1) if line.strip())
-        problem = f"no header names a column for the task's text; the first row is {quote(first[1])}"
+        number, first = next((at, line) for at, line in enumerate(text.split("\n"), 1) if line.strip())
+        problem = f"no header names a column for the task's text; the first row is {quote(first)}"
         fix = "add a header row with a column named description, title, name or task_name"
-        raise invalid(name, f"line {first[0]}", problem, fix, "no-plan")
+        raise invalid(name, f"line {number}", problem, fix, "no-plan")
     try:
         rows = list(_rows(text, delimiter, name))
     except HarnessError:
         rows = list(_rows(_tightened(text, delimiter), delimiter, name))
-    source = Source(read_rows([row for row in rows if row[0] >= start], name))
+    source = Source(read_rows([row for row in rows if row.line >= start], name))
     if above := [str(line) for line, cells in rows if line < start and not cells[0].startswith("sep=")]:
         source.remarks.append(f"text above the header was skipped: line {some(above)}")
     return source
@@ -69,7 +83,7 @@ def read_rows(rows: list[Row], name: str) -> list[Task]:
     for line, cells in body:
         if not any(cells) or cells[0].lstrip("\ufeff") == header[0] and cells[1:] == header[1:]:
             continue
-        if line == body[-1][0] and fold(next(filter(None, cells))) in TOTALS:
+        if line == body[-1].line and fold(next(filter(None, cells))) in TOTALS:
             fix = "remove the row, or reword it if it is a task"
             raise invalid(name, f"line {line}", "this looks like a row of totals", fix)
         if any(cells[len(columns) :]):
@@ -120,7 +134,7 @@ def _rows(text: str, delimiter: str, name: str) -> Iterator[Row]:
     try:
         for cells in reader:
             if any(stripped := [cell.strip() for cell in cells]):
-                yield line, stripped
+                yield Row(line, stripped)
             line = reader.line_num + 1
     except csv.Error:
         fix = 'close the quote, and write a quote inside a quoted cell twice ("")'

@@ -43,21 +43,20 @@ def fold(word: str) -> str:
     return letters or re.sub("[\\s\ufe0f]", "", word)
 
 
-ROLES = {fold(name): (role, rank) for role in NAMES for rank, name in enumerate(NAMES[role].split())}
+ROLES = {fold(name): role for role in NAMES for name in NAMES[role].split()}
+RANKS = {word: rank for rank, word in enumerate(ROLES)}
 STATES = {fold(word): state for state in STATUSES for word in STATUSES[state].split()} | {"": "open"}
-NOTHING = {fold(word) for word in "none null nil nothing n/a - -- – — [] no_dependencies なし 无".split()} | {
-    ""
-}
+NOTHING = {"", *map(fold, "none null nil nothing n/a - -- – — [] no_dependencies なし 无".split())}
 
 
 def role_of(key: str) -> str | None:
-    return ROLES.get(fold(key), (None,))[0]
+    return ROLES.get(fold(key))
 
 
 def keys_by_role(keys: list[str]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
-    for key in sorted(filter(role_of, keys), key=lambda key: (ROLES[fold(key)][1], key != role_of(key))):
-        found.setdefault(ROLES[fold(key)][0], []).append(key)
+    for key in sorted(filter(role_of, keys), key=lambda key: (RANKS[fold(key)], key != role_of(key))):
+        found.setdefault(ROLES[fold(key)], []).append(key)
     return found
 
 
@@ -66,3 +65,8 @@ def state_of(value: object) -> str | None:
     text = str(value).strip()
     # Folding would turn -1 into 1 and "done?" into "done".
     return None if re.search(r"^-\d|\?", text) else STATES.get(fold(text))
+
+
+def id_prefix(id: str) -> str:
+    """The `T` of `T001`, which the ids of one plan tend to share."""
+    return re.split(r"\d", id, maxsplit=1)[0]

@@ -61,3 +61,8 @@ def test_other_columns(read):
 )
 def test_refusals(refusal, text, expected):
     assert expected in refusal("plan.csv", text)
+
+
+def test_a_status_is_not_taken_for_the_header_where_the_text_column_is_missing(refusal):
+    told = refusal("a.csv", "id,status,priority\n1,done,1\n2,todo,2\n3,done,3\n")
+    assert "line 1: no header names a column for the task's text" in told
