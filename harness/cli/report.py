@@ -51,12 +51,12 @@ def command(form: str, output: str | None) -> Output:
     It prints the path, and replaces nothing but an earlier report.
     """
     from harness.report import destination, html, markdown
-    from harness.report.content import Report
+    from harness.report.content import ProgressReport
     from harness.workflows.opening import open_project
 
     _check(form, output)
     repo = open_project()
-    report = Report(repo)
+    report = ProgressReport(repo)
     if output == "-":
         click.echo(destination.sealed(html.render(report)), nl=False)
         return Output({}, [])

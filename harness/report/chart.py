@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import time
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from harness.report.history import Point
 
@@ -15,7 +16,19 @@ _TIME_STEPS = (
     *(n * _HOUR for n in (1, 2, 3, 6, 12)),
 )
 _MOST_TICKS = 5
-Tick = tuple[float, str]
+
+
+class Tick(NamedTuple):
+    place: float
+    label: str
+
+
+class Setback(NamedTuple):
+    """A commit after which fewer features pass."""
+
+    x: float
+    y: float
+    point: Point
 
 
 @dataclass(frozen=True)
@@ -24,7 +37,7 @@ class Chart:
     top: int
     passing: str
     total: str
-    setbacks: list[tuple[float, float, Point]]
+    setbacks: list[Setback]
     x_ticks: list[Tick]
     y_ticks: list[Tick]
 
@@ -61,12 +74,12 @@ def _chart(points: list[Point], places: list[int], ticks: list[tuple[int, str]])
         passing=_steps(xs, [y(point.passing) for point in points]),
         total=_steps(xs, [y(point.total) for point in points]),
         setbacks=[
-            (at, y(point.passing), point)
+            Setback(at, y(point.passing), point)
             for at, point, before in zip(xs[1:], points[1:], points, strict=False)
             if point.passing < before.passing
         ],
-        x_ticks=[(x(place), label) for place, label in ticks],
-        y_ticks=[(y(number), f"{number:,}") for number in range(0, top + 1, step)],
+        x_ticks=[Tick(x(place), label) for place, label in ticks],
+        y_ticks=[Tick(y(number), f"{number:,}") for number in range(0, top + 1, step)],
     )
 
 

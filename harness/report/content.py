@@ -164,7 +164,7 @@ def _remarks(view: Overview) -> dict[str, str]:
     return remarks | {id: "taken back" for entry in view.entries for id in entry.names("voids")}
 
 
-class Report:
+class ProgressReport:
     def __init__(self, repo: Repo) -> None:
         self.view = view = Overview(repo)
         self.name = os.path.basename(repo.root)

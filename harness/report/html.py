@@ -6,24 +6,30 @@ import base64
 import hashlib
 import os
 from collections import Counter
+from typing import NamedTuple
 
 from markupsafe import Markup
 
 from harness import files
 from harness.model.text import one_line, visible
-from harness.report import chart, rails, templating
-from harness.report.content import MARKS, Group, Report
+from harness.report import chart, templating
+from harness.report.content import MARKS, Group, ProgressReport
+from harness.report.dependency_graph import Drawing, lay_out
 
 _HOUR = 3600
 
 
-def _asset(name: str) -> tuple[Markup, str]:
-    """The file's text, and the hash by which the page's policy lets that text, and no other, take effect."""
+class _Asset(NamedTuple):
+    text: Markup
+    hash: str  # By it, the page's policy lets this text, and no other, take effect.
+
+
+def _asset(name: str) -> _Asset:
     data = (files.read(os.path.join(templating.FOLDER, "html", name)) or b"").replace(b"\r\n", b"\n")
-    return Markup(data.decode()), f"sha256-{base64.b64encode(hashlib.sha256(data).digest()).decode()}"
+    return _Asset(Markup(data.decode()), f"sha256-{base64.b64encode(hashlib.sha256(data).digest()).decode()}")
 
 
-def _phase_rails(report: Report) -> rails.Rails:
+def _phase_graph(report: ProgressReport) -> Drawing:
     """Groups go by their numbers here, as one of them has no id."""
     needs = {
         str(group.number): [
@@ -31,15 +37,15 @@ def _phase_rails(report: Report) -> rails.Rails:
         ]
         for group in report.groups
     }
-    return rails.lay_out(needs, keep_order=True)
+    return lay_out(needs, keep_order=True)
 
 
-def _feature_rails(group: Group) -> rails.Rails:
+def _feature_graph(group: Group) -> Drawing:
     needed = {id for row in group.rows for id in row.needs}
-    return rails.lay_out({row.id: row.needs for row in group.rows if row.needs or row.id in needed})
+    return lay_out({row.id: row.needs for row in group.rows if row.needs or row.id in needed})
 
 
-def _charts(report: Report) -> dict[str, chart.Chart]:
+def _charts(report: ProgressReport) -> dict[str, chart.Chart]:
     """The first is the one shown. Time says little about a history that took under an hour."""
     points = report.history.points
     if not any(point.total for point in points):
@@ -48,16 +54,13 @@ def _charts(report: Report) -> dict[str, chart.Chart]:
     return dict(charts if points[-1].seconds - points[0].seconds >= _HOUR else charts[::-1])
 
 
-def render(report: Report) -> str:
-    (style, style_hash), (script, script_hash) = _asset("report.css"), _asset("report.js")
+def render(report: ProgressReport) -> str:
     environment = templating.environment("html", visible)
     environment.globals.update(report=report, view=report.view, marks=MARKS)
     charts = _charts(report)
     return environment.get_template("report.html").render(
-        style=style,
-        script=script,
-        style_hash=style_hash,
-        script_hash=script_hash,
+        style=_asset("report.css"),
+        script=_asset("report.js"),
         charts=charts,
         chart_data={
             "axes": {name: {"xs": drawn.xs, "top": drawn.top} for name, drawn in charts.items()},
@@ -66,7 +69,7 @@ def render(report: Report) -> str:
                 for point in report.history.points
             ],
         },
-        phase_rails=_phase_rails(report),
-        feature_rails=_feature_rails,
+        phase_graph=_phase_graph(report),
+        feature_graph=_feature_graph,
         kinds=sorted(Counter(entry.kind for entry in report.view.entries).items()),
     )

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from harness.model.entries import Entry
 from harness.model.text import one_line, visible
 from harness.report import templating
-from harness.report.content import Group, Report, about
+from harness.report.content import Group, ProgressReport, about
 
 # What means something to CommonMark or to GitHub's additions. An underscore inside a word does not.
 _SPECIAL = re.compile(r"(?i)[\\`*\[\]<>&|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]")
@@ -35,7 +35,7 @@ def _page(group: Group) -> str:
     return f"phase-{group.number:02}{'-' if words else ''}{words}.md"
 
 
-def _histories(report: Report) -> dict[int, list[Entry]]:
+def _histories(report: ProgressReport) -> dict[int, list[Entry]]:
     """The entries of each group by its number, newest first. Those of no group are under 0."""
     histories: dict[int, list[Entry]] = {number: [] for number in range(len(report.groups) + 1)}
     for entry in reversed(report.view.entries):
@@ -45,7 +45,7 @@ def _histories(report: Report) -> dict[int, list[Entry]]:
     return histories
 
 
-def render(report: Report) -> dict[str, str]:
+def render(report: ProgressReport) -> dict[str, str]:
     """The text of each page, by its file name."""
     environment = templating.environment("md", _as_text)
     environment.globals.update(report=report, view=report.view)

@@ -12,8 +12,8 @@ Needs = dict[str, list[str]]
 
 
 @dataclass
-class Stop:
-    """One row. Lines run in lanes, which are counted from the left."""
+class Row:
+    """Lines run in lanes, which are counted from the left."""
 
     id: str
     lane: int
@@ -23,8 +23,8 @@ class Stop:
 
 
 @dataclass
-class Rails:
-    stops: list[Stop] = field(default_factory=list)
+class Drawing:
+    rows: list[Row] = field(default_factory=list)
     lanes: int = 1
     partial: bool = False  # whether lines are left out, for want of room or because of a cycle
 
@@ -58,13 +58,13 @@ def _followers(needs: Needs, place: dict[str, int]) -> dict[str, set[str]]:
     return followers
 
 
-def lay_out(needs: Needs, keep_order: bool = False) -> Rails:
+def lay_out(needs: Needs, keep_order: bool = False) -> Drawing:
     """Unless `keep_order`, rows move so that each chain stays together, which takes fewer lanes."""
     needs = {id: [need for need in own if need in needs] for id, own in needs.items()}
     needed = {need for own in needs.values() for need in own}
     starts = list(needs) if keep_order else sorted(needs, key=needed.__contains__)
     place = {id: place for place, id in enumerate(_ordered(needs, starts))}
-    rails = Rails(partial=any(place[need] >= place[id] for id in needs for need in needs[id]))
+    drawing = Drawing(partial=any(place[need] >= place[id] for id in needs for need in needs[id]))
     bound_for: list[set[str]] = [set() for _ in range(MOST_LANES)]
     for id, followers in _followers(needs, place).items():
         joins = [lane for lane, ids in enumerate(bound_for) if id in ids]
@@ -77,7 +77,7 @@ def lay_out(needs: Needs, keep_order: bool = False) -> Rails:
             if own < MOST_LANES:
                 leaves, bound_for[own] = own, followers
             else:
-                rails.partial = True
-        rails.stops.append(Stop(id, own, through, joins, leaves))
-        rails.lanes = max(rails.lanes, own + 1)
-    return rails
+                drawing.partial = True
+        drawing.rows.append(Row(id, own, through, joins, leaves))
+        drawing.lanes = max(drawing.lanes, own + 1)
+    return drawing
