@@ -6,7 +6,7 @@ from harness.errors import USAGE, HarnessError
 from harness.git.repo import Repo
 from harness.model.text import shell_word
 from harness.report import destination, html, markdown
-from harness.report.content import Report
+from harness.report.content import ProgressReport
 from harness.results import WrittenReport
 
 
@@ -25,7 +25,7 @@ def _check(form: str, output: str | None) -> None:
 
 def write(repo: Repo, form: str, output: str | None) -> WrittenReport:
     _check(form, output)
-    report = Report(repo)
+    report = ProgressReport(repo)
     if output == "-":
         return WrittenReport(form, output, html=destination.sealed(html.render(report)))
     if form == "html":
