@@ -12,9 +12,6 @@ from harness.errors import HarnessError
 from harness.importers.plan import invalid, quote
 from harness.model.limits import MAX_FILE_BYTES
 
-# chardet takes control characters for the sign of a binary file, but terminals and old editors leave these.
-_COLOUR_OR_END_MARK = re.compile(rb"\x1b(?=\[)|\x1a\Z")
-
 
 class Decoded(NamedTuple):
     text: str
@@ -29,22 +26,16 @@ def decode(raw: bytes, name: str) -> str:
 def decode_with_remarks(raw: bytes, name: str) -> Decoded:
     if len(raw) > MAX_FILE_BYTES:
         raise invalid(name, None, f"is larger than {MAX_FILE_BYTES >> 20} MiB", "split the plan")
-    encoding = chardet.detect(
-        _COLOUR_OR_END_MARK.sub(b" ", raw),
-        # Left to choose among the DOS and Mac code pages too, it misreads short Windows files.
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        # By default it looks at the first 200,000 bytes only.
-        max_bytes=MAX_FILE_BYTES,
-        prefer_superset=True,
-        no_match_encoding=None,
-    )["encoding"]
-    if encoding is None:
-        raise _not_text(name)
+    # Left to itself, chardet reads only the first 200,000 bytes, and takes short Windows files for DOS ones.
+    found = chardet.detect(
+        raw, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=MAX_FILE_BYTES, prefer_superset=True
+    )
+    encoding = found["encoding"] or "utf-8"
     try:
         text = raw.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError:
         raise _not_text(name) from None
-    is_utf8 = encoding.lower() in ("utf-8", "utf-8-sig") or text.encode() == raw
+    is_utf8 = raw.endswith(text.encode())
     # A file that starts as UTF-8 does and then is not UTF-8 is damaged.
     if "\0" in text or (raw.startswith(BOM_UTF8) and not is_utf8):
         raise _not_text(name)

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 from contextlib import suppress
 
 import pytest
@@ -98,8 +97,7 @@ def test_json_and_yaml_round_trip(data):
 @seeded
 @given(st.lists(st.text().map(str.strip).filter(bool), min_size=1), st.sampled_from(",;\t|"))
 def test_csv_round_trip(read, texts, delimiter):
-    # A file that is full of control characters is refused as no text.
-    texts = [re.sub("[\0-\x08\r-\x1f]", "c", text) for text in texts]
+    texts = [text.replace("\r", "r").replace("\0", "0").replace("\x1b", "e") for text in texts]
     csv.writer(file := io.StringIO(), delimiter=delimiter).writerows([("id", "name"), *enumerate(texts)])
     assert [feature["description"] for feature in read("a.csv", file.getvalue()).features] == texts
 
