@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from harness.model.entries import Entry
@@ -22,6 +23,9 @@ class Problem(Value):
 
     code: str
     message: str
+
+    def __iter__(self) -> Iterator[str]:
+        return iter((self.code, self.message))
 
 
 class FeatureInfo(Value):

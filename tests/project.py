@@ -5,14 +5,15 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
-import harness
+from tests import forking
 
 ROOT = Path(__file__).resolve().parent.parent
+THOROUGH = bool(os.environ.get("HARNESS_TEST_THOROUGH"))
 LIST, LOG, CONFIG = "feature_list.json", "claude-progress.txt", ".harness/config.yaml"
-_CURRENT = "PYTEST_CURRENT_TEST"
 
 # A test runner that starts in a millisecond. Exit code 77 means skipped.
 SUITE = """\
@@ -81,16 +82,17 @@ class Project:
 
     def run(self, *argv, code=0, env=None, cwd=".", input=""):
         """Run a program. `code=None` accepts any exit code. `.text` has both output streams."""
-        result = subprocess.run(
-            [str(word) for word in argv],
-            cwd=self.path / cwd,
-            env={**self.env, **(env or {})},
-            input=input,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=120,
-        )
+        argv, env = [str(word) for word in argv], {**self.env, **(env or {})}
+        differs = {name for name, _ in env.items() ^ os.environ.items()} - {"PYTEST_CURRENT_TEST"}
+        if (
+            argv[0] == "harness"
+            and not (differs or THOROUGH)
+            and threading.current_thread().name == "MainThread"
+        ):
+            result = forking.run(argv, self.path / cwd, input)
+        else:
+            options = {"capture_output": True, "encoding": "utf-8", "errors": "replace", "timeout": 120}
+            result = subprocess.run(argv, cwd=self.path / cwd, env=env, input=input, **options)
         result.text = result.stdout + result.stderr
         assert "Traceback (most recent call last)" not in result.text, result.text
         assert code is None or result.returncode == code, f"{argv} gave {result.returncode}:\n{result.text}"
@@ -179,15 +181,7 @@ class Project:
         return self.git("rev-parse", "HEAD")
 
     def status(self):
-        return (
-            harness.Project(self.path).status().as_json() if self._shares_our_env() else self.json("status")
-        )
-
-    def _shares_our_env(self):
-        """Then the library gives what the command would print, without a start of Python."""
-        return all(
-            self.env.get(name) == os.environ.get(name) for name in {*self.env, *os.environ} - {_CURRENT}
-        )
+        return self.json("status")
 
     def green(self):
         return self.status()["head"]["green"]
@@ -199,8 +193,6 @@ class Project:
         return self.git("status", "--porcelain") == ""
 
     def findings(self, *arguments):
-        if not arguments and self._shares_our_env():
-            return harness.Project(self.path).audit().as_json()["findings"]
         return self.json("audit", *arguments, code=None)["findings"]
 
     def suite_runs(self):

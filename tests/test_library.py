@@ -47,6 +47,7 @@ def test_importing_the_package_loads_nothing(folder):
 
 
 def test_the_manual_s_example(folder):
+    folder.write("shop/init.sh", "# The usual one makes a virtual environment, which is slow.\n")
     code, shown = re.findall(r"(?s)```(?:python|text)\n(.*?)```", (ROOT / "docs/library.md").read_text())[:2]
     assert folder.run(sys.executable, "-c", code).text == shown
 

@@ -65,7 +65,7 @@ class Repo(Git):
         try:
             answers = Git(folder, {**env, "LC_ALL": "C"}).text("rev-parse", *questions)
         except GitFailure as failure:
-            if "not a git repository" in failure.said or not os.path.isdir(folder):
+            if "not a git repository" in failure.said:
                 return None
             raise
         inside, _, rest = answers.partition("\n")
@@ -76,7 +76,7 @@ class Repo(Git):
 
     @classmethod
     def open(cls, folder: str = ".") -> Repo:
-        repo = cls.find(folder)
+        repo = cls.find(folder) if os.path.isdir(folder) else None
         if repo is None:
             raise HarnessError(
                 "no-repository",
