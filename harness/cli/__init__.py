@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -111,4 +112,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
-    sys.exit(_run())
+    code = _run()
+    # On its way out Python would search all that it has loaded for cycles, which `status` has no time for.
+    gc.freeze()
+    sys.exit(code)

@@ -30,8 +30,3 @@ def of(commit: Snapshot, parent: Snapshot, change: Change) -> str:
         was, now = (set((side.read(path) or b"").splitlines()) for side in (parent, commit))
         did += [path, repr(sorted(was - now)), repr(sorted(now - was))] * (path != paths.KNOWLEDGE)
     return f"{_checksum([*commit.commit.identity('author'), commit.commit.subject])}-{_checksum(did)}"
-
-
-def is_named(commit: str, key: str, names: frozenset[str]) -> bool:
-    """An exact `git revert` names the commit's id. Older entries have only the first part of its key."""
-    return not names.isdisjoint((commit, key, key.partition("-")[0]))

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from harness.git import graph
-from harness.history import checkpoints, keys
-from harness.history.past_commit import PastCommit
-from harness.rules.commit import OpenFinding, UncheckedFeature
-from harness.rules.verdict import unsettled
+from harness.history import checkpoints
+from harness.rules.findings import OpenFinding, UncheckedFeature, is_named, unsettled
 from harness.rules.violation import Refusal, Violation
 from harness.store import cache
 from harness.store.snapshot import Snapshot
@@ -15,6 +13,8 @@ from harness.values import Value
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    from harness.history.past_commit import PastCommit
 
 
 class SinceCheckpoint(Value):
@@ -57,7 +57,7 @@ class SinceCheckpoint(Value):
         if past.adopts:
             self.adoption, self.baselines, self.findings, self.unchecked = oid, [oid], [], []
             return
-        self._settle(lambda one: keys.is_named(one.commit, one.key, past.settles))
+        self._settle(lambda one: is_named(one.commit, one.key, past.settles))
         vouched = {id for entry in past.entries for id in entry.names("passes") + entry.names("reopens")}
         self.unchecked = [one for one in self.unchecked if one.feature not in vouched]
         self.unchecked += [UncheckedFeature(oid, past.key, id) for id in past.unchecked]
@@ -86,12 +86,18 @@ class SinceCheckpoint(Value):
                 self._trust(Snapshot.of(repo, oid))
             covered.update(parents)
         for oid, parents in reversed(open_rows):
-            self._add(PastCommit(Snapshot.of(repo, oid), [Snapshot.of(repo, parent) for parent in parents]))
+            self._add(_judged(Snapshot.of(repo, oid), [Snapshot.of(repo, parent) for parent in parents]))
 
     def _trust(self, green: Snapshot) -> None:
         """A checkpoint on a merged branch has settled all that came before it."""
         self.baselines.append(green.oid)
         self._settle(lambda one: graph.is_ancestor(green.repo.objects, one.commit, green.oid))
+
+
+def _judged(snapshot: Snapshot, parents: list[Snapshot]) -> PastCommit:
+    from harness.history.past_commit import PastCommit  # `status` on a green HEAD need not load the rules.
+
+    return PastCommit(snapshot, parents)
 
 
 def of(tip: Snapshot, *merged: Snapshot) -> SinceCheckpoint:
@@ -115,6 +121,6 @@ def _start(tip: Snapshot) -> tuple[SinceCheckpoint, list[str]]:
             return SinceCheckpoint(**known), [snapshot.oid]
         parents = snapshot.parents()
         is_first = snapshot.initialised and not any(parent.initialised for parent in parents)
-        if is_first and PastCommit(snapshot, parents).adopts:
+        if is_first and _judged(snapshot, parents).adopts:
             return SinceCheckpoint(), [parent.oid for parent in parents]
     return SinceCheckpoint(), []

@@ -7,6 +7,7 @@ from harness.model.message import Message
 from harness.model.record import Record
 from harness.model.settings import Config, Goals
 from harness.rules.change import Change
+from harness.rules.findings import OpenFinding, UncheckedFeature
 from harness.rules.suite import SuiteOutcome
 from harness.values import Value
 
@@ -15,25 +16,6 @@ GATE = "gate"  # it is about to be made, or it is HEAD and is being tested
 NO_VERIFY = "no-verify"  # it is about to be made, and the user has asked to skip the gate
 HISTORY = "history"  # it has been made
 BEFORE_INIT = "before-init"  # it was made before `harness init`, when there was only the list
-
-
-class OpenFinding(Value):
-    """A rule on the list, config or evidence that an earlier commit broke, and nothing has settled."""
-
-    commit: str
-    key: str
-    code: str
-    message: str
-    features: list[str]
-    files: list[str]
-
-
-class UncheckedFeature(Value):
-    """A feature that an earlier commit passed or reworded outside the gate."""
-
-    commit: str
-    key: str
-    feature: str
 
 
 class Weakening(Value):

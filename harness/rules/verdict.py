@@ -8,8 +8,9 @@ from harness.model.record import Record
 from harness.model.suite_run import SKIPPED
 from harness.model.text import one_line
 from harness.rules import change, codes, naming, proof
-from harness.rules.commit import BEFORE_INIT, HISTORY, NO_VERIFY, DescribedCommit, OpenFinding, TestFacts
+from harness.rules.commit import BEFORE_INIT, HISTORY, NO_VERIFY, DescribedCommit, TestFacts
 from harness.rules.evidence import EvidenceUpdate
+from harness.rules.findings import unsettled
 from harness.rules.progress import Dependencies
 from harness.rules.violation import Violation
 from harness.values import Value
@@ -58,17 +59,6 @@ def judge(commit: DescribedCommit) -> Verdict:
     else:
         found += _weakened(commit)
     return verdict
-
-
-def unsettled(findings: list[OpenFinding]) -> list[Violation]:
-    """Nothing is committed, and nothing is green, on top of an open finding."""
-    if not findings:
-        return []
-    first = findings[0]
-    more = f" (and {len(findings) - 1} more: `harness audit`)" if len(findings) > 1 else ""
-    features = dict.fromkeys(id for finding in findings for id in finding.features)
-    problem = one_line(first.message, 300) + more
-    return [codes.UNSETTLED.broken(features, commit=first.commit[:10], broken=first.code, problem=problem)]
 
 
 def _weakened(commit: DescribedCommit) -> list[Violation]:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from harness.errors import USAGE, HarnessError
 from harness.git import graph
 from harness.git.repo import Repo
-from harness.history import checkpoints, keys, log_runs
+from harness.history import checkpoints, log_runs
 from harness.history.past_commit import PastCommit
 from harness.model import message, paths
 from harness.results import Audit, AuditedTestChange, AuditFinding
+from harness.rules.findings import is_named
 from harness.store.snapshot import Snapshot
 
 _RUN_LENGTH = 256
@@ -95,7 +96,7 @@ def audit(repo: Repo, revisions: str | None = None, list_path: str = paths.LIST)
         )
         result.initialised |= snapshot.initialised
         for violation in reversed(past.violations):
-            named = keys.is_named(commit.oid, past.key, later.names)
+            named = is_named(commit.oid, past.key, later.names)
             settled = later.adopted or named or (later.green and not violation.lasting)
             result.findings.append(AuditFinding(commit.oid, commit.subject, violation, settled))
         result.test_changes += _test_changes(past)

@@ -1,5 +1,6 @@
 """`python -m tests.benchmarks [NAME…]`: each figure is a ratio of medians from one interleaved run."""
 
+import compileall
 import functools
 import itertools
 import shutil
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from tests.benchmarks import projects
 from tests.benchmarks.measuring import medians, peak_megabytes, seconds
-from tests.project import LIST, isolated_environment
+from tests.project import LIST, ROOT, isolated_environment
 
 _edits = itertools.count()
 missed = []
@@ -157,6 +158,8 @@ NAMES = ("commit", "scale", "status", "memory", "rebase", "audit", "jobs")
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):
         sys.exit(f"no benchmark {', '.join(unknown)}; choose from {', '.join(NAMES)}")
+    # An install compiles the package, whatever PYTHONDONTWRITEBYTECODE says here.
+    compileall.compile_dir(ROOT / "harness", quiet=1)
     with tempfile.TemporaryDirectory(prefix="harness-bench-") as folder:
         bench = Bench(Path(folder))
         for name in sys.argv[1:] or NAMES:

@@ -11,8 +11,9 @@ from harness.model.suite_run import EXITED, TIMED_OUT, CommandResult, SuiteRun
 from harness.rules import codes
 from harness.rules import commit as described
 from harness.rules.change import Change
-from harness.rules.commit import DescribedCommit, OpenFinding, UncheckedFeature, Weakening
+from harness.rules.commit import DescribedCommit, Weakening
 from harness.rules.evidence import first_passes
+from harness.rules.findings import OpenFinding, UncheckedFeature
 from harness.rules.suite import Checks, SuiteOutcome
 from harness.rules.verdict import judge
 from harness.rules.violation import Rule
