@@ -8,7 +8,7 @@ from harness.history.test_sources import by_file, hollow
 from harness.model import entries, log_text, paths, record
 from harness.model.plan import Plan
 from harness.model.suite_run import file_of
-from harness.rules.commit import Weakening
+from harness.rules.test_facts import Weakening
 from harness.store.snapshot import Snapshot
 
 TYPE_CHECKING = False

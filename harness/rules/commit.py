@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from harness.model import message as trailers
 from harness.model.message import Message
-from harness.model.record import Record
 from harness.model.settings import Config, Goals
 from harness.rules.change import Change
 from harness.rules.findings import OpenFinding, UncheckedFeature
-from harness.rules.suite import SuiteOutcome
+from harness.rules.test_facts import TestFacts, Weakening
 from harness.values import Value
 
 # How the commit reaches the rules.
@@ -16,28 +15,6 @@ GATE = "gate"  # it is about to be made, or it is HEAD and is being tested
 NO_VERIFY = "no-verify"  # it is about to be made, and the user has asked to skip the gate
 HISTORY = "history"  # it has been made
 BEFORE_INIT = "before-init"  # it was made before `harness init`, when there was only the list
-
-
-class Weakening(Value):
-    """How the source of the passing features' tests has changed. Each mapping is by feature."""
-
-    assertions: dict[str, dict[str, str]] = {}  # for each test, what has changed
-    emptied: dict[str, list[str]] = {}  # tests that can no longer fail
-    unread: list[str] = []  # features whose tests were edited in a language that is not compared
-
-
-class TestFacts(Value):
-    """What a run of the tests showed, and what the source says of the tests that could prove something."""
-
-    suite: SuiteOutcome
-    record: Record = {}  # the evidence before the run
-    fresh: list[str] = []  # tests that pass for the first time
-    hollow: set[str] = set()  # tests that cannot fail
-    untracked: set[str] = set()  # fresh tests in files that Git ignores
-    came_ungated: set[str] = set()  # fresh tests that an earlier, ungated commit brought
-    changed_meanwhile: list[str] = []  # files that changed while the tests ran
-    runner_changed: bool = False  # the owner has changed `test` since the last checkpoint
-    recorded_last: dict[str, list[str]] = {}  # what the parent put on record, by feature
 
 
 class DescribedCommit(Value):

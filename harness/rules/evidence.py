@@ -8,7 +8,8 @@ from harness.model.settings import Config, names_test
 from harness.model.suite_run import FAILED, GONE, PASSED, SKIPPED, file_of, name_of
 from harness.model.text import one_line, some
 from harness.rules import codes
-from harness.rules.commit import DescribedCommit, TestFacts
+from harness.rules.commit import DescribedCommit
+from harness.rules.test_facts import TestFacts
 from harness.rules.violation import Violation
 
 TYPE_CHECKING = False
@@ -37,6 +38,21 @@ def named_by(feature: Feature, outcomes: dict[str, str], config: Config) -> dict
         pattern: [test for test in outcomes if names_test(pattern, test) and not config.ignores(test)]
         for pattern in feature.listed("tests")
     }
+
+
+def weakened(commit: DescribedCommit) -> list[Violation]:
+    if commit.may_change_tests:
+        return []
+    outcomes = (commit.tests.suite.outcomes or {}) if commit.tests else None
+    rows = [
+        (owner, f"{one_line(owner, 80)}: {one_line(test, 160)}: {one_line(account, 200)}")
+        for owner, tests in commit.weakening.assertions.items()
+        for test, account in tests.items()
+        # A test that a run shows to be gone or skipped is a regression instead.
+        if not commit.config.ignores(test) and (outcomes is None or outcomes.get(test, SKIPPED) != SKIPPED)
+    ]
+    features, detail = dict.fromkeys(owner for owner, _ in rows), [row for _, row in rows[:8]]
+    return [codes.ASSERTION_CHANGED.broken(features, detail=detail)] if rows else []
 
 
 class EvidenceUpdate:
@@ -75,7 +91,25 @@ class EvidenceUpdate:
     def outcome(self, test: str) -> str:
         return (self.outcomes or {}).get(test, GONE)
 
-    def guard(self, suite_failed: bool) -> list[Violation]:
+    def take_run(self, feature: str, suite_failed: bool) -> list[Violation]:
+        """Enter the run, for a commit that is about `feature`."""
+        commit = self.commit
+        found = self._guard(suite_failed) + weakened(commit)
+        if commit.untested and not commit.may_change_tests:
+            self.changed.clear()
+        for owner, emptied in commit.weakening.emptied.items():
+            # An empty test proves nothing, even where its emptying is allowed.
+            self.forget(owner, emptied)
+        self._record_new(feature)
+        return found
+
+    def altered(self) -> list[str]:
+        """The owners whose tests changed, as the commit was allowed to or in a way that cannot be judged."""
+        weakening = self.commit.weakening
+        allowed = list(weakening.assertions) if self.commit.may_change_tests else []
+        return list(dict.fromkeys(allowed + self.released + weakening.unread))
+
+    def _guard(self, suite_failed: bool) -> list[Violation]:
         """Hold passing features, and `none`, to their tests. Forget what unfinished ones no longer have."""
         flipping, has_results = self.commit.to_prove, self.outcomes is not None
         may_change = self.commit.may_change_tests and (has_results or self.tests.runner_changed)
@@ -120,7 +154,7 @@ class EvidenceUpdate:
         failing = codes.TESTS_REGRESSED if features else codes.UNOWNED_TESTS_REGRESSED
         return (failing if suite_failed else codes.TESTS_LOST).broken(features, whose=whose, detail=detail)
 
-    def record_new(self, feature: str) -> None:
+    def _record_new(self, feature: str) -> None:
         """A new test goes to the commit's feature, unless it is an old one moved, or came in unseen."""
         tests = self.tests
         fresh = [test for test in tests.fresh if test not in tests.hollow and test not in tests.untracked]

@@ -5,13 +5,12 @@ from __future__ import annotations
 from harness.model import record
 from harness.model.plan import NONE
 from harness.model.record import Record
-from harness.model.suite_run import SKIPPED
-from harness.model.text import one_line
 from harness.rules import change, codes, naming, proof
-from harness.rules.commit import BEFORE_INIT, HISTORY, NO_VERIFY, DescribedCommit, TestFacts
-from harness.rules.evidence import EvidenceUpdate
+from harness.rules.commit import BEFORE_INIT, HISTORY, NO_VERIFY, DescribedCommit
+from harness.rules.evidence import EvidenceUpdate, weakened
 from harness.rules.findings import unsettled
 from harness.rules.progress import Dependencies
+from harness.rules.test_facts import TestFacts
 from harness.rules.violation import Violation
 from harness.values import Value
 
@@ -57,39 +56,18 @@ def judge(commit: DescribedCommit) -> Verdict:
     if commit.tests:
         _weigh_tests(commit, commit.tests, verdict)
     else:
-        found += _weakened(commit)
+        found += weakened(commit)
     return verdict
 
 
-def _weakened(commit: DescribedCommit) -> list[Violation]:
-    if commit.may_change_tests:
-        return []
-    outcomes = (commit.tests.suite.outcomes or {}) if commit.tests else None
-    rows = [
-        (owner, f"{one_line(owner, 80)}: {one_line(test, 160)}: {one_line(account, 200)}")
-        for owner, tests in commit.weakening.assertions.items()
-        for test, account in tests.items()
-        # A test that a run shows to be gone or skipped is a regression instead.
-        if not commit.config.ignores(test) and (outcomes is None or outcomes.get(test, SKIPPED) != SKIPPED)
-    ]
-    features, detail = dict.fromkeys(owner for owner, _ in rows), [row for _, row in rows[:8]]
-    return [codes.ASSERTION_CHANGED.broken(features, detail=detail)] if rows else []
-
-
 def _weigh_tests(commit: DescribedCommit, tests: TestFacts, verdict: Verdict) -> None:
-    suite, found, weakening = tests.suite, verdict.violations, commit.weakening
+    suite, found = tests.suite, verdict.violations
     failures = suite.violations(commit.change.own_passes)
     found += failures
     if not suite.finished:
         return
     update = EvidenceUpdate(commit, tests)
-    found += update.guard(suite_failed=bool(failures)) + _weakened(commit)
-    if commit.untested and not commit.may_change_tests:
-        update.changed.clear()
-    for owner, emptied in weakening.emptied.items():
-        # An empty test proves nothing, even where its emptying is allowed.
-        update.forget(owner, emptied)
-    update.record_new(verdict.feature)
+    found += update.take_run(verdict.feature, suite_failed=bool(failures))
     if not failures:
         found += _unproven(commit, update, found)
         on_record = not suite.ran_tests and any(map(record.tests_in, tests.record.values()))
@@ -97,8 +75,7 @@ def _weigh_tests(commit: DescribedCommit, tests: TestFacts, verdict: Verdict) ->
             found.insert(
                 0, (codes.NO_TESTS_RAN if on_record else codes.NO_TESTS_YET).broken(commit.change.own_passes)
             )
-    allowed = list(weakening.assertions) if commit.may_change_tests else []
-    verdict.altered = list(dict.fromkeys(allowed + update.released + weakening.unread))
+    verdict.altered = update.altered()
     verdict.evidence = update.changed
     verdict.proofs = {id: record.standing(update.lines(id)) for id in commit.to_prove}
     checked = suite.checked_something or bool(commit.change.own_passes)

@@ -12,4 +12,5 @@ class SuiteRequest(Value):
     config: Config  # for the time limits and the server
     commands: list[str]
     outputs: list[str] = []  # files that must exist afterwards
+    env: dict[str, str] | None = None  # in place of the usual environment for the folder
     tests: list[str] | None = None  # the ids of the tests to run, where the runner can choose; None is all

@@ -82,7 +82,7 @@ def _add_excerpt(result: CommandResult) -> None:
 def _served(request: SuiteRequest, listener: Listener) -> dict[str, CommandResult]:
     logs, config = new_log_folder(request.logs), request.config
     # Python trusts bytecode whose source has the same size and the same second, which gives false greens.
-    env = {**environment.for_project(request.folder), "PYTHONDONTWRITEBYTECODE": "1"}
+    env = {**(request.env or environment.for_project(request.folder)), "PYTHONDONTWRITEBYTECODE": "1"}
 
     def run_all() -> dict[str, CommandResult]:
         results = {}

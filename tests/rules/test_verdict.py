@@ -8,13 +8,14 @@ from harness.model.message import Message
 from harness.model.plan import Plan
 from harness.model.settings import Config, Goals
 from harness.model.suite_run import EXITED, TIMED_OUT, CommandResult, SuiteRun
-from harness.rules import codes
+from harness.rules import codes, test_facts
 from harness.rules import commit as described
 from harness.rules.change import Change
-from harness.rules.commit import DescribedCommit, Weakening
+from harness.rules.commit import DescribedCommit
 from harness.rules.evidence import first_passes
 from harness.rules.findings import OpenFinding, UncheckedFeature
 from harness.rules.suite import Checks, SuiteOutcome
+from harness.rules.test_facts import Weakening
 from harness.rules.verdict import judge
 from harness.rules.violation import Rule
 
@@ -46,7 +47,7 @@ def run(commit, outcomes, ending=EXITED, record=RECORD, others=None, **facts):
     results = {"t": CommandResult(ending, "out", code, outcomes=outcomes), **(others or {})}
     suite = SuiteOutcome(Checks(commit.change.after, commit.config), SuiteRun(results))
     fresh = first_passes(record, outcomes or {}, commit.config)
-    return judge(commit.replace(tests=described.TestFacts(suite, record, fresh, **facts)))
+    return judge(commit.replace(tests=test_facts.TestFacts(suite, record, fresh, **facts)))
 
 
 def broken(verdict):

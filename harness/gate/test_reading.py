@@ -1,0 +1,51 @@
+"""Add to a described commit what the tests' source and the history say of the tests that ran."""
+
+from __future__ import annotations
+
+from harness.history import test_sources, weakening
+from harness.history.since_checkpoint import SinceCheckpoint
+from harness.model import message, record
+from harness.model.suite_run import file_of
+from harness.rules.commit import DescribedCommit
+from harness.rules.evidence import first_passes, named_by
+from harness.rules.test_facts import TestFacts
+from harness.store.snapshot import Snapshot
+
+
+def read_sources(
+    commit: DescribedCommit,
+    facts: TestFacts,
+    snapshot: Snapshot,
+    parents: list[Snapshot],
+    since: SinceCheckpoint,
+) -> None:
+    repo, outcomes, flipping = snapshot.repo, facts.suite.outcomes or {}, commit.to_prove
+    trusted, checkpoint = (
+        [Snapshot.of(repo, oid) for oid in since.baselines],
+        Snapshot.of(repo, since.trusted),
+    )
+    commit.weakening = weakening.of_staged(snapshot, parents, trusted, checkpoint, flipping)
+    fresh = first_passes(facts.record, outcomes, commit.config)
+    if untested := set(commit.untested):
+        # A test in a file that is not committed as it ran would be missed in every clone.
+        fresh = [test for test in fresh if file_of(test) not in untested and snapshot.blob_id(file_of(test))]
+    offered = [
+        test
+        for id in flipping
+        for tests in (
+            record.tests_in(facts.record.get(id, record.NOTHING)),
+            *named_by(snapshot.plan[id], outcomes, commit.config).values(),
+        )
+        for test in tests
+    ]
+    facts.fresh = fresh
+    facts.hollow = test_sources.hollow(snapshot, list(dict.fromkeys(fresh + offered)))
+    facts.untracked = test_sources.uncommitted(snapshot, fresh)
+    if parents:
+        real = [test for test in fresh if test not in facts.hollow and test not in facts.untracked]
+        unseen = since.ungated + ([since.adoption] if since.adoption else [])
+        facts.came_ungated = test_sources.came_ungated(real, unseen, parents[0], snapshot)
+        if flipping and not real and not commit.trailer(message.PROOF):
+            facts.recorded_last = test_sources.recorded_by(parents[0])
+    if commit.may_change_tests and since.checkpoint:
+        facts.runner_changed = checkpoint.config.test != commit.config.test

@@ -1,0 +1,35 @@
+"""Which files are tests, or only support them, judged by their paths."""
+
+from __future__ import annotations
+
+from harness.model.text import matches
+
+_FOLDERS = frozenset(
+    "test tests __tests__ spec specs e2e cypress testdata test_data fixtures __fixtures__ __snapshots__ "
+    "__mocks__".split()
+)
+_TESTS = (
+    "test_*.py *_test.py test.py tests.py conftest.py *_test.go tests.rs *_test.rs *_tests.rs test.js *.test.* "
+    "*.spec.* *.test-d.ts *.snap *.ambr *.golden"
+).split()
+_SETTINGS = (
+    "pytest.ini tox.ini noxfile.py .coveragerc setup.cfg setup.py pyproject.toml requirements*.txt Pipfile "
+    "*.lock *-lock.json *-lock.yaml package.json pnpm-workspace.yaml turbo.json tsconfig*.json .babelrc "
+    "babel.config.* jest.config.* jest.setup.* vitest.config.* vitest.setup.* vitest.workspace.* "
+    "vite.config.* playwright.config.* setupTests.* .mocharc* go.mod go.sum go.work Cargo.toml"
+).split()
+
+
+def _is_named(path: str, patterns: list[str]) -> bool:
+    name = path.rpartition("/")[2]
+    return any(matches(pattern, name) for pattern in patterns)
+
+
+def is_test_material(path: str) -> bool:
+    """A test, or a fixture, snapshot, helper or expected value that belongs to tests."""
+    return not _FOLDERS.isdisjoint(path.split("/")[:-1]) or _is_named(path, _TESTS)
+
+
+def is_runner_setting(path: str) -> bool:
+    """A runner's settings or hooks, or a list of dependencies."""
+    return _is_named(path, _SETTINGS)
