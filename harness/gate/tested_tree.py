@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from harness.gate import watching
 from harness.gate.test_reading import read_sources
-from harness.git import worktree
 from harness.history.since_checkpoint import SinceCheckpoint
 from harness.model import entries, paths
 from harness.model.entries import Fields
@@ -100,18 +100,18 @@ def of_commit(
     key = repo.objects.hash(
         "blob", "\0".join([snapshot.digest, config.serve, *checks.commands]).encode(errors="replace")
     )
-    known = (earlier or {}).get(key)
+    # A run on a dirty tree says nothing of the same tree once it is clean.
+    state = " ".join([key, *commit.dirty])
+    known, changed = (earlier or {}).get(state), list[str]()
     if known is None and cached and not commit.dirty:
         known = cache.load(repo, "passes", key)
     if known is None:
-        run = running.run(request, repo.listener)
+        watched = watching.run_tests(request, snapshot, commit.dirty)
+        run, changed = watched.run, watched.changed
     else:
         results = {command: CommandResult(**fields) for command, fields in known.items()}
         run = SuiteRun(results, running.missing_outputs(request))
-    commit.tests = facts = TestFacts(SuiteOutcome(checks, run), snapshot.record)
-    if known is None and checks.commands and not commit.dirty:
-        # An agent may go on editing while a slow suite runs in the background.
-        facts.changed_meanwhile = config.dirty(worktree.edited(repo))
+    commit.tests = facts = TestFacts(SuiteOutcome(checks, run), snapshot.record, changed_meanwhile=changed)
     if facts.suite.finished:
         read_sources(commit, facts, snapshot, parents, since)
     verdict = judge(commit)
@@ -120,7 +120,8 @@ def of_commit(
         cache.save(repo, "passes", key, stored)
     elif verdict.violations and not commit.untested:
         cache.forget(repo, "passes", key)
-    return TestedTree(snapshot, facts.suite, verdict, commit.untested, snapshot is not given, {key: stored})
+    runs = {} if changed else {state: stored}
+    return TestedTree(snapshot, facts.suite, verdict, commit.untested, snapshot is not given, runs)
 
 
 def _detected_test(root: str) -> str | None:

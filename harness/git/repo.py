@@ -48,6 +48,7 @@ class Repo(Git):
         self.bare = bare
         self.listener: Callable[[Any], None] = lambda event: None
         self.objects = Objects(self)
+        self.surveyed_at = 0  # when the work tree was last looked at, in nanoseconds
         self.parsed: dict[str, Any] = {}  # what higher layers keep of the objects that they have read
         try:
             with open(os.path.join(git_dir, "commondir"), "rb") as file:

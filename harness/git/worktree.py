@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
+import stat
+import time
 
 from harness import files
+from harness.git import by_products
 from harness.git.objects import SUBMODULE, Item
 from harness.git.repo import Repo
 
@@ -34,6 +37,8 @@ class Changes:
         self.untracked: list[str] = []
         self.hidden: list[str] = []  # edits under assume-unchanged or skip-worktree
         self.conflicts: list[str] = []
+        self.deleted: list[str] = []  # from the index, and also in `staged`
+        self.test_outputs: list[str] = []  # untracked, and in no other list
         self.intended: list[str] = []  # named by `git add -N`, and also in `unstaged`
 
     @property
@@ -45,11 +50,34 @@ class Changes:
         return list(dict.fromkeys(self.staged + self.beyond_index))
 
 
+def _is_foreign(repo: Repo, path: str, tracked: bool) -> bool:
+    """Whether this is something that an agent's client put under a dot-name, and no part of the project.
+
+    A sandbox mounts /dev/null over such names, and leaves empty, read-only files where they did not exist.
+    A client also keeps worktrees of its own there.
+    """
+    if "/." not in f"/{path}":
+        return False
+    try:
+        found = os.lstat(repo.path(path))
+    except OSError:
+        return False
+    if stat.S_ISDIR(found.st_mode):
+        marker = repo.path(f"{path}/.git")
+        link = os.fsdecode(files.read(marker) or b"") if not tracked and os.path.isfile(marker) else ""
+        target = os.path.realpath(os.path.join(repo.path(path), link.removeprefix("gitdir:").strip()))
+        return bool(link) and os.path.dirname(target) == os.path.realpath(f"{repo.common_dir}/worktrees")
+    is_blank = stat.S_ISREG(found.st_mode) and not found.st_size and not found.st_mode & 0o222
+    return stat.S_ISCHR(found.st_mode) or (is_blank and not tracked)
+
+
 class Survey:
     """Starts to look at the work tree at once; `changes` waits for the result. It writes nothing."""
 
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
+        repo.surveyed_at = time.time_ns()
+        self._listing: bytes | None = None
         options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
         self._status = repo.start("--no-optional-locks", "status", *options)
         self._flags = repo.start("ls-files", "-z", "-v")
@@ -60,9 +88,13 @@ class Survey:
             self._changes = changes = Changes()
             for row in split(self._status.output()):
                 code, path = row[:2], row[3:]
+                if code[1] != " " and _is_foreign(self._repo, path, tracked=code != "??"):
+                    code = "  " if code == "??" else code[0] + " "
                 if code == "??":
                     changes.untracked.append(path)
                     continue
+                if code[0] == "D":
+                    changes.deleted.append(path)
                 if "U" in code or code in ("AA", "DD"):
                     changes.conflicts.append(path)
                 if code == " A":
@@ -72,10 +104,22 @@ class Survey:
                 if code[1] != " ":
                     changes.unstaged.append(path)
             changes.hidden = self._hidden_edits()
+            if outputs := changes.untracked and by_products.load(self._repo).outputs:
+                changes.test_outputs = [path for path in changes.untracked if path in outputs]
+                changes.untracked = [path for path in changes.untracked if path not in outputs]
         return self._changes
 
+    def _flagged(self) -> bytes:
+        if self._listing is None:
+            self._listing = self._flags.output()
+        return self._listing
+
+    def tracked(self, but: str) -> list[str]:
+        """The files in the index, outside the folder `but`."""
+        return [row[2:] for row in split(self._flagged()) if not row.startswith(f"{but}/", 2)]
+
     def _hidden_edits(self) -> list[str]:
-        output = self._flags.output()
+        output = self._flagged()
         if output.count(b"\0") == (b"\0" + output).count(b"\0H "):
             return []
         flagged = [(row[0], row[2:]) for row in split(output) if row[0] in "hsS"]
@@ -142,14 +186,6 @@ def merge_heads(repo: Repo) -> list[str]:
             return [repo.objects.resolve(f"{oid}^{{commit}}") or oid for oid in file.read().split()]
     except FileNotFoundError:
         return []
-
-
-def edited(repo: Repo) -> list[str]:
-    """Tracked files that differ from the index."""
-    options = ("--name-only", "-z", "--no-renames", "--no-relative", "--ignore-submodules=untracked")
-    suspects = split(repo.run("diff-files", *options))
-    # `diff-files` goes by file times alone, which is quick, and right whenever it finds nothing.
-    return Survey(repo).changes().unstaged if suspects else []
 
 
 def is_repository(repo: Repo, path: str) -> bool:

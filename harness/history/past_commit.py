@@ -37,6 +37,7 @@ class PastCommit:
         self.settles: frozenset[str] = frozenset()  # the names of the commits whose findings it settles
         self.unchecked: list[str] = []  # features that it passed or reworded outside the gate
         self.weakened: list[str] = []  # features whose assertions it changed, allowed or not
+        self.feature: str | None = None  # `none` for a chore, and None where it does not say
         self.key = ""  # set where it leaves something to settle
         self.ungated = False
         self.restores = False  # a `git revert` or `harness revert`
@@ -50,7 +51,12 @@ class PastCommit:
             described.config = described.config if self.ungated else snapshot.usable_config()
             described.weakening = weakening.of_past(snapshot, parents, described.change.own_passes)
             self.weakened = list(described.weakening.assertions)
-        self.violations = judge(described).violations
+        verdict = judge(described)
+        self.violations = verdict.violations
+        is_named = not any(
+            violation.code.endswith(("-feature", "-features")) for violation in self.violations
+        )
+        self.feature = verdict.feature if is_named else None
         self.unchecked = described.change.unchecked() if managed else []
         if self.unchecked or any(violation.lasting for violation in self.violations):
             self.key = keys.of(snapshot, parents[0] if parents else snapshot, described.change)

@@ -9,8 +9,8 @@ _FOLDERS = frozenset(
     "__mocks__".split()
 )
 _TESTS = (
-    "test_*.py *_test.py test.py tests.py conftest.py *_test.go tests.rs *_test.rs *_tests.rs test.js *.test.* "
-    "*.spec.* *.test-d.ts *.snap *.ambr *.golden"
+    "test_*.py *_test.py test.py tests.py conftest.py *_test.go tests.rs *_test.rs *_tests.rs test.js "
+    "*.test.* *.spec.* *.test-d.ts *.snap *.ambr *.golden"
 ).split()
 _SETTINGS = (
     "pytest.ini tox.ini noxfile.py .coveragerc setup.cfg setup.py pyproject.toml requirements*.txt Pipfile "

@@ -93,7 +93,13 @@ DIRTY_HEAD = Rule(
 CHANGED_DURING_TESTS = Rule(
     "dirty-tree",
     "{paths} changed while the tests ran",
-    "stage it and commit again; if the tests write it, ask the owner to list it under `dirty_ok`",
+    "if it is your work, `git add` it and commit again; if the tests write it, put it in .gitignore, or ask"
+    " the owner to list it under `dirty_ok`",
+)
+TEST_OUTPUT = Rule(
+    "dirty-tree",
+    "{paths} was written while the tests ran, and will not be added",
+    "if the tests only write it, delete it or put it in .gitignore; if it is your work, `git add` it yourself",
 )
 SECRET = Rule(
     "dirty-tree",

@@ -128,3 +128,21 @@ def test_undo_does_not_abandon_later_commits(project):
     saved = project.json("revert")["rescue"]
     project.finish("F001")
     assert saved in project.harness("undo", code=1).text
+
+
+def test_a_revert_is_a_failed_attempt_only_of_the_feature_that_was_worked_on(project):
+    def blamed(*options):
+        project.harness("revert", *options)
+        return project.json("log")["entries"][0]["feature"]
+
+    project.head()
+    project.write("app.txt", "chore\n")
+    project.commit_ungated("Tidy", "--trailer", "Feature: none")
+    assert blamed() is None
+    project.write("app.txt", "third\n")
+    project.commit_ungated("F003: begin")
+    assert blamed() == "F003"
+    project.write("app.txt", "gated chore\n")
+    project.commit("Upgrade", "--trailer", "Feature: none")
+    assert "`--to`" in project.harness("revert").text
+    assert blamed("--to", "HEAD^") is None

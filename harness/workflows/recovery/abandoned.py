@@ -14,7 +14,7 @@ from harness.model.text import one_line
 from harness.store.snapshot import Snapshot
 
 
-def _holds_work(past: PastCommit) -> bool:
+def holds_work(past: PastCommit) -> bool:
     own = [entry.kind for entry in past.entries if entry.kind not in entries.LOG_ONLY]
     return past.ungated or any(kind not in ("plan", "reopen") for kind in own)
 
@@ -22,7 +22,7 @@ def _holds_work(past: PastCommit) -> bool:
 def require_own_red_work(commits: list[PastCommit], target: Snapshot) -> None:
     """Without `--to`, a revert gives up nothing that someone else made, or that was good once."""
     me = target.repo.text("var", "GIT_AUTHOR_IDENT").partition("<")[2].partition(">")[0].lower()
-    for past in filter(_holds_work, commits):
+    for past in filter(holds_work, commits):
         name, address, _ = past.commit.identity("author")
         if past.passed_gate and (checkpoints.seals(past.snapshot) or not past.ungated):
             why = "passed the gate before a rebase, squash or merge"

@@ -10,8 +10,10 @@ from harness.gate import locks, repair
 from harness.git import graph
 from harness.git.repo import Repo
 from harness.history import checkpoints, past_commit, since_checkpoint
+from harness.history.past_commit import PastCommit
 from harness.model import entries, log_text, paths
 from harness.model.entries import Entry, Fields
+from harness.model.plan import NONE
 from harness.model.text import one_line, some
 from harness.results import Reverted
 from harness.store import working_log
@@ -57,6 +59,15 @@ def _save(state: WorkState, cut: Interruption, tree: Snapshot, reason: str, resu
     if earlier and (newer := [path for path in result.files if path not in cut.touched]):
         result.remarks.append(f"Saved apart, at {ref}: {some(newer)}")
     cut.expect(ref, state.work, tree)
+
+
+def _blamed(view: Overview, commits: list[PastCommit]) -> str | None:
+    """The feature whose attempt has failed. Work that was never committed is taken to be on the next one."""
+    work = [past for past in commits if abandoned.holds_work(past)]
+    named = [past.feature for past in work if past.feature not in (None, NONE)]
+    if named or (work and all(past.feature == NONE for past in work)):
+        return named[-1] if named else None
+    return view.started or (view.next.id if view.next else None)
 
 
 def revert(
@@ -106,12 +117,7 @@ def revert(
                 return result
             _save(state, cut, tree, reason, result)
             fields: Fields = {"abandoned": result.given_up(8), "saved": result.rescue or ""}
-            worked_on = [entry.feature for entry in logged if entry.kind == "commit"]
-            feature = (
-                feature
-                or view.started
-                or (worked_on[-1] if worked_on else view.next.id if view.next else None)
-            )
+            feature = feature or _blamed(view, commits)
             if differs:
                 listed = [f"- {oid[:7]} {one_line(subjects[oid], 72)}" for oid in ids[-10:]]
                 text = "\n".join([f"Revert to {target.oid[:7]}: {one_line(reason, 300)}", "", *listed])

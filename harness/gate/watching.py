@@ -1,0 +1,98 @@
+"""Run the tests in the work tree, and see whether it stayed the same from start to end.
+
+An agent may go on working while a slow suite runs, and the tests may write files too. One run cannot
+tell the two apart, so a file that was written is put to a second: the tests would write it again.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from harness.git import by_products, worktree
+from harness.model import paths
+from harness.model.settings import Config
+from harness.model.suite_run import SuiteRun
+from harness.store.snapshot import Snapshot
+from harness.testing import running
+from harness.testing.request import SuiteRequest
+from harness.values import Value
+
+
+class WatchedRun(Value):
+    run: SuiteRun
+    changed: list[str]  # files in which the tests may have seen something other than the tree
+
+
+class _Writes(Value):
+    altered: list[str]  # tracked files that now differ from the tree
+    touched: list[str]  # tracked files that were written, and have the tree's bytes
+    made: list[str]  # untracked files that were written
+    idle_outputs: list[str]  # files that the tests wrote before, and this time did not
+
+
+def run_tests(request: SuiteRequest, tree: Snapshot, dirty: list[str]) -> WatchedRun:
+    """`dirty` has the files that differed from `tree` when the work tree was last surveyed."""
+    repo, began = tree.repo, tree.repo.surveyed_at or time.time_ns()
+    run = running.run(request, repo.listener)
+    if not request.commands:
+        return WatchedRun(run, [])
+    first = _writes_since(began, tree, request.config, dirty)
+    if not any(vars(first).values()):
+        return WatchedRun(run, [])
+    known, passed = by_products.load(repo), all(result.succeeded for result in run.results.values())
+    made = [path for path in first.made if path not in known.outputs]
+    touched = [path for path in first.touched if path not in known.rewritten]
+    changed = first.altered + made + touched
+    if passed and (made or touched) and not first.altered:
+        began = time.time_ns()
+        again = running.run(request, repo.listener)
+        second = _writes_since(began, tree, request.config, dirty)
+        known.outputs.update(set(made) & set(second.made))
+        known.rewritten.update(set(touched) & set(second.touched))
+        made = [path for path in dict.fromkeys(made + second.made) if path not in known.outputs]
+        changed = second.altered + made + [path for path in second.touched if path not in known.rewritten]
+        # The first run began without the outputs. Only the second is known to have had no edit come and go.
+        run = again if touched else run
+    if passed:
+        known.outputs.difference_update(first.idle_outputs)
+        changed += first.idle_outputs
+    known.appeared = {
+        path: by_products.changed_at(repo, path) or 0
+        for path in [*known.doubtful(repo, [*known.appeared]), *made]
+    }
+    by_products.save(repo, known)
+    return WatchedRun(run, changed)
+
+
+def _writes_since(began: int, tree: Snapshot, config: Config, dirty: list[str]) -> _Writes:
+    repo, survey = tree.repo, worktree.Survey(tree.repo)
+    before = set(dirty)
+
+    def written(names: list[str]) -> list[str]:
+        return config.dirty(
+            [p for p in names if p not in before and (by_products.changed_at(repo, p) or 0) > began]
+        )
+
+    changes, tracked = survey.changes(), survey.tracked(but=paths.FOLDER)
+    gone = [path for path in config.dirty(changes.deleted) if path not in before and tree.blob_id(path)]
+    suspects = written(tracked) + gone
+    altered = [path for path in config.dirty(changes.unstaged + changes.hidden) if path not in before]
+    suspects = [path for path in suspects if path not in altered and not worktree.is_repository(repo, path)]
+    same = _same_as(tree, suspects)
+    outputs = written(changes.test_outputs)
+    return _Writes(
+        altered + [path for path in suspects if path not in same],
+        [path for path in same if path != paths.LIST],
+        written(changes.untracked) + outputs,
+        [path for path in config.dirty(changes.test_outputs) if path not in outputs],
+    )
+
+
+def _same_as(tree: Snapshot, names: list[str]) -> list[str]:
+    repo = tree.repo
+    links = [path for path in names if os.path.islink(repo.path(path))]
+    plain = [path for path in names if path not in links and os.path.isfile(repo.path(path))]
+    hashed = zip(plain, worktree.hash_files(repo, plain), strict=True)
+    same = [path for path in links if os.fsencode(os.readlink(repo.path(path))) == tree.read(path)]
+    return same + [path for path, oid in hashed if oid == tree.blob_id(path)]
