@@ -53,10 +53,7 @@ class PastCommit:
             self.weakened = list(described.weakening.assertions)
         verdict = judge(described)
         self.violations = verdict.violations
-        is_named = not any(
-            violation.code.endswith(("-feature", "-features")) for violation in self.violations
-        )
-        self.feature = verdict.feature if is_named else None
+        self.feature = verdict.feature if verdict.named else None
         self.unchecked = described.change.unchecked() if managed else []
         if self.unchecked or any(violation.lasting for violation in self.violations):
             self.key = keys.of(snapshot, parents[0] if parents else snapshot, described.change)

@@ -99,7 +99,7 @@ CHANGED_DURING_TESTS = Rule(
 TEST_OUTPUT = Rule(
     "dirty-tree",
     "{paths} was written while the tests ran, and will not be added",
-    "if the tests only write it, delete it or put it in .gitignore; if it is your work, `git add` it yourself",
+    "if the tests only write it, delete it or put it in .gitignore; if it is your work, `git add` it",
 )
 SECRET = Rule(
     "dirty-tree",

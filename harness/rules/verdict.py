@@ -20,6 +20,7 @@ class Verdict(Value):
 
     violations: list[Violation]
     feature: str = NONE
+    named: bool = False  # `feature` is known, and is not `none` only for want of a name
     green: bool = False
     evidence: Record = {}  # the new lines of each owner whose evidence changes
     proofs: dict[str, str] = {}  # for each feature that the commit passes: proven, or claimed
@@ -44,7 +45,7 @@ def judge(commit: DescribedCommit) -> Verdict:
         if isinstance(named, Violation):
             found.append(named)
         else:
-            verdict.feature = named
+            verdict.feature, verdict.named = named, True
     if passes and commit.dirty:
         found.append(codes.DIRTY_FLIP.broken(passes, paths=commit.dirty))
     elif passes and commit.untested:

@@ -89,7 +89,7 @@ def commit(repo: Repo, text: str, added: Sequence[str] = ()) -> Committed:
 
 
 def stage_everything(repo: Repo) -> list[str]:
-    """Gives the files that are new. Caches stay out, and one that may be a secret or a by-product stops it."""
+    """Gives the new files. Caches stay out, and what may be a secret or the tests' output stops it."""
     changes = worktree.Survey(repo).changes()
     if changes.conflicts:
         fix = "resolve the conflicts, and mark each with `git add`"

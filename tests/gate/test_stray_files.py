@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-ONCE = 'cd "$(git rev-parse --show-toplevel)"; [ ! -e .git/once ] || { rm .git/once; unset GIT_INDEX_FILE; %s; }\n'
+ONCE = "[ ! -e .git/once ] || { rm .git/once; unset GIT_INDEX_FILE; %s; }\n"
 
 
 def meanwhile(project, script):
@@ -33,7 +33,7 @@ def test_a_change_during_the_run_is_never_green(project, script):
     project.build("F001")
     said = project.harness("done", "F001", code=1).text
     assert "[dirty-tree]" in said and ("data.txt" in said or "app.txt" in said)
-    assert project.passing() == []
+    assert project.status()["features"]["passing"] == 0
 
 
 def test_a_plain_commit_lands_but_not_green(project):

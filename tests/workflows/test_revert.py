@@ -135,7 +135,6 @@ def test_a_revert_is_a_failed_attempt_only_of_the_feature_that_was_worked_on(pro
         project.harness("revert", *options)
         return project.json("log")["entries"][0]["feature"]
 
-    project.head()
     project.write("app.txt", "chore\n")
     project.commit_ungated("Tidy", "--trailer", "Feature: none")
     assert blamed() is None
