@@ -198,13 +198,14 @@ class Project:
         proof: Sequence[str] = (),
         test_change: str | None = None,
         trailers: Sequence[str] = (),
+        as_owner: bool = False,
     ) -> results.Done:
-        """Mark a feature as passing, stage everything, and commit through the gate."""
+        """Mark a feature as passing, stage everything, and commit. The owner may waive `require_proof`."""
         from harness.workflows.commit import done
 
         with self._work_tree() as repo:
             return done(
-                repo, feature, [] if message is None else [message], _trailers(proof, test_change, trailers)
+                repo, feature, [] if message is None else [message], _trailers(proof, test_change, trailers), as_owner
             )
 
     def commit(
@@ -347,6 +348,17 @@ class Project:
         ownership.require("plan drop", as_owner)
         return self.plan_edit(feature, {"dropped": True}, reason, as_owner=True)
 
+    def plan_pin(
+        self, feature: str, files: Sequence[Path], reason: str = "", *, as_owner: bool = False
+    ) -> results.PlanChanged:
+        """Commit test files that a feature must pass, and that only the owner may change."""
+        from harness.workflows.plan.pinning import pin
+
+        ownership.require("plan pin", as_owner)
+        given = [files] if isinstance(files, (str, os.PathLike)) else files
+        with self._work_tree() as repo:
+            return pin(repo, feature, [os.fspath(path) for path in given], reason)
+
     def plan_commit(self, reason: str, *, as_owner: bool = False) -> results.PlanChanged:
         """Commit hand edits of the plan's files, and accept unsettled ones."""
         from harness.workflows.plan import amend
@@ -371,6 +383,13 @@ class Project:
 
         with self._work_tree() as repo:
             return verify(repo)
+
+    def challenge(self, feature: str | None = None) -> results.Challenged:
+        """See whether a feature's checks notice when its work is taken away. With no feature, all of them."""
+        from harness.workflows.challenge import challenge
+
+        with self._work_tree() as repo:
+            return challenge(repo, feature)
 
     def audit(
         self, revisions: str | None = None, *, list_path: str = paths.LIST, retest: bool = False

@@ -40,6 +40,7 @@ class FeatureInfo(Value):
     depends_on: list[str]
     state: str
     proof: str | None  # "proven" or "claimed", once it passes
+    challenge: str | None  # what its challenge showed, if it had one
     data: dict[str, Any]
     waits_for: list[str]
     phase_details: Phase | None
@@ -56,6 +57,7 @@ class FeatureCounts(Value):
     claimed: int
     blocked: int
     dropped: int
+    challenged: int  # those whose checks were seen to fail without their work
 
 
 class Head(Value):
@@ -213,6 +215,19 @@ class Verified(Result):
     green: bool
     recorded: bool  # HEAD was not green before, and `commit` is a new checkpoint
     tests: str
+
+
+class ChallengeResult(Value):
+    feature: str
+    challenge: str
+    proof: str
+    why: str
+    advice: str  # what would make a real proof, where the feature is left claimed
+
+
+class Challenged(Result):
+    commit: str | None  # None where every result was on record already
+    features: list[ChallengeResult]
 
 
 class AuditFinding(Value):

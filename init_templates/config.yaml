@@ -11,4 +11,5 @@ timeout: 600            # seconds, for the tests and for each `verify`
 # dirty_ok: []          # files that may differ from what is committed
 # context: []           # commands whose output `harness start` shows
 # allow_chores: true    # false forbids `Feature: none`
+# challenge: true       # false skips the check that tests notice the work
 # require_proof: false  # true forbids features that are only claimed

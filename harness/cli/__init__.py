@@ -18,7 +18,7 @@ SECTIONS = {
     "Look": ("status", "list", "show", "log", "checkpoints", "search", "report"),
     "Work": ("start", "done", "commit", "note", "block", "unblock", "reopen", "run"),
     "Plan": ("plan", "approve"),
-    "Check and recover": ("verify", "audit", "revert", "undo"),
+    "Check and recover": ("verify", "challenge", "audit", "revert", "undo"),
 }
 # The module of each command, which is loaded only when that command is used.
 _MODULES = {

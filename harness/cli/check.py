@@ -24,6 +24,24 @@ def verify() -> Output:
     return Output(result, [Toned(f"harness: {told}, green; tests: {result.tests}", GOOD)])
 
 
+@click.command(epilog=options.examples("harness challenge F003", "harness challenge --all"))
+@options.feature(required=False)
+@click.option("--all", "everything", is_flag=True, help="Challenge every passing feature that has checks.")
+@reporting
+def challenge(feature: str | None, everything: bool) -> Output:
+    """See whether a passing feature's checks notice when its work is taken away.
+
+    It works in a scratch checkout of HEAD, and records the result.
+    """
+    if everything == (feature is not None):
+        raise click.UsageError("give either a feature's ID or --all")
+    result, lines = project().challenge(feature), list[str]()
+    for row in result.features:
+        told = f"{one_line(row.feature, 80)} is {row.proof}: {row.why} ({row.challenge})"
+        lines += [told, *[f"  to prove it, commit for it {row.advice}"] * bool(row.advice)]
+    return Output(result, [*lines, f"harness: {f'recorded in {result.commit[:7]}' if result.commit else 'nothing new to record'}"])
+
+
 def _audit_lines(result: Audit, limit: int | None, retested: bool) -> list[str]:
     unsettled, changes, lines = result.unsettled, result.test_changes[::-1], []
     ordered = sorted(result.findings, key=lambda finding: not finding.settled)[::-1]

@@ -140,6 +140,17 @@ def drop(feature: str, reason: str, as_owner: bool) -> Output:
 
 
 @plan.command()
+@options.feature()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@options.reason("What the tests stand for.", required=False)
+@options.as_owner("plan pin")
+@reporting
+def pin(feature: str, files: tuple[str, ...], reason: str, as_owner: bool) -> Output:
+    """Commit test files that a feature must pass, and that only the owner may change."""
+    return _output(project().plan_pin(feature, files, reason, as_owner=as_owner))
+
+
+@plan.command()
 @options.reason("Why the plan changes.")
 @options.as_owner("plan commit")
 @reporting

@@ -13,6 +13,7 @@ from harness.model import entries, log_text, message, paths, record
 from harness.model.entries import Entry
 from harness.model.message import Message
 from harness.model.plan import NONE
+from harness.rules.ownership import WAIVE
 from harness.store.snapshot import Snapshot
 
 
@@ -92,6 +93,7 @@ class Candidate:
             self._unstamp(own[0], [*map(record.path_of, own[0].names("evidence")), *own[0].names("files")])
 
     def _unstamp(self, entry: Entry, stamped: list[str]) -> None:
+        self.receipt.by_owner |= entry.fields.get("action") == WAIVE
         if reason := entry.fields.get("test-change"):
             self.trailers.append((message.TEST_CHANGE, reason))
         if entry.feature in entry.names("passes") and entry.feature is not None:

@@ -24,7 +24,7 @@ def _read_message(repo: Repo, path: str) -> str:
     return clean(text, text.rstrip().rpartition("\n")[2][:1] if comment == "auto" else comment)
 
 
-def admit_staged(repo: Repo, pid: int, text: str, asked: Invocation) -> None:
+def admit_staged(repo: Repo, pid: int, text: str, asked: Invocation, by_owner: bool = False) -> None:
     """Judge what is staged, and leave a receipt for `pid`. Raises `Refusal`."""
     writing_tree = repo.start("write-tree")
     repo.objects.warm()
@@ -46,6 +46,7 @@ def admit_staged(repo: Repo, pid: int, text: str, asked: Invocation) -> None:
     staged = Receipt(
         head, [parent for parent in parents if parent], tree, text, signing_key=asked.signing_key
     )
+    staged.by_owner = by_owner
     try:
         receipt = judge.admit(Candidate(repo, staged, amends), survey)
     except Refusal as refusal:

@@ -9,13 +9,14 @@ from harness.gate.tested_tree import TestedTree
 from harness.git.worktree import Survey
 from harness.history import changes, checkpoints, since_checkpoint
 from harness.history.describing import add_settings
-from harness.model import entries, message, paths
+from harness.model import entries, message, paths, record
 from harness.model.entries import Entry
 from harness.model.message import Message
 from harness.model.plan import NONE
 from harness.model.text import one_line
 from harness.rules.change import Change
 from harness.rules.commit import GATE, DescribedCommit
+from harness.rules.ownership import WAIVE
 from harness.rules.verdict import judge
 from harness.rules.violation import Refusal
 from harness.store import started
@@ -37,6 +38,7 @@ def admit(candidate: Candidate, survey: Survey) -> Receipt | None:
     add_settings(commit, candidate.parents[0], candidate.staged)
     commit.open_findings, commit.unchecked = since.findings, since.unchecked
     commit.assumed, commit.started = candidate.feature or commit.assumed, started.read(candidate.repo)
+    commit.by_owner = candidate.receipt.by_owner
     changed = commit.config.dirty(survey.changes().beyond_index)
     commit.dirty = [path for path in changed if path not in candidate.lagging]
     # The cheap rules come first, so that nobody waits for tests only to hear of a missing trailer.
@@ -85,11 +87,15 @@ def _accept(candidate: Candidate, commit: DescribedCommit, tested: TestedTree) -
     fields = tested.fields()
     fields["evidence"] = list(dict.fromkeys([*fields["evidence"], *change.own_reopens]))
     fields |= {"reopens": change.own_reopens, "test-change": "; ".join(commit.trailer(message.TEST_CHANGE))}
+    fields["action"] = WAIVE if commit.by_owner else ""
     entry = entries.new(kind, feature, commit.message.story, fields)
     what = one_line(feature, 80) if feature else kind
     if change.own_flips:
         what += f" passes ({verdict.proofs[verdict.feature]})" if change.own_passes else " reopened"
+    elif feature in tested.challenges:
+        what += f" is {record.standing(verdict.evidence[verdict.feature])}"
     summary = f"{what}, {tested.result}; tests: {tested.suite.counts()}"
+    summary += "".join(f"\n  {line}" for id, one in tested.challenges.items() for line in one.lines(id))
     for key, label in (("ignored", "failing, but ignored"), ("altered", "tests changed of")):
         summary += f"\n  {label}: {entry.fields[key]}" if key in entry.fields else ""
     summary += (

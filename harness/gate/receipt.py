@@ -32,6 +32,7 @@ class Receipt(Value):
     finished: str | None = None  # the feature that turns true
     green: bool = False
     signing_key: str = ""
+    by_owner: bool = False
     replay: bool = False  # a `git revert`, which is never judged
     stamped_as: str = ""  # the commit, where another process has done the stamping
     runs: StoredRuns = {}

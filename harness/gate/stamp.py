@@ -76,7 +76,7 @@ def _judge_again(repo: Repo, pid: int, commit: Commit, receipt: Receipt) -> Rece
     if receipt.replay:
         return receipt if commit.tree == receipt.tree else None
     made = Receipt(receipt.head, commit.parents, commit.tree, clean(commit.message, None))
-    made.runs, made.signing_key = receipt.runs, receipt.signing_key
+    made.runs, made.signing_key, made.by_owner = receipt.runs, receipt.signing_key, receipt.by_owner
     try:
         again = judge.admit(Candidate(repo, made, amends=not on_top), worktree.Survey(repo))
     except Refusal:

@@ -10,6 +10,7 @@ from harness.model.entries import Fields
 from harness.model.settings import Config
 from harness.model.suite_run import CommandResult, SuiteRun
 from harness.model.text import some
+from harness.rules.challenge import Challenge
 from harness.rules.change import Change
 from harness.rules.commit import GATE, DescribedCommit
 from harness.rules.suite import Checks, SuiteOutcome
@@ -33,6 +34,7 @@ class TestedTree(Value):
     untested: list[str]  # the files in which the tree differs from what the tests saw
     filled_test: bool  # the tree has a test command that its config lacked
     runs: StoredRuns
+    challenges: dict[str, Challenge]
 
     @property
     def result(self) -> str:
@@ -54,12 +56,17 @@ class TestedTree(Value):
     def fields(self) -> Fields:
         """What the log entry says of this run."""
         proofs = list(self.verdict.proofs.values())
+        told = [
+            " ".join(filter(None, [id * (len(self.challenges) > 1), one.result, one.reason and f"({one.reason})"]))
+            for id, one in self.challenges.items()
+        ]
         return {
             "result": self.result,
             "tests": self.suite.counts(),
             "ignored": some(self.suite.ignored_failures()),
             "passes": list(self.verdict.proofs),
             "proof": proofs[0] if len(proofs) == 1 else "",
+            "challenge": "; ".join(told),
             "altered": self.verdict.altered,
             "evidence": list(self.verdict.evidence),
             "files": [paths.CONFIG] if self.filled_test else [],
@@ -93,6 +100,9 @@ def of_commit(
             snapshot = snapshot.with_files(
                 {paths.CONFIG: settings.with_test(snapshot.read(paths.CONFIG) or b"", command)}
             )
+    if awaited := set(snapshot.plan.pinned(passing=False)) - set(snapshot.plan.pinned(passing=True)):
+        # A pinned test is written before its feature's work, and may fail until that passes.
+        config = Config({**config.data, "ignore_tests": [*config.ignore_tests, *sorted(awaited)]})
     commit = commit.replace(config=config)
     snapshot.keep_parsed()
     checks = Checks(snapshot.plan, config)
@@ -115,13 +125,37 @@ def of_commit(
     if facts.suite.finished:
         read_sources(commit, facts, snapshot, parents, since)
     verdict = judge(commit)
+    suite_passed = verdict.green
+    if verdict.to_challenge and not verdict.violations:
+        commit.challenges = _challenges(commit, verdict, snapshot, parents, cached)
+        verdict = judge(commit)
     stored = {command: vars(result) for command, result in run.results.items()}
-    if verdict.green and known is None:
+    if suite_passed and known is None:
         cache.save(repo, "passes", key, stored)
-    elif verdict.violations and not commit.untested:
+    elif verdict.violations and not (suite_passed or commit.untested):
         cache.forget(repo, "passes", key)
     runs = {} if changed else {state: stored}
-    return TestedTree(snapshot, facts.suite, verdict, commit.untested, snapshot is not given, runs)
+    return TestedTree(snapshot, facts.suite, verdict, commit.untested, snapshot is not given, runs, commit.challenges)
+
+
+def _challenges(
+    commit: DescribedCommit, verdict: Verdict, tree: Snapshot, parents: list[Snapshot], cached: bool
+) -> dict[str, Challenge]:
+    from harness.gate import challenging  # Only a commit that proves something needs it.
+
+    is_new, found = not commit.adds_no_work, {}
+    for id in verdict.to_challenge:
+        subject = challenging.Subject(
+            tree.plan[id],
+            tree,
+            commit.config,
+            evidence={**tree.record, **verdict.evidence},
+            tips=parents if is_new else [Snapshot.head(tree.repo)],
+            pending=commit.change.gated if is_new and len(parents) == 1 and id == verdict.feature else None,
+            unchecked=[one.commit for one in commit.unchecked if one.feature == id],
+        )
+        found[id] = challenging.challenge(subject, cached)
+    return found
 
 
 def _detected_test(root: str) -> str | None:

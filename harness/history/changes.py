@@ -16,6 +16,10 @@ def _plan(snapshot: Snapshot) -> Plan:
     return snapshot.last_valid_plan() or Plan({})
 
 
+def _pinned_changes(before: Snapshot, after: Snapshot) -> list[str]:
+    return [path for path in _plan(before).pinned() if before.item(path) != after.item(path)]
+
+
 def _deleted(before: Snapshot, after: Snapshot) -> list[str]:
     return [path for path in paths.REQUIRED if before.blob_id(path) and not after.blob_id(path)]
 
@@ -30,6 +34,7 @@ def plain(parent: Snapshot, result: Snapshot, appended: bytes | None = None) -> 
     change.changed_files = [
         path for path in paths.PROTECTED if result.blob_id(path) not in (None, parent.blob_id(path))
     ]
+    change.changed_files += _pinned_changes(parent, result)
     change.changed_evidence = list(
         evidence.difference(result.repo.objects, parent.evidence_tree, result.evidence_tree)
     )
@@ -75,6 +80,7 @@ class Merge:
             if not self.base.blob_id(path) or (self.ours.blob_id(path) and self.theirs.blob_id(path))
         ]
         change.changed_files = [path for path in paths.PROTECTED if self._strays(path, result)]
+        change.changed_files += [path for path in merged.pinned() if self._strays(path, result) or not result.item(path)]
         change.changed_evidence = self._stray_evidence(result)
         added = log_text.surplus(result.log, self.ours.log, repeats=False)
         change.entries = entries.parse(log_text.surplus(added, self.theirs.log, repeats=False))
@@ -174,6 +180,7 @@ def account(before: Snapshot, after: Snapshot) -> dict[str, list[str]]:
     """The entry fields that vouch for every difference that the rules would object to."""
     change = Difference(_plan(before), _plan(after))
     files = [path for path in paths.PROTECTED if before.blob_id(path) != after.blob_id(path)]
+    files += dict.fromkeys(_pinned_changes(before, after) + _pinned_changes(after, before))
     return {
         "passes": change.turned_true,
         "reopens": change.turned_false,

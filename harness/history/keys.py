@@ -26,7 +26,8 @@ def of(commit: Snapshot, parent: Snapshot, change: Change) -> str:
         old, new = change.before.items.get(id) or {}, change.after.items.get(id) or {}
         did += [repr((id, key, new.get(key))) for key in sorted({*old, *new}) if old.get(key) != new.get(key)]
     old_folder, new_folder = (trees.folder_id(side.item(paths.FOLDER)) for side in (parent, commit))
-    for path in trees.difference(commit.repo.objects, old_folder, new_folder, f"{paths.FOLDER}/"):
+    inside = trees.difference(commit.repo.objects, old_folder, new_folder, f"{paths.FOLDER}/")
+    for path in {**inside, **dict.fromkeys(change.changed_files)}:
         was, now = (set((side.read(path) or b"").splitlines()) for side in (parent, commit))
         did += [path, repr(sorted(was - now)), repr(sorted(now - was))] * (path != paths.KNOWLEDGE)
     return f"{_checksum([*commit.commit.identity('author'), commit.commit.subject])}-{_checksum(did)}"

@@ -25,7 +25,7 @@ LOOSE = (*NOTES, "rescue", "attempt")
 JUDGED = ("commit", "chore", "merge", "squash")
 # These stand for no change outside the log.
 LOG_ONLY = (*LOOSE, "log", "block", "unblock", "approve")
-KINDS = (*JUDGED, *LOG_ONLY, "init", "plan", "reopen", "verify", "revert", "undo", "git-revert")
+KINDS = (*JUDGED, *LOG_ONLY, "init", "plan", "reopen", "verify", "challenge", "revert", "undo", "git-revert")
 
 Fields = dict[str, str | list[str]]
 GREEN, NOT_TESTED = "green", "not green (not tested)"

@@ -20,6 +20,13 @@ class CommandStarted(Event):
         return f"running `{one_line(self.command, 70)}`"
 
 
+class ChallengeStarted(Event):
+    feature: str
+
+    def render(self) -> str:
+        return f"challenging {one_line(self.feature, 80)}"
+
+
 class RetestStarted(Event):
     commit: str
     number: int

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 NONE = "none"  # stands for "no feature" in trailers and evidence, so no feature may have this id
 CONTAINERS = ("features", "userStories")
-_WORDING = ("description", "steps", "tests", "verify", "outputs")
+PINNED = "pinned_tests"
+_WORDING = ("description", "steps", "tests", "verify", "outputs", PINNED)
 _RANKS = {
     "critical": 0,
     "urgent": 0,
@@ -76,6 +77,10 @@ class Feature:
         except ValueError:
             return 1e9
 
+    @property
+    def test_patterns(self) -> list[str]:
+        return self.listed("tests") + self.listed(PINNED)
+
     def listed(self, key: str) -> list[str]:
         return strings(self.data.get(key))
 
@@ -98,6 +103,7 @@ class Plan:
     def __init__(self, items: dict[str, Data], wrapper: Data | None = None) -> None:
         self.items = items
         self.wrapper = wrapper
+        self._pinning: list[Feature] | None = None
 
     def __getitem__(self, id: str) -> Feature:
         return Feature(id, self.items[id])
@@ -111,6 +117,13 @@ class Plan:
     def is_passing(self, id: str) -> bool:
         data = self.items.get(id)
         return bool(data and data["passes"] and not data.get("dropped"))
+
+    def pinned(self, passing: bool | None = None) -> list[str]:
+        """The files that features pin: all of them, or those of the features that do or do not pass."""
+        if self._pinning is None:
+            self._pinning = [Feature(id, data) for id, data in self.items.items() if PINNED in data]
+        chosen = [one for one in self._pinning if passing in (None, self.is_passing(one.id))]
+        return list(dict.fromkeys(path for one in chosen for path in one.listed(PINNED)))
 
     def with_items(self, changed: dict[str, Data]) -> Plan:
         return Plan({**self.items, **changed}, self.wrapper)

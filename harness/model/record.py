@@ -2,7 +2,7 @@
 
 test ID        a test on record
 borrowed ID    an older test, named by a `Proof:` trailer
-proof HOW      how the feature was passed
+proof HOW      how the feature was passed; `proof challenge RESULT` is what its challenge showed
 """
 
 from __future__ import annotations
@@ -15,7 +15,11 @@ from harness.model.text import escape, escape_all, unescape
 TEST, BORROWED, PROOF = "test ", "borrowed ", "proof "
 BY_CHECKS = PROOF + "verify or outputs"
 PROVEN, CLAIMED = "proven", "claimed"
+CHALLENGE = PROOF + "challenge "
+FAILS_WITHOUT, CANNOT_RUN = "fails-without", "cannot-run"
+PASSES_WITHOUT, PASSES_EMPTIED, NO_WORK = UNPROVEN = ("passes-without", "passes-emptied", "no-work")
 MANUAL = "manual:"
+_AGAINST = frozenset(CHALLENGE + result for result in UNPROVEN)
 NOTHING: frozenset[str] = frozenset()
 _HEADER = "# harness evidence 1: "
 
@@ -56,6 +60,21 @@ def tests_in(lines: frozenset[str]) -> list[str]:
     return [line.partition(" ")[2] for line in lines if not line.startswith(PROOF)]
 
 
+def ways(lines: frozenset[str]) -> list[str]:
+    """How the feature was passed."""
+    return of_kind(frozenset(line for line in lines if not line.startswith(CHALLENGE)), PROOF)
+
+
+def has_checks(lines: frozenset[str]) -> bool:
+    return BY_CHECKS in lines or any(line.startswith(TEST) for line in lines)
+
+
+def challenge(lines: frozenset[str]) -> str | None:
+    """A merge may leave two results, and then the weaker one stands."""
+    stored = [result for result in (*UNPROVEN, CANNOT_RUN, FAILS_WITHOUT) if CHALLENGE + result in lines]
+    return stored[0] if stored and has_checks(lines) else None
+
+
 def standing(lines: frozenset[str]) -> str:
     """Whether a passing feature with this evidence is proven, or only claimed."""
-    return PROVEN if BY_CHECKS in lines or any(line.startswith(TEST) for line in lines) else CLAIMED
+    return PROVEN if has_checks(lines) and lines.isdisjoint(_AGAINST) else CLAIMED

@@ -21,6 +21,7 @@ class Config:
         self.serve_timeout: float = data.get("serve_timeout") or 60
         self.allow_chores = data.get("allow_chores") is not False
         self.require_proof = bool(data.get("require_proof"))
+        self.challenge = data.get("challenge") is not False
         self.dirty_ok = strings(data.get("dirty_ok"))
         self.ignore_tests = strings(data.get("ignore_tests"))
         self.context = strings(data.get("context"))

@@ -85,7 +85,7 @@ def _shown(value: object) -> str:
 
 def _passed_by(held: frozenset[str]) -> list[str]:
     """How a passing feature was passed. Where it is only claimed, this is the reader's clue to why."""
-    ways = record.of_kind(held, record.PROOF)
+    ways = record.ways(held)
     if not record.tests_in(held):
         ways = ["tests that are no longer on record" if way == "tests" else way for way in ways]
     return ways if held else ["no proof on record"]

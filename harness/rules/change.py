@@ -10,7 +10,7 @@ from harness.errors import HarnessError
 from harness.model import paths
 from harness.model.entries import LOG_ONLY, Entry
 from harness.model.plan import Difference, Plan, reworded
-from harness.model.text import some
+from harness.model.text import shell_word, some
 from harness.rules import codes
 from harness.rules.violation import Violation
 
@@ -86,12 +86,13 @@ def on_list(change: Change) -> list[Violation]:
 
 
 def on_files(change: Change) -> list[Violation]:
-    source = change.restore_from
+    source, changed = change.restore_from, change.unaccounted(change.changed_files, "files")
     found = [
-        rule.broken(files=files, words=" ".join(files), source=source)
+        rule.broken(files=files, words=" ".join(map(shell_word, files)), source=source)
         for rule, files in (
             (codes.FILE_DELETED, change.deleted_files),
-            (codes.FILE_CHANGED, change.unaccounted(change.changed_files, "files")),
+            (codes.FILE_CHANGED, [path for path in changed if path in paths.PROTECTED]),
+            (codes.PINNED_CHANGED, [path for path in changed if path not in paths.PROTECTED]),
         )
         if files
     ]

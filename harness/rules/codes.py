@@ -60,6 +60,13 @@ FILE_CHANGED = Rule(
     "restore it with `git checkout {source} -- {words}`; to keep the change, " + _PLAN_COMMIT,
     lasting=True,
 )
+PINNED_CHANGED = Rule(
+    "protected-file",
+    "{files} is pinned by the owner, and is changed",
+    "restore it with `git checkout {source} -- {words}`, and mend the code; if the test is wrong, "
+    + advise("plan pin", "ID FILE"),
+    lasting=True,
+)
 EVIDENCE_CHANGED = Rule(
     "protected-file",
     f"the evidence for {{features}} is changed, and only the harness writes {EVIDENCE}/",
@@ -173,6 +180,16 @@ PROOF_REQUIRED = Rule(
     "no-proof",
     _TURNS_TRUE + "no test of its own passes, and `require_proof: true` allows nothing less",
     f"{_WRITE_TEST}, with per-test results (JUnit XML at $HARNESS_REPORT)",
+)
+CHALLENGE_LOST = Rule(
+    "no-proof",
+    _TURNS_TRUE + "{problem} ({result}), and `require_proof: true` allows no feature that is only claimed",
+    "add {advice}; or " + advise("done --as-owner"),
+)
+CHALLENGE_UNTRUE = Rule(
+    "no-proof",
+    "{feature:80} is stored as failing without its work, although {problem} ({result})",
+    "`harness challenge {feature:word}` records the true result",
 )
 PROOF_UNKNOWN = Rule(
     "no-proof",

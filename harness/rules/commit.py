@@ -5,6 +5,7 @@ from __future__ import annotations
 from harness.model import message as trailers
 from harness.model.message import Message
 from harness.model.settings import Config, Goals
+from harness.rules.challenge import Challenge
 from harness.rules.change import Change
 from harness.rules.findings import OpenFinding, UncheckedFeature
 from harness.rules.test_facts import TestFacts, Weakening
@@ -34,6 +35,12 @@ class DescribedCommit(Value):
     dirty: list[str] = []  # files that differ from the commit's
     weakening: Weakening = Weakening()
     tests: TestFacts | None = None  # None until they have run
+    challenges: dict[str, Challenge] = {}  # by feature, once they have run
+    by_owner: bool = False  # made with `done --as-owner`
+
+    @property
+    def requires_proof(self) -> bool:
+        return self.config.require_proof and not self.by_owner
 
     def trailer(self, key: str) -> list[str]:
         return self.message.values(key) or [value for name, value in self.inherited if name == key]

@@ -36,7 +36,7 @@ def named_by(feature: Feature, outcomes: dict[str, str], config: Config) -> dict
     """The tests of this run that each of the feature's `tests` patterns names."""
     return {
         pattern: [test for test in outcomes if names_test(pattern, test) and not config.ignores(test)]
-        for pattern in feature.listed("tests")
+        for pattern in feature.test_patterns
     }
 
 

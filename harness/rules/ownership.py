@@ -17,12 +17,16 @@ class Command(Value):
     scripted: bool = False  # released scripts call it without `--as-owner`, which must go on working
 
 
+WAIVE = "waive"  # the owner lets a feature pass that `require_proof` would refuse
 COMMANDS = {
     "plan add": Command(False, "plan", "add"),
     "plan import": Command(False, "plan", "import"),
     "plan edit": Command(True, "plan", "edit"),
     "plan drop": Command(True, "plan", "drop"),
     "plan commit": Command(True, "plan", "commit"),
+    "plan pin": Command(True, "plan", "pin"),
+    "done": Command(False, "commit"),
+    "done --as-owner": Command(True, "commit", WAIVE),
     "approve": Command(True, "approve"),
     "unblock": Command(True, "unblock", scripted=True),
     "uninstall": Command(True, scripted=True),

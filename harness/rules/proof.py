@@ -38,7 +38,7 @@ def prove(update: EvidenceUpdate, id: str) -> Violation | None:
 
 def _claim(update: EvidenceUpdate, id: str, worthless: set[str]) -> Violation | None:
     commit, facts = update.commit, update.tests
-    if commit.config.require_proof:
+    if commit.requires_proof:
         return codes.PROOF_REQUIRED.broken([id])
     lines = []
     for offer in commit.trailer(message.PROOF):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from harness.model import record
 from harness.model.plan import NONE
 from harness.model.record import Record
-from harness.rules import change, codes, naming, proof
+from harness.rules import challenge, change, codes, naming, proof
 from harness.rules.commit import BEFORE_INIT, HISTORY, NO_VERIFY, DescribedCommit
 from harness.rules.evidence import EvidenceUpdate, weakened
 from harness.rules.findings import unsettled
@@ -16,7 +16,7 @@ from harness.values import Value
 
 
 class Verdict(Value):
-    """The last four fields are filled in only where the tests have run."""
+    """`green` and the fields after it are filled in only where the tests have run."""
 
     violations: list[Violation]
     feature: str = NONE
@@ -24,6 +24,7 @@ class Verdict(Value):
     green: bool = False
     evidence: Record = {}  # the new lines of each owner whose evidence changes
     proofs: dict[str, str] = {}  # for each feature that the commit passes: proven, or claimed
+    to_challenge: list[str] = []  # features whose challenge the description lacks
     altered: list[str] = []  # owners whose tests changed, as the commit was allowed to or could not be told
 
 
@@ -78,9 +79,32 @@ def _weigh_tests(commit: DescribedCommit, tests: TestFacts, verdict: Verdict) ->
             )
     verdict.altered = update.altered()
     verdict.evidence = update.changed
+    found += _enter_challenges(commit, update, verdict)
     verdict.proofs = {id: record.standing(update.lines(id)) for id in commit.to_prove}
     checked = suite.checked_something or bool(commit.change.own_passes)
     verdict.green = checked and not found and not commit.untested
+
+
+def _enter_challenges(commit: DescribedCommit, update: EvidenceUpdate, verdict: Verdict) -> list[Violation]:
+    due, own = [id for id in commit.to_prove if record.has_checks(update.lines(id))], verdict.feature
+    if own not in due and commit.change.after.is_passing(own):
+        due += [own] * challenge.is_due_again(update.tests.record.get(own, record.NOTHING), update.lines(own))
+    verdict.to_challenge = [id for id in due if id not in commit.challenges and commit.config.challenge]
+    found = []
+    for id, result in commit.challenges.items():
+        update.enter(id, list(challenge.entered(update.lines(id), result)), list(update.lines(id)))
+        if commit.requires_proof and id in commit.to_prove and result.result in record.UNPROVEN:
+            lost = codes.CHALLENGE_LOST.broken([id], problem=result.why, result=result.result, advice=result.advice)
+            found.append(_blamed(commit, id, lost))
+    return found
+
+
+def _blamed(commit: DescribedCommit, id: str, violation: Violation) -> Violation:
+    """A lack of proof is the fault of the commit that turned the feature true."""
+    if id in commit.change.own_passes:
+        return violation
+    earlier = next(one.commit for one in commit.unchecked if one.feature == id)
+    return codes.UNSETTLED_FLIP.broken([id], commit=earlier[:10])
 
 
 def _unproven(commit: DescribedCommit, update: EvidenceUpdate, known: list[Violation]) -> list[Violation]:
@@ -88,8 +112,5 @@ def _unproven(commit: DescribedCommit, update: EvidenceUpdate, known: list[Viola
     found = []
     for id in commit.to_prove:
         if id not in refused and (violation := proof.prove(update, id)):
-            if id not in commit.change.own_passes:
-                earlier = next(one.commit for one in commit.unchecked if one.feature == id)
-                violation = codes.UNSETTLED_FLIP.broken([id], commit=earlier[:10])
-            found.append(violation)
+            found.append(_blamed(commit, id, violation))
     return found

@@ -49,13 +49,13 @@ def _git_commit(repo: Repo, pid: int, text: str) -> Ended:
         raise
 
 
-def _through_gate(repo: Repo, text: str, added: Sequence[str] = ()) -> Committed:
+def _through_gate(repo: Repo, text: str, added: Sequence[str] = (), by_owner: bool = False) -> Committed:
     if (name := worktree.operation(repo)) in ("rebase", "cherry-pick"):
         raise HarnessError(
             "in-progress", f"a `git {name}` is in progress", f"go on with `git {name} --continue`"
         )
     pid = os.getpid()
-    hooks.admit_staged(repo, pid, text, Invocation([]))
+    hooks.admit_staged(repo, pid, text, Invocation([]), by_owner)
     if rewritten := by_products.load(repo).rewritten.intersection(added):
         receipts.discard(repo, pid)
         raise Refusal([codes.TEST_OUTPUT.broken(paths=sorted(rewritten))])
@@ -122,7 +122,7 @@ def _feature_to_finish(view: Overview, name: str | None, working: plan.Plan) -> 
     return feature
 
 
-def done(repo: Repo, name: str | None, paragraphs: list[str], trailers: list[tuple[str, str]]) -> Done:
+def done(repo: Repo, name: str | None, paragraphs: list[str], trailers: list[tuple[str, str]], by_owner: bool = False) -> Done:
     """Flip, stage and commit."""
     with locks.gate(repo):
         landing.require_whole(repo)
@@ -148,4 +148,4 @@ def done(repo: Repo, name: str | None, paragraphs: list[str], trailers: list[tup
             worktree.write(repo, paths.LIST, flipped)
             new = stage_everything(repo)
             staging.staged()
-            return Done(**vars(_through_gate(repo, text, new)), new_files=new)
+            return Done(**vars(_through_gate(repo, text, new, by_owner)), new_files=new)

@@ -102,6 +102,10 @@ class Overview:
             return None
         return record.PROVEN if feature.id in self.proven else record.CLAIMED
 
+    def challenge(self, id: str) -> str | None:
+        stands = self.plan.is_passing(id) and id not in self.since.unchecked_ids()
+        return record.challenge(self.head.record.get(id, record.NOTHING)) if stands else None
+
     @cached_property
     def counts(self) -> dict[str, int]:
         passing = len(self.plan.passing())
@@ -113,6 +117,7 @@ class Overview:
             "claimed": passing - len(self.proven),
             "blocked": len(self.progress.blocks),
             "dropped": len(self.plan.items) - total,
+            "challenged": sum(record.challenge(self.head.record[id]) == record.FAILS_WITHOUT for id in self.proven),
         }
 
     @property
@@ -130,6 +135,7 @@ class Overview:
             depends_on=self.plan.dependencies(feature),
             state=self.progress.state(feature),
             proof=self.standing(feature),
+            challenge=self.challenge(feature.id),
             # Parsed lists are shared, and a program may change what it is given.
             data=copy.deepcopy(feature.data),
             waits_for=self.progress.waits(feature) if self.progress.is_open(feature.id) else [],

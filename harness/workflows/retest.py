@@ -8,15 +8,18 @@ import tempfile
 
 from harness import files
 from harness.errors import HarnessError
-from harness.gate import tested_tree
+from harness.gate import challenging, tested_tree
 from harness.git import porcelain
 from harness.git.repo import Repo
 from harness.history.since_checkpoint import SinceCheckpoint
+from harness.model import record
 from harness.model.events import RetestStarted
 from harness.results import Audit, AuditFinding
 from harness.rules import codes
 from harness.rules.violation import Violation
+from harness.store import evidence
 from harness.store.snapshot import Snapshot
+from harness.testing import scratch
 from harness.workflows import verify
 from harness.workflows.overview import Overview
 
@@ -24,13 +27,16 @@ from harness.workflows.overview import Overview
 def retest(repo: Repo, audit: Audit) -> None:
     """Add what fails to the audit's findings. Commits that differ only in the log share one run."""
     known: dict[str, list[Violation]] = {}
+    previous: Snapshot | None = None
     for oid, moved_on in audit.checkpoints.items():
         audit.retested += 1
         repo.listener(RetestStarted(oid, audit.retested, len(audit.checkpoints)))
-        if (seal := Snapshot.of(repo, oid).seal) not in known:
+        snapshot = Snapshot.of(repo, oid)
+        challenged, previous = _newly_challenged(previous or next(iter(snapshot.parents()), None), snapshot), snapshot
+        if (seal := snapshot.seal) not in known:
             with tempfile.TemporaryDirectory(prefix="harness-retest-", ignore_cleanup_errors=True) as folder:
                 with _check_out(repo, oid, folder) as checkout:
-                    known[seal] = _failures(checkout)
+                    known[seal] = _failures(checkout) or _untrue_challenges(checkout, challenged)
         for violation in known[seal]:
             # The file with the whole output has gone with the checkout.
             told = violation.replace(message=f"it claims to be green, but {violation.message}", output="")
@@ -38,15 +44,24 @@ def retest(repo: Repo, audit: Audit) -> None:
 
 
 def _check_out(repo: Repo, oid: str, folder: str) -> Repo:
-    """A repository of its own that borrows our objects, so that no test can touch our refs or config."""
-    hashing = "sha256" if len(oid) == 64 else "sha1"
-    porcelain.run(folder, "init", "--quiet", "--template=", f"--object-format={hashing}")
-    objects = os.fsencode(os.path.join(repo.common_dir, "objects"))
-    files.write(os.path.join(folder, ".git", "objects", "info", "alternates"), objects + b"\n")
-    if os.path.exists(shallow := os.path.join(repo.common_dir, "shallow")):
-        shutil.copy(shallow, os.path.join(folder, ".git"))
+    scratch.borrow_objects(repo, folder, oid)
     porcelain.run(folder, "-c", f"core.hooksPath={os.devnull}", "checkout", "--quiet", "--detach", oid)
     return Repo.open(folder)
+
+
+def _newly_challenged(before: Snapshot | None, after: Snapshot) -> list[str]:
+    """The features that `after` says fail without their work, as `before` did not."""
+    found = evidence.difference(after.repo.objects, before.evidence_tree if before else None, after.evidence_tree)
+    return [id for id, (was, now) in found.items() if record.challenge(was) != record.challenge(now) == record.FAILS_WITHOUT]
+
+
+def _untrue_challenges(checkout: Repo, features: list[str]) -> list[Violation]:
+    head, found = Snapshot.head(checkout), []
+    for id in filter(head.plan.is_passing, features):
+        again = challenging.challenge(challenging.Subject(head.plan[id], head, head.config, head.record, [head]))
+        if again.result in record.UNPROVEN:
+            found.append(codes.CHALLENGE_UNTRUE.broken([id], problem=again.why, result=again.result))
+    return found
 
 
 def _failures(checkout: Repo) -> list[Violation]:

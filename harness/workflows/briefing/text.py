@@ -9,10 +9,11 @@ from harness.model import budget as budgets
 from harness.model import paths
 from harness.model.budget import Section
 from harness.model.entries import Entry
-from harness.model.plan import Feature, strings
+from harness.model.plan import PINNED, Feature, strings
 from harness.model.text import DOUBTFUL, NEXT, Toned, one_line, shell_word, some, visible
 from harness.results import ContextOutput, FeatureCounts, FeatureInfo, StatusCheck
 from harness.rules import progress
+from harness.rules.challenge import Challenge
 from harness.workflows.overview import Overview
 
 BUDGET = 4000
@@ -44,6 +45,7 @@ def lines(
         _next(view, feature),
         _failures(view, feature).capped(share * 2),
         Section(5, _position(view), "git status"),
+        _claimed(view).capped(share),
         _notes(6, "Blocked", list(view.progress.blocks.values()), "harness list --state blocked", share),
         _notes(6, "Open questions", list(memory.questions.values()), "harness log --kind question", share),
         _notes(
@@ -79,7 +81,9 @@ def _rules(view: Overview) -> list[str]:
 
 
 def tally(counts: FeatureCounts) -> str:
-    return "Features: {passing} of {total} pass ({proven} proven, {claimed} claimed)".format(**vars(counts))
+    line = "Features: {passing} of {total} pass ({proven} proven, {claimed} claimed)".format(**vars(counts))
+    unchallenged = counts.proven - counts.challenged
+    return line + (f", {unchallenged} of the proven unchallenged" if unchallenged else "")
 
 
 def _counts(view: Overview) -> str:
@@ -93,7 +97,7 @@ def _counts(view: Overview) -> str:
 def feature_lines(feature: FeatureInfo) -> list[str]:
     """The feature whole, below its heading."""
     lines = [f"  {number}. {one_line(step)}" for number, step in enumerate(feature.steps, 1)]
-    for key in ("tests", "verify", "outputs"):
+    for key in ("tests", PINNED, "verify", "outputs"):
         lines += (
             [f"  {key}: {one_line(', '.join(values))}"] if (values := strings(feature.data.get(key))) else []
         )
@@ -139,6 +143,13 @@ def _failures(view: Overview, feature: Feature | None) -> Section:
     ]
     more = f"harness log --feature {shell_word(feature.id if feature else '')}"
     return Section(2, ["What failed before:", *lines] if lines else [], more, len(failures) > 3)
+
+
+def _claimed(view: Overview) -> Section:
+    """The newest features whose challenge showed that their tests prove nothing."""
+    lost = [(id, result) for id in view.plan.passing() if id not in view.proven and (result := view.challenge(id))]
+    lines = [f"  - {one_line(id, 40)}: {Challenge(result).why}" for id, result in lost[-3:]]
+    return Section(6, ["Only claimed:", *lines] if lines else [], "harness list --state claimed", len(lost) > 3)
 
 
 def _position(view: Overview) -> list[str]:

@@ -52,7 +52,7 @@ def with_plan_changes(
         for entry in past.entries:
             if entry.kind in ("plan", "reopen") and not takes_back(entry):
                 plan = _replay(plan, entry, source)
-                names = [path for path in entry.names("files") if path in paths.PROTECTED]
+                names = [path for path in entry.names("files") if path != paths.LIST]
                 tree = tree.edited({path: item for path in names if (item := past.snapshot.item(path))})
     return tree.with_plan(plan)
 

@@ -1,0 +1,131 @@
+"""The challenge: take a feature's work away in a scratch checkout, and see whether its checks notice."""
+
+from __future__ import annotations
+
+import time
+
+from harness.errors import HarnessError
+from harness.git import trees
+from harness.history import work
+from harness.model import record
+from harness.model.entries import Entry
+from harness.model.events import ChallengeStarted
+from harness.model.plan import Feature
+from harness.model.record import Record
+from harness.model.settings import Config
+from harness.model.suite_run import EXITED, FAILED, PASSED, CommandResult, SuiteRun
+from harness.model.text import one_line, some
+from harness.rules.challenge import CannotRun, Challenge
+from harness.store import cache
+from harness.store.snapshot import Snapshot
+from harness.testing import running, scratch
+from harness.testing.request import SuiteRequest
+from harness.values import Value
+
+_PATIENCE, _LEAST_SECONDS = 5, 20
+
+
+class Subject(Value):
+    """A passing feature in a tree. `work.own_changes` explains the last three fields."""
+
+    feature: Feature
+    tree: Snapshot
+    config: Config
+    evidence: Record
+    tips: list[Snapshot]
+    pending: list[Entry] | None = None
+    unchecked: list[str] = []
+
+    @property
+    def tests(self) -> list[str]:
+        return record.of_kind(self.evidence.get(self.feature.id, record.NOTHING), record.TEST)
+
+    @property
+    def commands(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, [self.config.test * bool(self.tests), self.feature.verify])))
+
+
+def challenge(subject: Subject, cached: bool = True) -> Challenge:
+    try:
+        return Challenge(_result(subject, cached))
+    except CannotRun as reason:
+        return Challenge(record.CANNOT_RUN, str(reason))
+    except (HarnessError, OSError) as error:
+        return Challenge(record.CANNOT_RUN, f"the scratch checkout could not be made: {one_line(str(error), 200)}")
+
+
+def _result(subject: Subject, cached: bool) -> str:
+    feature, tree, repo = subject.feature, subject.tree, subject.tree.repo
+    changes = work.own_changes(feature.id, tree, subject.tips, subject.pending, subject.unchecked)
+    known = [test for lines in subject.evidence.values() for test in record.tests_in(lines)]
+    material = work.test_material(known, [subject.config.test, feature.verify], tree.plan.pinned())
+    without = work.backed_out(tree, changes, material)
+    if without.tree == tree.tree:
+        return record.NO_WORK
+    key = repo.objects.hash("blob", "\0".join([tree.digest, without.digest, feature.id, *subject.tests]).encode(errors="replace"))
+    if cached and (earlier := cache.load(repo, "challenges", key)):
+        return str(earlier)
+    repo.listener(ChallengeStarted(feature.id))
+    with scratch.checkout(repo, subject.tips[0].oid) as place:
+        result = _attempts(subject, without, place)
+    cache.save(repo, "challenges", key, result)
+    return result
+
+
+def _attempts(subject: Subject, without: Snapshot, place: scratch.Scratch) -> str:
+    tree, config = subject.tree, subject.config
+    changed = list(trees.difference(tree.repo.objects, without.tree, tree.tree))
+    env = place.environment([_module_name(tree, path) for path in changed if path.endswith(".py")])
+    settings = {**config.data, "test": place.moved(config.test), "serve": place.moved(config.serve)}
+
+    def run(version: Snapshot, **limits: float) -> SuiteRun:
+        place.show(version.tree or "")
+        commands = [place.moved(command) for command in subject.commands]
+        request = SuiteRequest(place.folder, tree.repo.state("runs"), Config(settings | limits), commands, env=env)
+        return running.run(request.replace(outputs=subject.feature.listed("outputs"), tests=subject.tests or None))
+
+    began = time.monotonic()
+    control = run(tree)
+    patience = max(_LEAST_SECONDS, _PATIENCE * (time.monotonic() - began))
+    chosen = settings["test"] if subject.tests else None
+    if failure := _failure(control, chosen, strict=True):
+        raise CannotRun(f"in a scratch checkout of the whole tree, {failure}")
+    for result, version in ((record.PASSES_WITHOUT, lambda: without), (record.PASSES_EMPTIED, lambda: work.emptied(tree, without))):
+        if strays := place.strays():
+            raise CannotRun(f"the tests load {some(strays, 1)}, and not the scratch checkout's copy")
+        if (shown := version()) and not _failure(run(shown, timeout=patience, serve_timeout=patience), chosen):
+            _require_no_way_back(tree)
+            return result
+    return record.FAILS_WITHOUT
+
+
+def _failure(run: SuiteRun, chosen: str | None, strict: bool = False) -> str:
+    """What failed, if anything. `chosen` is the command whose tests were chosen. A skip is no failure unless `strict`."""
+    for command, result in run.results.items():
+        if failed := _failed_tests(result, strict and command == chosen):
+            return f"{some(failed, 2)} does not pass (see {result.output})"
+        # With tests left out, the exit code may only mean that coverage is low.
+        by_outcomes = command == chosen and result.ending == EXITED and result.outcomes is not None
+        if not (result.succeeded or by_outcomes):
+            return f"`{one_line(command, 80)}` {result.problem} (see {result.output})"
+    return f"{some(run.missing, 2)} does not exist" if run.missing else ""
+
+
+def _failed_tests(result: CommandResult, strict: bool) -> list[str]:
+    return [test for test, how in (result.outcomes or {}).items() if how == FAILED or (strict and how != PASSED)]
+
+
+def _require_no_way_back(tree: Snapshot) -> None:
+    """Checks that name the real tree by its path would pass whatever the scratch checkout holds."""
+    repo = tree.repo
+    if found := repo.ask("grep", "-lIF", "-e", f"{repo.root}/", tree.tree or "", "--", ".", ":!*.md", ":!*.txt", ":!*.json", ":!.harness"):
+        path = found.partition("\n")[0].partition(":")[2]
+        raise CannotRun(f"{one_line(path, 120)} names the real tree by its absolute path")
+
+
+def _module_name(tree: Snapshot, path: str) -> str:
+    *folders, name = path.removesuffix(".py").split("/")
+    parts = [] if name == "__init__" else [name]
+    while folders and tree.blob_id("/".join([*folders, "__init__.py"])):
+        parts.insert(0, folders.pop())
+    return ".".join(parts)

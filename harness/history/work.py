@@ -1,0 +1,125 @@
+"""A feature's work: what its own commits changed, and the tree with that backed out or emptied."""
+
+from __future__ import annotations
+
+import shlex
+
+from harness import functions
+from harness.git import trees
+from harness.git.objects import EXECUTABLE, FILE, Item
+from harness.history.past_commit import PastCommit
+from harness.model import entries, paths, test_files, undoing
+from harness.model.entries import Entry
+from harness.model.plan import short_id
+from harness.model.suite_run import file_of, name_of
+from harness.model.text import escape, one_line
+from harness.rules.challenge import CannotRun
+from harness.store.snapshot import Snapshot
+
+_HARNESS_FILES = (paths.LIST, paths.LOG, paths.INIT_SCRIPT)
+_INTERPRETERS = ("sh", "bash", "zsh", "python", "pytest", "node", "deno", "bun", "tsx", "ts-node", "ruby", "perl", "php")
+
+
+def own_changes(
+    id: str, tree: Snapshot, tips: list[Snapshot], pending: list[Entry] | None, unchecked: list[str]
+) -> list[trees.Difference]:
+    """What each of the feature's commits changed since it last became failing, newest first.
+
+    Where `tree` is about to be committed for the feature, `pending` has the entries that it brings along.
+    `unchecked` are commits that passed it outside the gate, and may not name it.
+    """
+    repo, logged = tree.repo, entries.parse(tree.log)
+    reopened = [place for place, entry in enumerate(logged) if id in entry.names("reopens")][-1:]
+    boundary = b"".join(entries.MARK + logged[place].id.encode() for place in reopened)
+    awaited = {e.id for e in logged[sum(reopened) + len(reopened) :] if e.kind == "commit" and e.feature == id}
+    found = []
+    if pending is not None and all(entry.feature in (id, None) for entry in pending):
+        found.append(trees.difference(repo.objects, tips[0].tree, tree.tree))
+        awaited -= {entry.id for entry in pending}
+    search = [f"--grep={name}" for name in {short_id(id), escape(id)}]
+    named = repo.text("rev-list", "--no-merges", "--topo-order", "-F", *search, *(tip.oid for tip in tips), "--")
+    for oid in dict.fromkeys([*reversed(unchecked), *named.split()]):
+        commit = Snapshot.of(repo, oid)
+        past = PastCommit(commit, commit.parents())
+        is_work = past.ungated or any(entry.kind in entries.JUDGED for entry in past.entries)
+        if past.feature == id and is_work and len(past.parents) == 1 and boundary in past.parents[0].log:
+            found.append(trees.difference(repo.objects, past.parents[0].tree, commit.tree))
+            awaited -= {entry.id for entry in past.entries}
+    if awaited:
+        raise CannotRun("some of its commits are squashed together with other work, or are not in this clone")
+    return found
+
+
+def _scripts(command: str) -> set[str]:
+    """The files that a command runs, as against those that it only reads."""
+    try:
+        words = list(shlex.shlex(command, posix=True, punctuation_chars=True))
+    except ValueError:
+        words = command.split()
+    found, expects_script = set(), True
+    for word in words:
+        if not word.strip("();&|") or word.rpartition("/")[2].rstrip("0123456789.") in _INTERPRETERS:
+            expects_script = True
+        elif expects_script and not word.startswith("-") and "=" not in word:
+            found.add(word.removeprefix("./"))
+            expects_script = False
+    return found
+
+
+def test_material(tests: list[str], commands: list[str], pinned: list[str]) -> set[str]:
+    """The files that are no work, whatever their names: those that hold tests, and the checks' scripts."""
+    found = {*pinned, *(script for command in commands for script in _scripts(command))}
+    for test in tests:
+        path = file_of(test)
+        module = path.removesuffix("/__init__.py").removesuffix(".py").rpartition("/")[2]
+        # Rust's inline tests and Python's doctests stand in the very file that they test.
+        if not (path.endswith(".rs") or (path.endswith(".py") and module in name_of(test).split("."))):
+            found.add(path)
+    return found
+
+
+def _is_work(path: str, material: set[str]) -> bool:
+    ours = path in _HARNESS_FILES or path.startswith(f"{paths.FOLDER}/")
+    return not (ours or path in material or test_files.is_test_material(path) or test_files.is_runner_setting(path))
+
+
+def backed_out(tree: Snapshot, changes: list[trees.Difference], material: set[str]) -> Snapshot:
+    edits: dict[str, Item | None] = {}
+    for difference in changes:
+        for path, (before, after) in difference.items():
+            if _is_work(path, material):
+                edits[path] = _undone(tree, path, before, after, edits.get(path, tree.item(path)))
+    return tree.edited(edits)
+
+
+def _undone(tree: Snapshot, path: str, before: Item | None, after: Item | None, now: Item | None) -> Item | None:
+    objects, sides = tree.repo.objects, (before, after, now)
+    conflict = CannotRun(f"later commits changed the same lines of {one_line(path, 120)}, so its work cannot be backed out")
+    if now == before:
+        return now
+    if now is None or any(item and item[0] not in (FILE, EXECUTABLE) for item in sides):
+        if now != after:
+            raise conflict
+        return before
+    sources = [objects.blob(item[1]) if item else b"" for item in sides]
+    was, made, code = (functions.without_inline_tests(path, source) for source in sources)
+    undone = code if was == made else undoing.undo(was, made, code)
+    if undone is None:
+        raise conflict
+    whole = sources[2] if undone == code else functions.with_inline_tests(path, undone, sources[2])
+    if before is None and not whole.strip():
+        return None
+    return before[0] if before and after and now[0] == after[0] else now[0], objects.put("blob", whole)
+
+
+def emptied(tree: Snapshot, without: Snapshot) -> Snapshot | None:
+    """The tree with the bodies of the work's functions emptied. None where the work adds no function."""
+    found = {
+        path: result
+        for path, (_, now) in trees.difference(tree.repo.objects, without.tree, tree.tree).items()
+        if now and now[0] in (FILE, EXECUTABLE)
+        if (result := functions.emptied(path, without.read(path), tree.read(path) or b""))
+    }
+    if not any(result.added for result in found.values()):
+        return None
+    return tree.with_files({path: result.source for path, result in found.items()})
