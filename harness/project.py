@@ -205,7 +205,11 @@ class Project:
 
         with self._work_tree() as repo:
             return done(
-                repo, feature, [] if message is None else [message], _trailers(proof, test_change, trailers), as_owner
+                repo,
+                feature,
+                [] if message is None else [message],
+                _trailers(proof, test_change, trailers),
+                as_owner,
             )
 
     def commit(

@@ -39,7 +39,13 @@ def challenge(feature: str | None, everything: bool) -> Output:
     for row in result.features:
         told = f"{one_line(row.feature, 80)} is {row.proof}: {row.why} ({row.challenge})"
         lines += [told, *[f"  to prove it, commit for it {row.advice}"] * bool(row.advice)]
-    return Output(result, [*lines, f"harness: {f'recorded in {result.commit[:7]}' if result.commit else 'nothing new to record'}"])
+    return Output(
+        result,
+        [
+            *lines,
+            f"harness: {f'recorded in {result.commit[:7]}' if result.commit else 'nothing new to record'}",
+        ],
+    )
 
 
 def _audit_lines(result: Audit, limit: int | None, retested: bool) -> list[str]:

@@ -25,7 +25,9 @@ _SHOWN_ALREADY = ("id", "description", "passes", "steps", "tests", "verify", "ou
 def _challenge_note(feature: FeatureInfo) -> str:
     if feature.challenge in record.UNPROVEN:
         return feature.challenge or ""
-    return "unchallenged" if feature.proof == record.PROVEN and feature.challenge != record.FAILS_WITHOUT else ""
+    return (
+        "unchallenged" if feature.proof == record.PROVEN and feature.challenge != record.FAILS_WITHOUT else ""
+    )
 
 
 @click.command()

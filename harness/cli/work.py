@@ -39,7 +39,9 @@ def start(feature: str | None) -> Output:
     help="The commit message (default: the feature's description).",
 )
 @options.trailers
-@click.option("--as-owner", is_flag=True, help="As the owner, let a claimed feature pass under `require_proof`.")
+@click.option(
+    "--as-owner", is_flag=True, help="As the owner, let a claimed feature pass under `require_proof`."
+)
 @reporting
 def done(feature: str | None, message: tuple[str, ...], **trailers: Any) -> Output:
     """Mark a feature as passing, stage everything, and commit through the gate.

@@ -51,7 +51,9 @@ def challenge(subject: Subject, cached: bool = True) -> Challenge:
     except CannotRun as reason:
         return Challenge(record.CANNOT_RUN, str(reason))
     except (HarnessError, OSError) as error:
-        return Challenge(record.CANNOT_RUN, f"the scratch checkout could not be made: {one_line(str(error), 200)}")
+        return Challenge(
+            record.CANNOT_RUN, f"the scratch checkout could not be made: {one_line(str(error), 200)}"
+        )
 
 
 def _result(subject: Subject, cached: bool) -> str:
@@ -62,7 +64,9 @@ def _result(subject: Subject, cached: bool) -> str:
     without = work.backed_out(tree, changes, material)
     if without.tree == tree.tree:
         return record.NO_WORK
-    key = repo.objects.hash("blob", "\0".join([tree.digest, without.digest, feature.id, *subject.tests]).encode(errors="replace"))
+    key = repo.objects.hash(
+        "blob", "\0".join([tree.digest, without.digest, feature.id, *subject.tests]).encode(errors="replace")
+    )
     if cached and (earlier := cache.load(repo, "challenges", key)):
         return str(earlier)
     repo.listener(ChallengeStarted(feature.id))
@@ -81,8 +85,12 @@ def _attempts(subject: Subject, without: Snapshot, place: scratch.Scratch) -> st
     def run(version: Snapshot, **limits: float) -> SuiteRun:
         place.show(version.tree or "")
         commands = [place.moved(command) for command in subject.commands]
-        request = SuiteRequest(place.folder, tree.repo.state("runs"), Config(settings | limits), commands, env=env)
-        return running.run(request.replace(outputs=subject.feature.listed("outputs"), tests=subject.tests or None))
+        request = SuiteRequest(
+            place.folder, tree.repo.state("runs"), Config(settings | limits), commands, env=env
+        )
+        return running.run(
+            request.replace(outputs=subject.feature.listed("outputs"), tests=subject.tests or None)
+        )
 
     began = time.monotonic()
     control = run(tree)
@@ -90,17 +98,22 @@ def _attempts(subject: Subject, without: Snapshot, place: scratch.Scratch) -> st
     chosen = settings["test"] if subject.tests else None
     if failure := _failure(control, chosen, strict=True):
         raise CannotRun(f"in a scratch checkout of the whole tree, {failure}")
-    for result, version in ((record.PASSES_WITHOUT, lambda: without), (record.PASSES_EMPTIED, lambda: work.emptied(tree, without))):
-        if strays := place.strays():
-            raise CannotRun(f"the tests load {some(strays, 1)}, and not the scratch checkout's copy")
-        if (shown := version()) and not _failure(run(shown, timeout=patience, serve_timeout=patience), chosen):
-            _require_no_way_back(tree)
-            return result
-    return record.FAILS_WITHOUT
+    if strays := place.strays():
+        raise CannotRun(f"the tests load {some(strays, 1)}, and not the scratch checkout's copy")
+
+    def passes(version: Snapshot | None) -> bool:
+        if version is None or _failure(run(version, timeout=patience, serve_timeout=patience), chosen):
+            return False
+        _require_no_way_back(tree)
+        return True
+
+    if passes(without):
+        return record.PASSES_WITHOUT
+    return record.PASSES_EMPTIED if passes(work.emptied(tree, without)) else record.FAILS_WITHOUT
 
 
 def _failure(run: SuiteRun, chosen: str | None, strict: bool = False) -> str:
-    """What failed, if anything. `chosen` is the command whose tests were chosen. A skip is no failure unless `strict`."""
+    """What failed, if anything. Of the command with the `chosen` tests, a skip fails only if `strict`."""
     for command, result in run.results.items():
         if failed := _failed_tests(result, strict and command == chosen):
             return f"{some(failed, 2)} does not pass (see {result.output})"
@@ -112,13 +125,27 @@ def _failure(run: SuiteRun, chosen: str | None, strict: bool = False) -> str:
 
 
 def _failed_tests(result: CommandResult, strict: bool) -> list[str]:
-    return [test for test, how in (result.outcomes or {}).items() if how == FAILED or (strict and how != PASSED)]
+    return [
+        test for test, how in (result.outcomes or {}).items() if how == FAILED or (strict and how != PASSED)
+    ]
 
 
 def _require_no_way_back(tree: Snapshot) -> None:
     """Checks that name the real tree by its path would pass whatever the scratch checkout holds."""
     repo = tree.repo
-    if found := repo.ask("grep", "-lIF", "-e", f"{repo.root}/", tree.tree or "", "--", ".", ":!*.md", ":!*.txt", ":!*.json", ":!.harness"):
+    if found := repo.ask(
+        "grep",
+        "-lIF",
+        "-e",
+        f"{repo.root}/",
+        tree.tree or "",
+        "--",
+        ".",
+        ":!*.md",
+        ":!*.txt",
+        ":!*.json",
+        ":!.harness",
+    ):
         path = found.partition("\n")[0].partition(":")[2]
         raise CannotRun(f"{one_line(path, 120)} names the real tree by its absolute path")
 

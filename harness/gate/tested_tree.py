@@ -57,7 +57,9 @@ class TestedTree(Value):
         """What the log entry says of this run."""
         proofs = list(self.verdict.proofs.values())
         told = [
-            " ".join(filter(None, [id * (len(self.challenges) > 1), one.result, one.reason and f"({one.reason})"]))
+            " ".join(
+                filter(None, [id * (len(self.challenges) > 1), one.result, one.reason and f"({one.reason})"])
+            )
             for id, one in self.challenges.items()
         ]
         return {
@@ -135,7 +137,9 @@ def of_commit(
     elif verdict.violations and not (suite_passed or commit.untested):
         cache.forget(repo, "passes", key)
     runs = {} if changed else {state: stored}
-    return TestedTree(snapshot, facts.suite, verdict, commit.untested, snapshot is not given, runs, commit.challenges)
+    return TestedTree(
+        snapshot, facts.suite, verdict, commit.untested, snapshot is not given, runs, commit.challenges
+    )
 
 
 def _challenges(

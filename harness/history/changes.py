@@ -80,7 +80,9 @@ class Merge:
             if not self.base.blob_id(path) or (self.ours.blob_id(path) and self.theirs.blob_id(path))
         ]
         change.changed_files = [path for path in paths.PROTECTED if self._strays(path, result)]
-        change.changed_files += [path for path in merged.pinned() if self._strays(path, result) or not result.item(path)]
+        change.changed_files += [
+            path for path in merged.pinned() if self._strays(path, result) or not result.item(path)
+        ]
         change.changed_evidence = self._stray_evidence(result)
         added = log_text.surplus(result.log, self.ours.log, repeats=False)
         change.entries = entries.parse(log_text.surplus(added, self.theirs.log, repeats=False))

@@ -17,7 +17,21 @@ from harness.rules.challenge import CannotRun
 from harness.store.snapshot import Snapshot
 
 _HARNESS_FILES = (paths.LIST, paths.LOG, paths.INIT_SCRIPT)
-_INTERPRETERS = ("sh", "bash", "zsh", "python", "pytest", "node", "deno", "bun", "tsx", "ts-node", "ruby", "perl", "php")
+_INTERPRETERS = (
+    "sh",
+    "bash",
+    "zsh",
+    "python",
+    "pytest",
+    "node",
+    "deno",
+    "bun",
+    "tsx",
+    "ts-node",
+    "ruby",
+    "perl",
+    "php",
+)
 
 
 def own_changes(
@@ -31,13 +45,17 @@ def own_changes(
     repo, logged = tree.repo, entries.parse(tree.log)
     reopened = [place for place, entry in enumerate(logged) if id in entry.names("reopens")][-1:]
     boundary = b"".join(entries.MARK + logged[place].id.encode() for place in reopened)
-    awaited = {e.id for e in logged[sum(reopened) + len(reopened) :] if e.kind == "commit" and e.feature == id}
+    awaited = {
+        e.id for e in logged[sum(reopened) + len(reopened) :] if e.kind == "commit" and e.feature == id
+    }
     found = []
     if pending is not None and all(entry.feature in (id, None) for entry in pending):
         found.append(trees.difference(repo.objects, tips[0].tree, tree.tree))
         awaited -= {entry.id for entry in pending}
     search = [f"--grep={name}" for name in {short_id(id), escape(id)}]
-    named = repo.text("rev-list", "--no-merges", "--topo-order", "-F", *search, *(tip.oid for tip in tips), "--")
+    named = repo.text(
+        "rev-list", "--no-merges", "--topo-order", "-F", *search, *(tip.oid for tip in tips), "--"
+    )
     for oid in dict.fromkeys([*reversed(unchecked), *named.split()]):
         commit = Snapshot.of(repo, oid)
         past = PastCommit(commit, commit.parents())
@@ -80,7 +98,9 @@ def test_material(tests: list[str], commands: list[str], pinned: list[str]) -> s
 
 def _is_work(path: str, material: set[str]) -> bool:
     ours = path in _HARNESS_FILES or path.startswith(f"{paths.FOLDER}/")
-    return not (ours or path in material or test_files.is_test_material(path) or test_files.is_runner_setting(path))
+    return not (
+        ours or path in material or test_files.is_test_material(path) or test_files.is_runner_setting(path)
+    )
 
 
 def backed_out(tree: Snapshot, changes: list[trees.Difference], material: set[str]) -> Snapshot:
@@ -92,9 +112,13 @@ def backed_out(tree: Snapshot, changes: list[trees.Difference], material: set[st
     return tree.edited(edits)
 
 
-def _undone(tree: Snapshot, path: str, before: Item | None, after: Item | None, now: Item | None) -> Item | None:
+def _undone(
+    tree: Snapshot, path: str, before: Item | None, after: Item | None, now: Item | None
+) -> Item | None:
     objects, sides = tree.repo.objects, (before, after, now)
-    conflict = CannotRun(f"later commits changed the same lines of {one_line(path, 120)}, so its work cannot be backed out")
+    conflict = CannotRun(
+        f"later commits changed the same lines of {one_line(path, 120)}, so its work cannot be backed out"
+    )
     if now == before:
         return now
     if now is None or any(item and item[0] not in (FILE, EXECUTABLE) for item in sides):

@@ -38,17 +38,23 @@ def undo(before: bytes, after: bytes, now: bytes) -> bytes | None:
         return before
     was, made, lines = (text.splitlines(keepends=True) for text in (before, after, now))
     # A last line gains its ending when something is appended, which is no edit of it.
-    was, made, lines = ([line if line.endswith(b"\n") else line + b"\n" for line in side] for side in (was, made, lines))
+    was, made, lines = (
+        [line if line.endswith(b"\n") else line + b"\n" for line in side] for side in (was, made, lines)
+    )
     later, result = _hunks(made, lines), list(lines)
     for hunk in reversed(_hunks(was, made)):
         place, old = hunk.new, was[hunk.old.start : hunk.old.stop]
         inside = [
             edit
             for edit in later
-            if _shared(edit.old, place) or place.start < edit.old.start < place.stop or edit.old.start < place.start < edit.old.stop
+            if _shared(edit.old, place)
+            or place.start < edit.old.start < place.stop
+            or edit.old.start < place.start < edit.old.stop
         ]
         if not inside:
-            start = place.start + sum(len(edit.new) - len(edit.old) for edit in later if edit.old.stop <= place.start)
+            start = place.start + sum(
+                len(edit.new) - len(edit.old) for edit in later if edit.old.stop <= place.start
+            )
             result[start : start + len(place)] = old
         elif [(edit.old, lines[edit.new.start : edit.new.stop]) for edit in inside] != [(place, old)]:
             return None

@@ -42,14 +42,19 @@ class Challenge(Value):
         """What the committer needs to hear."""
         if not self.advice:
             return [f"not challenged: {self.reason}"] if self.result == CANNOT_RUN else []
-        return [f"only claimed: {self.why} ({self.result})", f"to prove it, commit for {one_line(id, 80)} {self.advice}"]
+        return [
+            f"only claimed: {self.why} ({self.result})",
+            f"to prove it, commit for {one_line(id, 80)} {self.advice}",
+        ]
 
 
 def entered(lines: frozenset[str], challenge: Challenge) -> frozenset[str]:
     """The evidence with this result. Having no answer now does not undo an earlier one against the proof."""
     if challenge.result == CANNOT_RUN and record.challenge(lines) in record.UNPROVEN:
         return lines
-    return frozenset(line for line in lines if not line.startswith(CHALLENGE)) | {CHALLENGE + challenge.result}
+    return frozenset(line for line in lines if not line.startswith(CHALLENGE)) | {
+        CHALLENGE + challenge.result
+    }
 
 
 def is_due_again(before: frozenset[str], after: frozenset[str]) -> bool:

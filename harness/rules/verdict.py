@@ -94,7 +94,9 @@ def _enter_challenges(commit: DescribedCommit, update: EvidenceUpdate, verdict: 
     for id, result in commit.challenges.items():
         update.enter(id, list(challenge.entered(update.lines(id), result)), list(update.lines(id)))
         if commit.requires_proof and id in commit.to_prove and result.result in record.UNPROVEN:
-            lost = codes.CHALLENGE_LOST.broken([id], problem=result.why, result=result.result, advice=result.advice)
+            lost = codes.CHALLENGE_LOST.broken(
+                [id], problem=result.why, result=result.result, advice=result.advice
+            )
             found.append(_blamed(commit, id, lost))
     return found
 

@@ -26,7 +26,12 @@ _PACKAGES = "node_modules"
 _PACKAGE_CACHES = (".cache", ".vite", ".vite-temp", ".vitest")
 # Installing a project writes these beside its code, and its tests do not start without them.
 _INSTALLED = ("*.egg-info", "_version.py", "version.py", "Cargo.lock")
-_PLAIN_CHECKOUT = ("core.sparseCheckout=false", "core.splitIndex=false", "core.fsmonitor=false", "core.hooksPath=/dev/null")
+_PLAIN_CHECKOUT = (
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "core.fsmonitor=false",
+    "core.hooksPath=/dev/null",
+)
 
 
 def borrow_objects(repo: Repo, folder: str, oid: str) -> None:
@@ -44,12 +49,17 @@ def _git(repo: Repo, folder: str) -> Git:
 
 
 def _ignored(repo: Repo, *options: str) -> list[str]:
-    return [path.rstrip("/") for path in worktree.split(repo.run("ls-files", "-z", "--others", "--ignored", *options))]
+    return [
+        path.rstrip("/")
+        for path in worktree.split(repo.run("ls-files", "-z", "--others", "--ignored", *options))
+    ]
 
 
 def copy_included(repo: Repo, folder: str) -> list[str]:
     """Copy the ignored files that `.worktreeinclude` names into another checkout, and give their paths."""
-    if not os.path.isfile(repo.path(INCLUDE)) or not (named := _ignored(repo, f"--exclude-from={repo.path(INCLUDE)}")):
+    if not os.path.isfile(repo.path(INCLUDE)) or not (
+        named := _ignored(repo, f"--exclude-from={repo.path(INCLUDE)}")
+    ):
         return []
     asked = repo.start("check-ignore", "-z", "--stdin").finish(worktree.join([f"./{path}" for path in named]))
     found = [path.removeprefix("./") for path in worktree.split(asked.output)]
@@ -60,7 +70,9 @@ def copy_included(repo: Repo, folder: str) -> list[str]:
 
 def _copy(source: str, target: str) -> None:
     if os.path.isdir(source) and not os.path.islink(source):
-        shutil.copytree(source, target, symlinks=True, ignore=shutil.ignore_patterns(".git"), dirs_exist_ok=True)
+        shutil.copytree(
+            source, target, symlinks=True, ignore=shutil.ignore_patterns(".git"), dirs_exist_ok=True
+        )
     elif not os.path.lexists(target):
         os.makedirs(os.path.dirname(target), exist_ok=True)
         shutil.copy2(source, target, follow_symlinks=False)
@@ -71,7 +83,13 @@ def checkout(repo: Repo, head: str) -> Iterator[Scratch]:
     """`head` is the commit that Git commands see there. The folder goes even if we are killed."""
     home = os.path.realpath(tempfile.mkdtemp(prefix="harness-scratch-"))
     quiet = subprocess.DEVNULL
-    remover = subprocess.Popen(["/bin/sh", "-c", _REMOVER, home], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+    remover = subprocess.Popen(
+        ["/bin/sh", "-c", _REMOVER, home],
+        stdin=subprocess.PIPE,
+        stdout=quiet,
+        stderr=quiet,
+        start_new_session=True,
+    )
     try:
         yield Scratch(repo, home, head)
     finally:
@@ -85,7 +103,9 @@ class Scratch:
         self._strays = os.path.join(home, "strays")
         os.makedirs(self.folder)
         borrow_objects(repo, self.folder, head)
-        _git(repo, self.folder).run("-c", "core.hooksPath=/dev/null", "update-ref", "--no-deref", "HEAD", head)
+        _git(repo, self.folder).run(
+            "-c", "core.hooksPath=/dev/null", "update-ref", "--no-deref", "HEAD", head
+        )
         self._ignored = _ignored(repo, "--exclude-standard", "--directory")
         self._tree: str | None = None
 
@@ -96,7 +116,11 @@ class Scratch:
         if self._tree:
             git.run("--git-dir=.git", "clean", "-ffdxq", f"--exclude={_PACKAGES}")
         # Our own repository checks it out, as it has the filters, such as LFS.
-        place = {"GIT_DIR": repo.git_dir, "GIT_WORK_TREE": self.folder, "GIT_INDEX_FILE": f"{self.folder}/.git/index"}
+        place = {
+            "GIT_DIR": repo.git_dir,
+            "GIT_WORK_TREE": self.folder,
+            "GIT_INDEX_FILE": f"{self.folder}/.git/index",
+        }
         settings = [word for setting in _PLAIN_CHECKOUT for word in ("-c", setting)]
         git.run(*settings, "read-tree", "--reset", "-u", "--no-recurse-submodules", tree, env=place)
         self._tree = tree
@@ -109,7 +133,9 @@ class Scratch:
     def _furnish(self) -> None:
         for path in dict.fromkeys([*self._ignored, *_ENVIRONMENTS, _PACKAGES]):
             source, target, name = f"{self._root}/{path}", f"{self.folder}/{path}", os.path.basename(path)
-            if os.path.lexists(target) or not (os.path.exists(source) and os.path.isdir(os.path.dirname(target))):
+            if os.path.lexists(target) or not (
+                os.path.exists(source) and os.path.isdir(os.path.dirname(target))
+            ):
                 continue
             if name == _PACKAGES:
                 self._link_packages(source, target)
@@ -126,7 +152,12 @@ class Scratch:
             place = os.path.join(target, entry.name)
             if entry.is_symlink():
                 real = os.path.realpath(entry.path)
-                os.symlink(real if _PACKAGES in os.path.relpath(real, self._root).split(os.sep) else self.moved(real), place)
+                os.symlink(
+                    real
+                    if _PACKAGES in os.path.relpath(real, self._root).split(os.sep)
+                    else self.moved(real),
+                    place,
+                )
             elif entry.is_dir() and (entry.name.startswith("@") or entry.name == ".bin"):
                 self._link_packages(entry.path, place)
             elif entry.name not in _PACKAGE_CACHES:

@@ -122,7 +122,13 @@ def _feature_to_finish(view: Overview, name: str | None, working: plan.Plan) -> 
     return feature
 
 
-def done(repo: Repo, name: str | None, paragraphs: list[str], trailers: list[tuple[str, str]], by_owner: bool = False) -> Done:
+def done(
+    repo: Repo,
+    name: str | None,
+    paragraphs: list[str],
+    trailers: list[tuple[str, str]],
+    by_owner: bool = False,
+) -> Done:
     """Flip, stage and commit."""
     with locks.gate(repo):
         landing.require_whole(repo)

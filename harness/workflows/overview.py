@@ -117,7 +117,9 @@ class Overview:
             "claimed": passing - len(self.proven),
             "blocked": len(self.progress.blocks),
             "dropped": len(self.plan.items) - total,
-            "challenged": sum(record.challenge(self.head.record[id]) == record.FAILS_WITHOUT for id in self.proven),
+            "challenged": sum(
+                record.challenge(self.head.record[id]) == record.FAILS_WITHOUT for id in self.proven
+            ),
         }
 
     @property

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import os
-import shutil
 import tempfile
 
-from harness import files
 from harness.errors import HarnessError
 from harness.gate import challenging, tested_tree
 from harness.git import porcelain
@@ -32,7 +30,10 @@ def retest(repo: Repo, audit: Audit) -> None:
         audit.retested += 1
         repo.listener(RetestStarted(oid, audit.retested, len(audit.checkpoints)))
         snapshot = Snapshot.of(repo, oid)
-        challenged, previous = _newly_challenged(previous or next(iter(snapshot.parents()), None), snapshot), snapshot
+        challenged, previous = (
+            _newly_challenged(previous or next(iter(snapshot.parents()), None), snapshot),
+            snapshot,
+        )
         if (seal := snapshot.seal) not in known:
             with tempfile.TemporaryDirectory(prefix="harness-retest-", ignore_cleanup_errors=True) as folder:
                 with _check_out(repo, oid, folder) as checkout:
@@ -51,14 +52,22 @@ def _check_out(repo: Repo, oid: str, folder: str) -> Repo:
 
 def _newly_challenged(before: Snapshot | None, after: Snapshot) -> list[str]:
     """The features that `after` says fail without their work, as `before` did not."""
-    found = evidence.difference(after.repo.objects, before.evidence_tree if before else None, after.evidence_tree)
-    return [id for id, (was, now) in found.items() if record.challenge(was) != record.challenge(now) == record.FAILS_WITHOUT]
+    found = evidence.difference(
+        after.repo.objects, before.evidence_tree if before else None, after.evidence_tree
+    )
+    return [
+        id
+        for id, (was, now) in found.items()
+        if record.challenge(was) != record.challenge(now) == record.FAILS_WITHOUT
+    ]
 
 
 def _untrue_challenges(checkout: Repo, features: list[str]) -> list[Violation]:
     head, found = Snapshot.head(checkout), []
     for id in filter(head.plan.is_passing, features):
-        again = challenging.challenge(challenging.Subject(head.plan[id], head, head.config, head.record, [head]))
+        again = challenging.challenge(
+            challenging.Subject(head.plan[id], head, head.config, head.record, [head])
+        )
         if again.result in record.UNPROVEN:
             found.append(codes.CHALLENGE_UNTRUE.broken([id], problem=again.why, result=again.result))
     return found

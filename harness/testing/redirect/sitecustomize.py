@@ -35,7 +35,9 @@ def _moved(path: str) -> str:
 class _Redirect:
     """Some editable installs use a finder of their own, and no entry of `sys.path`."""
 
-    def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: object = None
+    ) -> ModuleSpec | None:
         others = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
         specs = (finder.find_spec(name, path) for finder in others[others.index(self) + 1 :])
         spec = next(filter(None, specs), None)

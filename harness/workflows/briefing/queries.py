@@ -71,7 +71,9 @@ def features(view: Overview, state: str | None, phase: str | None, limit: int | 
 def show(view: Overview, name: str, limit: int | None) -> results.FeatureDetails:
     feature = view.describe(view.plan.require(name))
     held = view.head.record.get(feature.id, record.NOTHING)
-    evidence = results.Evidence(record.of_kind(held, record.TEST), record.of_kind(held, record.BORROWED), record.ways(held))
+    evidence = results.Evidence(
+        record.of_kind(held, record.TEST), record.of_kind(held, record.BORROWED), record.ways(held)
+    )
     history = [entry for entry in view.entries if feature.id in entry.features()]
     block = view.progress.blocks.get(feature.id)
     return results.FeatureDetails(

@@ -147,9 +147,13 @@ def _failures(view: Overview, feature: Feature | None) -> Section:
 
 def _claimed(view: Overview) -> Section:
     """The newest features whose challenge showed that their tests prove nothing."""
-    lost = [(id, result) for id in view.plan.passing() if id not in view.proven and (result := view.challenge(id))]
+    lost = [
+        (id, result) for id in view.plan.passing() if id not in view.proven and (result := view.challenge(id))
+    ]
     lines = [f"  - {one_line(id, 40)}: {Challenge(result).why}" for id, result in lost[-3:]]
-    return Section(6, ["Only claimed:", *lines] if lines else [], "harness list --state claimed", len(lost) > 3)
+    return Section(
+        6, ["Only claimed:", *lines] if lines else [], "harness list --state claimed", len(lost) > 3
+    )
 
 
 def _position(view: Overview) -> list[str]:

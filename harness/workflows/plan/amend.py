@@ -50,7 +50,9 @@ def prepare(head: Snapshot, tree: Snapshot, new: Plan, action: str, subject: str
     new = new.with_passes([id for id, data in new.items.items() if reworded(old.items.get(id), data)], False)
     if not ownership.COMMANDS[f"plan {action}"].owners and set(new.pinned()) - set(old.pinned()):
         problem = f"`{plan.PINNED}` is for the project's owner to set"
-        raise HarnessError("owner-only", problem, f"leave it out, and {ownership.advise('plan pin', 'ID FILE')}")
+        raise HarnessError(
+            "owner-only", problem, f"leave it out, and {ownership.advise('plan pin', 'ID FILE')}"
+        )
     settings.parse(paths.CONFIG, tree.read(paths.CONFIG) or b"")
     goals = Goals(settings.parse(paths.GOALS, tree.read(paths.GOALS) or b""))
     validation.validate_features(list(new.items.values()), paths.LIST, list(goals.phases))

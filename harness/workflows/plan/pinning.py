@@ -42,9 +42,15 @@ def pin(repo: Repo, name: str, given: list[str], reason: str) -> PlanChanged:
         }
         tree, pinned = view.head.edited({**items}), list(dict.fromkeys([*feature.listed(PINNED), *names]))
         if tree is view.head and pinned == feature.listed(PINNED):
-            raise HarnessError("no-change", f"{some(names)} is pinned as it is already", "edit it first", USAGE)
+            raise HarnessError(
+                "no-change", f"{some(names)} is pinned as it is already", "edit it first", USAGE
+            )
         # A feature that passed the old version has yet to pass this one.
-        stale = [id for id in view.plan.passing() if any(tree.item(p) != view.head.item(p) for p in view.plan[id].listed(PINNED))]
+        stale = [
+            id
+            for id in view.plan.passing()
+            if any(tree.item(p) != view.head.item(p) for p in view.plan[id].listed(PINNED))
+        ]
         new = view.plan.with_items({feature.id: {**feature.data, PINNED: pinned}}).with_passes(stale, False)
         subject = f"Plan: pin {some(names, 2)} for {one_line(feature.id, 80)}"
         commit = amend.prepare(view.head, tree, new, "pin", subject, reason or subject.removeprefix("Plan: "))
