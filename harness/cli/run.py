@@ -106,7 +106,7 @@ class _Screen:
     type=click.FloatRange(0),
     default=360,
     metavar="MINUTES",
-    help="The most to wait out usage limits, in all (default 360).",
+    help="The most to wait out usage limits and outages, in all (default 360).",
 )
 @click.option(
     "--jobs",

@@ -115,12 +115,20 @@ class WorkPutAside(Event):
         return f"{one_line(self.feature or 'plan', 80)} {one_line(self.reason, 600)}{_saved(self.saved)}"
 
 
+# The `cause` of a wait.
+USAGE_LIMIT, OUTAGE, SAME_FAILURE = "usage-limit", "outage", "same-failure"
+_CAUSES = {USAGE_LIMIT: "usage limit", OUTAGE: "outage", SAME_FAILURE: "the agent fails on any feature"}
+
+
 class Waiting(Event):
+    """`cause` is "usage-limit", "outage" or "same-failure"."""
+
     seconds: float
     message: str  # the client's
+    cause: str = USAGE_LIMIT
 
     def render(self) -> str:
-        return f"usage limit: waiting {self.seconds:.0f} s ({one_line(self.message, 160)})"
+        return f"{_CAUSES[self.cause]}: waiting {self.seconds:.0f} s ({one_line(self.message, 160)})"
 
 
 TYPE_CHECKING = False

@@ -13,6 +13,7 @@ from harness.model.entries import Fields
 from harness.model.text import one_line, some, visible
 from harness.results import Recorded
 from harness.store.snapshot import Snapshot
+from harness.workflows import commit_style
 
 
 def _as_prose(text: str) -> str:
@@ -54,14 +55,13 @@ class OwnCommit:
 
     def build(self) -> Snapshot:
         """Write the commit, with its entry and any notes that wait. HEAD stays where it is."""
+        styled = commit_style.apply(commit_style.of(self.head), commit_style.CHORE, self.text)
         entry = entries.new(
-            self.kind, self.feature, self.text, {"result": self.result, **self.accounts, **self.fields}
+            self.kind, self.feature, styled, {"result": self.result, **self.accounts, **self.fields}
         )
         final = self.tree.with_entries([entry], self.tree.log)
         trailers = [*self.trailers, *final.trailers(self.feature, self.green)]
-        text = (
-            _as_prose(self.text) + "\n\n" + "".join(f"{key}: {one_line(value)}\n" for key, value in trailers)
-        )
+        text = _as_prose(styled) + "\n\n" + "".join(f"{key}: {one_line(value)}\n" for key, value in trailers)
         assert final.tree
         parents = [self.head.oid] if self.head.oid else []
         return Snapshot.of(self.repo, writing.create(self.repo, final.tree, parents, text))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 
-from harness.agents.loop import tidying
+from harness.agents.loop import committing, leftovers, tidying
 from harness.agents.loop.journal import Journal
+from harness.agents.loop.project_hooks import Protected
 from harness.errors import REFUSED, HarnessError
 from harness.gate import locks
 from harness.git import writing
@@ -13,11 +15,12 @@ from harness.git.repo import Repo
 from harness.history import checkpoints, past_commit
 from harness.history.past_commit import PastCommit
 from harness.model import message
-from harness.model.text import escape, one_line
-from harness.rules import ownership
+from harness.model.plan import Feature
+from harness.model.text import one_line
+from harness.rules import codes, ownership
 from harness.rules.violation import Refusal, Violation
 from harness.store.snapshot import Snapshot
-from harness.workflows import commit, verify
+from harness.workflows import verify
 from harness.workflows.overview import Overview
 from harness.workflows.recovery.revert import revert
 
@@ -26,13 +29,17 @@ from harness.workflows.recovery.revert import revert
 class Setback:
     problem: str = ""  # why work was put aside
     saved: str = ""
+    moved: bool = False  # a nested repository, or work in a submodule, was moved out of the way
+    fatal: str = ""  # why the run must stop, through no fault of the feature
 
 
 def account(violations: list[Violation]) -> str:
-    """What failed, for the next attempt: the rules and the tests by name, never raw output."""
+    """What failed, for the next attempt: the rules and the tests by name, never a test's output."""
     told = []
     for violation in violations[:3]:
         names = [f"failed: {one_line(test, 160)}" for test in violation.failed_tests[:3]]
+        if violation.code == codes.GIT_REFUSED.code:
+            names = violation.detail[-5:]
         told.append(" ".join([f"[{violation.code}] {violation.message}", *names]))
     return one_line("; ".join(told), 380)
 
@@ -57,11 +64,18 @@ def _retest(repo: Repo, start: Snapshot) -> str:
     return account(tested.verdict.violations)
 
 
+def _may_pass_unflipped(view: Overview, feature: Feature) -> bool:
+    """Where the plan itself says what proves the feature, the agent's word is not needed."""
+    has_checks = feature.verify or feature.listed("tests") or feature.listed("outputs")
+    return bool(has_checks) and view.progress.is_ready(view.plan[feature.id])
+
+
 def _through_gate(repo: Repo, journal: Journal, commits: list[PastCommit]) -> str:
     """Commit again, as one, all that the session did from its first ungated commit on."""
     view = Overview(repo)
     ungated = [past for past in commits if past.ungated and past.commit.oid in view.since.ungated]
-    if not ungated and not view.dirty:
+    feature = view.plan[journal.feature or ""]
+    if not ungated and not view.dirty and not _may_pass_unflipped(view, feature):
         return ""
     base = ungated[0].commit.parents[0] if ungated else view.head.oid
     told = [past.message for past in ungated]
@@ -71,23 +85,17 @@ def _through_gate(repo: Repo, journal: Journal, commits: list[PastCommit]) -> st
         for key in (message.PROOF, message.TEST_CHANGE)
         for value in one.values(key)
     ]
-    feature = view.plan[journal.feature or ""]
     paragraphs = [one.story for one in reversed(told) if one.story] or [
         f"Work on {one_line(feature.description, 64)}"
     ]
     writing.move_head(repo, base, view.head.oid, "take ungated commits through the gate")
     try:
-        commit.stage_everything(repo)
-        # Where the plan itself says what proves the feature, the agent's word is not needed.
-        if (feature.verify or feature.listed("tests") or feature.listed("outputs")) and not Overview(
-            repo
-        ).plan.is_passing(feature.id):
-            try:
-                commit.done(repo, feature.id, paragraphs, trailers)
+        if _may_pass_unflipped(Overview(repo), feature):
+            with suppress(Refusal):
+                committing.finish(repo, feature.id, paragraphs, trailers)
                 return ""
-            except Refusal:
-                pass
-        commit.commit(repo, commit.compose(paragraphs, [*trailers, (message.FEATURE, escape(feature.id))]))
+        if Overview(repo).dirty or ungated:
+            committing.commit_all(repo, feature.id, paragraphs, trailers)
     except HarnessError as error:
         if repo.head() == base:
             writing.move_head(repo, view.head.oid, base, "put refused commits back")
@@ -115,25 +123,32 @@ def _last_good(start: Snapshot, head: Snapshot, commits: list[PastCommit]) -> Sn
 
 
 def _put_aside(repo: Repo, journal: Journal, target: Snapshot, problem: str) -> str:
-    return (
-        revert(repo, target.oid, problem, feature=journal.feature, takes_back=ownership.is_owners).rescue
-        or ""
-    )
+    reverted = revert(repo, target.oid, problem, feature=journal.feature, takes_back=ownership.is_owners)
+    leftovers.clear(repo, journal.feature)
+    return reverted.rescue or ""
 
 
 def settle(repo: Repo, journal: Journal, trouble: str) -> Setback:
     """After `trouble`, such as a crash, only what went through the gate is kept."""
     problem = tidying.tidy(repo, journal)
+    moved = leftovers.move_nested(repo, journal.feature)
     start = Snapshot.of(repo, journal.start)
     commits = past_commit.between(start, Snapshot.head(repo))
     problem = problem or next(filter(None, map(_offence, commits)), "")
     view = Overview(repo)
     if not problem and (view.dirty or any(past.commit.oid in view.since.ungated for past in commits)):
-        blocked = "the feature is blocked" if journal.feature in view.progress.blocks else ""
-        problem = trouble or blocked or _through_gate(repo, journal, commits)
-    setback = Setback(problem)
+        problem = trouble or ("the feature is blocked" if journal.feature in view.progress.blocks else "")
+    try:
+        if not (problem or trouble):
+            problem = _through_gate(repo, journal, commits)
+    except Protected as stop:
+        saved = _put_aside(repo, journal, Snapshot.head(repo), "the project's hook protects the branch")
+        return Setback(saved=saved, fatal=str(stop))
+    setback = Setback(problem, moved=moved)
     if problem:
         setback.saved = _put_aside(repo, journal, _last_good(start, Snapshot.head(repo), commits), problem)
+    elif leftovers.clear(repo, journal.feature):
+        setback.moved, setback.problem = True, "it left uncommitted work in a submodule"
     if failure := _retest(repo, start):
         setback.problem = failure
         setback.saved = _put_aside(repo, journal, start, failure) or setback.saved

@@ -6,7 +6,7 @@ import os
 from contextlib import closing
 
 from harness import files, resources
-from harness.agents.loop import journal, rounds, session, tidying
+from harness.agents.loop import committing, journal, leftovers, rounds, session, tidying
 from harness.agents.loop.aftermath import account
 from harness.agents.loop.state import Run, Stop
 from harness.errors import REFUSED, USAGE, HarnessError
@@ -16,7 +16,7 @@ from harness.git.objects import EXECUTABLE
 from harness.git.repo import Repo
 from harness.importers import adopt_list
 from harness.importers.decoding import decode
-from harness.model import events, log_text, message, paths, plan, plan_text
+from harness.model import events, log_text, paths, plan, plan_text
 from harness.model.plan import NONE, Plan
 from harness.model.settings import Config, Goals
 from harness.model.text import count, one_line, some
@@ -24,7 +24,7 @@ from harness.rules.violation import Refusal
 from harness.runners import stacks
 from harness.store import settings, working_log
 from harness.store.snapshot import Snapshot
-from harness.workflows import commit, verify
+from harness.workflows import verify
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
 from harness.workflows.plan import amend
@@ -143,6 +143,7 @@ def _as_uncommitted(repo: Repo, entry: journal.Journal) -> None:
             state.save("What the initializer committed", {"Kind": "session"})
         writing.move_head(repo, entry.start, repo.head(), "take the initializer's commits through the gate")
     repo.run("read-tree", "--reset", entry.start)
+    leftovers.move_nested(repo, None)
     committed = Snapshot.head(repo).log
     added = log_text.free_text(log_text.surplus(working_log.read(repo) or b"", committed))
     log = log_text.append(
@@ -154,8 +155,7 @@ def _as_uncommitted(repo: Repo, entry: journal.Journal) -> None:
 
 def _commit_scaffold(run: Run, repo: Repo) -> None:
     try:
-        commit.stage_everything(repo)
-        commit.commit(repo, commit.compose(["Add the scaffold"], [(message.FEATURE, NONE)]))
+        committing.commit_all(repo, NONE, ["Add the scaffold"], [])
     except HarnessError as error:
         if error.exit_code != REFUSED:
             raise

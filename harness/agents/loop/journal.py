@@ -49,5 +49,20 @@ def touched_since(repo: Repo, dirty: list[str]) -> bool:
     return max([*times, repo.objects.commit(head).time if head else 0]) > ended
 
 
+def expect_files(repo: Repo) -> None:
+    """Note from when on the ignored files here may be an agent's."""
+    if not os.path.exists(repo.state("unshed")):
+        files.write(repo.state("unshed"), b"")
+
+
+def unshed_since(repo: Repo) -> float:
+    """By the disk's clock, as the files' own times are."""
+    return os.path.getmtime(repo.state("unshed")) if os.path.exists(repo.state("unshed")) else float("inf")
+
+
+def files_shed(repo: Repo) -> None:
+    files.remove(repo.state("unshed"))
+
+
 def end(repo: Repo) -> None:
     files.remove(repo.state("session"))

@@ -12,7 +12,7 @@ from harness.model import events
 from harness.model.text import count, one_line, shell_word
 from harness.store import started
 from harness.values import Value
-from harness.workflows import start, verify
+from harness.workflows import commit_style, start, verify
 from harness.workflows.briefing import text as briefing
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
@@ -25,9 +25,10 @@ _SESSIONS_PER_ATTEMPT = 3
 class Conclusion(Value):
     outcome: str
     result: str
+    shared: bool = False  # another feature has failed in the same way
 
 
-def baseline(run: Run, repo: Repo) -> None:
+def baseline(run: Run, repo: Repo, afresh: bool = False) -> None:
     """Run `init.sh` and see that the tests pass. A project that has no test yet may go on."""
     with locks.gate(repo):
         view = Overview(repo)
@@ -35,7 +36,7 @@ def baseline(run: Run, repo: Repo) -> None:
         if not violations:
             view = Overview(repo)
             # What an earlier run left in the cache says nothing of the machine as it is now.
-            tested = verify.test_head(view, cached=bool(run.sessions))
+            tested = verify.test_head(view, cached=bool(run.sessions) and not afresh)
             verify.make_checkpoint(view, tested)
             violations = tested.verdict.violations
     if violations:
@@ -52,6 +53,8 @@ def _prompt(repo: Repo, id: str) -> str:
         briefing.render(view, 2 * briefing.BUDGET, feature),
         *briefing.context_lines(start.context(view, feature)),
     ]
+    if style := commit_style.of(view.head):
+        told.append(f"Commit subjects here follow Conventional Commits: `{style.format('feat')}add ...`")
     return resources.template(
         "run/feature.md", id=one_line(id), word=shell_word(id), briefing="\n".join(told)
     )
@@ -75,16 +78,40 @@ def record_failure(run: Run, repo: Repo, id: str, found: Setback) -> Conclusion:
     return Conclusion(events.BLOCKED, f"blocked after {count(number, 'attempt')}: {found.problem}")
 
 
+def amend_outcome(run: Run, id: str, came: Conclusion) -> None:
+    """What came of the feature's last session has only now become clear."""
+    for last in [one for one in run.sessions if one.feature == id][-1:]:
+        last.outcome, last.result = came.outcome, came.result
+
+
+def _doubt(run: Run, view: Overview, id: str, ending: session.Ending) -> Conclusion | None:
+    """For a session that failed and changed nothing. None where no other feature can be tried."""
+    if run.doubts.add(id, ending.trouble, ending.outcome.message):
+        return Conclusion(events.CUT_SHORT, f"failed as another feature did: {ending.trouble}", shared=True)
+    others = [feature.id for feature in view.progress.ready() if feature.id != id]
+    if others and (
+        run.has_sessions_left or any(not one.outcome for one in run.sessions if one.feature != id)
+    ):
+        return Conclusion(events.FAILED, f"failed, and changed nothing: {ending.trouble}")
+    run.doubts.collect(id)
+    return None
+
+
 def _conclude(
     run: Run, repo: Repo, id: str, ending: session.Ending, found: Setback, progressed: bool
 ) -> Conclusion:
     view = Overview(repo)
+    idle = not (progressed or found.problem or found.moved)
+    if not (ending.cut_short or (idle and ending.trouble)):
+        run.doubts.agent_works()
     if view.plan.is_passing(id):
         return Conclusion(events.PASSED, f"passes ({view.standing(view.plan[id])})")
     if block := view.progress.blocks.get(id):
         return Conclusion(events.BLOCKED, f"blocked by the agent: {one_line(block.body, 200)}")
     if ending.cut_short:
         return Conclusion(events.CUT_SHORT, "cut short")
+    if idle and ending.trouble and (doubted := _doubt(run, view, id, ending)):
+        return doubted
     unfinished = (
         "the session committed work, but did not finish" if progressed else "the session changed nothing"
     )
@@ -100,6 +127,13 @@ def play(run: Run, repo: Repo, id: str) -> None:
     ):
         states.block(repo, id, "It passes and is reopened again and again.")
         return
+    if problem := run.doubts.collect(id):
+        came = record_failure(run, repo, id, Setback(problem))
+        amend_outcome(run, id, came)
+        if came.outcome == events.BLOCKED:
+            run.tell(events.WorkPutAside(id, came.result, None))
+            run.return_session()
+            return
     again = True
     while again:
         commit_notes(repo)
@@ -115,10 +149,16 @@ def play(run: Run, repo: Repo, id: str) -> None:
         trouble = "the session was cut short" if ending.cut_short else ending.trouble
         found = aftermath.settle(repo, entry, trouble)
         journal.begin(repo, id)
+        if found.fatal:
+            session.conclude(run, ending.session, events.CUT_SHORT, "cannot be committed", found.saved)
+            run.stop(found.fatal)
+            return
         came = _conclude(run, repo, id, ending, found, not Overview(repo).head.same_but_log(before))
         commit_notes(repo)
         session.conclude(run, ending.session, came.outcome, came.result, found.saved)
         try:
+            if came.shared:
+                session.back_off(run, ending)
             again = session.recover(run, ending) and came.outcome == events.CUT_SHORT
         except Stop as stop:
             run.stop(str(stop))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from harness import files
-from harness.agents.loop import initializer, rounds
+from harness.agents.loop import initializer, processes, rounds, stale_locks
+from harness.agents.loop.project_hooks import Hooks
 from harness.agents.loop.state import Run, Stop
 from harness.agents.loop.workers import Workers
 from harness.errors import HarnessError
@@ -11,7 +12,15 @@ from harness.git.repo import Repo
 from harness.model.text import some
 from harness.results import FeatureCounts, RunSummary
 from harness.workflows.overview import Overview
-from harness.workflows.preconditions import require_idle, require_project
+from harness.workflows.preconditions import require_idle, require_project, require_work_tree
+
+
+class _FailingHere(Overview):
+    """A project whose tests fail in this checkout, whatever its commits say."""
+
+    @property
+    def complete(self) -> bool:
+        return False
 
 
 def run_plan(run: Run) -> Overview:
@@ -20,8 +29,9 @@ def run_plan(run: Run) -> Overview:
         initializer.adopt(run)
     with Repo.open(run.folder) as repo:
         repo.listener = run.tell
-        _work_alone(run, require_project(repo))
-    return Overview(repo)
+        require_work_tree(repo)
+        holds = _work_alone(run, repo)
+    return Overview(repo) if holds else _FailingHere(repo)
 
 
 def summary(run: Run, view: Overview) -> RunSummary:
@@ -34,16 +44,18 @@ def summary(run: Run, view: Overview) -> RunSummary:
         )
 
 
-def _work_alone(run: Run, repo: Repo) -> None:
+def _work_alone(run: Run, repo: Repo) -> bool:
+    """False where the tests fail on what the run has left."""
     lock = files.Lock(repo.state("run.lock"))
     if not lock.acquire(wait=False):
         raise HarnessError(
             "in-progress", "another `harness run` works here", "wait for it; `--jobs` runs in parallel"
         )
     try:
-        _work(run, repo)
+        return _work(run, repo)
     except Stop as stop:
         run.stop(str(stop))
+        return False
     except KeyboardInterrupt:
         # Ctrl-C also ends the Git processes that served us, so they are started anew.
         repo.close()
@@ -53,7 +65,10 @@ def _work_alone(run: Run, repo: Repo) -> None:
         lock.release()
 
 
-def _work(run: Run, repo: Repo) -> None:
+def _work(run: Run, repo: Repo) -> bool:
+    processes.end_strays(repo)
+    stale_locks.clear(repo)
+    require_project(repo)
     if run.options.spec is not None and initializer.is_needed(repo):
         initializer.make_plan(run, repo)
     rounds.resume(run, repo)
@@ -64,15 +79,30 @@ def _work(run: Run, repo: Repo) -> None:
             "dirty-tree", f"a run will not start on top of uncommitted work: {some(dirty)}", fix
         )
     workers = Workers(run, repo)
+    try:
+        _play_rounds(run, repo, workers)
+    except Stop as stop:
+        run.stop(str(stop))
+    progress = Overview(repo).progress
+    if workers.trunk.moved or (not progress.open and progress.plan.passing()):
+        try:
+            rounds.baseline(run, repo, afresh=True)
+        except Stop as stop:
+            run.reason = f"in {repo.root}, {stop}"
+            return False
+    return True
+
+
+def _play_rounds(run: Run, repo: Repo, workers: Workers) -> None:
+    if Overview(repo).next is not None:
+        hooks = Hooks(repo, repo)
+        hooks.learn_style()
+        hooks.require_open(repo.branch())
     workers.resume()
     if run.options.jobs > 1 or run.options.remote:
         workers.work()
-    while True:
-        view = Overview(repo)
-        if view.next is None:
-            if not view.progress.open and view.plan.passing():
-                rounds.baseline(run, repo)
-            raise Stop(view.progress.why_idle())
+    while ready := [feature.id for feature in Overview(repo).progress.ready()]:
         run.reserve_session()
-        rounds.play(run, repo, view.next.id)
+        rounds.play(run, repo, run.doubts.preferred(ready)[0])
         rounds.close(repo)
+    run.stop(Overview(repo).progress.why_idle())

@@ -10,16 +10,18 @@ from dataclasses import dataclass
 
 from harness import files
 from harness.agents import clients
-from harness.agents.loop import journal
+from harness.agents.loop import journal, processes
 from harness.agents.loop.state import Run, Stop
 from harness.git.repo import LOCATION_VARIABLES, Repo
 from harness.model import events
 from harness.model.events import AgentSession
 from harness.model.text import escape_all, one_line
-from harness.process import Group
-from harness.testing import environment
+from harness.testing import environment, pruning
 
 _FIRST_WAIT, _LONGEST_WAIT = 15.0, 900.0
+# Nothing says that a failure of unknown cause will pass, so it gets only these waits.
+_WAITS_FOR_SAME_FAILURE = (15.0, 30.0, 60.0)
+_PASSING = {events.USAGE_LIMIT: "a usage limit", events.OUTAGE: "an outage"}
 
 
 @dataclass
@@ -27,7 +29,7 @@ class Ending:
     session: AgentSession
     outcome: clients.SessionOutcome
     trouble: str = ""  # how the agent crashed or hung
-    cut_short: bool = False  # by us, or by a usage limit: no fault of the agent's
+    cut_short: bool = False  # by us, by a usage limit or by an outage: no fault of the agent's
 
 
 def _launch(run: Run, repo: Repo, prompt: str) -> tuple[str, dict[str, str], str]:
@@ -61,6 +63,12 @@ def _environment(repo: Repo, feature: str | None) -> dict[str, str]:
     }
 
 
+def _prune_transcripts(run: Run, ended: AgentSession) -> None:
+    in_use = [one.transcript for one in run.sessions if one is ended or not one.outcome]
+    prompts = [path.removesuffix(".log") + ".prompt" for path in in_use]
+    pruning.prune(os.path.dirname(ended.transcript), pruning.TRANSCRIPTS_BYTES, (*in_use, *prompts))
+
+
 def hold(run: Run, repo: Repo, feature: str | None, prompt: str) -> Ending:
     command, extra, stdin = _launch(run, repo, prompt)
     label = "plan" if feature is None else feature
@@ -70,22 +78,21 @@ def hold(run: Run, repo: Repo, feature: str | None, prompt: str) -> Ending:
     input_path = session.transcript.removesuffix(".log") + ".prompt"
     files.write(input_path, stdin.encode(errors="replace"))
     deadline = time.monotonic() + run.options.session_seconds
-    with Group(
-        command, repo.root, {**_environment(repo, feature), **extra}, session.transcript, input_path
-    ) as agent:
-        try:
-            while (
-                agent.wait(0.2) is None
-                and time.monotonic() < deadline
-                and run.seconds_left > 0
-                and not run.halt.is_set()
-            ):
-                journal.beat(repo)
-        finally:
-            code = agent.code
+    env = {**_environment(repo, feature), **extra}
+    journal.expect_files(repo)
+    with processes.Agent(repo, command, env, input_path, session.transcript) as agent:
+        while (
+            agent.runs_after(0.2)
+            and time.monotonic() < deadline
+            and run.seconds_left > 0
+            and not run.halt.is_set()
+        ):
+            journal.beat(repo)
+    code = agent.code
     journal.beat(repo)
     outcome = clients.read_outcome(run.options.agent, code or 0, session.transcript)
     session.cost_usd, session.tokens = outcome.cost_usd, outcome.tokens
+    _prune_transcripts(run, session)
     if code is None and time.monotonic() >= deadline:
         return Ending(
             session, outcome, trouble=f"the session timed out after {run.options.session_seconds:g} s"
@@ -100,26 +107,44 @@ def conclude(run: Run, session: AgentSession, outcome: str, result: str, saved: 
     run.tell(events.SessionEnded(session, time.monotonic() - session.started, saved))
 
 
+def _time_to_wait(run: Run) -> float:
+    return min(60 * run.options.wait_minutes - run.waited, run.seconds_left)
+
+
+def _wait(run: Run, waiting: events.Waiting) -> None:
+    run.tell(waiting)
+    # Workers that wait side by side use up the allowance once.
+    total = run.waited + waiting.seconds
+    run.halt.wait(waiting.seconds)
+    run.waited = max(run.waited, total)
+    run.require_time()
+
+
+def back_off(run: Run, ending: Ending) -> None:
+    """Wait after a failure that different features have shared, or stop the run."""
+    said = one_line(ending.outcome.message or ending.trouble, 400)
+    rounds = max(0, run.doubts.repeats - 1) // run.options.jobs
+    seconds = min(sum(_WAITS_FOR_SAME_FAILURE[rounds : rounds + 1]), _time_to_wait(run))
+    if seconds <= 0:
+        raise Stop(f"the agent fails in the same way on different features, and changes nothing: {said}")
+    _wait(run, events.Waiting(seconds, said, events.SAME_FAILURE))
+
+
 def recover(run: Run, ending: Ending) -> bool:
-    """Whether the same session should start again, which it may after a wait for a usage limit."""
+    """Whether the same session should start again, as it may after a usage limit or an outage."""
     outcome = ending.outcome
     if outcome.kind == clients.CANNOT_START:
         raise Stop(f"the agent cannot start: {one_line(outcome.message, 600)}")
-    if outcome.kind != clients.USAGE_LIMIT:
+    if outcome.kind not in _PASSING:
         return False
-    allowed = min(60 * run.options.wait_minutes - run.waited, run.seconds_left)
+    allowed = _time_to_wait(run)
     seconds = min(max(run.waited, _FIRST_WAIT), _LONGEST_WAIT, allowed)
     if outcome.resets_at is not None:
         seconds = max(1.0, outcome.resets_at - time.time() + 1)
     if not 0 < seconds <= allowed:
         raise Stop(
-            "a usage limit outlasts the time to wait (--max-wait, --max-minutes):"
+            f"{_PASSING[outcome.kind]} outlasts the time to wait (--max-wait, --max-minutes):"
             f" {one_line(outcome.message, 400)}"
         )
-    run.tell(events.Waiting(seconds, outcome.message))
-    # Workers that wait side by side use up the allowance once.
-    total = run.waited + seconds
-    run.halt.wait(seconds)
-    run.waited = max(run.waited, total)
-    run.require_time()
+    _wait(run, events.Waiting(seconds, outcome.message, outcome.kind))
     return True

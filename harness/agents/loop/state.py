@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from harness.agents.loop.doubts import Doubts
 from harness.model.events import AgentSession, CommandStarted, Event
 
 
@@ -48,6 +49,7 @@ class Run:
         self.sessions: list[AgentSession] = []
         self.reason = ""
         self.waited = 0.0
+        self.doubts = Doubts()
         self.halt = threading.Event()  # set to end the sessions that are running, too
         self._deadline = None if options.max_minutes is None else time.monotonic() + 60 * options.max_minutes
         self._reserved = 0
@@ -72,10 +74,19 @@ class Run:
         if self.seconds_left <= 0:
             raise Stop(f"the limit of {self.options.max_minutes:g} minutes is reached (--max-minutes)")
 
+    @property
+    def has_sessions_left(self) -> bool:
+        return self._reserved != self.options.max_sessions
+
+    def return_session(self) -> None:
+        """Take back a reservation that was not used."""
+        with self._lock:
+            self._reserved -= 1
+
     def reserve_session(self) -> None:
         self.require_time()
         with self._lock:
-            if self._reserved == self.options.max_sessions:
+            if not self.has_sessions_left:
                 raise Stop(f"the limit on sessions is reached (--max-sessions {self._reserved})")
             self._reserved += 1
 

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import closing
 
-from harness import files
+from harness.agents.loop import processes, stale_locks
 from harness.agents.loop.journal import Journal
 from harness.gate import repair
 from harness.git import graph, worktree, writing
 from harness.git.repo import Repo
 from harness.store.snapshot import Snapshot
+from harness.workflows.recovery import rescue
 from harness.workflows.recovery.rescue import WorkState
 
 
 def tidy(repo: Repo, journal: Journal) -> str:
     """Gives what the agent did that no session may do, if anything. No work is lost."""
-    # Every process of the session has ended, so a lock is a killed one's.
-    files.remove(os.path.join(repo.git_dir, "index.lock"))
+    processes.end_strays(repo)
+    stale_locks.clear(repo)
     repair.finish_killed(repo)
     changes = worktree.Survey(repo).changes()
     for flag in ("--no-assume-unchanged", "--no-skip-worktree") if changes.hidden else ():
@@ -38,6 +38,8 @@ def tidy(repo: Repo, journal: Journal) -> str:
         repo.run("symbolic-ref", "HEAD", journal.branch)
     else:
         repo.run("update-ref", "--no-deref", "HEAD", head)
-    if repo.head() != head:
+    if (left := repo.head()) != head:
+        if left and not graph.is_ancestor(repo.objects, left, head):
+            rescue.keep_commits(repo, [left], "Commits that a session left behind on the branch")
         writing.move_head(repo, head, repo.head(), "return to the session's branch")
     return offence

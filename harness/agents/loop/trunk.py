@@ -13,12 +13,15 @@ import threading
 import time
 import uuid
 
+from harness.agents.loop import stale_locks, submodules
 from harness.agents.loop.state import Stop
 from harness.errors import ENVIRONMENT, USAGE, HarnessError
 from harness.git import graph, porcelain, trees, writing
+from harness.git.objects import SUBMODULE
 from harness.git.repo import Repo
 from harness.model.message import Message
 from harness.model.text import escape_all, one_line
+from harness.store.snapshot import Snapshot
 
 
 def _ref_word(text: str) -> str:
@@ -33,10 +36,11 @@ class Trunk:
         self.repo = repo
         self.lock = threading.RLock()  # for `repo`, the claims, and one landing at a time
         self.held: dict[str, str] = {}
-        self._branch = repo.branch()
+        self.branch = repo.branch()
+        self.moved = False  # work has landed that was tested only elsewhere
 
     def tip(self) -> str:
-        if self.repo.branch() != self._branch:
+        if self.repo.branch() != self.branch:
             raise Stop("another branch was checked out while the run worked")
         return self.repo.head() or ""
 
@@ -60,12 +64,18 @@ class Trunk:
         return True
 
     def _fast_forward(self, commit: str) -> None:
-        if commit != self.repo.head():
+        if commit != (before := self.repo.head()):
+            stale_locks.clear(self.repo)
             code, _, errors = porcelain.attempt(
                 self.repo.root, "merge", "--quiet", "--ff-only", "--no-autostash", commit
             )
             if code:
                 raise Stop(f"finished work cannot land in {self.repo.root}: {one_line(errors, 300)}")
+            self.moved = True
+            old, new = (Snapshot.of(self.repo, oid).tree for oid in (before, commit))
+            changed = trees.difference(self.repo.objects, old, new)
+            links = [path for path, (_, item) in changed.items() if item and item[0] == SUBMODULE]
+            submodules.follow(self.repo, links)
 
 
 class RemoteTrunk(Trunk):
@@ -75,11 +85,11 @@ class RemoteTrunk(Trunk):
             raise HarnessError(
                 "unknown-remote", f"{remote!r} is no remote of this clone", "see `git remote -v`", USAGE
             )
-        if self._branch is None:
+        if self.branch is None:
             raise HarnessError(
                 "detached", "`--remote` shares a branch, but HEAD is detached", "`git switch BRANCH`", USAGE
             )
-        self._remote, self._seconds, self._target = remote, seconds, self._branch
+        self._remote, self._seconds, self._target = remote, seconds, self.branch
         self._claims = f"refs/harness/claims/{_ref_word(self._target.removeprefix('refs/heads/'))}/"
         self._mirror = f"refs/harness/remotes/{_ref_word(remote)}/{_ref_word(self._target)}/"
         # One run at a time works in a clone, so a claim of this holder that we do not hold is a dead run's.

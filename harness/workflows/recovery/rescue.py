@@ -46,6 +46,11 @@ def keep_file(repo: Repo, path: str, data: bytes) -> str:
     return _publish(repo, tree, [], f"Keep {path} as it was", {"Kind": "file"})
 
 
+def keep_commits(repo: Repo, oids: list[str], subject: str) -> str:
+    """A ref whose commit has these as its parents, and the files of the first."""
+    return _publish(repo, repo.objects.commit(oids[0]).tree, oids, subject, {"Kind": "commits"})
+
+
 class Rescue:
     def __init__(self, repo: Repo, ref: str) -> None:
         self.ref = ref

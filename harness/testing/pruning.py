@@ -1,0 +1,65 @@
+"""Keep a folder of logs within a size. Hooks may load this, so it keeps to modules that are built in."""
+
+from __future__ import annotations
+
+import os
+
+from harness.process import Piped
+
+TRANSCRIPTS_BYTES = 100 << 20
+RUNS_BYTES = 50 << 20
+_GAP = b"\n[harness: the middle of this log is left out]\n"
+
+
+def _files(path: str) -> dict[str, int]:
+    """The size of each file at or below `path`. Another process may be pruning too."""
+    try:
+        if os.path.islink(path) or not os.path.isdir(path):
+            return {path: os.lstat(path).st_size}
+        names = os.listdir(path)
+    except OSError:
+        return {}
+    return {file: size for name in names for file, size in _files(os.path.join(path, name)).items()}
+
+
+def _time(path: str) -> float:
+    try:
+        return os.lstat(path).st_mtime
+    except OSError:
+        return 0
+
+
+def _shorten(path: str, most: int) -> None:
+    """Keep the start and the end, where a command says what it is and why it failed."""
+    half = max(0, most - len(_GAP)) // 2
+    with open(path, "r+b") as file:
+        file.seek(-half, os.SEEK_END)
+        tail = file.read(half)
+        file.seek(half)
+        file.write(_GAP + tail)
+        file.truncate()
+
+
+def prune(folder: str, most_bytes: int, spare: tuple[str, ...] = ()) -> None:
+    """Remove the oldest files and folders until the rest fit. Those in `spare` are in use, and stay whole.
+
+    The newest is never removed. Where it is too large by itself, its `.log` files lose their middles.
+    """
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    entries = sorted((os.path.join(folder, name) for name in names), key=lambda path: (_time(path), path))
+    contents = {entry: _files(entry) for entry in entries}
+    excess = sum(sum(sizes.values()) for sizes in contents.values()) - most_bytes
+    old = []
+    for entry in entries[:-1]:
+        if excess > 0 and entry not in spare:
+            old.append(entry)
+            excess -= sum(contents[entry].values())
+    for start in range(0, len(old), 400):
+        # Importing `shutil` costs the commit benchmark more than starting `rm` does.
+        Piped(["rm", "-rf", "--", *old[start : start + 400]], {"PATH": os.defpath}).finish()
+    if excess > 0 and entries[-1] not in spare:
+        logs = {path: size for path, size in contents[entries[-1]].items() if path.endswith(".log")}
+        share = max(0, sum(logs.values()) - excess) // max(1, len(logs))
+        for path, size in logs.items():
+            if size > max(share, len(_GAP)) and not os.path.islink(path):
+                _shorten(path, share)
