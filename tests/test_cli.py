@@ -7,6 +7,8 @@ def test_the_demo_runs_the_real_commands(folder):
     steps = folder.json("demo", "made")["steps"]
     refusals = [step["output"].partition("]")[0] for step in steps if step["exit_code"]]
     assert refusals == [f"harness: refused [{code}" for code in ("many-features", "no-proof", "tests-failed")]
+    told = "\n".join(step["output"] for step in steps)
+    assert told.index("passes (claimed)") < told.index("(passes-emptied)") < told.index("F001 is proven")
     status = json.loads(folder.harness("status", "--json", cwd="made").stdout)
     assert status["head"]["green"] and status["features"]["proven"] == 1
     assert "not an empty folder" in folder.harness("demo", "made", code=2).text

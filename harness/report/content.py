@@ -15,6 +15,7 @@ from harness.model.plan import Feature
 from harness.model.settings import Phase
 from harness.report import history
 from harness.rules import progress
+from harness.rules.challenge import Challenge
 from harness.workflows.audit import audit
 from harness.workflows.briefing import text as briefing
 from harness.workflows.overview import Overview
@@ -42,6 +43,7 @@ class Row:
     tests: list[str]
     borrowed: list[str]
     passed_by: list[str]
+    challenge: str
     block: Entry | None
     more: dict[str, str]
     needed_by: list[str] = field(default_factory=list)
@@ -91,6 +93,12 @@ def _passed_by(held: frozenset[str]) -> list[str]:
     return ways if held else ["no proof on record"]
 
 
+def _challenge(view: Overview, feature: Feature) -> str:
+    if result := view.challenge(feature.id):
+        return f"{result}: {Challenge(result).why}"
+    return "none yet" if feature.id in view.proven else ""
+
+
 def _row(view: Overview, number: int, feature: Feature) -> Row:
     held = view.head.record.get(feature.id, record.NOTHING)
     is_open = not (feature.passes or feature.dropped)
@@ -108,6 +116,7 @@ def _row(view: Overview, number: int, feature: Feature) -> Row:
         tests=record.of_kind(held, record.TEST),
         borrowed=record.of_kind(held, record.BORROWED),
         passed_by=_passed_by(held) if view.standing(feature) else [],
+        challenge=_challenge(view, feature),
         block=view.progress.blocks.get(feature.id),
         more={
             key: _shown(value)

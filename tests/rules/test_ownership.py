@@ -15,6 +15,7 @@ CALLS = {
     "plan edit": ("F001", {"description": "Less"}, "Why"),
     "plan drop": ("F001", "Why"),
     "plan commit": ("Why",),
+    "plan pin": ("F001", ["test.py"], "Why"),
     "approve": ("one",),
     "unblock": ("F001",),
     "uninstall": (),
@@ -37,7 +38,7 @@ def test_an_entry_of_a_plan_change_that_no_command_writes_is_the_owner_s():
     assert not ownership.is_owners(entries.new("block", "F001", "Text"))
 
 
-@pytest.mark.parametrize("name", ownership.OWNERS)
+@pytest.mark.parametrize("name", [name for name in ownership.OWNERS if "--as-owner" not in name])
 def test_the_library_asks_for_as_owner(name, tmp_path):
     with pytest.raises(harness.HarnessError) as raised:
         getattr(harness.Project(tmp_path), name.replace(" ", "_"))(*CALLS[name])
@@ -45,7 +46,7 @@ def test_the_library_asks_for_as_owner(name, tmp_path):
 
 
 def test_every_hint_names_the_owner_s_commands_through_the_table():
-    named = re.compile(r"[\"'].*`harness (?:plan (?:edit|drop|commit)|approve|unblock)")
+    named = re.compile(r"[\"'].*`harness (?:plan (?:edit|drop|commit|pin)|approve|unblock)")
     lines = [line for path in (ROOT / "harness").rglob("*.py") for line in path.read_text().splitlines()]
     assert [line for line in lines if named.search(line)] == []
     assert ownership.advise("unblock", "F1") == "ask the owner to run `harness unblock F1`"

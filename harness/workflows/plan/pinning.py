@@ -1,4 +1,4 @@
-"""`harness plan pin`: commit the owner's acceptance tests, which nobody else may then change."""
+"""`plan pin`: commit the owner's acceptance tests, which nobody else may then change."""
 
 from __future__ import annotations
 

@@ -1,0 +1,167 @@
+"""What the challenge says of a flip, and where that shows."""
+
+import pytest
+
+from tests.report.reading import page_of
+
+CHORE = ("--trailer", "Feature: none")
+
+
+def standing(project, id="F001"):
+    feature = project.json("show", id)["feature"]
+    return feature["proof"], feature["challenge"]
+
+
+def lazy(project, id="F001"):
+    project.build(id)
+    project.write(f"checks/{id}.sh", "test -f app.txt\n")
+
+
+def test_honest_work_is_proven_in_a_clone_too_and_the_files_are_left_alone(project, tmp_path):
+    project.build("F001")
+    project.git("add", "-A")
+    times = {path: (project.path / path).stat().st_ctime_ns for path in ("src/F001.txt", "app.txt")}
+    assert "F001 passes (proven), green" in project.commit("Build it").text
+    assert times == {path: (project.path / path).stat().st_ctime_ns for path in times} and project.clean()
+    clone = project.clone(tmp_path / "clone")
+    assert standing(clone) == ("proven", "fails-without") and clone.status()["features"]["challenged"] == 1
+    assert clone.json("audit", "HEAD^..HEAD", "--retest")["findings"] == []
+
+
+def test_a_lazy_test_only_claims_and_a_later_real_one_proves(project):
+    lazy(project)
+    said = project.commit("Build it").text
+    assert "F001 passes (claimed), green" in said and "  only claimed: " in said and "  to prove it, " in said
+    assert standing(project) == ("claimed", "passes-without")
+    assert "F001: its checks still pass" in project.harness("status").text
+    assert "(passes-without)" in project.harness("list").text
+    assert "passes-without" in page_of(project)["f1"].text
+    project.write("checks/real.sh", "grep -q done src/F001.txt\n")
+    assert "F001 is proven" in project.commit("F001: a real test").text
+    assert standing(project) == ("proven", "fails-without")
+
+
+@pytest.mark.parametrize(
+    "path", ["tests/data.txt", "package.json", "suite.sh", "init.sh", ".harness/knowledge.md"]
+)
+def test_what_only_supports_tests_is_no_work(project, path):
+    project.write(path, (project.read(path) if (project.path / path).exists() else "") + "# marker\n")
+    project.write("checks/F001.sh", f"grep -q marker {path}\n")
+    project.harness("done", "F001")
+    assert standing(project) == ("claimed", "no-work")
+
+
+@pytest.mark.parametrize(
+    ("option", "expected"),
+    [
+        (("--verify", "true"), ("claimed", "passes-without")),
+        (("--verify", "sh check.sh"), ("claimed", "passes-without")),
+        (("--verify", "grep -q done made.txt"), ("proven", "fails-without")),
+        (("--output", "made.txt"), ("proven", "fails-without")),
+    ],
+)
+def test_verify_and_outputs_are_checks_and_a_script_of_theirs_is_no_work(project, option, expected):
+    (id,) = project.json("plan", "add", "More", *option)["features"]
+    project.write("made.txt", "done\n")
+    project.write("check.sh", "true\n")
+    project.harness("done", id)
+    assert standing(project, id) == expected
+
+
+def test_work_in_earlier_commits_counts_until_the_feature_is_reopened(project):
+    project.append("app.txt", "first\n")
+    project.commit_ungated("F001: begin")
+    project.append("app.txt", "other\n")
+    project.commit("F002: beside it")
+    project.write("checks/F001.sh", "grep -q first app.txt\n")
+    project.harness("done", "F001")
+    assert standing(project) == ("proven", "fails-without")
+    project.write("checks/F002.sh", "grep -q first app.txt\n")
+    project.harness("done", "F002")
+    assert standing(project, "F002") == ("claimed", "passes-without")
+    project.harness("plan", "edit", "F001", "--description", "More", "--reason", "Wider", "--as-owner")
+    assert standing(project) == (None, None)
+    project.harness("done", "F001")
+    assert standing(project) == ("claimed", "no-work")
+
+
+def test_a_conflict_or_a_failed_control_is_no_guess(project):
+    project.write("app.txt", "first\n")
+    project.commit("F001: begin")
+    project.write("app.txt", "first and second\n")
+    project.commit("F002: the same line")
+    project.write("checks/F001.sh", "grep -q first app.txt\n")
+    assert "not challenged: later commits changed the same lines" in project.harness("done", "F001").text
+    assert standing(project) == ("proven", "cannot-run")
+    project.write("key.local", "secret\n")
+    project.build("F003")
+    project.append("checks/F003.sh", "test -f key.local && test -f src/F003.txt\n")
+    project.commit("Build it")
+    assert "checks/F003.sh::F003 does not pass" in project.json("log")["entries"][0]["challenge"]
+    assert "2 of the proven unchallenged" in project.harness("status").text
+    project.write(".worktreeinclude", "*.local\n")
+    project.commit("Share the key", *CHORE)
+    assert [row["challenge"] for row in project.json("challenge", "--all")["features"]] == [
+        "cannot-run",
+        "fails-without",
+    ]
+    assert project.green() and project.status()["features"]["challenged"] == 1
+
+
+def test_work_that_is_squashed_with_other_work_cannot_be_challenged(project):
+    project.git("switch", "-c", "side")
+    project.finish("F001")
+    project.finish("F002")
+    project.git("switch", "main")
+    project.git("merge", "--squash", "side")
+    project.git("commit", "--no-edit")
+    assert standing(project) == ("proven", "fails-without")
+    assert project.json("challenge", "F001")["features"][0]["challenge"] == "cannot-run"
+
+
+def test_a_hang_without_the_work_is_a_failure(project, monkeypatch):
+    monkeypatch.setattr("harness.gate.challenging._LEAST_SECONDS", 0.5)
+    project.build("F001")
+    project.write("checks/F001.sh", "test -f src/F001.txt || sleep 30\n")
+    project.harness("done", "F001")
+    assert standing(project) == ("proven", "fails-without")
+
+
+def test_switched_off_it_leaves_a_feature_unchallenged_until_asked(project):
+    project.configure(challenge=False)
+    lazy(project)
+    project.commit("Build it")
+    assert standing(project) == ("proven", None) and "(unchallenged)" in project.harness("list").text
+    assert "F001 is claimed" in project.harness("challenge", "F001").text
+    assert standing(project) == ("claimed", "passes-without") and project.green() and project.findings() == []
+    assert project.json("challenge", "F001")["commit"] is None
+    assert project.json("challenge", "F002", code=1)["error"]["code"] == "not-passing"
+    project.harness("challenge", code=2)
+
+
+def test_require_proof_refuses_a_claim_unless_the_owner_makes_it(project):
+    project.configure(require_proof=True)
+    lazy(project)
+    assert "(passes-without)" in project.refused_commit("no-proof", "Build it")
+    project.harness("done", "F001", "--as-owner")
+    project.git("commit", "--amend", "-m", "Build it, as the owner allows")
+    assert standing(project) == ("claimed", "passes-without") and project.findings() == []
+
+
+def test_a_flip_with_hooks_off_is_challenged_by_the_next_gated_commit(project):
+    project.write("checks/F001.sh", "test -f app.txt\n")
+    project.commit("F001: a test")
+    project.write("src/F001.txt", "done\n")
+    project.flip("F001")
+    project.commit_ungated("Finished")
+    project.harness("verify")
+    assert standing(project) == ("claimed", "passes-without")
+
+
+def test_a_retest_finds_a_stored_result_that_is_untrue(project):
+    project.build("F001")
+    project.write("checks/F001.sh", 'test -f src/F001.txt || test -n "$LENIENT"\n')
+    project.commit("Build it")
+    assert standing(project) == ("proven", "fails-without")
+    found = project.json("audit", "HEAD^..HEAD", "--retest", env={"LENIENT": "1"}, code=1)["findings"]
+    assert [(one["code"], one["features"]) for one in found] == [("no-proof", ["F001"])]
