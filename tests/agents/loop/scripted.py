@@ -1,5 +1,7 @@
 """Agents that are shell scripts."""
 
+from tests.project import Project
+
 BUILD = """\
 mkdir -p src && echo done >"src/$HARNESS_FEATURE.txt"
 echo "grep -q done src/$HARNESS_FEATURE.txt" >"checks/$HARNESS_FEATURE.sh"
@@ -45,3 +47,35 @@ def plan_of(project, needs):
 
     project.edit_list(change)
     project.harness("plan", "commit", "--reason", "Grow", "--as-owner")
+
+
+def add_submodule(project):
+    """`lib`, from a repository beside the project."""
+    project.git("config", "--global", "protocol.file.allow", "always")
+    upstream = Project(project.path.parent / "lib")
+    upstream.git("init")
+    upstream.write("lib.txt", "one\n")
+    upstream.commit("Start")
+    project.git("submodule", "add", "-q", str(upstream.path), "lib")
+    project.commit("Add lib", "--trailer", "Feature: none")
+
+
+def findable(project):
+    """All the text in the files, on the shelf, and under the refs of the project and its submodules."""
+    git_dir = project.path / ".git"
+    shelved = [path for path in git_dir.glob("harness-rescue/**/*") if path.is_file()]
+    found = [*project.files().values(), *(path.read_bytes() for path in shelved)]
+    stores = [git_dir, *git_dir.glob("modules/*"), *git_dir.glob("harness-rescue/**/.git")]
+    everything = ("--work-tree=.", "log", "--glob=refs/*", "--patch", "-m", "--format=")
+    logs = [project.git(f"--git-dir={store}", *everything, code=None) for store in stores]
+    return b"\n".join(found).decode(errors="replace") + "\n".join(logs)
+
+
+def attempts(project):
+    return [entry["feature"] for entry in project.json("log", "--kind", "attempt")["entries"]]
+
+
+def keep_only(project, *ids):
+    for feature in project.features():
+        if feature["id"] not in ids:
+            project.harness("plan", "drop", feature["id"], "--reason", "Not needed", "--as-owner")

@@ -1,0 +1,53 @@
+"""What counts as a failed attempt, and what does not."""
+
+import pytest
+
+from harness.agents import clients
+from harness.agents.loop import Options, Run, run_plan
+from harness.model import events
+from tests.agents.loop.scripted import HONEST, agent, attempts, keep_only, sessions
+from tests.faults.striking import spread, thorough
+
+BROKEN = 'echo "gremlins in request $$ for $HARNESS_FEATURE" >&2; exit 1\n'
+
+
+@pytest.mark.parametrize("jobs", spread(["1", "2"], ["1"]))
+def test_a_failure_that_features_share_blocks_none(project, jobs):
+    options = ("--attempts", "1", "--max-wait", "0.002", "--jobs", jobs)
+    result = project.json(*agent(project, BROKEN), *options, code=1)
+    assert "gremlins" in result["reason"] and result["blocked"] == [] and attempts(project) == []
+
+
+def test_a_failure_of_one_feature_alone_blocks_it(project):
+    keep_only(project, "F001", "F002")
+    script = f"if [ $HARNESS_FEATURE = F001 ]; then {BROKEN} fi\n{HONEST}"
+    result = project.json(*agent(project, script), "--attempts", "2", code=1)
+    assert sessions(project) == ["F001", "F002", "F001"] and attempts(project) == ["F001", "F001"]
+    assert result["blocked"] == ["F001"] and project.passing() == ["F002"]
+
+
+def test_an_outage_is_waited_out_and_is_no_attempt(project, monkeypatch):
+    monkeypatch.setattr(clients, "read_outcome", lambda *_: clients.SessionOutcome("outage", "Bad gateway"))
+    heard = []
+    run = Run(Options(command="exit 1", wait_minutes=0.001), folder=str(project.path), listener=heard.append)
+    run_plan(run)
+    (waiting,) = [event for event in heard if isinstance(event, events.Waiting)]
+    assert waiting.render().startswith("outage: ") and "outage" in run.reason and "Bad gateway" in run.reason
+    assert len(run.sessions) == 2 and attempts(project) == []
+
+
+CHECKS = [("--tests", "checks/base.sh"), ("--verify", "test -e app.txt"), ("--output", "app.txt")]
+
+
+@pytest.mark.parametrize("check", spread(CHECKS, CHECKS[:1]))
+def test_a_feature_whose_own_checks_hold_passes_with_no_work(project, check):
+    project.harness("plan", "edit", "F001", *check, "--reason", "Bind", "--as-owner")
+    project.harness(*agent(project, ""), "--max-sessions", "1", code=1)
+    assert project.passing() == ["F001"] and attempts(project) == [] and project.green()
+
+
+@thorough
+def test_a_feature_whose_own_checks_fail_does_not(project):
+    project.harness("plan", "edit", "F001", "--verify", "false", "--reason", "Bind", "--as-owner")
+    project.harness(*agent(project, ""), "--max-sessions", "1", code=1)
+    assert project.passing() == [] and attempts(project) == ["F001"] and project.clean()

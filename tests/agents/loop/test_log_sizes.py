@@ -1,0 +1,41 @@
+import os
+
+from harness.agents.loop import keeper
+from harness.testing import pruning
+from tests.agents.loop.scripted import agent
+
+
+def sized(path, size, time):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "wb") as file:
+        file.truncate(size)
+    for place in (path, path.parent):
+        os.utime(place, (time, time))
+
+
+def test_the_oldest_go_first_but_not_those_in_use(tmp_path):
+    for time, name in enumerate("dcba"):
+        sized(tmp_path / name / "test.log", 100, time)
+    pruning.prune(str(tmp_path), 300, spare=(str(tmp_path / "d"),))
+    assert sorted(os.listdir(tmp_path)) == ["a", "b", "d"]
+
+
+def test_a_log_that_is_too_large_by_itself_loses_its_middle(tmp_path):
+    (log := tmp_path / "test.log").write_text("first" + "." * 5000 + "last")
+    pruning.prune(str(tmp_path), 1000)
+    assert len(text := log.read_text()) <= 1000 and text.startswith("first") and text.endswith("last")
+
+
+def test_a_run_keeps_its_transcripts_within_their_size(project):
+    folder = project.path / ".git/harness/transcripts"
+    for time in range(29):
+        sized(folder / f"old-{time}.log", 10 << 20, time)
+    project.git("update-ref", "refs/harness/rescue/19700101-000000-000000", "HEAD")
+    script = f"echo first; yes 'a line of forty letters, more or less' | head -c {40 << 20}; echo last"
+    (session,) = project.json(*agent(project, script), "--max-sessions", "1", code=1)["sessions"]
+    text = (folder / session["transcript"]).read_bytes()
+    assert (
+        len(text) <= keeper.MOST_TRANSCRIPT_BYTES and text.startswith(b"first") and text.endswith(b"last\n")
+    )
+    assert sum(path.stat().st_size for path in folder.iterdir()) <= pruning.TRANSCRIPTS_BYTES
+    assert (folder / "old-28.log").exists() and project.git("for-each-ref", "refs/harness/rescue")

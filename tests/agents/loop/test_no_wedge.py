@@ -1,0 +1,95 @@
+"""Locks and processes that a session leaves."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from harness.agents.loop import keeper, processes, stale_locks
+from harness.agents.loop.state import Stop
+from harness.git.repo import Repo
+from harness.process import is_alive
+from tests.agents.loop.scripted import HONEST, agent, from_home
+from tests.faults.striking import spread
+from tests.project import wait_for
+
+LOCKS = ("index", "HEAD", "config", "packed-refs", "refs/heads/main", "refs/harness/rescue/x")
+SERVER = """sh -c 'echo $$ >>"$0/pids"; exec sleep 600' "$HOME" >/dev/null 2>&1"""
+DETACH = f"""\
+setsid {SERVER} &
+(nohup {SERVER} &)
+(env -i setsid {SERVER} &)
+until [ "$(cat "$HOME/pids" | wc -l)" = 3 ]; do sleep 0.02; done
+"""
+linux = pytest.mark.skipif(not os.path.exists("/proc/self/stat"), reason="needs /proc")
+
+
+def servers(project):
+    return [pid for pid in map(int, from_home(project, "pids").split()) if is_alive(pid)]
+
+
+@pytest.fixture
+def bystander(project):
+    with subprocess.Popen(["sleep", "600"], cwd=project.path) as process:
+        yield process
+        process.kill()
+
+
+def test_stale_locks_of_every_kind_do_not_stop_a_run(project):
+    for name in LOCKS:
+        project.write(f".git/{name}.lock", "")
+    project.harness(*agent(project, HONEST), "--max-sessions", "1", code=1)
+    assert project.passing() == ["F001"]
+    assert [name for name in LOCKS if (project.path / f".git/{name}.lock").exists()] == []
+
+
+def test_a_lock_that_a_live_git_holds_with_no_open_file_stays(project, monkeypatch):
+    monkeypatch.setattr(stale_locks, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(stale_locks, "_PATIENCE_SECONDS", 0.3)
+    project.write("app.txt", "two\n")
+    editing = {**project.env, "GIT_EDITOR": "touch .git/editing; read _ #"}
+    command = ["git", "-c", "core.hooksPath=/dev/null", "commit", "-aq"]
+    with subprocess.Popen(command, cwd=project.path, env=editing, stdin=subprocess.PIPE):
+        wait_for((project.path / ".git/editing").exists)
+        with Repo.open(str(project.path)) as repo, pytest.raises(Stop, match=r"index\.lock"):
+            stale_locks.clear(repo)
+        assert (project.path / ".git/index.lock").exists()
+
+
+@linux
+def test_detached_servers_end_with_their_session(project, bystander):
+    project.harness(*agent(project, DETACH), "--max-sessions", "1", code=1)
+    assert len(from_home(project, "pids").split()) == 3 and servers(project) == []
+    assert bystander.poll() is None
+
+
+@linux
+@pytest.mark.parametrize("with_keeper", spread([False, True], [False, True]))
+def test_detached_servers_end_after_a_kill_of_the_run(project, bystander, with_keeper):
+    script = f"setsid {SERVER} &\n" if with_keeper else DETACH
+    command = ["harness", *agent(project, script + "touch $HOME/up; sleep 600\n")]
+    with subprocess.Popen(command, cwd=project.path, stdout=subprocess.DEVNULL) as run:
+        wait_for(lambda: servers(project) and os.path.exists(f"{project.env['HOME']}/up"))
+        ours = keeper.descendants({run.pid})
+        (guard,) = [pid for pid in ours if keeper.__file__ in processes.fields(pid, "cmdline")]
+        run.send_signal(signal.SIGSTOP)
+        if with_keeper:
+            os.kill(guard, signal.SIGKILL)
+        run.kill()
+    if with_keeper:
+        assert servers(project)
+        project.harness(*agent(project, ""), "--max-sessions", "0", code=1)
+    wait_for(lambda: not any(map(is_alive, ours)))
+    assert bystander.poll() is None
+
+
+def test_without_proc_a_session_s_processes_are_found_through_ps(project, bystander, monkeypatch):
+    monkeypatch.setattr(keeper, "parents", dict)
+    if processes.listed_by_ps() is None:
+        pytest.skip("needs ps")
+    with Repo.open(str(project.path)) as repo:
+        marked = {**project.env, "HARNESS_SESSION": processes._mark(repo)}
+        with subprocess.Popen(["sleep", "20"], env=marked) as stray:
+            processes.end_strays(repo)
+    assert stray.returncode == -signal.SIGTERM and bystander.poll() is None
