@@ -115,6 +115,13 @@ class WorkPutAside(Event):
         return f"{one_line(self.feature or 'plan', 80)} {one_line(self.reason, 600)}{_saved(self.saved)}"
 
 
+class LeftoverSaved(WorkPutAside):
+    """Work that no commit holds, such as a nested repository. `saved` is a folder or a ref."""
+
+    def render(self) -> str:
+        return f"{one_line(self.feature or 'a session', 80)} {one_line(self.reason, 600)}{_saved(self.saved)}"
+
+
 # The `cause` of a wait.
 USAGE_LIMIT, OUTAGE, SAME_FAILURE = "usage-limit", "outage", "same-failure"
 _CAUSES = {USAGE_LIMIT: "usage limit", OUTAGE: "outage", SAME_FAILURE: "the agent fails on any feature"}

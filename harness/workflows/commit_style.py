@@ -21,7 +21,7 @@ _CONFIG_WORDS = {
     ".pre-commit-config.yaml": (b"conventional-pre-commit", b"commitlint", b"commitizen"),
 }
 _RECENT_COMMITS = 20
-_WIDTH = 72
+_SUBJECT_WIDTH, _BODY_WIDTH = 72, 98  # the body leaves room for the mark of a quotation
 
 
 def is_conventional(subject: str) -> bool:
@@ -52,17 +52,21 @@ def of(head: Snapshot) -> str:
     return CONVENTIONAL if 2 * sum(votes) > len(votes) else PLAIN
 
 
-def apply(style: str, kind: str, text: str) -> str:
-    """`text` has no trailers. The result also keeps to commitlint's usual rules for case and length."""
+def with_subject(style: str, kind: str, text: str) -> str:
+    """`text` under a subject that also keeps to commitlint's usual rules for case and length."""
     subject, _, body = text.partition("\n")
     if style == PLAIN or is_conventional(subject):
         return text
     first = subject.partition(" ")[0]
     is_word = first[:1].isalpha() and (first[1:].islower() or len(first) == 1)
-    whole = style.format(kind) + (subject[0].lower() + subject[1:] if is_word else f"work on {subject}")
-    short = textwrap.wrap(whole, _WIDTH)[0] if len(whole) > _WIDTH else whole
-    if not short.partition(": ")[2]:
-        short = whole[:_WIDTH]
-    lines = [*([subject, ""] if short != whole else []), *body.strip("\n").split("\n")]
-    wrapped = [textwrap.fill(line, _WIDTH, break_long_words=False, break_on_hyphens=False) for line in lines]
-    return "\n\n".join([short.rstrip(". "), "\n".join(wrapped)]).rstrip()
+    told = subject[0].lower() + subject[1:] if is_word else f"work on {subject}"
+    short, *rest = textwrap.wrap(told, _SUBJECT_WIDTH - len(start := style.format(kind)))
+    return "\n\n".join(filter(None, [start + short.rstrip(". "), subject if rest else "", body.strip("\n")]))
+
+
+def apply(style: str, kind: str, text: str) -> str:
+    """The whole message, with its long lines wrapped. `text` has no trailers."""
+    if style == PLAIN:
+        return text
+    subject, *body = with_subject(style, kind, text).split("\n")
+    return "\n".join([subject, *(textwrap.fill(line, _BODY_WIDTH, break_on_hyphens=False) for line in body)])

@@ -55,9 +55,12 @@ class OwnCommit:
 
     def build(self) -> Snapshot:
         """Write the commit, with its entry and any notes that wait. HEAD stays where it is."""
-        styled = commit_style.apply(commit_style.of(self.head), commit_style.CHORE, self.text)
+        style = commit_style.of(self.head)
+        # A cherry-picked commit finds its entry by their common subject.
+        logged = commit_style.with_subject(style, commit_style.CHORE, self.text)
+        styled = commit_style.apply(style, commit_style.CHORE, self.text)
         entry = entries.new(
-            self.kind, self.feature, styled, {"result": self.result, **self.accounts, **self.fields}
+            self.kind, self.feature, logged, {"result": self.result, **self.accounts, **self.fields}
         )
         final = self.tree.with_entries([entry], self.tree.log)
         trailers = [*self.trailers, *final.trailers(self.feature, self.green)]

@@ -128,7 +128,7 @@ def _put_aside(repo: Repo, journal: Journal, target: Snapshot, problem: str) -> 
     return reverted.rescue or ""
 
 
-def settle(repo: Repo, journal: Journal, trouble: str) -> Setback:
+def settle(repo: Repo, journal: Journal, trouble: str, cut_short: bool = False) -> Setback:
     """After `trouble`, such as a crash, only what went through the gate is kept."""
     problem = tidying.tidy(repo, journal)
     moved = leftovers.move_nested(repo, journal.feature)
@@ -141,6 +141,8 @@ def settle(repo: Repo, journal: Journal, trouble: str) -> Setback:
     try:
         if not (problem or trouble):
             problem = _through_gate(repo, journal, commits)
+        elif view.dirty and not cut_short:
+            committing.require_open(repo)
     except Protected as stop:
         saved = _put_aside(repo, journal, Snapshot.head(repo), "the project's hook protects the branch")
         return Setback(saved=saved, fatal=str(stop))

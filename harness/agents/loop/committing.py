@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 
 from harness.agents.loop.project_hooks import Hooks
 from harness.git import worktree
@@ -44,6 +44,14 @@ def _past_hooks(repo: Repo, kind: str, paragraphs: list[str], make: Callable[[st
                 if commit_style.of(Snapshot.head(repo)) == style:
                     hooks.require_open(repo.branch())
                     raise
+
+
+def require_open(repo: Repo) -> None:
+    """An agent may have given up only because a hook protects the branch. Some hooks need staged files."""
+    if branch := repo.branch():
+        with suppress(Refusal):
+            commit.stage_everything(repo)
+        Hooks(repo, repo).require_open(branch)
 
 
 def commit_tracked(repo: Repo, subject: str, trailers: Trailers) -> None:

@@ -21,7 +21,7 @@ _LARGEST_WRITTEN_BY_HAND = 1 << 20
 
 def announce(repo: Repo, feature: str | None, shelf: Shelf, what: str) -> None:
     if shelf.names:
-        repo.listener(events.WorkPutAside(feature, f"left {what}: {some(shelf.names)}", shelf.folder))
+        repo.listener(events.LeftoverSaved(feature, f"left {what}: {some(shelf.names)}", shelf.folder))
 
 
 def move_nested(repo: Repo, feature: str | None) -> bool:
@@ -39,7 +39,7 @@ def restore_submodules(repo: Repo, feature: str | None, changed: list[str]) -> b
     shelf = Shelf(repo)
     saved = submodules.put_back(repo, changed, shelf) if changed else {}
     for path, ref in saved.items():
-        repo.listener(events.WorkPutAside(feature, f"left work in the submodule {path}", f"its {ref}"))
+        repo.listener(events.LeftoverSaved(feature, f"left work in the submodule {path}", f"its {ref}"))
     announce(repo, feature, shelf, "a nested repository")
     return bool(saved)
 

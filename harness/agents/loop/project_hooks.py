@@ -16,6 +16,8 @@ from harness.testing import environment
 from harness.workflows import commit_style
 from harness.workflows.recovery.rescue import WorkState
 
+_DETACHED_FROM = "detached-from"
+
 
 class Protected(Stop):
     """The project allows no commit on the run's branch."""
@@ -25,6 +27,14 @@ class Protected(Stop):
             f"the project's hook refuses commits on {branch.removeprefix('refs/heads/')}: {said}."
             " `git switch -c BRANCH`, then run again"
         )
+
+
+def reattach(repo: Repo) -> None:
+    """Put HEAD back on the branch that it left while the hooks were asked, even after a kill."""
+    if branch := os.fsdecode(files.read(repo.state(_DETACHED_FROM)) or b""):
+        if repo.branch() is None and repo.ask("rev-parse", "HEAD") == repo.ask("rev-parse", branch):
+            repo.run("symbolic-ref", "HEAD", branch)
+        files.remove(repo.state(_DETACHED_FROM))
 
 
 class Hooks:
@@ -101,11 +111,12 @@ class Hooks:
             if not was_on_it:
                 place.run("symbolic-ref", "HEAD", branch)
             if objection := self._to_commit():
+                if was_on_it:
+                    files.write(place.state(_DETACHED_FROM), os.fsencode(branch))
                 place.run("update-ref", "--no-deref", "HEAD", tip)
                 if not self._to_commit():
                     raise Protected(branch, objection)
         finally:
             if not was_on_it:
                 place.run("update-ref", "--no-deref", "HEAD", tip)
-            elif place.branch() != branch:
-                place.run("symbolic-ref", "HEAD", branch)
+            reattach(place)

@@ -147,7 +147,7 @@ def play(run: Run, repo: Repo, id: str) -> None:
             close(repo)
             raise
         trouble = "the session was cut short" if ending.cut_short else ending.trouble
-        found = aftermath.settle(repo, entry, trouble)
+        found = aftermath.settle(repo, entry, trouble, ending.cut_short)
         journal.begin(repo, id)
         if found.fatal:
             session.conclude(run, ending.session, events.CUT_SHORT, "cannot be committed", found.saved)
@@ -177,7 +177,7 @@ def resume(run: Run, repo: Repo, private: bool = False) -> None:
         return
     same_branch = repo.branch() == entry.branch
     if private or (same_branch and not journal.touched_since(repo, Overview(repo).dirty)):
-        found = aftermath.settle(repo, entry, "the run was interrupted")
+        found = aftermath.settle(repo, entry, "the run was interrupted", cut_short=True)
         commit_notes(repo)
         if found.saved:
             run.tell(events.WorkPutAside(entry.feature, "was interrupted", found.saved))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from harness import files
 from harness.agents.loop import initializer, processes, rounds, stale_locks
-from harness.agents.loop.project_hooks import Hooks
+from harness.agents.loop.project_hooks import Hooks, reattach
 from harness.agents.loop.state import Run, Stop
 from harness.agents.loop.workers import Workers
 from harness.errors import HarnessError
@@ -68,6 +68,7 @@ def _work_alone(run: Run, repo: Repo) -> bool:
 def _work(run: Run, repo: Repo) -> bool:
     processes.end_strays(repo)
     stale_locks.clear(repo)
+    reattach(repo)
     require_project(repo)
     if run.options.spec is not None and initializer.is_needed(repo):
         initializer.make_plan(run, repo)

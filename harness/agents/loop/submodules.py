@@ -92,9 +92,9 @@ def lend(repo: Repo, worker: Repo) -> None:
 
 def follow(repo: Repo, paths: list[str]) -> None:
     """Check out the recorded commits. Git refuses where that would overwrite an edit."""
-    if paths:
+    for path in paths:
         options = ("--quiet", "--init", "--recursive", "--checkout")
-        porcelain.attempt(repo.root, "--literal-pathspecs", "submodule", "update", *options, "--", *paths)
+        porcelain.attempt(repo.root, "--literal-pathspecs", "submodule", "update", *options, "--", path)
 
 
 def put_back(repo: Repo, paths: list[str], shelf: Shelf) -> dict[str, str]:

@@ -33,7 +33,8 @@ def find(repo: Repo, folder: str) -> Repo | None:
 
 
 def add(repo: Repo, folder: str, oid: str) -> Repo:
-    porcelain.run(repo.root, "worktree", "add", "--quiet", "--force", "--detach", folder, oid)
+    # A `worktree add` that was killed leaves its place locked, which takes the second `--force`.
+    porcelain.run(repo.root, "worktree", "add", "--quiet", "--force", "--force", "--detach", folder, oid)
     worker = find(repo, folder)
     assert worker
     return worker
@@ -59,7 +60,7 @@ def save_uncommitted(worker: Repo, feature: str | None) -> None:
     with closing(WorkState(Snapshot.head(worker))) as state:
         if set(state.changed) - {paths.LOG}:
             ref = state.save("What a worker left uncommitted", {"Kind": "session"})
-            worker.listener(events.WorkPutAside(feature, "left uncommitted files in its worker", ref))
+            worker.listener(events.LeftoverSaved(feature, "left uncommitted files in its worker", ref))
 
 
 def _save_unreachable(worker: Repo) -> None:
@@ -77,7 +78,7 @@ def _save_unreachable(worker: Repo) -> None:
     twins = {(*one.parents, *one.identity("author"), one.subject) for one in kept}
     if own := [one.oid for one in lost if (*one.parents, *one.identity("author"), one.subject) not in twins]:
         ref = rescue.keep_commits(worker, own, "Commits that only a worker had")
-        worker.listener(events.WorkPutAside(None, "had commits that only a worker knew", ref))
+        worker.listener(events.LeftoverSaved(None, "left commits that no ref led to", ref))
 
 
 def _has_own_work(folder: str) -> bool:
@@ -90,11 +91,11 @@ def _empty(repo: Repo, worker: Repo) -> None:
     """Save all that exists only here."""
     processes.end_strays(worker)
     stale_locks.clear(worker)
+    _save_unreachable(worker)
     changes = worktree.Survey(worker).changes()
     leftovers.restore_submodules(worker, None, changes.unstaged)
     submodules.hand_over(worker, repo)
     save_uncommitted(worker, None)
-    _save_unreachable(worker)
     ignored = leftovers.shed_ignored(worker, journal.unshed_since(worker))
     leftovers.announce(worker, None, ignored, "ignored files")
     shelf, own = Shelf(worker), {worker.path(path) for path in submodules.checked_out(worker)}

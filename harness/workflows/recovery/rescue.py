@@ -151,6 +151,7 @@ class WorkState:
         self.intended = changes.intended
         self._index_path = repo.state("index-rescue")
         self._env = {"GIT_INDEX_FILE": self._index_path}
+        os.makedirs(repo.state(), exist_ok=True)
         files.remove(self._index_path + ".lock")
         shutil.copy2(os.path.join(repo.git_dir, "index"), self._index_path)
         self.index = Snapshot(repo, repo.text("write-tree", env=self._env))

@@ -71,6 +71,17 @@ def test_a_hook_that_protects_main_only_from_real_work_is_obeyed_too(project, jo
     assert len(sessions(project)) == (1 if jobs == "2" else 2)
 
 
+@thorough
+def test_a_run_that_is_killed_while_it_asks_the_hooks_returns_to_its_branch(project):
+    kill = '[ -n "$(git branch --show-current)" ] || { kill -9 "$HARNESS_RECEIPT"; exit; }\n'
+    own_hook(project, "pre-commit", f'[ -e "$HOME/killed" ] || {{ {kill} }}\n{PROTECTOR}')
+    project.harness(*agent(project, HONEST), code=-9)
+    assert project.git("branch", "--show-current") == ""
+    project.run("touch", f"{project.env['HOME']}/killed")
+    assert "not on main" in project.json(*agent(project, HONEST), code=1)["reason"]
+    assert project.git("branch", "--show-current") == "main"
+
+
 def subjects_since(project, start):
     return project.git("log", "--format=%s", f"{start}..").split("\n")
 
@@ -115,7 +126,8 @@ def test_the_harness_s_own_commits_follow_a_conventional_history(repo):
         ("Block F001\n\nNo key.", "chore: block F001\n\nNo key."),
         ("F001 is done.", "chore: work on F001 is done"),
         ("fix(ui)!: Keep it", "fix(ui)!: Keep it"),
-        ("Add " + "x" * 80, f"chore: add\n\nAdd\n{'x' * 80}"),
+        (f"Add {'x' * 60} too", f"chore: add {'x' * 60}\n\nAdd {'x' * 60} too"),
+        (f"Note\n\n{'x' * 101}", f"chore: note\n\n{'x' * 98}\nxxx"),
     ],
 )
 def test_a_message_in_the_conventional_style(text, styled):

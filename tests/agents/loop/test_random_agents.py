@@ -92,6 +92,7 @@ def test_a_run_survives_an_agent_that_misbehaves_at_random(project, tmp_path, se
     result = project.harness(*agent(project, HONEST), *options, "1", code=None)
     assert len(sessions(project)) == before + 1 or result.returncode == 0, result.text
     assert [pid for pid in from_home(project, "pids").split() if is_alive(int(pid))] == []
+    assert list(project.path.glob(".git/harness-rescue/*/git")) == [], "a worker could not be emptied"
     everything = findable(project)
     assert [mark for mark in from_home(project, "marks").split() if mark not in everything] == []
     clean = project.clone(tmp_path / "clean")
