@@ -174,6 +174,180 @@ def test_a_client_that_cannot_start(outcome, name, code, lines, words):
     assert "Warning" not in found.message and "x1b" not in found.message
 
 
+# Each client's own words, by the kind of ending.
+ERRORS = {
+    "claude": {
+        "outage": [
+            "API Error: 500 Internal server error",
+            "API Error: 503 Service Unavailable",
+            "Request timed out",
+            "API Error: Unable to connect to API (ECONNRESET)",
+            "API Error: No response from API",
+            "API Error: Stream idle timeout - no chunks received",
+            "API Error: Connection lost mid-response. The response above may be incomplete.",
+            "API Error: Content block not found",
+            "Could not refresh your login because another Claude Code process is refreshing it",
+        ],
+        "usage-limit": [
+            "API Error: Repeated 529 Overloaded errors",
+            "Opus is experiencing high load",
+            "API Error: Server is temporarily limiting requests (not your usage limit)",
+            "You've hit your Opus limit · resets 3:45pm",
+            "You've hit your org's monthly spend limit · your session limit resets 4pm (Asia/Tokyo)",
+        ],
+        "cannot-start": [
+            "You've hit your monthly spend limit · raise it at claude.ai/settings/usage",
+            "You've hit your team's shared budget",
+            "You've hit your individual usage limit",
+            "API Error: 400 You have reached your specified API usage limits.",
+            "Usage credits required for 1M context",
+            "API Error: 400 This organization has been disabled",
+            "Your account is on hold and can't use Claude Code.",
+            "Login expired · Please run /login",
+        ],
+        "ran": ["Prompt is too long", "The model's tool call could not be parsed (retry also failed)."],
+    },
+    "codex": {
+        "outage": [
+            "stream disconnected before completion: stream closed before response.completed",
+            "Connection failed: error sending request",
+            "Error while reading the server response: error decoding response body",
+            "We're currently experiencing high demand, which may cause temporary errors.",
+            "exceeded retry limit, last status: 502 Bad Gateway",
+            "unexpected status 520 <unknown status code>: Unknown error",
+            "request timed out",
+        ],
+        "usage-limit": [
+            "You've hit your usage limit. Visit the settings to purchase more credits or try again later.",
+            "Selected model is at capacity. Please try a different model.",
+            "stream disconnected before completion: Rate limit reached. Please try again in 11s.",
+        ],
+        "cannot-start": [
+            "Your workspace is out of credits. Add credits to continue.",
+            "You hit your spend cap set by the owner of your workspace.",
+            "To use Codex with your ChatGPT plan, upgrade to Plus",
+            "Your access token could not be refreshed. Please log out and sign in again.",
+            "unexpected status 402 Payment Required: deactivated_workspace",
+            "unexpected status 403 Forbidden: Unknown error",
+        ],
+        "ran": [
+            "Codex ran out of room in the model's context window.",
+            "stream disconnected before completion: Your input exceeds the context window of this model.",
+            "timeout waiting for child process to exit",
+        ],
+    },
+    "gemini": {
+        "outage": [
+            "exception TypeError: fetch failed sending request",
+            "terminated",
+            "Premature close",
+            "Internal error encountered. (Status: INTERNAL)",
+            "The service is currently unavailable.",
+            "getaddrinfo EAI_AGAIN",
+        ],
+        "usage-limit": [
+            "You exceeded your current quota, please check your plan and billing details.",
+            "No capacity available for model on the server",
+        ],
+        "cannot-start": [
+            "Your project has exceeded its monthly spending cap. (Status: RESOURCE_EXHAUSTED)",
+            "Your prepayment credits are depleted. (Status: RESOURCE_EXHAUSTED)",
+            "The caller does not have permission (Status: PERMISSION_DENIED)",
+        ],
+        "ran": ["The input token count (1500000) exceeds the maximum number of tokens allowed"],
+    },
+    "aider": {
+        "outage": [
+            "litellm.InternalServerError: Oops\nThe API provider's servers are down or\noverloaded.",
+            "litellm.APIConnectionError: OllamaException - [Errno 111]",
+            "litellm.Timeout: after 600 s",
+        ],
+        "usage-limit": ["litellm.RateLimitError: wait\nTry again later or check your quotas."],
+        "cannot-start": [
+            "litellm.RateLimitError: OpenAIException - You exceeded your\ncurrent quota, please check",
+            "litellm.APIError: OpenrouterException - This request requires more credits",
+            "litellm.BadRequestError: DeepseekException - Insufficient Balance",
+        ],
+        "ran": ["litellm.ContentPolicyViolationError: refused"],
+    },
+    "cursor": {
+        "outage": ["ConnectError: [unavailable] Error", "RetriableError: WritableIterable is closed"],
+        "usage-limit": [
+            "RetriableError: [resource_exhausted] Error",
+            "Error: You've hit your usage limit\n  spendLimitHit: false\n  spendLimits: [50,100,200]",
+        ],
+        "cannot-start": [
+            "Error: You've hit your usage limit\n  spendLimitHit: true",
+            "Error: You have an unpaid invoice",
+        ],
+        "ran": ["Error: NonRetriableError: Too many MCP tools are enabled for this model."],
+    },
+}
+AFTER_AN_ANSWER = {
+    "claude": lambda error: [claude_says("Hi"), *claude_fails(error)],
+    "codex": lambda error: [codex_says("Hi"), *codex_fails(error)],
+    "gemini": lambda error: [gemini_says("Hi"), *gemini_fails(error)],
+    "aider": lambda error: [USED, error],
+    "cursor": lambda error: [claude_says("Hi"), error],
+}
+
+
+@pytest.mark.parametrize("name", clients.NAMES)
+def test_each_clients_own_errors_after_the_model_has_answered(outcome, name):
+    wanted = {error: kind for kind, errors in ERRORS[name].items() for error in errors}
+    assert {error: outcome(name, 1, *AFTER_AN_ANSWER[name](error)).kind for error in wanted} == wanted
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "lines"),
+    [
+        ("claude", 1, claude_fails("Something new", 502)),
+        ("codex", 1, [codex_says("Hi"), {"type": "error", "message": "stream disconnected"}]),
+        (
+            "gemini",
+            0,
+            [
+                {"type": "error", "message": "Model stream ended without a finish reason."},
+                {"type": "result", "status": "error"},
+            ],
+        ),
+    ],
+)
+def test_an_outage_that_is_not_in_the_usual_words(outcome, name, code, lines):
+    assert outcome(name, code, *lines).kind == clients.OUTAGE == "outage"
+
+
+@pytest.mark.parametrize(
+    ("lines", "kind"),
+    [
+        (["Working", "connection reset by peer"], "outage"),
+        (["API Error: 500"], "outage"),
+        (["curl: (6) Could not resolve host: model.invalid"], "outage"),
+        (
+            ["Error: read ECONNRESET", "    at TCP.onRead {", "  errno: -104", "}", "Node.js v20.1.0"],
+            "outage",
+        ),
+        (["ERROR: stream disconnected before completion", "tokens used", "1,204"], "outage"),
+        (["API Error: 529"], "usage-limit"),
+        (["You've hit your session limit · resets 3pm"], "usage-limit"),
+        (["Credit balance is too low"], "cannot-start"),
+        (["Invalid API key · Please run /login"], "cannot-start"),
+        (codex_fails("Your workspace is out of credits."), "cannot-start"),
+        (claude_fails("Request timed out"), "outage"),
+        (["connection reset by peer", "1 failed in 0.2s"], "ran"),
+        (["API Error: 529", "  I gave up", "Sorry"], "ran"),
+        (["FAILED tests/test_net.py::test_retry - Connection reset by peer"], "ran"),
+        (["AssertionError: 'Internal Server Error' != 'OK'"], "ran"),
+        (["expected status 200, got status 401"], "ran"),
+        (["I could not finish the rate limit, the quota or the billing and authentication pages"], "ran"),
+        (["connection reset by peer", claude_says("connection reset by peer")], "ran"),
+    ],
+)
+def test_a_command_is_judged_by_its_last_words(outcome, lines, kind):
+    assert outcome(None, 1, *lines).kind == kind
+    assert outcome(None, 0, *lines).kind == outcome(None, -9, *lines).kind == "ran"
+
+
 @pytest.mark.parametrize("name", [*clients.NAMES, None])
 def test_a_session_killed_before_it_spoke_is_an_attempt(name, tmp_path):
     assert clients.read_outcome(name, -15, str(tmp_path / "missing")).kind == "ran"

@@ -9,6 +9,7 @@ from harness.agents.clients.table import NAMES
 __all__ = [
     "CANNOT_START",
     "NAMES",
+    "OUTAGE",
     "RAN",
     "USAGE_LIMIT",
     "Launch",
@@ -21,20 +22,15 @@ __all__ = [
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from harness.agents.clients.contract import Launch
+    from harness.agents.clients.failures import CANNOT_START, OUTAGE, RAN, USAGE_LIMIT
     from harness.agents.clients.launching import launch
-    from harness.agents.clients.session_outcome import (
-        CANNOT_START,
-        RAN,
-        USAGE_LIMIT,
-        Outcome,
-        SessionOutcome,
-        read_outcome,
-    )
+    from harness.agents.clients.session_outcome import Outcome, SessionOutcome, read_outcome
 else:
 
     def __getattr__(name: str) -> object:
         """The CLI and the guard need only the table, so the rest is loaded when it is first used."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        home = {"Launch": "contract", "launch": "launching"}.get(name, "session_outcome")
+        homes = {"Launch": "contract", "launch": "launching", "OUTAGE": "failures"}
+        home = homes.get(name, "session_outcome")
         return getattr(importlib.import_module(f"{__name__}.{home}"), name)

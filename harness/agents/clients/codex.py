@@ -36,9 +36,13 @@ class Codex(Client):
             total(turn.get("usage"), "input_tokens", "output_tokens")
             for turn in transcript.of("turn.completed")
         ]
+        # Errors that it got over are followed by other events.
+        last = transcript.events[-1] if transcript.events and not ending else {}
         return Reading(
             answered=bool(items - {"error"} or turns),
-            failure=text(ending, "error", "message"),
+            failure=text(last, "message")
+            if last.get("type") == "error"
+            else text(ending, "error", "message"),
             tokens=sum(filter(None, turns)) or None,
         )
 

@@ -72,9 +72,15 @@ class Gemini(Client):
     def read(self, transcript: Transcript) -> Reading:
         result = transcript.last("result")
         spoke = any(event.get("role") == "assistant" for event in transcript.of("message"))
+        failure = text(result, "error", "message")
+        # An answer that broke off is reported in an event of its own, and the result gives no reason.
+        broke_off = result.get("status") == "error" and not failure
         return Reading(
-            answered=spoke or bool(transcript.of("tool_use")) or result.get("status") == "success",
-            failure=text(result, "error", "message"),
+            answered=spoke
+            or broke_off
+            or bool(transcript.of("tool_use"))
+            or result.get("status") == "success",
+            failure=text(transcript.last("error"), "message") if broke_off else failure,
             tokens=total(result.get("stats"), "total_tokens"),
         )
 

@@ -1,4 +1,4 @@
-"""Tell an attempt from a usage limit and from a client that cannot start."""
+"""Tell an attempt from a usage limit, an outage and a client that cannot start."""
 
 from __future__ import annotations
 
@@ -7,32 +7,23 @@ import signal
 import time
 from dataclasses import dataclass
 
-from harness.agents.clients import resets, table
+from harness.agents.clients import failures, resets, table
 from harness.agents.clients.contract import Reading
-from harness.agents.clients.transcript import Transcript
+from harness.agents.clients.failures import CANNOT_START, RAN, USAGE_LIMIT
+from harness.agents.clients.transcript import Transcript, text
 from harness.model.text import one_line
 
-RAN, USAGE_LIMIT, CANNOT_START = "ran", "usage-limit", "cannot-start"
 MESSAGE_LIMIT = 600
+_LONGEST_STATEMENT = 40  # lines
 _NOT_RUNNABLE = (126, 127)
 _TRY_LATER = 75  # EX_TEMPFAIL
 _SIGNALLED = {128 + number for number in (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)}
 
-# No wait brings money back, though providers send these with the status of a limit.
-_NO_CREDIT = re.compile(
-    r"credit balance|insufficient[ _](quota|credits)|quota exceeded\. check your plan|payment required", re.I
-)
-_LIMIT = re.compile(
-    r"(usage|rate|session|weekly|hour|spend)[ _-]?limit(?!s:)|hit your (\w+ )?limit|out of (extra )?usage"
-    r"|quota|resource.exhausted|exhausted your|too many requests|overloaded|at capacity|high demand"
-    r"|service.?unavailable|(status|code|error)\W{1,3}(429|503|529)\b",
-    re.I,
-)
-_LOGIN = re.compile(
-    r"not (logged|signed) in|/login|\b(log|sign) ?in again|unauthori[sz]ed|unauthenticated|authenticat(e|ion)"
-    r"|(invalid|incorrect|missing|expired) (x-)?api.key|api.key (is )?(not valid|expired)"
-    r"|token (has )?(expired|been revoked)|(status|code|error)\W{1,3}401\b",
-    re.I,
+# What a runtime or a client prints after its error.
+_AFTERWORD = re.compile(r"[\]})\s]*$|Node\.js v\d|tokens used\b|[\d,]+$")
+_TEST_REPORT = re.compile(
+    r"\s*(FAIL(ED)?\b|PASS(ED)?\b|--- FAIL|(not )?ok \d|E {2,}|[✕✖×✗●✓✔])"
+    r"|.*(Assertion|\bassert |\b[Ee]xpected\b|\.\w+::\w)"
 )
 
 
@@ -58,31 +49,52 @@ def read_outcome(name: str | None, exit_code: int, transcript_path: str) -> Sess
 
 
 def _of_client(reading: Reading, exit_code: int, transcript: Transcript) -> SessionOutcome:
-    killed = exit_code < 0 or exit_code in _SIGNALLED
     failure = reading.failure
-    if not failure and exit_code and not killed:
+    if not failure and exit_code and not _was_killed(exit_code):
         lines = transcript.closing_lines if reading.closing_lines is None else reading.closing_lines
         failure = _closing_words(lines, exit_code)
-    kind = RAN
+    kind = failures.of_client(failure, reading.status)
     if exit_code in _NOT_RUNNABLE and not transcript.events:
         kind = CANNOT_START
-    elif _NO_CREDIT.search(failure) or reading.status in (401, 402, 403):
-        kind = CANNOT_START
-    elif _LIMIT.search(failure) or reading.status in (429, 503, 529):
-        kind = USAGE_LIMIT
-    elif _LOGIN.search(failure) or (failure and not reading.answered and not transcript.is_cut):
+    elif kind == RAN and failure and not reading.answered and not transcript.is_cut:
         kind = CANNOT_START
     resets_at = (reading.resets_at or resets.find(failure, time.time())) if kind == USAGE_LIMIT else None
     return SessionOutcome(kind, one_line(failure, MESSAGE_LIMIT), resets_at, reading.cost_usd, reading.tokens)
 
 
 def _of_command(exit_code: int, transcript: Transcript) -> SessionOutcome:
-    """A user's own command speaks through its exit code alone."""
-    words = _closing_words(transcript.closing_lines, exit_code) if exit_code else ""
-    message = one_line(words, MESSAGE_LIMIT)
+    """A user's own command speaks through its exit code, or through the very last thing that it says."""
+    if not exit_code:
+        return SessionOutcome(RAN)
+    words, last = _closing_words(transcript.closing_lines, exit_code), _last_statement(transcript)
     if exit_code == _TRY_LATER:
-        return SessionOutcome(USAGE_LIMIT, message, resets.find(words, time.time()))
-    return SessionOutcome(CANNOT_START if exit_code in _NOT_RUNNABLE else RAN, message)
+        kind = USAGE_LIMIT
+    elif exit_code in _NOT_RUNNABLE:
+        kind = CANNOT_START
+    elif _was_killed(exit_code) or _TEST_REPORT.match(last):
+        kind = RAN
+    elif (kind := failures.of_unknown_speaker(last)) != RAN:
+        words = last
+    resets_at = resets.find(words, time.time()) if kind == USAGE_LIMIT else None
+    return SessionOutcome(kind, one_line(words, MESSAGE_LIMIT), resets_at)
+
+
+def _was_killed(exit_code: int) -> bool:
+    return exit_code < 0 or exit_code in _SIGNALLED
+
+
+def _last_statement(transcript: Transcript) -> str:
+    """The last line with the details indented below it, or else the error in a client's last event."""
+    statement: list[str] = []
+    for line in reversed(transcript.closing_lines[-_LONGEST_STATEMENT:]):
+        if not (_AFTERWORD.match(line) or line.startswith("    at ")):
+            statement.insert(0, line[:MESSAGE_LIMIT])
+            if not line[0].isspace():
+                return "\n".join(statement)
+    if statement or not transcript.events:
+        return "".join(statement[-1:])
+    event = transcript.events[-1]
+    return text(event, "result") if event.get("is_error") else text(event, "error", "message")
 
 
 def _closing_words(closing_lines: list[str], exit_code: int) -> str:
