@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from harness.errors import HarnessError
+from harness.install.restored import HooksRestored
 from harness.model.entries import GREEN
 from harness.model.text import BAD, DOUBTFUL, GOOD, NEXT, Toned, visible
 from harness.rules.violation import Refusal, Violation
@@ -44,7 +45,7 @@ def say(*lines: str, err: bool = False) -> None:
 
 
 def show_progress(event: Event) -> None:
-    if os.isatty(2):
+    if os.isatty(2) or isinstance(event, HooksRestored):
         say(f"harness: {event.render()}", err=True)
 
 

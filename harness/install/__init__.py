@@ -7,7 +7,17 @@ from harness.install import health, layout
 from harness.install.health import HookProblem
 from harness.install.installation import MODES, NATIVE, PRE_COMMIT, Installation
 
-__all__ = ["MODES", "NATIVE", "PRE_COMMIT", "HookProblem", "Installation", "install", "problems", "uninstall"]
+__all__ = [
+    "MODES",
+    "NATIVE",
+    "PRE_COMMIT",
+    "HookProblem",
+    "Installation",
+    "install",
+    "problems",
+    "restore",
+    "uninstall",
+]
 
 
 def install(repo: Repo, mode: str | None = None) -> Installation:
@@ -22,6 +32,17 @@ def uninstall(repo: Repo) -> list[str]:
     from harness.install import removing
 
     return removing.uninstall(repo)
+
+
+def restore(repo: Repo) -> None:
+    """Put back the hooks that another tool has replaced, and tell the repository's listener."""
+    if repo.bare or not health.is_installed(repo) or health.is_plainly_whole(repo):
+        return
+    if health.displaced(repo, layout.Site(repo)):
+        from harness.install import restored, restoring
+
+        if hooks := restoring.restore(repo):
+            repo.listener(restored.HooksRestored(hooks))
 
 
 def problems(repo: Repo) -> list[HookProblem]:

@@ -5,29 +5,31 @@ from __future__ import annotations
 import os
 from functools import partial
 
-from harness import files
-from harness.errors import ENVIRONMENT, USAGE, HarnessError
+from harness.errors import USAGE, HarnessError
 from harness.git import worktree
 from harness.git.objects import EXECUTABLE, FILE
 from harness.git.repo import Repo
-from harness.install import framework, health, launcher, layout, scripts, shared_folders, slots
+from harness.install import (
+    excludes,
+    framework,
+    health,
+    joining,
+    launcher,
+    layout,
+    scripts,
+    shared_folders,
+    slots,
+)
 from harness.install.install_record import InstallRecord
 from harness.install.installation import MODES, NATIVE, PRE_COMMIT, Installation
 from harness.install.layout import Site
-
-
-def lock(repo: Repo) -> files.Lock:
-    if repo.bare:
-        message = f"{repo.root} has no work tree, so nothing is committed here"
-        raise HarnessError("no-work-tree", message, "run the command in a clone's work tree", ENVIRONMENT)
-    return files.Lock(repo.shared_state("install.lock"))
 
 
 def install(repo: Repo, mode: str | None, private: bool = False) -> Installation:
     """With `private`, only Git's own hooks folder is joined, and the mode in use is left as it is."""
     if mode not in (None, *MODES):
         raise HarnessError("usage", f"{mode!r} is no way to install hooks", "use native or pre-commit", USAGE)
-    with lock(repo):
+    with joining.lock(repo):
         site, record = Site(repo), InstallRecord(repo)
         chosen = mode or (_mode_in_use(repo, record) if site.setting is None else NATIVE)
         result = Installation(chosen)
@@ -38,11 +40,14 @@ def install(repo: Repo, mode: str | None, private: bool = False) -> Installation
         record.mode = record.mode if private else chosen
         folders = {layout.default_folder(repo): False} if private else _folders(repo, site)
         for folder in folders:
-            record.folders.add(_folder_name(repo, folder))
+            record.folders.add(joining.folder_name(repo, folder))
             if not os.path.lexists(folder):
-                record.made_folders.add(_folder_name(repo, folder))
+                record.made_folders.add(joining.folder_name(repo, folder))
         record.save()
         launcher.write(repo)
+        if not private:
+            # Hooks that were put back in private can now be offered to the team.
+            excludes.reveal_all(repo)
         if chosen == PRE_COMMIT:
             framework.add(repo, record, result)
         for folder, husky in folders.items():
@@ -54,14 +59,10 @@ def install(repo: Repo, mode: str | None, private: bool = False) -> Installation
                     f"cannot write the hooks in {layout.shown(repo, folder)} ({error.strerror}): mend that "
                     "and run `harness install`, or commit with `harness commit` or `harness done`"
                 )
+        launcher.start_watch(repo)
         obstacle = health.obstacle(repo, site)
         result.remarks = [*result.advice, obstacle.message] if obstacle else list(result.advice)
         return result
-
-
-def _folder_name(repo: Repo, folder: str) -> str:
-    """Empty for Git's own hooks folder, which linked worktrees reach by different paths."""
-    return "" if folder == layout.default_folder(repo) else layout.shown(repo, folder + "/") or "."
 
 
 def _mode_in_use(repo: Repo, record: InstallRecord) -> str:
@@ -87,16 +88,16 @@ def _join(repo: Repo, folder: str, husky: bool, result: Installation) -> None:
         result.advice.append(f"{folder} may serve other repositories; our lines there do nothing in those")
     for hook in layout.HOOKS:
         path = os.path.join(folder, hook) if husky else layout.slot(folder, hook)
-        result.advice += slots.attach(path, hook, husky=husky)
-        first = os.path.join(folder, hook)
-        if first != path and not os.access(first, os.X_OK):
-            os.chmod(first, os.stat(first).st_mode | 0o111)
+        if husky:
+            result.advice += slots.attach(path, hook, husky=True)
+            slots.detach(os.path.join(folder, "_"), hook)
+        else:
+            result.advice += joining.join_hook(folder, hook)
         if layout.in_work_tree(repo, folder):
             _offer(repo, os.path.realpath(folder), os.path.basename(path), hook, husky, result)
+    result.advice += joining.join_watcher(repo, folder)
     if any(b"lefthook" in layout.start_of(os.path.join(folder, hook)) for hook in layout.HOOKS):
-        result.advice.append(
-            "lefthook rewrites its hooks when its config changes: then run `harness install`"
-        )
+        result.advice.append("lefthook rewrites its hooks at times; the harness then adds its lines again")
 
 
 def _offer(repo: Repo, folder: str, name: str, hook: str, husky: bool, result: Installation) -> None:
@@ -118,6 +119,9 @@ def _offer(repo: Repo, folder: str, name: str, hook: str, husky: bool, result: I
     # An edit can neither turn a link into a file nor carry a staged version to the new name.
     if (item and item[0] not in (FILE, EXECUTABLE)) or worktree.staged_items(repo, [path]).get(path) != item:
         result.advice.append(f"{path} was a symlink or had staged changes; commit it and {saved} yourself")
+        return
+    if item and excludes.ignored(repo, [saved]):
+        result.advice.append(f"Git ignores {saved}, which {path} now runs; commit the two yourself")
         return
     committed = repo.objects.blob(item[1]) if item else None
     result.edits[path] = lambda old: old if old and scripts.is_relay(old) else scripts.relay(hook)

@@ -8,7 +8,6 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from harness import files
 from harness.errors import HarnessError
 from harness.git import worktree
 from harness.git.repo import Repo
@@ -58,8 +57,7 @@ def _hooks(repo: Repo) -> Iterator[Check]:
         yield Check("hooks", missing[0].cause, MISSING, missing[0].fix)
         return
     gate = health.gate_paths(repo)
-    shims = launcher.shims(gate.python, gate.entry) if gate else None
-    if not shims or any(files.read(layout.home(repo, name)) != text for name, text in shims.items()):
+    if gate is None or not launcher.is_known(repo, gate.python, gate.entry):
         yield Check("hooks", "the installed gate is not this version's", BROKEN, REINSTALL)
         return
     silent = {hook: said for hook in layout.HOOKS if (said := _probe(repo, hook)) is not None}

@@ -10,6 +10,7 @@ from harness.install.layout import Site
 
 MISSING, BROKEN = "hooks-missing", "hooks-broken"
 REINSTALL = "run `harness install`"
+_OVERWRITTEN, _ABSENT = "overwritten", "missing"
 _WITHOUT_HOOKS = "commit with `harness commit` or `harness done`"
 
 
@@ -55,11 +56,31 @@ def gate_paths(repo: Repo) -> GatePaths | None:
 def fault(site: Site, hook: str) -> str | None:
     """What keeps one hook from calling the gate."""
     first, slot = os.path.join(site.folder, hook), site.slot(hook)
-    if not layout.calls_gate(slot, hook):
-        return "overwritten" if os.path.lexists(slot) else "missing"
+    if not layout.calls_gate(slot, hook) and not (site.husky and layout.calls_gate(first, hook)):
+        return _OVERWRITTEN if os.path.lexists(slot) else _ABSENT
     if not os.access(first, os.X_OK) or not (site.husky or os.access(slot, os.X_OK)):
         return "not executable"
     return None
+
+
+def is_installed(repo: Repo) -> bool:
+    return os.path.isfile(layout.home(repo, "dispatch"))
+
+
+def is_plainly_whole(repo: Repo) -> bool:
+    """Whether Git's own folder is in use and has all our lines. Every command asks, so this starts no Git."""
+    configs = (os.path.join(repo.common_dir, "config"), os.path.join(repo.git_dir, "config.worktree"))
+    if any(b"hookspath" in layout.start_of(path).lower() for path in configs):
+        return False
+    folder = layout.default_folder(repo)
+    return all(layout.calls_gate(layout.slot(folder, hook), hook) for hook in layout.HOOKS)
+
+
+def displaced(repo: Repo, site: Site) -> list[str]:
+    """The hooks that have lost our lines since `harness install` ran in this clone."""
+    if not is_installed(repo) or obstacle(repo, site):
+        return []
+    return [hook for hook in layout.HOOKS if fault(site, hook) in (_OVERWRITTEN, _ABSENT)]
 
 
 def obstacle(repo: Repo, site: Site) -> HookProblem | None:
@@ -78,7 +99,7 @@ def problems(repo: Repo, site: Site) -> list[HookProblem]:
     if problem := obstacle(repo, site):
         return [problem]
     paths = gate_paths(repo)
-    if paths is None or not os.path.isfile(layout.home(repo, "dispatch")):
+    if paths is None or not is_installed(repo):
         return [_not_gated("this clone has no harness hooks", REINSTALL)]
     found = []
     faults: dict[str, list[str]] = {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 import shlex
@@ -13,6 +14,8 @@ from harness.install import layout, slots
 
 ENTRY = os.path.join(resources.PACKAGE, "hook_entry.py")
 _SECTION = "merge.harness"
+# The first release's `gate`, without this machine's paths, and its `dispatch`.
+_RELEASED = "792cbdfc877f1882741a8f4242b50a605c294a8c14feaafffd1030bfbc70a6b3"
 
 
 def python() -> str:
@@ -25,6 +28,14 @@ def shims(interpreter: str, entry: str) -> dict[str, bytes]:
     gate = re.sub(r"\{\{(python|entry)\}\}", lambda found: values[found[1]], resources.text("hooks/gate"))
     # `dispatch` switches the hooks on, so it comes last.
     return {"gate": os.fsencode(gate), "dispatch": resources.text("hooks/dispatch").encode()}
+
+
+def is_known(repo: Repo, interpreter: str, entry: str) -> bool:
+    """Whether the installed scripts are this version's, or a release's that still work with it."""
+    wanted = shims(interpreter, entry)
+    found = {name: files.read(layout.home(repo, name)) or b"" for name in wanted}
+    portable = re.sub(rb"(?m)^(python|entry)=.*\n", b"", found["gate"]) + found["dispatch"]
+    return found == wanted or hashlib.sha256(portable).hexdigest() == _RELEASED
 
 
 def driver(interpreter: str, entry: str) -> str:
@@ -43,8 +54,13 @@ def write(repo: Repo) -> None:
             repo.run("config", "--local", "--replace-all", f"{_SECTION}.{key}", value)
 
 
+def start_watch(repo: Repo) -> None:
+    """This comes after the hooks are joined, so that it does not take an unfinished install for damage."""
+    slots.update(layout.home(repo, "watch"), resources.text("hooks/watch").encode())
+
+
 def remove(repo: Repo) -> None:
-    for name in ("dispatch", "gate"):
+    for name in ("dispatch", "watch", "gate"):
         files.remove(layout.home(repo, name))
     if repo.ask("config", "--local", "--get-regexp", rf"^{re.escape(_SECTION)}\.") is not None:
         repo.run("config", "--local", "--remove-section", _SECTION)

@@ -7,6 +7,8 @@ import os
 from harness.git.repo import Repo
 
 HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "post-merge")
+# Hook managers leave this one alone, and Git runs it at `git add` and as most commits begin.
+WATCHER = "post-index-change"
 ASIDE = ".before-harness"
 LEGACY = ".legacy"
 BEGIN = b"# harness: begin"

@@ -6,12 +6,12 @@ import contextlib
 import os
 
 from harness.git.repo import Repo
-from harness.install import adding, framework, launcher, layout, shared_folders, slots
+from harness.install import excludes, framework, joining, launcher, layout, shared_folders, slots
 from harness.install.install_record import InstallRecord
 
 
 def uninstall(repo: Repo) -> list[str]:
-    with adding.lock(repo):
+    with joining.lock(repo):
         site, record = layout.Site(repo), InstallRecord(repo)
         remarks = []
         launcher.remove(repo)
@@ -19,6 +19,7 @@ def uninstall(repo: Repo) -> list[str]:
         named = [_folder(repo, name) for name in ("", ".husky", *sorted(record.folders))]
         for folder in dict.fromkeys(map(os.path.realpath, [site.husky or site.folder, *named])):
             remarks += _leave(repo, folder)
+        excludes.reveal_all(repo)
         remarks += framework.remove(repo, record)
         for name in record.made_folders:
             _remove_if_empty(_folder(repo, name))
@@ -42,7 +43,7 @@ def _leave(repo: Repo, folder: str) -> list[str]:
     if shared_folders.is_shared(repo, folder) and (others := shared_folders.leave(repo, folder)):
         return [f"our lines stay in {folder} for {others[0]}; they do nothing in this repository"]
     joined = any(layout.calls_gate(layout.slot(folder, hook), hook) for hook in layout.HOOKS)
-    remarks = [remark for hook in layout.HOOKS for remark in slots.detach(folder, hook)]
-    if joined and layout.in_work_tree(repo, folder):
+    remarks = [remark for hook in (*layout.HOOKS, layout.WATCHER) for remark in slots.detach(folder, hook)]
+    if joined and layout.in_work_tree(repo, folder) and repo.ask("ls-files", "--", folder):
         remarks.append(f"our lines are gone from {layout.shown(repo, folder)}; commit that to tell your team")
     return remarks + slots.remove_view(folder)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from harness import install
 from harness.errors import ENVIRONMENT, HarnessError
 from harness.gate import repair
 from harness.git import worktree
@@ -11,12 +12,13 @@ from harness.store.snapshot import Snapshot
 
 
 def require_project(repo: Repo) -> Repo:
-    """A work tree under the harness. Anything that a killed command left half done is finished first."""
+    """A work tree under the harness. What a killed command or another tool has broken is mended first."""
     require_work_tree(repo)
     repair.finish_killed(repo)
     if not Snapshot.head(repo).ever_initialised():
         message = f"this branch is not under the harness: it has no {paths.CONFIG}"
         raise HarnessError("not-initialised", message, "run `harness init`", ENVIRONMENT)
+    install.restore(repo)
     return repo
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from harness import install
 from harness.gate import locks, tested_tree
 from harness.gate.tested_tree import TestedTree
 from harness.git.repo import Repo
@@ -45,6 +46,8 @@ def verify(repo: Repo) -> Verified:
 
 def set_up(view: Overview) -> list[Violation]:
     result = running.run_init_script(view.repo.root, view.repo.state("runs"), view.config.init_timeout)
+    # Installing a project's packages often installs its hooks too, even if a later step fails.
+    install.restore(view.repo)
     if result.succeeded:
         return []
     return [codes.SET_UP_FAILED.broken(problem=result.problem, detail=result.excerpt, output=result.output)]

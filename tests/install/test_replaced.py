@@ -1,0 +1,192 @@
+"""Another tool installs its hooks over ours, and the gate comes back."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness import install
+from tests.install.hooking import (
+    HOOKS,
+    assert_gated,
+    assert_stamped,
+    call,
+    codes,
+    picture,
+    put_in,
+    take_out,
+    tool,
+)
+from tests.project import THOROUGH, Project
+
+thorough = pytest.mark.skipif(not THOROUGH, reason="set HARNESS_TEST_THOROUGH")
+SAID = "put the gate back"
+# As simple-git-hooks does, it also deletes the hooks that it has no use for.
+REPLACE = """\
+hooks=$(git rev-parse --git-path hooks)
+rm -f "$hooks"/*
+printf '#!/bin/sh\\necho run >>"%s"\\n' "$HOME/theirs" >"$hooks/commit-msg"
+chmod +x "$hooks/commit-msg"
+"""
+
+
+def their_runs(project):
+    return Project(project.env["HOME"]).read("theirs").count("run")
+
+
+def set_up_with(project, script):
+    project.write("init.sh", f"#!/bin/sh\n{script}")
+    project.commit("Set up\n\nFeature: none")
+
+
+def test_after_an_init_script_even_one_that_fails(project):
+    set_up_with(project, REPLACE + "exit 1\n")
+    assert SAID in project.harness("status", "--check", code=1).stderr
+    assert_gated(project)
+    assert their_runs(project) == 2
+
+
+@thorough
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_in_a_run(project, jobs):
+    set_up_with(
+        project, "sed -i '/^# harness: begin/,/^# harness: end/d' $(git rev-parse --git-path hooks)/*[tge]\n"
+    )
+    agent = (
+        'f=$HARNESS_FEATURE; echo x >$f.txt; echo "test -f $f.txt" >checks/$f.sh; harness done $f -m Built'
+    )
+    project.harness("run", "--command", agent, "--jobs", jobs)
+    assert codes(project) == [] and project.clean()
+
+
+def test_the_next_command_says_so_once_and_keeps_its_json_whole(project):
+    project.run("sh", "-c", REPLACE)
+    first = project.harness("status", "--json")
+    assert SAID in first.stderr and json.loads(first.stdout)["warnings"] == []
+    assert project.harness("status").stderr == ""
+
+
+def test_never_after_uninstall(unhooked):
+    unhooked.run("sh", "-c", REPLACE)
+    before = picture(unhooked.path / ".git/hooks")
+    assert unhooked.json("status", "--check")["warnings"][0]["code"] == "hooks-missing"
+    assert picture(unhooked.path / ".git/hooks") == before
+
+
+def test_whole_hooks_are_seen_without_starting_git(project, monkeypatch):
+    def look(repo):
+        monkeypatch.setattr(repo, "start", lambda *words: pytest.fail(f"started git {words}"))
+        install.restore(repo)
+
+    call(look, project)
+
+
+def test_several_at_once_set_a_program_aside_once(project):
+    program = "#!/usr/bin/env perl\n"
+    project.write(".git/hooks/commit-msg", program, 0o755)
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda _: call(install.restore, project), range(6)))
+    assert codes(project) == []
+    take_out(project)
+    assert [
+        path.name for path in project.path.glob(".git/hooks/commit-msg*") if path.suffix != ".sample"
+    ] == ["commit-msg"]
+    assert project.read(".git/hooks/commit-msg") == program
+
+
+def test_a_tracked_folder_stays_clean_until_install_offers_the_hooks(project):
+    project.write("our hooks/pre-commit", '#!/bin/sh\necho run >>"$HOME/theirs"\n', 0o755)
+    project.commit("Add hooks\n\nFeature: none")
+    project.git("config", "core.hooksPath", "our hooks")
+    assert project.warnings() == ["hooks-missing"] and project.clean()
+    assert_gated(project)
+    assert their_runs(project) == 2
+    assert sorted(put_in(project).edits) == sorted(f"our hooks/{hook}" for hook in HOOKS)
+
+
+def test_uninstall_takes_away_what_was_hidden(project):
+    before = project.files(), project.read(".git/info/exclude")
+    project.git("config", "core.hooksPath", ".githooks")
+    assert project.warnings() == [] and project.clean()
+    assert take_out(project) == []
+    assert (project.files(), project.read(".git/info/exclude")) == before
+
+
+def test_a_folder_outside_is_not_joined_unasked(project, tmp_path):
+    (tmp_path / "shared").mkdir()
+    project.git("config", "core.hooksPath", tmp_path / "shared")
+    assert project.warnings() == ["hooks-missing"] and picture(tmp_path / "shared") == {}
+
+
+def test_husky_arrives_and_no_tracked_file_changes(project):
+    tool("node")
+    project.write(".husky/commit-msg", 'echo run >>"$HOME/theirs"\n')
+    set_up_with(project, f"'{tool('husky')}'\n")
+    assert SAID in project.harness("status", "--check").stderr
+    assert codes(project) == [] and project.clean()
+    assert_gated(project)
+    assert their_runs(project) == 2
+    take_out(project)
+    assert not any(b"harness" in (data or b"") for _, data in picture(project.path / ".husky").values())
+
+
+def test_pre_commit_overwrites(project):
+    project.write(".pre-commit-config.yaml", "repos: []\n")
+    project.run("pre-commit", "install", "--overwrite", "-t", "commit-msg")
+    assert codes(project) == ["hooks-missing"]
+    assert SAID in project.run("git", "add", "-A").stderr
+    assert codes(project) == [] and "generated by pre-commit" in project.read(".git/hooks/commit-msg")
+
+
+def configure_lefthook(project, hooks):
+    jobs = {hook: {"commands": {"own": {"run": f"echo {hook} >>.git/own"}}} for hook in hooks}
+    project.write("lefthook.yml", json.dumps(jobs))
+
+
+@pytest.mark.parametrize("harness_first", [True, pytest.param(False, marks=thorough)])
+def test_a_plain_commit_straight_after_lefthook_has_taken_every_hook(project, harness_first):
+    lefthook = tool("lefthook")
+    configure_lefthook(project, HOOKS)
+    project.commit("Add lefthook\n\nFeature: none")
+    if not harness_first:
+        take_out(project)
+        project.run(lefthook, "install")
+        put_in(project)
+    project.append("app.txt", "more\n")
+    project.run(lefthook, "install")
+    theirs = {hook: project.read(f".git/hooks/{hook}") for hook in HOOKS}
+    project.refused("no-feature", "git", "commit", "-am", "Tinker")
+
+    project.build("F001")
+    project.git("add", "-A")
+    project.run(lefthook, "install")
+    project.write(".git/own", "")
+    project.git("commit", "-m", "Build F001")
+    assert_stamped(project, "F001")
+    assert project.read(".git/own").split() == list(HOOKS[:4])
+
+    take_out(project)
+    left = [path for path in project.path.glob(".git/hooks/*") if path.suffix != ".sample"]
+    assert {path.name: path.read_text() for path in left} == theirs
+
+
+def test_lefthook_rewrites_the_hooks_in_the_middle_of_a_commit(project):
+    configure_lefthook(project, ["pre-commit"])
+    project.run(tool("lefthook"), "install")
+    configure_lefthook(project, HOOKS)
+    # lefthook looks no further if its config has the same second on record.
+    project.run("touch", "-t", "200101010000", "lefthook.yml")
+    project.build("F001")
+    assert "sync hooks" in project.commit("Build F001").text
+    assert_stamped(project, "F001")
+    assert project.read(".git/own").split() == list(HOOKS[:4]) and codes(project) == []
+
+
+def test_any_hook_that_is_left_brings_back_the_others(project, tmp_path):
+    project.append("app.txt", "more\n")
+    project.git("add", "-A")
+    shutil.move(project.path / ".git/hooks/prepare-commit-msg", tmp_path)
+    project.run("sh", "-c", REPLACE)
+    shutil.move(tmp_path / "prepare-commit-msg", project.path / ".git/hooks")
+    assert SAID in project.refused("no-feature", "git", "commit", "-m", "Tinker")
