@@ -157,3 +157,45 @@ def test_a_linked_agents_file_is_edited_where_it_lies(repo):
     assert (
         (repo.path / "AGENTS.md").is_symlink() and "harness status" in repo.read("CLAUDE.md") and repo.clean()
     )
+
+
+@pytest.mark.parametrize("rules", [".gitignore", ".git/info/exclude", "~/.config/git/ignore"])
+def test_an_ignored_file_gets_our_lines_and_is_never_added(repo, rules):
+    private = {"AGENTS.md", "CLAUDE.md", ".claude/settings.json"}
+    repo.write(os.path.expanduser(rules), "AGENTS.md\nCLAUDE.md\n.claude/\n")
+    repo.commit("Ignore", "--allow-empty")
+    repo.write("AGENTS.md", "My own notes\n")
+    assert "Git ignores AGENTS.md" in repo.harness("init", "--agent", "claude").text
+    assert committed(repo) == OWN - private and repo.clean()
+    assert repo.git("ls-files", "--cached", "--ignored", "--exclude-standard") == ""
+    assert private <= set(repo.files())
+    assert repo.read("AGENTS.md").startswith("My own notes\n") and "harness status" in repo.read("AGENTS.md")
+
+
+def test_the_ignored_target_of_a_link_is_not_added_but_a_tracked_file_is_edited(repo):
+    repo.write(".gitattributes", "*.png binary\n")
+    (repo.path / "AGENTS.md").symlink_to("mine.md")
+    repo.commit("Link")
+    repo.write(".git/info/exclude", "mine.md\n.gitattributes\n")
+    repo.write("mine.md", "My own notes\n")
+    repo.harness("init")
+    assert committed(repo) == OWN - {"AGENTS.md"} and repo.clean()
+
+
+@pytest.mark.parametrize(("rule", "named"), [("*.txt", LOG), (".harness/", CONFIG), ("mine.sh", "mine.sh")])
+def test_an_ignored_file_of_the_harness_stops_it_before_any_write(repo, rule, named):
+    repo.write(".gitignore", rule)
+    repo.write("mine.sh", "export TOKEN=private\n")
+    (repo.path / "init.sh").symlink_to("mine.sh")
+    before = repo.state()
+    text = repo.harness("init", code=1).text
+    assert "[ignored-file]" in text and f"git check-ignore -v {named}" in text
+    assert repo.state() == before and not (repo.path / ".git/harness-hooks").exists()
+
+
+def test_a_folder_that_ignores_the_list_does_not_become_a_repository(folder):
+    folder.write(".gitignore", "*.json\n")
+    assert "[ignored-file]" in folder.harness("init", code=1).text
+    assert os.listdir(folder.path) == [".gitignore"]
+    folder.append(".gitignore", f"!{LIST}\n")
+    folder.harness("init")

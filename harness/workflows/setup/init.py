@@ -14,6 +14,7 @@ from harness.git import porcelain, worktree
 from harness.git.objects import EXECUTABLE, FILE, Item
 from harness.git.repo import Repo
 from harness.history import since_checkpoint
+from harness.install import excludes
 from harness.model import paths
 from harness.model.events import Event
 from harness.model.log_text import terminated
@@ -25,6 +26,7 @@ from harness.store.snapshot import Snapshot
 from harness.workflows.own_commit import OwnCommit
 from harness.workflows.preconditions import require_idle, require_work_tree
 from harness.workflows.recovery import rescue
+from harness.workflows.setup import ignored_files
 from harness.workflows.setup.first_plan import FirstPlan
 
 Edit = Callable[[bytes | None], bytes]
@@ -54,6 +56,7 @@ def init(folder: str, request: InitRequest, listener: Callable[[Event], None]) -
         root = repo.root if repo else os.path.abspath(folder)
         first = FirstPlan(root, request.source, request.features, request.keep_status)
         own = _own_files(root, first, request)
+        ignored_files.require_none(root, repo, own)
         edits = [*_additions(root).items(), *request.edits.items()]
         for path, edit in edits:
             # A file that cannot be added to stops us before any write.
@@ -169,12 +172,23 @@ def _commit(
 
     # A file of the user's has up to three versions. Each gets our lines, and only HEAD's is committed.
     # Two edits may name one file, also through a link, and then build on each other.
+    inside = []
     for name, edit in edits:
-        path = os.path.relpath(os.path.realpath(repo.path(name)), os.path.realpath(repo.root))
+        path = ignored_files.target(repo.root, name)
         if path.startswith(".." + os.sep):
             first.remarks.append(f"{name} links to a file outside the repository, and is left alone.")
             continue
         _edit_on_disk(repo, path, edit)
+        inside.append((name, path, edit))
+    # Git is asked only now, because our lines in .gitignore may change its answer.
+    private = excludes.ignored(repo, [path for _, path, _ in inside])
+    if private:
+        first.remarks.append(
+            f"Git ignores {some(private, 10)}, so the harness's lines there stay in this clone."
+        )
+    for name, path, edit in inside:
+        if path in private:
+            continue
         so_far = changes.get(path) or head.item(path)
         mode = EXECUTABLE if name in executable else (so_far or (FILE,))[0]
         changes[path] = (mode, objects.put("blob", edit(objects.blob(so_far[1]) if so_far else None)))
