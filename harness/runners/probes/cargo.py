@@ -13,10 +13,12 @@ from harness.runners.results import FAILED, PASSED, SKIPPED
 RUNS_NO_TEST = {"--no-run", "--list", "-h", "--help"}
 # These print a dot for each test in place of its name.
 QUIET = {"-q", "--quiet", "--format=terse"}
+FAILURE = 101
 TAKES_VALUE = {"--color", "--config", "-Z", "-C"}
 COLOUR = re.compile(r"\x1b(\[[0-9;]*m|\(B)")
 BINARY = re.compile(r"\s+Running (?:.* \((.+)\)|`(?:.*? )??(\S*/deps/[^\s`']+).*`)$")
 TEST = re.compile(r"test (.+?)(?: - should panic| - compile fail| - compile)? \.\.\. ?(.*)")
+KILLED = re.compile(r"\s+process didn't exit successfully: .*\(signal: ")
 DOC_TEST = re.compile(r"(.+?) - (.*?) ?\(line \d+\)")
 
 
@@ -38,13 +40,22 @@ def run(arguments: list[str]) -> int:
     lock = os.path.join(record.root, "Cargo.lock")
     had_lock = os.path.lexists(lock)
     code = 0
-    for call in cargo_targets.calls(start, rest, record):
+    calls = cargo_targets.calls(start, rest, record)
+    may_split = record.ignored and record.chosen is None
+    while calls:
+        call = calls.pop(0)
         output = Output(record, show_json=bool(formats))
         status = piped.run([*start, "test", *added, *call.arguments], output.read, merge_stderr=True)
         output.finish()
+        if may_split and status and not output.source:
+            # One target that does not build has stopped them all.
+            may_split, calls = False, cargo_targets.around_ignored(start, rest, record)
+            if calls:
+                continue
         if status and not output.failed:
             record.add(output.source or call.source, "", FAILED)
-        code = status or code
+        if not (status == FAILURE and record.only_ignored_failed()):
+            code = status or code
     record.close()
     # Cargo cannot test without writing a lock file, which would dirty the tree of a project that keeps none.
     if not had_lock and os.path.exists(lock):
@@ -64,6 +75,7 @@ class Output:
         self.in_docs = False
         self.built = False
         self.failed = False
+        self.target_failed = False
         # How many runs are open: a test may start another test binary, which prints to the same place.
         self.depth = 0
         self.in_summary = False
@@ -76,15 +88,20 @@ class Output:
         if not self.built and line.startswith('{"reason":'):
             self._message(raw)
             return raw if self.show_json else b""
-        if self.depth and re.search(r"error: (doc)?test failed, to rerun", line):
+        if re.search(r"error: (doc)?test failed, to rerun", line):
             self.finish()
+            # A target with a harness of its own names no test, and must not hide behind another's failure.
+            if not self.target_failed and self.source:
+                self._fail_target()
+        elif not self.depth and self.record.ignored and self.target_failed and KILLED.match(line):
+            self._fail_target()
         elif not self.depth and (binary := BINARY.match(line)):
             named = line.split(" (")[0].split()[-1]
             self.source = self.sources.get(os.path.basename(binary[1] or binary[2])) or os.path.abspath(named)
-            self.in_docs = False
+            self.in_docs = self.target_failed = False
         elif not self.depth and line.lstrip().startswith("Doc-tests "):
             self.source = self.libraries.get(line.split()[-1].replace("-", "_"), os.getcwd())
-            self.in_docs = True
+            self.in_docs, self.target_failed = True, False
         elif re.fullmatch(r"running \d+ tests?", line) and not self.in_summary:
             self.depth += 1
         elif re.match(r"test result: (ok|FAILED)\. ", line) and self.depth:
@@ -129,11 +146,15 @@ class Output:
         """Record the open run. One that never reached its summary has crashed."""
         for name, outcome in self.results.items():
             self.record.add(*self._locate(name), outcome or undecided)
-            self.failed |= (outcome or undecided) == FAILED
+            if (outcome or undecided) == FAILED:
+                self.failed = self.target_failed = True
         if self.depth and undecided == FAILED:
-            self.failed = True
-            self.record.add(self.source, "", FAILED)
+            self._fail_target()
         self.results, self.depth, self.in_summary = {}, 0, False
+
+    def _fail_target(self) -> None:
+        self.failed = self.target_failed = True
+        self.record.add(self.source, "", FAILED)
 
     def _locate(self, name: str) -> tuple[str, str]:
         doc = DOC_TEST.fullmatch(name) if self.in_docs else None

@@ -1,4 +1,4 @@
-"""Split a `cargo test` into one call for each target that holds a chosen test.
+"""Split a `cargo test` into one call for each target, to run chosen tests or to get past an ignored file.
 
 A filter on names alone would apply to every target, and a target that does not build would stop the rest.
 """
@@ -10,6 +10,7 @@ import fnmatch
 import json
 import os
 import subprocess
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from harness.runners.probes.python.harness_probe_record import Record
@@ -25,39 +26,94 @@ class Call(NamedTuple):
     source: str
 
 
+class Target(NamedTuple):
+    package: Any
+    source: str
+    options: list[str]
+    flag: str
+    runs_tests: bool
+    runs_docs: bool
+    only_built: bool
+    needs_features: bool
+
+    def call(self, *arguments: str) -> Call:
+        return Call([*self.options, *arguments], self.source)
+
+
+class Selection:
+    """The packages and targets that the arguments of a `cargo test` ask for."""
+
+    def __init__(self, cargo: list[str], arguments: list[str]) -> None:
+        end = arguments.index("--") if "--" in arguments else len(arguments)
+        self.for_tests = arguments[end + 1 :]
+        self.asked, options = _parser().parse_known_args(arguments[:end])
+        manifest = [f"--manifest-path={self.asked.manifest_path}"] if self.asked.manifest_path else []
+        self.options = [*options, *manifest]
+        listed = subprocess.run(
+            [*cargo, "metadata", "--no-deps", "--format-version=1", *manifest],
+            capture_output=True,
+            check=False,
+        )
+        # None if the manifest is broken. Cargo says how when the command runs as it is.
+        self.workspace = None if listed.returncode else json.loads(listed.stdout)
+        self.has_features = any(word.startswith(("--features", "-F")) for word in options)
+
+    def targets(self) -> Iterator[Target]:
+        every = self.workspace["packages"] if self.workspace else []
+        packages = [package for package in every if _has_package(self.asked, package, self.workspace)]
+        for package in packages:
+            # Cargo refuses a feature that none of the selected packages has, so then they all stay selected.
+            selected = [
+                f"--package={each['name']}" for each in (packages if self.has_features else [package])
+            ]
+            for data in package["targets"]:
+                kind = data["kind"][0] if data["kind"][0] in (*PLURALS, "custom-build") else "lib"
+                yield Target(
+                    package=package,
+                    source=data["src_path"],
+                    options=[*self.options, *selected],
+                    flag="--lib" if kind == "lib" else f"--{kind}={data['name']}",
+                    runs_tests=_has_target(self.asked, kind, data),
+                    runs_docs=bool(
+                        data.get("doctest") and (self.asked.doc or not _names_targets(self.asked))
+                    ),
+                    only_built=kind == "example" and not _names_targets(self.asked),
+                    needs_features=bool(data.get("required-features")),
+                )
+
+
 def calls(cargo: list[str], arguments: list[str], record: Record) -> list[Call]:
     """The calls that run the chosen tests among those that `arguments` would run."""
-    whole = [Call(arguments, os.path.abspath("Cargo.toml"))]
-    if record.chosen is None:
-        return whole
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    for_tests = [word for word in arguments[end + 1 :] if word != "--exact"]
-    asked, options = _parser().parse_known_args(arguments[:end])
-    manifest = [f"--manifest-path={asked.manifest_path}"] if asked.manifest_path else []
-    listed = subprocess.run(
-        [*cargo, "metadata", "--no-deps", "--format-version=1", *manifest], capture_output=True, check=False
-    )
-    if listed.returncode:
-        # The manifest is broken, and cargo says how when the command runs as it is.
-        return whole
-    workspace = json.loads(listed.stdout)
-    packages = [package for package in workspace["packages"] if _has_package(asked, package, workspace)]
-    # Cargo refuses a feature that none of the selected packages has, so then they all stay selected.
-    has_features = any(word.startswith(("--features", "-F")) for word in options)
+    if record.chosen is None or (selection := Selection(cargo, arguments)).workspace is None:
+        return [Call(arguments, os.path.abspath("Cargo.toml"))]
+    for_tests = [word for word in selection.for_tests if word != "--exact"]
     found = []
-    for package in packages:
-        selected = [f"--package={each['name']}" for each in (packages if has_features else [package])]
-        start = [*options, *manifest, *selected]
-        for target in package["targets"]:
-            kind = target["kind"][0] if target["kind"][0] in (*PLURALS, "custom-build") else "lib"
-            source = target["src_path"]
-            names = [name for name in record.chosen_in(source) if name and not _is_doc(name)]
-            if names and _has_target(asked, kind, target):
-                flag = "--lib" if kind == "lib" else f"--{kind}={target['name']}"
-                found.append(Call([*start, flag, "--", *for_tests, "--exact", *names], source))
-            if target.get("doctest") and (asked.doc or not _names_targets(asked)):
-                if filters := _doc_filters(package, workspace, record):
-                    found.append(Call([*start, "--doc", "--", *for_tests, *filters], source))
+    for target in selection.targets():
+        names = [name for name in record.chosen_in(target.source) if name and not _is_doc(name)]
+        if names and target.runs_tests:
+            found.append(target.call(target.flag, "--", *for_tests, "--exact", *names))
+        if target.runs_docs and (filters := _doc_filters(target.package, selection.workspace, record)):
+            found.append(target.call("--doc", "--", *for_tests, *filters))
+    return found
+
+
+def around_ignored(cargo: list[str], arguments: list[str], record: Record) -> list[Call]:
+    """One call for each target that `arguments` would build, or none if no target's file is ignored."""
+    selection = Selection(cargo, arguments)
+    targets = list(selection.targets())
+    if not any(record.ignores(target.source, "") for target in targets):
+        return []
+    found = []
+    for target in targets:
+        # Cargo passes over a target whose features are off, but fails if that target is asked for by name.
+        if target.needs_features and not (selection.has_features or "--all-features" in selection.options):
+            continue
+        if target.runs_tests:
+            found.append(target.call(target.flag, "--", *selection.for_tests))
+        elif target.only_built:
+            found.append(target.call(target.flag, "--no-run"))
+        if target.runs_docs:
+            found.append(target.call("--doc", "--", *selection.for_tests))
     return found
 
 

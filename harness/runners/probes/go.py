@@ -8,7 +8,7 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from harness.runners.probes import piped
 from harness.runners.probes.python.harness_probe_record import Record
@@ -25,6 +25,8 @@ TAKES_VALUE = re.compile(
     r"|timeout|toolexec|trace|vet)"
 )
 ONLY_WHEN_VERBOSE = re.compile(r"=== [A-Z]+ |\s*--- PASS: |PASS$")
+# Before Go 1.24, this line is all that tells of such a package.
+NOT_BUILT = re.compile(rb"FAIL\t(\S+) \[(?:build|setup) failed\]")
 TEST_FUNCTION = re.compile(r"(?m)^func ((?:Test|Example|Fuzz|Benchmark)\w*)\s*\(")
 
 
@@ -46,42 +48,110 @@ def run(arguments: list[str]) -> int:
         os.execvp("go", ["go", "test", *rest])
     record = Record()
     events = Events(as_json="json" in flags, verbose="v" in flags)
+    if record.ignored and "failfast" in flags:
+        rest = Arguments(rest).adding("-failfast=false")
     code = 0
+    runs: dict[str, list[str]] = {}
     for words in [rest] if record.chosen is None else _chosen_runs(rest, record):
-        # A cached result is not a test that ran. The user's own -count comes later, and so wins.
-        code = piped.run(["go", "test", "-json", "-count=1", *words], events.read) or code
+        code = events.run(words) or code
+        runs = dict.fromkeys(events.results, words) | runs
     folders = _folders(list(events.results), rest)
-    for package, results in events.results.items():
-        place = folders.get(package) or os.path.join(record.root, package)
-        files = _test_files(place)
-        for test, outcome in results:
-            if test:
-                record.add(files.get(test.partition("/")[0], place), test, outcome)
-        # The package did not build, or its TestMain failed.
-        if {test for test, outcome in results if outcome == FAILED} == {""}:
-            record.add(place, "", FAILED)
+    for name in events.results:
+        package = Package(name, folders.get(name) or os.path.join(record.root, name), record)
+        package.note(package.without_ignored(events, runs[name]))
+    if code == 1 and record.only_ignored_failed():
+        code = 0
     record.nothing_found = code == 1 and not events.results and _matches_no_package(rest)
     record.close()
     return code
 
 
-def _chosen_runs(arguments: list[str], record: Record) -> Iterator[list[str]]:
+class Arguments:
+    """The words after `go test`, taken apart."""
+
+    def __init__(self, words: list[str]) -> None:
+        end = words.index("-args") if "-args" in words else len(words)
+        start = 0
+        while start < end and words[start].startswith("-"):
+            start += 2 if TAKES_VALUE.fullmatch(words[start]) else 1
+        self.packages = list(itertools.takewhile(lambda word: not word.startswith("-"), words[start:end]))
+        self.before, self.after = words[:start], words[start + len(self.packages) : end]
+        self.for_tests = words[end:]
+
+    def values(self, flag: str) -> list[str]:
+        return re.findall(rf"\0--?{flag}[=\0]([^\0]*)", "\0".join(["", *self.before, *self.after]))
+
+    def adding(self, *flags: str, package: str = FROM_FILES) -> list[str]:
+        """The words with `flags`, which overrule the user's own, and perhaps for only one package."""
+        named = self.packages if package == FROM_FILES else [package]
+        return [*self.before, *named, *self.after, *flags, *self.for_tests]
+
+
+class Package:
+    """One package's tests, under the ids that their files give them."""
+
+    def __init__(self, name: str, folder: str, record: Record) -> None:
+        self.name = name
+        self.folder = folder
+        self.record = record
+        self.files = _test_files(folder)
+
+    def file_of(self, test: str) -> str:
+        return self.files.get(test.partition("/")[0], self.folder)
+
+    def note(self, results: list[tuple[str, str]]) -> None:
+        for test, outcome in results:
+            if test:
+                self.record.add(self.file_of(test), test, outcome)
+        # The package did not build, or its TestMain failed.
+        if _failed(results) == {""}:
+            self.record.add(self.folder, "", FAILED)
+
+    def without_ignored(self, events: Events, words: list[str]) -> list[tuple[str, str]]:
+        """The results of a run that skips the ignored tests which fail. Those are recorded on the way.
+
+        Such a failure also fails the tests around it, may end the process, and hides a failing TestMain.
+        """
+        arguments, skipped = Arguments(words), set[str]()
+        while True:
+            results = events.results.get(self.name, [("", FAILED)])
+            failed = _failed(results) - {""}
+            ignored = {test for test in failed if self.record.ignores(self.file_of(test), test)}
+            dragged_down = {test for package, test in events.running if package == self.name} | {
+                test for test in failed if any(other.startswith(f"{test}/") for other in ignored)
+            }
+            if ignored <= skipped or failed - ignored - dragged_down:
+                # Where skipping did not help, nothing shows that the rest of the package passes.
+                if ignored and ignored == failed:
+                    self.record.add(self.folder, "", FAILED)
+                return results
+            self.note([row for row in results if row[0] in ignored or row[1] == PASSED])
+            skipped |= ignored
+            flags = ["-skip=" + "|".join([*arguments.values("skip")[-1:], _pattern(sorted(skipped))])]
+            # The first run's profile has all the packages.
+            flags += [f"-coverprofile={os.devnull}"] if arguments.values("coverprofile") else []
+            events = Events(events.as_json, events.verbose)
+            events.run(arguments.adding(*flags, package=self.name))
+
+
+def _failed(results: list[tuple[str, str]]) -> set[str]:
+    return {test for test, outcome in results if outcome == FAILED}
+
+
+def _pattern(names: Iterable[str]) -> str:
+    return "|".join("/".join(f"^{re.escape(part)}$" for part in name.split("/")) for name in names)
+
+
+def _chosen_runs(words: list[str], record: Record) -> Iterator[list[str]]:
     """The arguments for each package that holds a chosen test, since one -run applies to all packages."""
-    end = arguments.index("-args") if "-args" in arguments else len(arguments)
-    start = 0
-    while start < end and arguments[start].startswith("-"):
-        start += 2 if TAKES_VALUE.fullmatch(arguments[start]) else 1
-    packages = list(itertools.takewhile(lambda word: not word.startswith("-"), arguments[start:end]))
-    before, after = arguments[:start], arguments[start + len(packages) : end]
+    arguments = Arguments(words)
     # Without its build tags, `./...` leaves out a package whose files all need one.
-    tags = re.findall(r"\0--?tags[=\0]([^\0]*)", "\0".join(["", *before, *after]))
-    for package, folder in _package_folders(*(f"-tags={tag}" for tag in tags), *packages).items():
+    tags = [f"-tags={tag}" for tag in arguments.values("tags")]
+    for package, folder in _package_folders(*tags, *arguments.packages).items():
         files = glob.glob(os.path.join(glob.escape(folder), "*_test.go"))
         names = [name for file in files for name in record.chosen_in(file) if name]
         if names:
-            pattern = "|".join("/".join(f"^{re.escape(part)}$" for part in name.split("/")) for name in names)
-            named = packages if package == FROM_FILES else [package]
-            yield [*before, *named, *after, f"-run={pattern}", *arguments[end:]]
+            yield arguments.adding(f"-run={_pattern(names)}", package=package)
 
 
 class Events:
@@ -93,12 +163,18 @@ class Events:
         self.results: dict[str, list[tuple[str, str]]] = {}
         self.running: set[tuple[str, str]] = set()
 
+    def run(self, words: list[str]) -> int:
+        # A cached result is not a test that ran. The user's own -count comes later, and so wins.
+        return piped.run(["go", "test", "-json", "-count=1", *words], self.read)
+
     def read(self, line: bytes) -> bytes:
         """Take in one line, and give what to print for it."""
         try:
             event = json.loads(line)
             action, package, test = event["Action"], event.get("Package", ""), event.get("Test", "")
         except (ValueError, TypeError, KeyError):
+            if package_line := NOT_BUILT.match(line):
+                self.results.setdefault(os.fsdecode(package_line[1]), []).append(("", FAILED))
             return line
         if action == "run" and not test.startswith("Benchmark"):
             self.running.add((package, test))

@@ -12,7 +12,31 @@ function recordResults(record, results) {
       record.add(testFilePath, [...ancestorTitles, title], ran ? status : 'skipped');
     }
   }
-  record.save();
+}
+
+// Only the scheduler knows whether a reporter failed the run too, as a coverage threshold does.
+async function waiveIgnored(record, { createTestScheduler, TestScheduler }) {
+  const prototype = createTestScheduler
+    ? Object.getPrototypeOf(await createTestScheduler({ reporters: [] }, {}, {}))
+    : TestScheduler.prototype;
+  const { scheduleTests, _bailIfNeeded } = prototype;
+  const onlyIgnoredFailed = (results) => {
+    if (!results.numFailedTests && !results.numRuntimeErrorTestSuites) return false;
+    recordResults(record, results);
+    return !record.failed();
+  };
+  prototype._bailIfNeeded = async function (contexts, results) {
+    if (!this._globalConfig.bail || !onlyIgnoredFailed(results)) await _bailIfNeeded.apply(this, arguments);
+  };
+  prototype.scheduleTests = async function (...args) {
+    const results = await scheduleTests.apply(this, args);
+    // A snapshot that does not match has failed its test too, so only the obsolete ones are a cause apart.
+    const { failure, unchecked, filesRemoved } = results.snapshot;
+    const obsolete = failure && (unchecked || filesRemoved);
+    const otherCause = results.wasInterrupted || obsolete || this._dispatcher.hasErrors();
+    if (!otherCause && onlyIgnoredFailed(results)) results.success = true;
+    return results;
+  };
 }
 
 // Narrows the files that jest finds, and gives the arguments that narrow the tests in them.
@@ -34,8 +58,10 @@ if (wired()) {
       if (!wired()) return exported.runCLI(argv, ...rest);
       const record = new Record();
       record.save();
+      if (record.ignored) await waiveIgnored(record, exported);
       const run = await exported.runCLI(record.chosen ? choose(record, exported.SearchSource, argv) : argv, ...rest);
       recordResults(record, run.results);
+      record.save();
       return run;
     };
     return { ...exported, __esModule: true, runCLI };

@@ -1,8 +1,9 @@
 // Preloaded into every Node process, to listen to node:test.
 // A reporter flag would clash with the project's own, so none is added.
 'use strict';
-const { Record, wired } = require('./record.cjs');
+const { Record, placeOf, readIgnored, wired } = require('./record.cjs');
 const script = process.argv[1] || '';
+const IGNORED = 'failing, but ignored';
 
 function recordNodeTests(stream, record, file) {
   const titles = [];
@@ -12,7 +13,7 @@ function recordNodeTests(stream, record, file) {
   const finish = (outcome) => (test) => {
     const { type, error } = test.details || {};
     const waived = [test.skip, test.todo, test.expectFailure].some((mark) => mark !== undefined && mark !== false);
-    const result = waived ? 'skipped' : outcome;
+    const result = waived && test.todo !== IGNORED ? 'skipped' : outcome;
     // A suite is an entry only where its tests cannot tell the story: it was skipped whole, or its hook threw.
     if (type === 'suite' && (result === 'passed' || (error && error.failureType === 'subtestsFailed'))) return;
     const place = file || test.file || '.';
@@ -38,13 +39,28 @@ function startNodeRecord(file) {
   return record;
 }
 
+function titlesOf(test) {
+  const titles = [];
+  for (let each = test; each.parent; each = each.parent) titles.unshift(each.name);
+  return titles;
+}
+
+const fileOf = (test) => (test.loc && test.loc.file) || '.';
+
+// Node fails neither a run nor the tests around it for a test that is marked as todo.
+function waiveIf(test, isIgnored) {
+  const { fail } = test;
+  test.fail = function () {
+    if (!this.isTodo && !this.skipped && isIgnored()) Object.assign(this, { isTodo: true, message: IGNORED });
+    return fail.apply(this, arguments);
+  };
+}
+
 // Node's own filter knows neither files nor, before version 22, the titles around a test.
 function skipUnlessChosen(test, record, file) {
   const { start } = test;
   test.start = function () {
-    const titles = [];
-    for (let each = this; each.parent; each = each.parent) titles.unshift(each.name);
-    if (!record.wants(file || (this.loc && this.loc.file) || '.', titles)) {
+    if (!record.wants(file || fileOf(this), titlesOf(this))) {
       // A suite that is skipped this late would fail the tests that it has already declared.
       if (this.constructor.name === 'Suite') Object.assign(this.hooks, { before: [], after: [] });
       else Object.assign(this, { fn() {}, skipped: true });
@@ -62,6 +78,7 @@ function listenToNodeTest() {
   let record = isChild ? startNodeRecord(file) : null;
   if (record && !record.wantsFile(file)) process.exit(0);
   let first = null;
+  let ignored;
   let listening = false;
   Object.defineProperty(prototype, 'reporter', {
     configurable: true,
@@ -78,8 +95,15 @@ function listenToNodeTest() {
         recordNodeTests(first, record, file);
         listening = true;
       }
+      if (ignored === undefined) ignored = readIgnored();
+      if (ignored && record) {
+        waiveIf(this, () => record.ignores(file || fileOf(this), titlesOf(this)));
+      } else if (ignored && this.constructor.name === 'FileTest') {
+        // The file did not load or finish, which its own process has put on record.
+        waiveIf(this, () => ignored.test(placeOf(this.name, process.env.HARNESS_PROBE_ROOT)));
+      }
       if (record && record.chosen) skipUnlessChosen(this, record, file);
-      else delete prototype.reporter;
+      else if (!ignored) delete prototype.reporter;
     },
   });
 }

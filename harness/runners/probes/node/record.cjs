@@ -16,6 +16,27 @@ function takeOut(variable, separator, part) {
   else delete process.env[variable];
 }
 
+// Matches the ids of the tests for which a runner must neither stop nor fail. It is null if there are none.
+function readIgnored() {
+  const file = process.env.HARNESS_PROBE_IGNORED;
+  try {
+    return file ? new RegExp(readFileSync(file, 'utf8'), 'u') : null;
+  } catch {
+    // A process that outlives the run must not die of the missing file.
+    return null;
+  }
+}
+
+function placeOf(file, root) {
+  let real = file.startsWith('file://') ? require('url').fileURLToPath(file) : file;
+  try {
+    real = realpathSync(real);
+  } catch {
+    // A virtual module keeps the name that it has.
+  }
+  return path.relative(root, real);
+}
+
 // Takes the wiring out of the environment, so that runners which the tests start stay unheard.
 class Record {
   constructor() {
@@ -25,6 +46,7 @@ class Record {
     this.root = env.HARNESS_PROBE_ROOT;
     this.outcomes = Object.create(null);
     this.places = new Map();
+    this.ignored = readIgnored();
     delete env.HARNESS_PROBE_RECORDS;
     for (const [, ...added] of (env.HARNESS_PROBE_ADDED || '').matchAll(/^(\w+)(.)(.+)/gm)) takeOut(...added);
     // The names to run in each file, or null where all tests run.
@@ -33,15 +55,7 @@ class Record {
   }
 
   place(file) {
-    if (!this.places.has(file)) {
-      let real = file.startsWith('file://') ? require('url').fileURLToPath(file) : file;
-      try {
-        real = realpathSync(real);
-      } catch {
-        // A virtual module keeps the name that it has.
-      }
-      this.places.set(file, path.relative(this.root, real));
-    }
+    if (!this.places.has(file)) this.places.set(file, placeOf(file, this.root));
     return this.places.get(file);
   }
 
@@ -70,14 +84,25 @@ class Record {
     return `^${own ? `(?=[^]*?(?:${own}))` : ''} ?(?:${names.join('|')})$`;
   }
 
-  // With no titles, the entry is the file itself. The worst outcome stays.
+  // With no titles, the entry is the file itself.
+  id(file, titles) {
+    return this.place(file) + (titles.length ? `::${this.name(titles)}` : '');
+  }
+
+  ignores(file, titles) {
+    return Boolean(this.ignored) && this.ignored.test(this.id(file, titles));
+  }
+
+  // The worst outcome stays.
   add(file, titles, outcome) {
-    const id = this.place(file) + (titles.length ? `::${this.name(titles)}` : '');
+    const id = this.id(file, titles);
     if (outcome === 'failed' || (this.outcomes[id] || 'passed') === 'passed') this.outcomes[id] = outcome;
   }
 
+  // Whether a test has failed that is not ignored.
   failed() {
-    return Object.values(this.outcomes).includes('failed');
+    const counts = (id) => !(this.ignored && this.ignored.test(id));
+    return Object.keys(this.outcomes).some((id) => this.outcomes[id] === 'failed' && counts(id));
   }
 
   save(outcomes = this.outcomes) {
@@ -91,4 +116,4 @@ class Record {
   }
 }
 
-module.exports = { Record, wired };
+module.exports = { Record, placeOf, readIgnored, wired };

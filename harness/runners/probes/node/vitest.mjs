@@ -26,17 +26,41 @@ async function reporterClass(name, vitest) {
   return builtIn[name] || (await (vitest.import ? vitest.import(name) : vitest.runner.executeId(name))).default;
 }
 
-function walk(file, task, titles) {
+function* walk(file, task, titles) {
   const { state, errors = [] } = task.result || {};
   if (task.tasks) {
     // The file did not load, or a hook around the tests threw.
-    if (state === 'fail' && errors.length) record.add(file, titles, 'failed');
-    for (const child of task.tasks) walk(file, child, [...titles, child.name]);
+    if (state === 'fail' && errors.length) yield [file, titles, 'failed'];
+    for (const child of task.tasks) yield* walk(file, child, [...titles, child.name]);
   } else if (state === 'fail') {
-    record.add(file, titles, 'failed');
+    yield [file, titles, 'failed'];
   } else {
-    record.add(file, titles, state === 'pass' && !task.fails ? 'passed' : 'skipped');
+    yield [file, titles, state === 'pass' && !task.fails ? 'passed' : 'skipped'];
   }
+}
+
+const resultsOf = ({ state }) => state.getFiles().flatMap((file) => [...walk(file.filepath, file, [])]);
+const placeOfError = (error) => [error?.VITEST_TEST_PATH || '.', ['(unhandled error)']];
+
+function onlyIgnoredFailed(vitest) {
+  const failures = resultsOf(vitest).filter(([, , outcome]) => outcome === 'failed');
+  return failures.length > 0 && failures.every(([file, titles]) => record.ignores(file, titles));
+}
+
+// Each cause of a failing exit code is dealt with where it is found, so that the others still count.
+function waiveIgnored(vitest) {
+  const wrap = (owner, method, wrapper) => {
+    const own = owner?.[method]?.bind(owner);
+    if (own) owner[method] = (...args) => wrapper(own, ...args);
+  };
+  // A worker bails at its own failure, and cannot tell whether that is ignored.
+  for (const { config } of [vitest, ...(vitest.projects || [])]) config.bail = 0;
+  wrap(vitest._testRun, 'hasFailed', (own, modules) => own(modules) && !onlyIgnoredFailed(vitest));
+  // After a failure, vitest would not check its coverage thresholds.
+  wrap(vitest.state, 'getCountOfFailedTests', (own) => (onlyIgnoredFailed(vitest) ? 0 : own()));
+  wrap(vitest, '_checkUnhandledErrors', (own, errors) =>
+    own(errors.filter((error) => !record.ignores(...placeOfError(error)))),
+  );
 }
 
 function choose(vitest) {
@@ -55,6 +79,7 @@ export default class {
   async onInit(vitest) {
     this.vitest = vitest;
     if (record.chosen) choose(vitest);
+    if (record.ignored) waiveIgnored(vitest);
     for (const entry of namesReporter ? [] : await configuredReporters(vitest)) {
       const [name, options = {}] = [entry].flat();
       if (typeof name === 'string' && PRINT_TO_TERMINAL.test(name)) continue;
@@ -65,11 +90,13 @@ export default class {
   }
 
   onTestRunEnd() {
-    for (const file of this.vitest.state.getFiles()) walk(file.filepath, file, []);
-    for (const error of this.vitest.state.getUnhandledErrors()) {
-      record.add(error?.VITEST_TEST_PATH || '.', ['(unhandled error)'], 'failed');
-    }
+    const { vitest } = this;
+    for (const result of resultsOf(vitest)) record.add(...result);
+    for (const error of vitest.state.getUnhandledErrors()) record.add(...placeOfError(error), 'failed');
     record.save();
+    // Older versions have no `hasFailed` to wrap. They have set the exit code by now, and check coverage later.
+    const setAlready = record.ignored && !vitest._testRun?.hasFailed && process.exitCode === 1;
+    if (setAlready && !record.failed() && onlyIgnoredFailed(vitest)) process.exitCode = 0;
   }
 
   // What versions before 3 call instead.

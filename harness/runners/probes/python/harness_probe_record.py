@@ -28,6 +28,10 @@ class Record:
         if os.environ.get("HARNESS_PROBE_CHOSEN"):
             with open(os.environ["HARNESS_PROBE_CHOSEN"], encoding="ascii") as file:
                 self.chosen = json.load(file)
+        self.ignored: re.Pattern[str] | None = None
+        if os.environ.get("HARNESS_PROBE_IGNORED"):
+            with open(os.environ["HARNESS_PROBE_IGNORED"], "rb") as expression:
+                self.ignored = re.compile(expression.read().decode())
         self._path = os.path.join(self._taken[RECORDS], os.urandom(8).hex() + ".json")
         # A runner that dies half-way must not pass for one that gives only an exit code.
         self.save()
@@ -65,9 +69,20 @@ class Record:
     def wants(self, path: str, name: str) -> bool:
         return self.chosen is None or self._portable(name) in self.chosen_in(path)
 
+    def _id(self, path: str, name: str) -> str:
+        return self.place(path) + ("::" + self._portable(name) if name else "")
+
+    def ignores(self, path: str, name: str) -> bool:
+        """Whether the runner must go on, and not fail, if this test fails."""
+        return bool(self.ignored and self.ignored.match(self._id(path, name)))
+
+    def only_ignored_failed(self) -> bool:
+        failed = [test for test, outcome in self.outcomes.items() if outcome == "failed"]
+        return bool(failed and self.ignored and all(map(self.ignored.match, failed)))
+
     def add(self, path: str, name: str, outcome: str) -> None:
         """Note a test in the file at `path`, or with no `name`, the file itself. The worst outcome stays."""
-        test = self.place(path) + ("::" + self._portable(name) if name else "")
+        test = self._id(path, name)
         if outcome == "failed" or self.outcomes.get(test, "passed") == "passed":
             self.outcomes[test] = outcome
 

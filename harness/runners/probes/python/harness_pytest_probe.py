@@ -1,4 +1,4 @@
-"""A pytest plugin that records each test's outcome, and leaves out the tests that are not chosen.
+"""A pytest plugin that records each test's outcome, leaves out those not chosen, and waives ignored ones.
 
 pytest finds it through the entry point beside it. Unlike `-p`, that cannot fail a run whose
 PYTHONPATH was replaced.
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 else:
     from harness_probe_record import RECORDS, Record
 
+IGNORED = "failing, but ignored"
+
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, None]:
@@ -27,7 +29,10 @@ def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, Non
     record = Record()
     record.take_out("PYTEST_PLUGINS", ",", "harness_pytest_probe")
     early_config.add_cleanup(record.close)
-    early_config.pluginmanager.register(Listener(record, early_config))
+    listener = Listener(record, early_config)
+    early_config.pluginmanager.register(listener)
+    if record.ignored:
+        early_config.pluginmanager.register(Waiver(listener))
     if record.chosen is not None:
         early_config.pluginmanager.register(Chooser(record))
     result = yield
@@ -38,6 +43,12 @@ def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, Non
             if file.endswith(".py"):
                 record.outcomes[file] = "failed"
         record.save()
+
+
+def pytest_configure(config: Any) -> None:
+    # An xdist worker cannot tell which failures count, so it leaves the stopping to the controller.
+    if getattr(config, "workerinput", {}).get(IGNORED):
+        config.option.maxfail = 0
 
 
 def path_of(node: Any) -> str:
@@ -84,11 +95,14 @@ class Listener:
         self.files: dict[str, str] = {}
 
     def add(self, node: str, outcome: str) -> None:
+        self.record.add(*self.locate(node), outcome)
+
+    def locate(self, node: str) -> tuple[str, str]:
         file, _, name = node.partition("::")
         if getattr(self.config.option, "dist", "") == "loadgroup" and name.rfind("@") > name.rfind("]"):
             name = name.rpartition("@")[0]
         base = getattr(self.config, "rootpath", None) or self.config.rootdir
-        self.record.add(self.files.get(node) or os.path.join(base, file), name, outcome)
+        return self.files.get(node) or os.path.join(base, file), name
 
     def pytest_itemcollected(self, item: Any) -> None:
         # The node id of a file outside pytest's rootdir does not say where the file is.
@@ -122,3 +136,40 @@ class Listener:
     def pytest_sessionfinish(self, exitstatus: int) -> None:
         self.record.nothing_found |= exitstatus == 5
         self.record.save()
+
+
+class Waiver:
+    """Records an ignored failure, and changes its report before pytest or another plugin counts it."""
+
+    def __init__(self, listener: Listener) -> None:
+        self.listener = listener
+        self.record = listener.record
+
+    def waive(self, report: Any) -> bool:
+        if not (report.failed and self.record.ignores(*self.listener.locate(report.nodeid))):
+            return False
+        self.listener.add(report.nodeid, "failed")
+        report.outcome = "skipped"
+        return True
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collectreport(self, report: Any) -> Generator[None, Any, None]:
+        if self.waive(report):
+            cause = str(report.longrepr).strip().rpartition("\n")[2]
+            report.longrepr = (report.nodeid, 0, f"{IGNORED}: {cause}")
+        yield
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_logreport(self, report: Any) -> Generator[None, Any, None]:
+        if self.waive(report):
+            report.wasxfail = IGNORED
+        yield
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput[IGNORED] = True
+
+    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+        # The only tests are in files that did not load, and the command may have another runner to start.
+        if exitstatus == 5 and self.record.only_ignored_failed():
+            session.exitstatus = 0

@@ -58,6 +58,33 @@ class Result(unittest.TextTestResult):
         super().addSuccess(test)
         self.note(test, "passed")
 
+    def waive(self, test: Any, error: Any) -> bool:
+        """Record an ignored failure, and pass it on as an expected one, which stops and fails nothing."""
+        # A subtest that fails is reported on behalf of the test around it.
+        test = getattr(test, "test_case", test)
+        if not record.ignores(*place_of(test)):
+            return False
+        self.note(test, "failed")
+        if error:
+            self.addExpectedFailure(test, error)
+        return True
+
+    def addError(self, test: Any, err: Any) -> None:
+        if not self.waive(test, err):
+            super().addError(test, err)
+
+    def addFailure(self, test: Any, err: Any) -> None:
+        if not self.waive(test, err):
+            super().addFailure(test, err)
+
+    def addSubTest(self, test: Any, subtest: Any, err: Any) -> None:
+        if err is None or not self.waive(test, err):
+            super().addSubTest(test, subtest, err)
+
+    def addUnexpectedSuccess(self, test: Any) -> None:
+        if not self.waive(test, None):
+            super().addUnexpectedSuccess(test)
+
     def printErrors(self) -> None:
         for test, _ in self.failures + self.errors:
             self.note(getattr(test, "test_case", test), "failed")
@@ -84,8 +111,8 @@ if __name__ == "__main__":
         unittest.main(module=None, testRunner=Runner)
     except SystemExit as stop:
         record.nothing_found = stop.code == 5
-        # The chosen tests may belong to the next runner of the command.
-        if record.chosen is None or not record.nothing_found:
+        # The chosen tests, or those that are not ignored, may belong to the next runner of the command.
+        if not record.nothing_found or (record.chosen is None and not record.only_ignored_failed()):
             raise
     finally:
         record.close()
