@@ -86,5 +86,10 @@ def _reader(path: str, source: bytes) -> Callable[[str], list[Trace]]:
             except (SyntaxError, ValueError, RecursionError, MemoryError):
                 # Python's parser reports too deep a nesting as MemoryError, and a NUL byte as ValueError.
                 break
-            return traces
+            return lambda name: traces(name) or traces(_ungrouped(name))
     return lambda name: []
+
+
+def _ungrouped(name: str) -> str:
+    """A name may start with a JUnit `classname` that is no group in the source, such as a browser's name."""
+    return min((name.partition(border)[2] or name for border in ("::", " > ")), key=len)

@@ -10,6 +10,7 @@ from harness.model.entries import Fields
 from harness.model.settings import Config
 from harness.model.suite_run import CommandResult, SuiteRun
 from harness.model.text import some
+from harness.rules import former_ids
 from harness.rules.change import Change
 from harness.rules.commit import GATE, DescribedCommit
 from harness.rules.suite import Checks, SuiteOutcome
@@ -108,13 +109,25 @@ def of_commit(
     else:
         results = {command: CommandResult(**fields) for command, fields in known.items()}
         run = SuiteRun(results, running.missing_outputs(request))
-    commit.tests = facts = TestFacts(SuiteOutcome(checks, run), snapshot.record)
+    commit.config = checks.config = config.for_run(run.former_ids())
+    suite = SuiteOutcome(checks, run)
+    new_ids = former_ids.successors(
+        snapshot.record,
+        suite.outcomes or {},
+        commit.config,
+        edited=lambda path: any(parent.blob_id(path) != snapshot.blob_id(path) for parent in parents),
+    )
+    renewed = former_ids.renewed(snapshot.record, new_ids)
+    commit.tests = facts = TestFacts(suite, snapshot.record | renewed)
     if known is None and checks.commands and not commit.dirty:
         # An agent may go on editing while a slow suite runs in the background.
         facts.changed_meanwhile = config.dirty(worktree.edited(repo))
     if facts.suite.finished:
         read_sources(commit, facts, snapshot, parents, since)
+        commit.weakening = former_ids.renamed(commit.weakening, new_ids)
     verdict = judge(commit)
+    if verdict.green or not renewed.keys().isdisjoint(verdict.evidence):
+        verdict.evidence = renewed | verdict.evidence
     stored = {command: vars(result) for command, result in run.results.items()}
     if verdict.green and known is None:
         cache.save(repo, "passes", key, stored)

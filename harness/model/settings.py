@@ -8,10 +8,14 @@ from harness.model.text import matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from harness.model.plan import Data
 
 
 class Config:
+    former_ids: Mapping[str, str] = {}  # no setting: see `for_run`
+
     def __init__(self, data: Data) -> None:
         self.data = data
         self.test: str = (data.get("test") or "").strip()
@@ -37,8 +41,19 @@ class Config:
             for glob in (pattern.strip("/").removeprefix("./") for pattern in self.dirty_ok)
         )
 
+    def for_run(self, former_ids: Mapping[str, str]) -> Config:
+        """A copy that knows the ids which the first release gave the tests of one run."""
+        config = Config(self.data)
+        config.former_ids = former_ids
+        return config
+
     def ignores(self, test: str) -> bool:
-        return any(names_test(pattern, test) for pattern in self.ignore_tests)
+        return any(self.names(pattern, test) for pattern in self.ignore_tests)
+
+    def names(self, pattern: str, test: str) -> bool:
+        """Whether the pattern names the test, by its id or by the one that the first release gave it."""
+        former = self.former_ids.get(test)
+        return names_test(pattern, test) or (former is not None and names_test(pattern, former))
 
 
 def names_test(pattern: str, test: str) -> bool:

@@ -30,6 +30,9 @@ class CommandResult(Value):
     cause: str = ""
     outcomes: dict[str, str] | None = None  # by test id; None where it gave only an exit code
     excerpt: list[str] = []  # of the output, where something went wrong
+    # Failing tests plausibly gave the exit code, and their runner could not be told which may fail.
+    failures_explain_exit: bool = False
+    former_ids: dict[str, str] = {}  # the id that the first release gave a test, where that was another
 
     @property
     def succeeded(self) -> bool:
@@ -47,6 +50,9 @@ class CommandResult(Value):
 class SuiteRun(Value):
     results: dict[str, CommandResult] = {}  # by command, in the order in which they ran
     missing: list[str] = []  # files that should exist afterwards, and do not
+
+    def former_ids(self) -> dict[str, str]:
+        return {test: old for result in self.results.values() for test, old in result.former_ids.items()}
 
 
 def file_of(test: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from harness.model.plan import NONE, Feature
 from harness.model.record import BORROWED, NOTHING, PROOF, TEST, Record
-from harness.model.settings import Config, names_test
+from harness.model.settings import Config
 from harness.model.suite_run import FAILED, GONE, PASSED, SKIPPED, file_of, name_of
 from harness.model.text import one_line, some
 from harness.rules import codes
@@ -35,7 +35,7 @@ def first_passes(before: Record, outcomes: dict[str, str], config: Config) -> li
 def named_by(feature: Feature, outcomes: dict[str, str], config: Config) -> dict[str, list[str]]:
     """The tests of this run that each of the feature's `tests` patterns names."""
     return {
-        pattern: [test for test in outcomes if names_test(pattern, test) and not config.ignores(test)]
+        pattern: [test for test in outcomes if config.names(pattern, test) and not config.ignores(test)]
         for pattern in feature.listed("tests")
     }
 

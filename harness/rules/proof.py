@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from harness.model import message
 from harness.model.record import BORROWED, BY_CHECKS, MANUAL, PROOF, TEST
-from harness.model.settings import names_test
 from harness.model.suite_run import PASSED, file_of
 from harness.model.text import one_line, some
 from harness.rules import codes
@@ -46,7 +45,7 @@ def _claim(update: EvidenceUpdate, id: str, worthless: set[str]) -> Violation | 
         if f"{word.strip().lower()}:" == MANUAL and checked.strip():
             lines.append(f"{PROOF}{MANUAL} {one_line(checked, 500)}")
             continue
-        named = [test for test in update.outcomes or {} if names_test(offer, test)]
+        named = [test for test in update.outcomes or {} if commit.config.names(offer, test)]
         tests = [test for test in named if update.outcome(test) == PASSED and test not in worthless]
         if not tests and update.outcomes is not None:
             return codes.PROOF_UNKNOWN.broken([id], offer=offer)

@@ -40,7 +40,6 @@ class SuiteOutcome:
         self.finished = (
             not result or (result.ending == EXITED and result.outcomes is not None) or result.succeeded
         )
-        self.ran_tests = self.outcomes is None or not {PASSED, FAILED}.isdisjoint(self.outcomes.values())
         self.failed: dict[str, list[str]] = {}  # by command, without those that `ignore_tests` names
         self.ignored: dict[str, list[str]] = {}
         for command, result in run.results.items():
@@ -48,6 +47,10 @@ class SuiteOutcome:
                 (self.ignored if checks.config.ignores(test) else self.failed).setdefault(command, []).append(
                     test
                 )
+        # An ignored failure shows nothing about the code.
+        self.ran_tests = (
+            self.outcomes is None or PASSED in self.outcomes.values() or checks.config.test in self.failed
+        )
 
     @property
     def checked_something(self) -> bool:
@@ -70,7 +73,9 @@ class SuiteOutcome:
             return result.problem or "reported failures"
         if command in self.checks.verifies and result.outcomes is not None and not result.tests(PASSED):
             return result.problem or "ran no test"
-        return "" if command in self.ignored else result.problem
+        # A known runner does not fail for ignored tests, so there the exit code counts in full.
+        excused = command in self.ignored and result.failures_explain_exit and result.tests(PASSED)
+        return "" if excused else result.problem
 
     def violations(self, flipping: list[str]) -> list[Violation]:
         def regression(owners: list[str], problem: str) -> list[Violation]:

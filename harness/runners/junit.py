@@ -6,6 +6,7 @@ import os
 from xml.parsers import expat
 
 from harness.errors import HarnessError
+from harness.runners import classnames
 from harness.runners.results import FAILED, PASSED, SKIPPED, SuiteResults
 
 TYPE_CHECKING = False
@@ -35,13 +36,14 @@ def _xml_below(path: str) -> Iterator[str]:
                 yield os.path.join(folder, name)
 
 
-def read(path: str, root: str) -> dict[str, str]:
+def read(path: str, root: str) -> SuiteResults:
     """The outcome of each test case in one file."""
     parser = expat.ParserCreate()
     report = SuiteResults()
     outcomes = report.outcomes
     suites: list[dict[str, str]] = []
     places: dict[str, str] = {}
+    groups: dict[tuple[str, str], str] = {}
     case = ""
 
     def start_document(tag: str, attributes: dict[str, str]) -> None:
@@ -62,6 +64,13 @@ def read(path: str, root: str) -> dict[str, str]:
             if not name:
                 raise ValueError("a <testcase> has no name")
             case = places[place] + name
+            if "classname" in attributes and get("file"):
+                key = places[place], attributes["classname"]
+                if key not in groups:
+                    groups[key] = classnames.group(key[0][:-2], _prefix(key[1], root)[:-2])
+                if groups[key] and not classnames.starts(name, key[1]):
+                    former, case = case, places[place] + groups[key] + name
+                    report.former_ids[case] = former
             outcomes.setdefault(case, PASSED)
             if "status" in attributes or "result" in attributes:
                 for word in (get("status", ""), get("result", "")):
@@ -70,6 +79,7 @@ def read(path: str, root: str) -> dict[str, str]:
             if case:
                 report.add(case, ELEMENTS[tag])
             elif tag != "skipped":
+                report.broke_off = True
                 report.add(_prefix(suites[-1].get("name") or "testsuite", root)[:-2], FAILED)
         elif tag == "testsuite":
             suites.append(attributes)
@@ -92,7 +102,9 @@ def read(path: str, root: str) -> dict[str, str]:
         raise _invalid(path, error.lineno, expat.ErrorString(error.code)) from None
     except (ValueError, LookupError) as error:
         raise _invalid(path, parser.CurrentLineNumber, str(error)) from None
-    return outcomes
+    if FAILED in outcomes.values():
+        report.unprobed_failures = [test for test, outcome in outcomes.items() if outcome == FAILED]
+    return report
 
 
 def _prefix(place: str, root: str) -> str:

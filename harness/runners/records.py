@@ -2,7 +2,7 @@
 
 A record is one JSON object from one process: `outcomes`, and perhaps `nothing_found` and `junit`,
 the path where that runner wrote the same results as XML. The chosen tests are one JSON object too,
-which maps each file to the names in it.
+which maps each file to the names in it. The ignored tests are one regular expression.
 
 `json` and `junit` are imported where they are needed, because a commit would feel either.
 """
@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import os
 
-from harness.runners.results import SuiteResults
+from harness.runners.results import FAILED, SuiteResults
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,14 +21,25 @@ RECORDS = "records"
 JUNIT = "junit.xml"
 
 
-def variables(scratch: str, root: str, tests: Collection[str] | None) -> dict[str, str]:
-    """The variables that say where to leave results, and which tests to run."""
+def variables(
+    scratch: str, root: str, tests: Collection[str] | None, ignored: Collection[str]
+) -> dict[str, str]:
+    """The variables that say where to leave results, which tests to run, and which may fail."""
     return {
         "HARNESS_REPORT": os.path.join(scratch, JUNIT),
         "HARNESS_PROBE_RECORDS": os.path.join(scratch, RECORDS),
         "HARNESS_PROBE_ROOT": root,
         "HARNESS_PROBE_CHOSEN": "" if tests is None else _write_chosen(scratch, tests),
+        "HARNESS_PROBE_IGNORED": _write_ignored(scratch, ignored) if ignored else "",
     }
+
+
+def _write_ignored(scratch: str, patterns: Collection[str]) -> str:
+    from harness.runners import ignoring  # Most projects ignore no test.
+
+    with open(os.path.join(scratch, "ignored.txt"), "wb") as file:
+        file.write(ignoring.expression(patterns).encode(errors="replace"))
+    return file.name
 
 
 def _write_chosen(scratch: str, tests: Collection[str]) -> str:
@@ -61,8 +72,25 @@ def read(scratch: str, root: str) -> SuiteResults | None:
     if os.path.exists(report):
         from harness.runners import junit
 
+        heard = [test for test, outcome in results.outcomes.items() if outcome == FAILED] if results else []
         for path in junit.files(report):
             if os.path.realpath(path) not in repeated:
                 results = results or SuiteResults()
-                results.merge(junit.read(path, root))
+                written = junit.read(path, root)
+                results.merge(written.outcomes)
+                results.broke_off |= written.broke_off
+                results.former_ids.update(written.former_ids)
+                results.unprobed_failures += [
+                    test for test in written.unprobed_failures if not _repeats(test, heard)
+                ]
     return results
+
+
+def _repeats(test: str, heard: list[str]) -> bool:
+    """Whether a failure in a report looks like one that a probe `heard`. The two spell ids differently."""
+    return any(
+        test.endswith(other.rpartition("::")[2].rpartition(" > ")[2])
+        if "::" in other
+        else os.path.basename(other) in test
+        for other in heard
+    )

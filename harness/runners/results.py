@@ -15,12 +15,18 @@ class SuiteResults:
     """`outcomes` maps test ids to outcomes. `nothing_found` says that a failing exit only meant no tests.
 
     `missing` holds the chosen tests that gave no result, which `outcomes` counts as failed.
+    `former_ids` has the id that the first release gave a test, where that was another.
+    `unprobed_failures` has an id for each failure that only JUnit XML tells of.
+    `broke_off` says that such a report has an error outside any test.
     """
 
     def __init__(self, outcomes: dict[str, str] | None = None, nothing_found: bool = False) -> None:
         self.outcomes = {} if outcomes is None else outcomes
         self.nothing_found = nothing_found
         self.missing: frozenset[str] = frozenset()
+        self.former_ids: dict[str, str] = {}
+        self.unprobed_failures: list[str] = []
+        self.broke_off = False
 
     def __repr__(self) -> str:
         return f"SuiteResults({self.outcomes!r}, nothing_found={self.nothing_found})"
@@ -37,10 +43,27 @@ class SuiteResults:
         for test, outcome in outcomes.items():
             self.add(test, outcome)
 
+    def shorten_ids(self) -> None:
+        """Give each test its former id, where no other test has that."""
+        holders: dict[str, list[str]] = {}
+        for test in self.outcomes:
+            holders.setdefault(self.former_ids.get(test, test), []).append(test)
+        self.outcomes = {
+            former if len(tests) == 1 else test: self.outcomes[test]
+            for former, tests in holders.items()
+            for test in tests
+        }
+
     def only(self, tests: Collection[str]) -> SuiteResults:
         """The results of `tests`, with the failures to load their files or the folders around them."""
-        chosen = SuiteResults({test: self.outcomes.get(test, FAILED) for test in tests})
-        chosen.missing = frozenset(tests).difference(self.outcomes)
+        known = SuiteResults(dict(self.outcomes))
+        for test, former in self.former_ids.items():
+            if former not in self.outcomes:
+                known.add(former, self.outcomes[test])
+        chosen = SuiteResults({test: known.outcomes.get(test, FAILED) for test in tests})
+        chosen.missing = frozenset(tests).difference(known.outcomes)
+        chosen.former_ids = {test: self.former_ids[test] for test in tests if test in self.former_ids}
+        chosen.unprobed_failures, chosen.broke_off = self.unprobed_failures, self.broke_off
         files = {test.partition("::")[0] for test in tests}
         for place, outcome in self.outcomes.items():
             if outcome == FAILED and any(

@@ -32,6 +32,13 @@ class Wiring:
         self._tests = tests
 
     def collect(self, output_path: str) -> SuiteResults | None:
+        """What `read` gives, with each id as the first release spelled it unless two tests would share it."""
+        results = self.read(output_path)
+        if results is not None and self._tests is None:
+            results.shorten_ids()
+        return results
+
+    def read(self, output_path: str) -> SuiteResults | None:
         """The results of the finished run, or None if the suite gave only an exit code."""
         results = records.read(self._scratch, self._root)
         if results is not None and results.outcomes:
@@ -43,17 +50,34 @@ class Wiring:
             results = table.explain_silence(results, self._text, output_path)
         return results if results is None or self._tests is None else results.only(self._tests)
 
+    def failures_explain(self, results: SuiteResults, exit_code: int) -> bool:
+        """Whether failing tests that no probe could reach plausibly gave this exit code."""
+        if results.broke_off or not results.unprobed_failures:
+            return False
+        from harness.runners.known import junit_writers  # A passing run does not need it.
+
+        words = list(scripts.words(self._text))
+        return exit_code in junit_writers.failure_codes(words, len(results.unprobed_failures))
+
 
 def wire(
-    command: str, root: str, scratch: str, env: dict[str, str], tests: Collection[str] | None = None
+    command: str,
+    root: str,
+    scratch: str,
+    env: dict[str, str],
+    tests: Collection[str] | None = None,
+    ignored: Collection[str] = (),
 ) -> Wiring:
     """Prepare one run of `command` from `root`. Only the empty folder `scratch` is written to.
 
     With `tests`, the known runners run only the tests of those ids. A runner that holds none of them
     exits with 0, so that the next one in the command starts. Judge such a run by its results.
+
+    A known runner neither stops nor fails for a test that one of the `ignored` patterns names. The
+    results still have that test as failed.
     """
     root, scratch = os.path.realpath(root), os.path.abspath(scratch)
-    env = {**env, **records.variables(scratch, root, tests)}
+    env = {**env, **records.variables(scratch, root, tests, ignored)}
     if not scripts.may_start_a_runner(command):
         return Wiring(command, env, root, scratch, command, tests)
     # The table loads every runner's module, which a commit that starts no runner need not pay for.

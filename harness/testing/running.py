@@ -109,13 +109,14 @@ def _test(request: SuiteRequest, command: str, env: dict[str, str], scratch: str
     os.mkdir(scratch)
     # Only the test command is narrowed. A `verify` command is a feature's own check, and runs whole.
     chosen = request.tests if command == request.config.test else None
-    wiring = runners.wire(command, request.folder, scratch, env, chosen)
+    wiring = runners.wire(command, request.folder, scratch, env, chosen, request.config.ignore_tests)
     result = execute(wiring.command, request.folder, wiring.env, f"{scratch}.log", request.config.timeout)
     try:
-        report = wiring.collect(result.output) if result.ending == EXITED else None
+        report = wiring.read(result.output) if result.ending == EXITED else None
     except HarnessError as error:
         return CommandResult(BAD_REPORT, result.output, cause=error.message)
     if report is not None:
-        result.outcomes = report.outcomes
+        result.outcomes, result.former_ids = report.outcomes, report.former_ids
+        result.failures_explain_exit = wiring.failures_explain(report, result.exit_code)
         result.exit_code = 0 if report.nothing_found else result.exit_code
     return result

@@ -76,13 +76,13 @@ class Suite:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def run(self, command, tests=None):
+    def run(self, command, tests=None, ignored=()):
         """Run a wired command. Gives its report, and keeps its `code` and `output`."""
         self.runs += 1
         scratch = self.base / f"it's 作業 {self.runs}"
         scratch.mkdir()
         search = f"{self.root}/.venv/bin:{self.root}/node_modules/.bin:{self.env['PATH']}"
-        wiring = wire(command, str(self.root), str(scratch), {**self.env, "PATH": search}, tests)
+        wiring = wire(command, str(self.root), str(scratch), {**self.env, "PATH": search}, tests, ignored)
         log = self.base / "output.log"
         with log.open("wb") as file:
             self.code = subprocess.run(

@@ -6,6 +6,7 @@ import pytest
 
 import harness
 from harness.errors import HarnessError
+from harness.runners import junit
 
 COPY = 'cp -R report "$HARNESS_REPORT"'
 ONE = '<testsuite name="s"><testcase classname="C" name="größe"/></testsuite>'
@@ -108,3 +109,35 @@ print(wire("node --test", sys.argv[1], sys.argv[1], {}).collect(sys.argv[1] + "/
 assert tracemalloc.get_traced_memory()[1] < 20_000_000
 """
     assert bare_python(code, str(tmp_path)) == "{}\n"
+
+
+@pytest.mark.parametrize(
+    ("file", "classname", "name", "id"),
+    [
+        ("t.js", "login", "works", "t.js::login > works"),
+        ("test/cart.js", "cart", "works", "test/cart.js::cart > works"),
+        ("tests/test_a.py", "tests.test_a.TestB", "test_c", "tests/test_a.py::TestB::test_c"),
+        ("tests/base.py", "tests.test_a.TestB", "test_c", "tests/base.py::tests.test_a.TestB::test_c"),
+        ("tests/test_a.py", "tests.test_a", "test_c", None),
+        ("tests/test_a.py", "test_a", "test_c", None),
+        ("src/test/java/org/ATest.java", "org.ATest", "adds", None),
+        ("./spec/a_spec.rb", "spec.a_spec", "adds", None),
+        ("test/a.test.js", "test/a.test.js", "works", None),
+        ("test/a.test.js", "test.a.test", "works", None),
+        ("t.js", "login works", "login works", None),
+        ("t.js", "login", "login works", None),
+        ("t.js", "", "works", None),
+    ],
+)
+def test_a_classname_is_in_the_id_only_where_it_adds_something(suite, file, classname, name, id):
+    case = f'<testcase file="{file}" classname="{classname}" name="{name}"/>'
+    suite.write({"report": f"<testsuite>{case}</testsuite>"})
+    former = f"{file.removeprefix('./')}::{name}"
+    assert junit.read(str(suite.root / "report"), str(suite.root)).outcomes == {id or former: "passed"}
+    assert suite.outcomes(COPY) == suite.run(COPY, tests=[former]).outcomes == {former: "passed"}
+
+
+def test_namesakes_have_a_result_each(suite):
+    case = '<testcase file="t.js" classname="{}" name="works">{}</testcase>'
+    suite.write({"report": f"<testsuite>{case.format('a', '')}{case.format('b', '<failure/>')}</testsuite>"})
+    assert suite.outcomes(COPY) == {"t.js::a > works": "passed", "t.js::b > works": "failed"}
