@@ -60,7 +60,7 @@ class Ended(Value):
 class Piped:
     """A running program whose three streams are pipes to us."""
 
-    def __init__(self, argv: list[str], env: dict[str, str]) -> None:
+    def __init__(self, argv: list[str], env: dict[str, str], own_group: bool = False) -> None:
         their_input, self.stdin = os.pipe()
         self.stdout, their_output = os.pipe()
         self.stderr, their_errors = os.pipe()
@@ -68,7 +68,7 @@ class Piped:
         self.pid = 0
         theirs = (their_input, their_output, their_errors)
         try:
-            self.pid = spawn(argv, env, theirs)
+            self.pid = spawn(argv, env, theirs, 0 if own_group else None)
         except BaseException:
             self.close()
             raise

@@ -86,6 +86,9 @@ def test_a_repository_of_the_release_goes_on_after_an_upgrade(folder, installed)
             or {key: new[key] for key in old if not keys(new[key]) - keys(old[key])}.items() <= old.items()
         )
     assert project.warnings() == []
+    shown = project.json("show", "F001")["feature"]
+    assert (shown["proof"], shown["challenge"]) == ("proven", None)
+    assert "F001  proven       Add (unchallenged)" in project.harness("list").text
     project.harness("undo")
     assert project.read("draft.txt") == "unfinished\n"
     project.commit("Work that names no feature, as one is started")
@@ -115,4 +118,4 @@ def test_a_program_that_drives_the_loop_as_released(project, monkeypatch):
     with view.repo:
         assert (view.complete, view.counts["passing"], view.next.id) == (False, 1, "F002")
     assert said[0] == "session 1: F001 started" and "--max-sessions" in run.reason
-    assert [session.as_json()["result"] for session in run.sessions] == ["passes (proven)"]
+    assert [session.as_json()["result"] for session in run.sessions] == ["passes (claimed)"]

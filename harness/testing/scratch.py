@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,12 +14,13 @@ from harness.git.calls import Git
 from harness.git.objects import SUBMODULE
 from harness.git.repo import LOCATION_VARIABLES, Repo
 from harness.model.text import matches
+from harness.process import Piped
 from harness.testing import environment
 
 INCLUDE = ".worktreeinclude"
 _REDIRECT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "redirect")
 # It outlives a kill of ours, and then lets the tests' own processes end before it removes their folder.
-_REMOVER = 'read _ || sleep 1; chmod -R u+rwX "$0"; rm -rf "$0"'
+_REMOVER = 'exec 2>/dev/null; read _ || sleep 1; chmod -R u+rwX "$0"; rm -rf "$0"'
 _ENVIRONMENTS = (".venv", "venv")
 _PACKAGES = "node_modules"
 _PACKAGE_CACHES = (".cache", ".vite", ".vite-temp", ".vitest")
@@ -82,18 +82,11 @@ def _copy(source: str, target: str) -> None:
 def checkout(repo: Repo, head: str) -> Iterator[Scratch]:
     """`head` is the commit that Git commands see there. The folder goes even if we are killed."""
     home = os.path.realpath(tempfile.mkdtemp(prefix="harness-scratch-"))
-    quiet = subprocess.DEVNULL
-    remover = subprocess.Popen(
-        ["/bin/sh", "-c", _REMOVER, home],
-        stdin=subprocess.PIPE,
-        stdout=quiet,
-        stderr=quiet,
-        start_new_session=True,
-    )
+    remover = Piped(["/bin/sh", "-c", _REMOVER, home], {"PATH": os.defpath}, own_group=True)
     try:
         yield Scratch(repo, home, head)
     finally:
-        remover.communicate(b"\n")
+        remover.finish(b"\n")
 
 
 class Scratch:

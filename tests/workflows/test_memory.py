@@ -32,6 +32,7 @@ def test_status_json_has_the_contract_s_keys_and_changes_nothing(project):
         "claimed": 0,
         "blocked": 0,
         "dropped": 0,
+        "challenged": 1,
     }
     assert (status["next"]["id"], status["next"]["description"]) == ("F002", "Subtract numbers")
 
