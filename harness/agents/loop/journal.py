@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from harness import files
 from harness.git.repo import Repo
 
-_SLACK_SECONDS = 3
+_SLACK_SECONDS, _SLACK_SECONDS_FOR_HEAD = 3, 1
 
 
 @dataclass
@@ -47,6 +47,15 @@ def touched_since(repo: Repo, dirty: list[str]) -> bool:
     head = repo.head()
     times = [os.lstat(repo.path(path)).st_mtime for path in dirty if os.path.lexists(repo.path(path))]
     return max([*times, repo.objects.commit(head).time if head else 0]) > ended
+
+
+def switched_since(repo: Repo, entry: Journal) -> bool:
+    """Whether someone has checked out another branch since the session ended. Its agent may have, before."""
+    if repo.branch() == entry.branch:
+        return False
+    ended = os.path.getmtime(repo.state("session")) + _SLACK_SECONDS_FOR_HEAD
+    places = (os.path.join(repo.git_dir, name) for name in ("HEAD", "reftable/tables.list"))
+    return any(os.path.exists(place) and os.path.getmtime(place) > ended for place in places)
 
 
 def expect_files(repo: Repo) -> None:

@@ -175,8 +175,9 @@ def resume(run: Run, repo: Repo, private: bool = False) -> None:
     entry = journal.read(repo)
     if entry is None or entry.feature is None:
         return
-    same_branch = repo.branch() == entry.branch
-    if private or (same_branch and not journal.touched_since(repo, Overview(repo).dirty)):
+    if private or not (
+        journal.switched_since(repo, entry) or journal.touched_since(repo, Overview(repo).dirty)
+    ):
         found = aftermath.settle(repo, entry, "the run was interrupted", cut_short=True)
         commit_notes(repo)
         if found.saved:

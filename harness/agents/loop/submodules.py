@@ -99,7 +99,7 @@ def follow(repo: Repo, paths: list[str]) -> None:
 
 def put_back(repo: Repo, paths: list[str], shelf: Shelf) -> dict[str, str]:
     """Return these submodules to their recorded commits. Gives the ref, in each, that has what was there."""
-    saved = {}
+    saved: dict[str, str] = {}
     for path, recorded in checked_out(repo).items():
         if path not in paths:
             continue

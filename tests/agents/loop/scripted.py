@@ -61,13 +61,15 @@ def add_submodule(project):
 
 
 def findable(project):
-    """All the text in the files, on the shelf, and under the refs of the project and its submodules."""
+    """All the text in the files, on the shelf, and under the refs and stashes of the project and its submodules."""
     git_dir = project.path / ".git"
     shelved = [path for path in git_dir.glob("harness-rescue/**/*") if path.is_file()]
     found = [*project.files().values(), *(path.read_bytes() for path in shelved)]
     stores = [git_dir, *git_dir.glob("modules/*"), *git_dir.glob("harness-rescue/**/.git")]
     everything = ("--work-tree=.", "log", "--glob=refs/*", "--patch", "-m", "--format=")
     logs = [project.git(f"--git-dir={store}", *everything, code=None) for store in stores]
+    if stashes := project.git("stash", "list", "--format=%H").split():
+        logs.append(project.git(*everything, *stashes))
     return b"\n".join(found).decode(errors="replace") + "\n".join(logs)
 
 

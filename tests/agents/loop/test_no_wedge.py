@@ -10,7 +10,7 @@ from harness.agents.loop import keeper, processes, stale_locks
 from harness.agents.loop.state import Stop
 from harness.git.repo import Repo
 from harness.process import is_alive
-from tests.agents.loop.scripted import HONEST, agent, from_home
+from tests.agents.loop.scripted import HONEST, agent, from_home, rescued
 from tests.faults.striking import spread
 from tests.project import wait_for
 
@@ -82,6 +82,19 @@ def test_detached_servers_end_after_a_kill_of_the_run(project, bystander, with_k
         project.harness(*agent(project, ""), "--max-sessions", "0", code=1)
     wait_for(lambda: not any(map(is_alive, ours)))
     assert bystander.poll() is None
+
+
+@pytest.mark.parametrize("by", spread(["agent", "user"], ["agent"]))
+def test_a_killed_session_on_another_branch_is_resumed_unless_the_user_went_there(project, by):
+    script = 'git switch -qc side; echo x >work.txt; echo up >"$HOME/up"; sleep 600\n'
+    with subprocess.Popen(["harness", *agent(project, script)], cwd=project.path) as run:
+        wait_for(lambda: from_home(project, "up"))
+        run.kill()
+    if by == "user":
+        os.utime(project.path / ".git/HEAD", (2**32, 2**32))
+    project.harness(*agent(project, ""), "--max-sessions", "0", code=1)
+    assert project.git("branch", "--show-current") == ("main" if by == "agent" else "side")
+    assert project.clean() == rescued(project, "work.txt") == (by == "agent")
 
 
 def test_without_proc_a_session_s_processes_are_found_through_ps(project, bystander, monkeypatch):
