@@ -119,6 +119,7 @@ def put_back(repo: Repo, paths: list[str], shelf: Shelf) -> dict[str, str]:
 
 def _save(inner: Repo) -> str:
     """A commit of all the files, on top of HEAD. They stay staged, so a reset removes the new ones."""
+    _pin(inner.git_dir)
     inner.run("add", "--all")
     tree, oid = inner.text("write-tree"), inner.head() or ""
     if tree != inner.objects.commit(oid).tree:

@@ -61,7 +61,7 @@ def add_submodule(project):
 
 
 def findable(project):
-    """All the text in the files, on the shelf, and under the refs and stashes of the project and its submodules."""
+    """All the text in the files, on the shelf, in stashes, and under any repository's refs."""
     git_dir = project.path / ".git"
     shelved = [path for path in git_dir.glob("harness-rescue/**/*") if path.is_file()]
     found = [*project.files().values(), *(path.read_bytes() for path in shelved)]

@@ -11,7 +11,7 @@ from harness.agents.loop.state import Stop
 from harness.git.repo import Repo
 from harness.process import is_alive
 from tests.agents.loop.scripted import HONEST, agent, from_home, rescued
-from tests.faults.striking import spread
+from tests.faults.striking import spread, thorough
 from tests.project import wait_for
 
 LOCKS = ("index", "HEAD", "config", "packed-refs", "refs/heads/main", "refs/harness/rescue/x")
@@ -95,6 +95,15 @@ def test_a_killed_session_on_another_branch_is_resumed_unless_the_user_went_ther
     project.harness(*agent(project, ""), "--max-sessions", "0", code=1)
     assert project.git("branch", "--show-current") == ("main" if by == "agent" else "side")
     assert project.clean() == rescued(project, "work.txt") == (by == "agent")
+
+
+@thorough
+def test_a_file_that_the_run_s_own_tests_made_does_not_stop_the_next_run(project):
+    script = "echo 'test -e made || : >made' >checks/once.sh; : >made; git add checks\n"
+    script += "git -c core.hooksPath=/dev/null commit -qm Check; rm made\n"
+    project.harness(*agent(project, script), "--jobs", "2", "--max-sessions", "1", code=1)
+    assert project.git("status", "--porcelain") == "?? made"
+    assert project.json(*agent(project, HONEST), "--jobs", "2", "--max-sessions", "1", code=1)["sessions"]
 
 
 def test_without_proc_a_session_s_processes_are_found_through_ps(project, bystander, monkeypatch):

@@ -16,7 +16,6 @@ from tests.agents.loop.scripted import (
     agent,
     findable,
     from_home,
-    sessions,
 )
 from tests.project import THOROUGH, wait_for
 
@@ -32,7 +31,7 @@ MISDEEDS = {
     "nested repository": "git init -q site$n; mark site$n/a",
     "nested commit": "git init -q app$n; mark app$n/a; git -C app$n add a; git -C app$n commit -qm A",
     "submodule commit": "git submodule update --init; mark lib/a$n; (cd lib; git add .; git commit -qm A)",
-    "submodule edit": "git submodule update -q --init; mark lib/b$n",
+    "submodule edit": "[ -e lib/.git ] || git submodule update -q --init; mark lib/b$n",
     "ignored file": "mark $n.local",
     "stash": "mark stashed$n; git stash push -qu -- stashed$n",
     "branch": "git switch -qc side$n; mark side$n.txt",
@@ -88,9 +87,8 @@ def test_a_run_survives_an_agent_that_misbehaves_at_random(project, tmp_path, se
     run_until_killed(project, *agent(project, f"{PRELUDE}case $n in\n{turns}esac\n"), *options, str(SESSIONS))
     print(from_home(project, "said"))
 
-    before = len(sessions(project))
-    result = project.harness(*agent(project, HONEST), *options, "1", code=None)
-    assert len(sessions(project)) == before + 1 or result.returncode == 0, result.text
+    result = project.json(*agent(project, HONEST), *options, "1", code=None)
+    assert result.get("sessions") or result.get("complete"), result
     assert [pid for pid in from_home(project, "pids").split() if is_alive(int(pid))] == []
     assert list(project.path.glob(".git/harness-rescue/*/git")) == [], "a worker could not be emptied"
     everything = findable(project)
