@@ -9,12 +9,17 @@ from harness.errors import ENVIRONMENT, HarnessError
 from harness.git.calls import Git
 from harness.git.commit import Commit
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 FILE, EXECUTABLE, FOLDER, SUBMODULE = "100644", "100755", "40000", "160000"
 Item = tuple[str, str]  # a tree's mode and object id for one name
 Tree = dict[str, Item]
 
 _PACK_TYPES = {"tree": 2, "blob": 3}
 _KEPT = 64
+LARGE = 256 * 1024  # from this size on, a pass over a blob costs more than a Git process
 # By default Git maps whole packs and keeps 96 MB of delta bases, which a long audit would fill.
 _FRUGAL = ("core.packedGitWindowSize=4m", "core.packedGitLimit=16m", "core.deltaBaseCacheLimit=16m")
 
@@ -45,7 +50,9 @@ class Objects:
         self._git = git
         self._batches: dict[str, _Batch] = {}
         self._unwritten: dict[str, tuple[str, bytes]] = {}
+        self._offered: dict[str, bytes] = {}
         self._trees: dict[str, Tree] = {}
+        self._rows: dict[str, list[bytes]] = {}
         self._commits: dict[str, Commit] = {}
         self._width = 0
 
@@ -61,6 +68,8 @@ class Objects:
     def _read(self, name: str) -> tuple[str, bytes] | None:
         if name in self._unwritten:
             return name, self._unwritten[name][1]
+        if name in self._offered:
+            return name, self._offered[name]
         batch = self._batch("--batch")
         header = batch.ask(name)
         if header is None:
@@ -79,6 +88,13 @@ class Objects:
         if found is None:
             raise HarnessError("git-failed", f"object {oid} is missing", "run `git fsck`", ENVIRONMENT)
         return found[1]
+
+    def offer(self, data: bytes, oid: str | None) -> bool:
+        """Whether these bytes are that large blob. If so they stand in for it, which saves inflating it."""
+        if oid and len(data) >= LARGE and self.hash("blob", data) == oid:
+            self._offered = {oid: data}
+            return True
+        return False
 
     def size(self, oid: str) -> int:
         header = self._batch("--batch-check=%(objectsize)").ask(oid)
@@ -104,8 +120,23 @@ class Objects:
         if oid not in self._trees:
             if len(self._trees) > _KEPT:
                 self._trees.clear()
-            self._trees[oid] = parse_tree(self.blob(oid), len(oid) // 2)
+            self._trees[oid] = parse_rows(self.rows(oid))
         return self._trees[oid]
+
+    def rows(self, oid: str | None) -> list[bytes]:
+        """A tree's entries as Git stores them. Two wide trees are compared without parsing all of either."""
+        if oid is None:
+            return []
+        if oid not in self._rows:
+            if len(self._rows) > _KEPT:
+                self._rows.clear()
+            data, rows, start, step = self.blob(oid), [], 0, 1 + len(oid) // 2
+            while start < len(data):
+                end = data.index(0, start) + step
+                rows.append(data[start:end])
+                start = end
+            self._rows[oid] = rows
+        return self._rows[oid]
 
     def item(self, tree: str | None, path: str) -> Item | None:
         item = (FOLDER, tree) if tree else None
@@ -133,6 +164,11 @@ class Objects:
         return oid
 
     def flush(self) -> None:
+        for oid, (kind, data) in list(self._unwritten.items()):
+            if len(data) >= LARGE:
+                # In a pack it would be copied and hashed once more on each side of the pipe.
+                self._git.run("hash-object", "-t", kind, "-w", "--stdin", data=data)
+                del self._unwritten[oid]
         if not self._unwritten:
             return
         parts = [b"PACK\0\0\0\2", len(self._unwritten).to_bytes(4, "big")]
@@ -147,12 +183,10 @@ class Objects:
         self._unwritten.clear()
 
 
-def parse_tree(data: bytes, width: int) -> Tree:
+def parse_rows(rows: Iterable[bytes]) -> Tree:
     tree: Tree = {}
-    start, end = 0, len(data)
-    while start < end:
-        stop = data.index(0, start)
-        mode, _, name = data[start:stop].decode(errors="surrogateescape").partition(" ")
-        start = stop + 1 + width
-        tree[name] = (mode, data[stop + 1 : start].hex())
+    for row in rows:
+        label, _, oid = row.partition(b"\0")
+        mode, _, name = label.decode(errors="surrogateescape").partition(" ")
+        tree[name] = (mode, oid.hex())
     return tree

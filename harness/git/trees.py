@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from harness.git.objects import FOLDER, Item, Objects, Tree
+from harness.git.objects import FOLDER, Item, Objects, Tree, parse_rows
 
 Difference = dict[str, tuple[Item | None, Item | None]]
 
@@ -16,8 +16,9 @@ def difference(objects: Objects, old: str | None, new: str | None, prefix: str =
     found: Difference = {}
     if old == new:
         return found
-    before, after = objects.tree(old), objects.tree(new)
-    for name in sorted({name for name, _ in before.items() ^ after.items()}):
+    old_rows, new_rows = set(objects.rows(old)), set(objects.rows(new))
+    before, after = parse_rows(old_rows - new_rows), parse_rows(new_rows - old_rows)
+    for name in sorted({*before, *after}):
         was, now = before.get(name), after.get(name)
         found.update(difference(objects, folder_id(was), folder_id(now), f"{prefix}{name}/"))
         pair = (None if folder_id(was) else was, None if folder_id(now) else now)

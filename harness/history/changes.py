@@ -107,6 +107,10 @@ class Merge:
     def _stray_evidence(self, result: Snapshot) -> list[str]:
         """A union merge may keep a line that one side removed; anything else is an edit."""
         objects = result.repo.objects
+        made = evidence.difference(objects, self.ours.evidence_tree, result.evidence_tree)
+        # Building the expected tree costs as much as the evidence is large, and an audit would keep each.
+        if {owner: now for owner, (_, now) in made.items()} == self.record_changes():
+            return []
         differences = evidence.difference(objects, self.expected().evidence_tree, result.evidence_tree)
         once = (
             evidence.difference(objects, result.evidence_tree, self.base.evidence_tree) if differences else {}

@@ -10,11 +10,17 @@ The id is six random digits and six of a checksum, so that a look-alike stays fr
 from __future__ import annotations
 
 import os
+import sys
 import time
 import zlib
 
 from harness.model.text import escape, one_line, unescape, visible
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+_PIECE = 1 << 16
 MARK = b"[v1:"
 TAG_WIDTH = len("[v1:123456789abc] ")
 
@@ -110,20 +116,38 @@ def _checksummed(nonce: str, lines: list[str]) -> str:
     return f"{nonce}{zlib.crc32(chr(10).join([nonce, *lines]).encode()) & 0xFFFFFF:06x}"
 
 
-def parse(raw: bytes) -> list[Entry]:
-    """The whole entries in a log or a part of one, in order. A repeated one counts once."""
-    groups: list[tuple[str, list[str]]] = []
-    tag = ""
-    for line in raw.decode(errors="replace").removeprefix("\ufeff").split("\n"):
+def lines_of(raw: bytes) -> Iterator[str]:
+    """A piece at a time, as all the lines of a long log would take many times its size."""
+    start = 0
+    while start <= len(raw):
+        end = raw.find(b"\n", start + _PIECE)
+        end = len(raw) if end < 0 else end
+        text = raw[start:end].decode(errors="replace")
+        yield from (text if start else text.removeprefix("\ufeff")).split("\n")
+        start = end + 1
+
+
+def _groups(raw: bytes) -> Iterator[tuple[str, list[str]]]:
+    """Each id that starts an entry, with the lines that it tags."""
+    tag, lines = "", list[str]()
+    for line in lines_of(raw):
         if not line.startswith("[v1:"):
             continue
         rest = line[TAG_WIDTH:].rstrip()
         if not rest.startswith(" "):
-            tag = line[:TAG_WIDTH]
-            groups.append((line[4 : TAG_WIDTH - 2], [rest]))
+            if tag:
+                yield tag[4 : TAG_WIDTH - 2], lines
+            tag, lines = line[:TAG_WIDTH], [rest]
         elif tag and line.startswith(tag):
-            groups[-1][1].append(rest)
-    return list({id: _entry(id, lines) for id, lines in groups if _checksummed(id[:6], lines) == id}.values())
+            lines.append(rest)
+    if tag:
+        yield tag[4 : TAG_WIDTH - 2], lines
+
+
+def parse(raw: bytes) -> list[Entry]:
+    """The whole entries in a log or a part of one, in order. A repeated one counts once."""
+    whole = {id: _entry(id, lines) for id, lines in _groups(raw) if _checksummed(id[:6], lines) == id}
+    return list(whole.values())
 
 
 def _entry(id: str, lines: list[str]) -> Entry:
@@ -136,5 +160,7 @@ def _entry(id: str, lines: list[str]) -> Entry:
             body.append(line[4:])
         else:
             key, _, value = line[2:].partition(": ")
-            fields[key] = value
-    return Entry(id, when, kind, unescape(feature) if feature else None, subject[1:], "\n".join(body), fields)
+            fields[sys.intern(key)] = sys.intern(value)
+    # Kinds, features and fields repeat, and one copy of each saves a third of a long log's memory.
+    about = sys.intern(unescape(feature)) if feature else None
+    return Entry(id, when, sys.intern(kind), about, subject[1:], "\n".join(body), fields)

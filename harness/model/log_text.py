@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from harness.model.entries import MARK, TAG_WIDTH, Entry
+from harness.model.entries import MARK, TAG_WIDTH, Entry, lines_of
+
+_FIRST_WINDOW, _LAST_WINDOW = 4096, 1 << 20
+_FEW_LINES, _FEW_TAGS = 200, 8
 
 
 def terminated(log: bytes) -> bytes:
@@ -33,18 +36,44 @@ def surplus(log: bytes, other: bytes, repeats: bool = True) -> bytes:
         return b""
     if log.startswith(other := terminated(other)):
         return log[len(other) :]
+    shared = _shared_start(log, other)
+    lines = terminated(log[shared:]).split(b"\n")[:-1]
+    keys = list(map(_key, lines))
+    lacking = _lacking({key for key in keys if not repeats or key.startswith(MARK)}, other)
     stock: dict[bytes, int] = {}
-    for line in other.split(b"\n"):
-        key = _key(line)
-        stock[key] = stock.get(key, 0) + 1
+    if repeats and not all(key.startswith(MARK) for key in keys):
+        for key in map(_key, other[shared:].split(b"\n")):
+            stock[key] = stock.get(key, 0) + 1
     found = []
-    for line in terminated(log).split(b"\n")[:-1]:
-        key = _key(line)
-        if not stock.get(key):
+    for line, key in zip(lines, keys, strict=True):
+        if repeats and not key.startswith(MARK):
+            stock[key] = stock.get(key, 0) - 1
+        if key in lacking or stock.get(key, 0) < 0:
             found.append(line + b"\n")
-        elif repeats and not key.startswith(MARK):
-            stock[key] -= 1
     return b"".join(found)
+
+
+def _shared_start(one: bytes, other: bytes) -> int:
+    """The length of the whole lines that both begin with."""
+    view, low, high = memoryview(other), 0, min(len(one), len(other))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if one.startswith(view[low:middle], low) else (low, middle - 1)
+    return one.rfind(b"\n", 0, low) + 1
+
+
+def _lacking(keys: set[bytes], log: bytes) -> set[bytes]:
+    """The keys that no line of the log has. A line that is asked for is usually near the end, or new."""
+    end, window = len(log), _FIRST_WINDOW
+    while keys and end:
+        start = log.rfind(b"\n", 0, max(end - window, 0)) + 1
+        keys.difference_update(map(_key, log[start:end].split(b"\n")))
+        end, window = start, min(2 * window, _LAST_WINDOW)
+        # A search is some ten times quicker than cutting the rest into lines.
+        if len(keys) <= _FEW_LINES and len(tags := {key[:TAG_WIDTH] for key in keys}) <= _FEW_TAGS:
+            if all(log.find(tag, 0, end) < 0 for tag in tags):
+                break
+    return keys
 
 
 def first_lost(old: bytes, new: bytes, repeats: bool = True) -> str | None:
@@ -70,5 +99,5 @@ def follow(working: bytes, old: bytes, new: bytes) -> bytes:
 
 
 def free_text(log: bytes) -> str:
-    lines = log.decode(errors="replace").removeprefix("\ufeff").split("\n")
-    return "\n".join(line.rstrip() for line in lines if not line.startswith("[v1:")).strip()
+    lines = (line.rstrip() for line in lines_of(log) if not line.startswith("[v1:"))
+    return "\n".join(lines).strip()

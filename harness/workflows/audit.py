@@ -16,6 +16,7 @@ from harness.rules.findings import is_named
 from harness.store.snapshot import Snapshot
 
 _RUN_LENGTH = 256
+_KEPT_PARENTS = 4
 Row = tuple[str, list[str]]
 
 
@@ -64,14 +65,20 @@ def _runs(rows: list[Row]) -> Iterator[list[Row]]:
 
 
 def _judged(repo: Repo, rows: list[Row], list_path: str) -> Iterator[PastCommit]:
+    # A parent is judged soon after its child, and need not read its log again.
+    kept: dict[str, Snapshot] = {}
+
+    def snapshot_of(oid: str) -> Snapshot:
+        return kept.get(oid) or Snapshot.of(repo, oid, list_path)
+
     for run in _runs(rows):
-        line = [Snapshot.of(repo, oid, list_path) for oid in [*(row[0] for row in run), *run[-1][1][:1]]]
+        line = [snapshot_of(oid) for oid in [*(row[0] for row in run), *run[-1][1][:1]]]
         appended = log_runs.additions(line) if line[0].initialised else {}
         for oid, parent_ids in run:
             snapshot = line.pop(0)
-            parents = (
-                line[:1] if len(parent_ids) == 1 else [Snapshot.of(repo, id, list_path) for id in parent_ids]
-            )
+            parents = line[: len(parent_ids[:1])] + [snapshot_of(id) for id in parent_ids[1:]]
+            kept.pop(oid, None)
+            kept = dict([*kept.items(), *((parent.oid, parent) for parent in parents)][-_KEPT_PARENTS:])
             yield PastCommit(snapshot, parents, appended.get(oid), assertions=True)
 
 
