@@ -13,6 +13,7 @@ from harness.model import entries, log_text, message, paths, record
 from harness.model.entries import Entry
 from harness.model.message import Message
 from harness.model.plan import NONE
+from harness.store import working_log
 from harness.store.snapshot import Snapshot
 
 
@@ -36,11 +37,15 @@ class Candidate:
         return self.amends and self.parents == [self.head]
 
     def prepare(self) -> None:
+        working_log.offer(self.repo, self.staged.blob_id(paths.LOG))
         self._include_interrupted()
         if self.amends:
             self._replace_head()
         elif len(self.parents) == 1 and not os.path.exists(os.path.join(self.repo.git_dir, "SQUASH_MSG")):
             self._replace_reset_commit()
+
+    def expect(self, stamped: Snapshot) -> None:
+        working_log.expect(self.repo, self.staged.log, stamped.log)
 
     def _include_interrupted(self) -> None:
         """A hook may not move HEAD, so where HEAD or the index lacks a stamp, this commit carries it."""

@@ -104,6 +104,7 @@ def _receipt(
     candidate: Candidate, tree: Snapshot, new: list[Entry], feature: str | None, green: bool, summary: str
 ) -> Receipt:
     final, own = tree.with_entries(new, candidate.staged.log), Message(candidate.receipt.message)
+    candidate.expect(final)
     inherited = [(key, value) for key, value in candidate.trailers if not own.values(key)]
     return candidate.receipt.replace(
         stamped_tree=final.tree,

@@ -15,13 +15,14 @@ from harness.errors import HarnessError
 from harness.gate import locks
 from harness.git import trees, worktree, writing
 from harness.git.calls import GitFailure
-from harness.git.objects import EXECUTABLE, Item
+from harness.git.objects import EXECUTABLE, LARGE, Item
 from harness.git.repo import Repo
 from harness.model import log_text, paths
 from harness.store import working_log
 
 SWITCHING = "reverting"  # the journal of `revert` and `undo`
 _INDEX_LOCK_TRIES = 40
+_RACY_SECONDS = 2
 
 
 class Landing:
@@ -67,15 +68,28 @@ class Landing:
             if _is_ours_alone(path) or (old and working == repo.objects.blob(old[1])):
                 files.remove(repo.path(path))
             return False
-        target = repo.objects.blob(new[1])
         source = self.adopted.get(path) or (old[1] if old else None)
-        if working is None or working == target or path.startswith(paths.EVIDENCE):
+        is_log = path == paths.LOG
+        grown = working_log.as_expected(repo, working, source, new[1]) if is_log and working else None
+        target = grown or repo.objects.blob(new[1])
+        if grown or working is None or working == target or path.startswith(paths.EVIDENCE):
             wanted = target
         else:
             wanted = followed(path, working, repo.objects.blob(source) if source else b"", target)
         if wanted != working:
             worktree.write(repo, path, wanted, 0o755 if new[0] == EXECUTABLE else None)
+            if is_log and len(wanted) >= LARGE:
+                _backdate(repo.path(path))
         return wanted == target and not os.path.islink(repo.path(path))
+
+
+def _backdate(path: str) -> None:
+    """Git distrusts a file of the same second as the index, and would hash it again in every command."""
+    earlier = time.time() - _RACY_SECONDS
+    try:
+        os.utime(path, (earlier, earlier))
+    except OSError:
+        pass
 
 
 def _is_ours_alone(path: str) -> bool:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import os
+
 from harness import files
 from harness.git import worktree
+from harness.git.objects import LARGE
 from harness.git.repo import Repo
 from harness.model import entries, log_text, paths
 from harness.model.entries import Entry
+from harness.store import cache
 
 
 def lock(repo: Repo) -> files.Lock:
@@ -28,3 +32,24 @@ def uncommitted(repo: Repo, committed: bytes) -> list[Entry]:
     """The notes that wait for a commit to carry them."""
     extra = log_text.surplus(read(repo) or b"", committed)
     return [entry for entry in entries.parse(extra) if entry.kind in entries.LOOSE]
+
+
+def offer(repo: Repo, oid: str | None) -> None:
+    """Where the working log is that blob, reading it is much quicker than having Git inflate it."""
+    if os.path.isfile(path := repo.path(paths.LOG)) and os.path.getsize(path) >= LARGE:
+        repo.objects.offer(read(repo) or b"", oid)
+
+
+def expect(repo: Repo, old: bytes, new: bytes) -> None:
+    """Keep what a stamp will add to a long log, so that post-commit need not inflate the new version."""
+    if len(old) >= LARGE and new.startswith(old):
+        cache.save(repo, "log", "expected", new[len(old) :])
+
+
+def as_expected(repo: Repo, working: bytes, old: str | None, new: str) -> bytes | None:
+    """The blob `new`, where the working log is the blob `old` and gains what was expected."""
+    objects = repo.objects
+    if objects.offer(working, old) and (more := cache.load(repo, "log", "expected")):
+        grown = working + more
+        return grown if objects.hash("blob", grown) == new else None
+    return None
