@@ -168,6 +168,9 @@ def _remarks(view: Overview) -> dict[str, str]:
 class ProgressReport:
     def __init__(self, repo: Repo) -> None:
         self.view = view = Overview(repo)
+        # These come first, so that the versions of the log that they read are freed before it is parsed.
+        self.audit = audit(repo, view.head.oid)
+        self.history = history.read(repo, view.head.oid, set(self.audit.checkpoints))
         self.name = os.path.basename(repo.root)
         self.branch = repo.ask("symbolic-ref", "--quiet", "--short", "HEAD")
         self.rows = {
@@ -188,9 +191,7 @@ class ProgressReport:
         self.next = self.rows[view.next.id] if view.next else None
         self.idle = "" if view.next else _idle(view)
         self.rules = "\n".join(briefing.rules_of(view))
-        self.audit = audit(repo, view.head.oid)
         self.findings = sorted(self.audit.findings, key=lambda finding: not finding.settled)[::-1]
-        self.history = history.read(repo, view.head.oid, set(self.audit.checkpoints))
         self.checkpoints = [point for point in reversed(self.history.points) if point.green]
         self.time = self.history.points[-1].time if self.history.points else ""
         self.free_text = view.free_text.removeprefix(resources.template(paths.LOG).strip()).strip()

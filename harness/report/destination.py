@@ -6,8 +6,11 @@ Each file ends with a checksum of its text. Only a file whose checksum still hol
 from __future__ import annotations
 
 import hashlib
+import io
+import itertools
 import os
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from harness import files
@@ -15,6 +18,8 @@ from harness.errors import HarnessError
 from harness.model.text import shell_word
 
 FILE = "report.html"
+_BATCH = 1000
+_PIECE, _WHITE_SPACE = 1 << 20, b" \t\n\r\v\f"
 _SEAL = re.compile(rb"<!-- written by harness report: ([0-9a-f]{16}) -->")
 # The pages that come and go with the plan. A copy that a person saved under another name is theirs.
 _PHASE_PAGE = re.compile(r"phase-\d+(-[\w-]+)?\.md|no-phase\.md")
@@ -26,14 +31,27 @@ class Written(NamedTuple):
     removed: list[str]
 
 
-def _checksum(data: bytes) -> bytes:
+def _checksum(*parts: bytes | memoryview) -> bytes:
     # Without white space, so that a committed report is still one after Git has changed its line endings.
-    return hashlib.sha256(b"".join(data.split())).hexdigest()[:16].encode()
+    hasher = hashlib.sha256()
+    for part in parts:
+        for start in range(0, len(part), _PIECE):
+            hasher.update(bytes(part[start : start + _PIECE]).translate(None, _WHITE_SPACE))
+    return hasher.hexdigest()[:16].encode()
 
 
-def sealed(text: str) -> bytes:
-    data = text.rstrip().encode()
-    return b"%s\n\n<!-- written by harness report: %s -->\n" % (data, _checksum(data))
+def sealed(pieces: Iterable[str]) -> bytes:
+    """The text is encoded as it comes: one emoji would make all of it four times as large as a string."""
+    page, blank = io.BytesIO(), ""
+    rest = iter(pieces)
+    while batch := list(itertools.islice(rest, _BATCH)):
+        piece = "".join(batch)
+        if text := piece.rstrip():
+            page.write(f"{blank}{text}".encode())
+            blank = ""
+        blank += piece[len(text) :]
+    page.write(b"\n\n<!-- written by harness report: %s -->\n" % _checksum(page.getvalue()))
+    return page.getvalue()
 
 
 def _objection(path: str) -> str | None:
@@ -47,7 +65,7 @@ def _objection(path: str) -> str | None:
     if not seals:
         return "is not an earlier report" if data else None
     seal = seals[-1]  # the log's free text may quote another
-    intact = seal[1] == _checksum(data[: seal.start()] + data[seal.end() :])
+    intact = seal[1] == _checksum(memoryview(data)[: seal.start()], data[seal.end() :])
     return None if intact else "is a report that has been edited since"
 
 
@@ -56,7 +74,7 @@ def _refusal(path: str, objection: str) -> HarnessError:
     return HarnessError("output-exists", f"{path} {objection}, so nothing was written", fix)
 
 
-def write_file(path: str, text: str) -> Written:
+def write_file(path: str, text: Iterable[str]) -> Written:
     if os.path.isdir(path) or path.endswith("/"):
         path = os.path.join(path, FILE)
     path = _absolute(path)
@@ -66,7 +84,7 @@ def write_file(path: str, text: str) -> Written:
     return Written(path, [path], [])
 
 
-def write_folder(folder: str, pages: dict[str, str]) -> Written:
+def write_folder(folder: str, pages: dict[str, Iterable[str]]) -> Written:
     folder = _absolute(folder)
     if os.path.lexists(folder) and not os.path.isdir(folder):
         raise _refusal(folder, "is not a folder")

@@ -6,6 +6,7 @@ import base64
 import hashlib
 import os
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -54,11 +55,11 @@ def _charts(report: ProgressReport) -> dict[str, chart.Chart]:
     return dict(charts if points[-1].seconds - points[0].seconds >= _HOUR else charts[::-1])
 
 
-def render(report: ProgressReport) -> str:
+def render(report: ProgressReport) -> Iterator[str]:
     environment = templating.environment("html", visible)
     environment.globals.update(report=report, view=report.view, marks=MARKS)
     charts = _charts(report)
-    return environment.get_template("report.html").render(
+    return environment.get_template("report.html").generate(
         style=_asset("report.css"),
         script=_asset("report.js"),
         charts=charts,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from markupsafe import Markup
 
@@ -14,6 +15,7 @@ from harness.report.content import Group, ProgressReport, about
 # What means something to CommonMark or to GitHub's additions. An underscore inside a word does not.
 _SPECIAL = re.compile(r"(?i)[\\`*\[\]<>&|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
+_BATCH = 500
 
 
 def _as_text(text: str) -> str:
@@ -45,19 +47,20 @@ def _histories(report: ProgressReport) -> dict[int, list[Entry]]:
     return histories
 
 
-def render(report: ProgressReport) -> dict[str, str]:
-    """The text of each page, by its file name."""
+def render(report: ProgressReport) -> dict[str, Iterable[str]]:
+    """The text of each page in pieces, by its file name."""
     environment = templating.environment("md", _as_text)
     environment.globals.update(report=report, view=report.view)
     environment.filters.update(
         fenced=_fenced,
         page=_page,
+        batches=lambda items: [items[at : at + _BATCH] for at in range(0, len(items) or 1, _BATCH)],
         paragraphs=lambda text: [part for part in re.split(r"\n\s*\n", text) if part.strip()],
     )
     histories = _histories(report)
 
-    def page(template: str, **values: object) -> str:
-        return environment.get_template(f"{template}.j2").render(values)
+    def page(template: str, **values: object) -> Iterable[str]:
+        return environment.get_template(f"{template}.j2").generate(values)
 
     return {
         "overview.md": page("overview.md"),

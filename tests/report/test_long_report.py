@@ -1,0 +1,23 @@
+"""A report is written in pieces, which must not show."""
+
+import hashlib
+
+from harness.model import entries
+from harness.report import destination
+
+
+def test_the_seal_is_that_of_the_whole_text():
+    pieces = ["a\x0b é", " \n"] * 1500 + ["x\ty " * 300_000] + ["\n"] * 2500
+    data = "".join(pieces).rstrip().encode()
+    checksum = hashlib.sha256(b"".join(data.split())).hexdigest()[:16].encode()
+    assert destination.sealed(pieces) == data + b"\n\n<!-- written by harness report: %s -->\n" % checksum
+
+
+def test_a_long_history_is_one_unbroken_list(adopt):
+    log = b"".join(entries.new("fact", None, f"Fact {number}").render() for number in range(1100))
+    project = adopt([{"description": "One", "passes": False}], log=log.decode())
+    project.harness("report", "--format", "md")
+    for page, section in (("log.md", "## The project as a whole\n\n"), ("overview.md", "## Facts\n\n")):
+        listed = project.read(f".git/harness/report/{page}").partition(section)[2].partition("\n\n")[0]
+        numbers = [int(line.rpartition(" ")[2]) for line in listed.split("\n") if ": Fact " in line]
+        assert numbers == list(reversed(range(1100)))
