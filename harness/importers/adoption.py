@@ -18,7 +18,9 @@ from harness.importers.documents import (
     refuse_names,
     task_lists,
 )
+from harness.importers.json_text import closed_start
 from harness.importers.plan import ImportedPlan, invalid, quote
+from harness.importers.sampling import refuse_by_start
 from harness.importers.vocabulary import fold
 from harness.store.validation import validate_features
 
@@ -33,6 +35,7 @@ def adopt_list(data: bytes, name: str) -> AdoptedList:
     text, remarks = decode_with_remarks(data, name)
     if not text.strip():
         raise invalid(name, None, "is empty", "delete it, or write [] for a list with no features", "no-plan")
+    refuse_by_start(text, name, lambda size: _count(closed_start(text, size), name))
     document = json_document(text, name)
     reason = _fault(document.data, name)
     if reason is None:
@@ -46,6 +49,11 @@ def adopt_list(data: bytes, name: str) -> AdoptedList:
     converted = json.dumps(_wrapped(document, path, plan), indent=2, ensure_ascii=False) + "\n"
     remarks.append(f"{name} was converted to harness's format, with each feature's status kept: {reason}")
     return AdoptedList(converted.encode(), remarks + plan.remarks)
+
+
+def _count(text: str, name: str) -> int:
+    document = json_document(text, name)
+    return len(read_document(document, find_list(document)).tasks)
 
 
 def _fault(data: Any, name: str) -> str | None:

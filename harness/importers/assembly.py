@@ -8,7 +8,8 @@ from typing import Any
 from harness.importers.dependencies import Citations
 from harness.importers.features import ORDER, to_feature
 from harness.importers.phases import check_order, settle_phases
-from harness.importers.plan import ImportedPlan, Source, invalid, quote, some
+from harness.importers.plan import ImportedPlan, Source, quote, some
+from harness.importers.sampling import too_many
 from harness.importers.vocabulary import state_of
 from harness.model.limits import MAX_FEATURES
 from harness.store.validation import validate_features, validate_goals
@@ -17,8 +18,7 @@ from harness.store.validation import validate_features, validate_goals
 def assemble(source: Source, name: str, id_format: str = "F{:03}") -> ImportedPlan:
     tasks = source.tasks
     if len(tasks) > MAX_FEATURES:
-        problem = f"{len(tasks):,} features are more than the limit of {MAX_FEATURES:,}"
-        raise invalid(name, None, problem, "split the plan, or make small features steps of larger ones")
+        raise too_many(name, len(tasks))
     features = [to_feature(task, name) for task in tasks]
     remarks = list(source.remarks)
     generated = _give_ids(features, id_format)

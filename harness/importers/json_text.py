@@ -15,6 +15,7 @@ _TOKEN = re.compile(
     r'(?P<string>"[^"\\\n]*(?:\\.[^"\\\n]*)*"?)|(?P<opens>[\[{])|(?P<closes>[\]}])|(?P<line>\r\n?|\n)'
     r"|(?P<number>NaN|Infinity|\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)"
 )
+_STRUCTURE = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|[\[\]{},]')
 _ESCAPE = re.compile(r"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f])|\\.")
 _MOST_DIGITS = 4300  # Python reads no longer integer
 
@@ -46,6 +47,20 @@ def _object_lines(text: str, name: str) -> list[int]:
         if problem:
             raise invalid(name, f"line {line}", *problem)
     return found
+
+
+def closed_start(text: str, size: int) -> str:
+    """The text up to a comma of its first `size` characters, with its open brackets closed."""
+    closers, cut = "", (0, "")
+    for token in _STRUCTURE.finditer(text, 0, size):
+        word = token[0]
+        if word in ("[", "{"):
+            closers = ("]" if word == "[" else "}") + closers[:MAX_DEPTH]
+        elif word in ("]", "}"):
+            closers = closers[1:]
+        elif word == ",":
+            cut = token.start(), closers
+    return text[: cut[0]] + cut[1]
 
 
 def load_json(text: str, name: str) -> object:

@@ -8,12 +8,22 @@ import re
 from harness.errors import USAGE, HarnessError
 from harness.importers.assembly import assemble
 from harness.importers.decoding import decode_with_remarks
-from harness.importers.documents import find_list, json_document, read_document, refuse_names, yaml_document
+from harness.importers.documents import (
+    Document,
+    find_list,
+    json_document,
+    read_document,
+    refuse_names,
+    yaml_document,
+)
+from harness.importers.json_text import closed_start
 from harness.importers.markdown import read_markdown
 from harness.importers.plain_text import has_markup, read_lines
 from harness.importers.plan import ImportedPlan, Source, invalid, quote
+from harness.importers.sampling import refuse_by_start, whole_lines
 from harness.importers.tables import find_header, read_csv
 from harness.model.limits import MAX_FILE_BYTES
+from harness.store.yaml_text import load_yaml
 
 FORMATS = {
     ".json": "json",
@@ -41,7 +51,9 @@ def read_plan(path: str) -> ImportedPlan:
     text = _cleaned(text)
     if not text.strip():
         raise invalid(path, None, "is empty", "write one feature a line, each starting with '- '", "no-plan")
-    kind = FORMATS.get(os.path.splitext(path)[1].lower()) or _guess_format(text, path)
+    known = FORMATS.get(os.path.splitext(path)[1].lower())
+    refuse_by_start(text, path, lambda size: _count(known, text, size, path, choice))
+    kind = known or _guess_format(text, path)
     source = _read_source(kind, text, path, choice)
     if not source.tasks:
         fix = HOW_TO_LIST.get(kind, "list them as '- [ ] text', as bullets, or under 'Step 1: text' headings")
@@ -82,6 +94,20 @@ def _guess_format(text: str, path: str) -> str:
     if re.search(r"(?m)^ *- (id|description|title|name): .*\n +\w+:", text):
         return "yaml"
     return "outline" if has_markup(text) else "lines"
+
+
+def _count(kind: str | None, text: str, size: int, name: str, choice: str | None) -> int:
+    """The tasks in the first `size` characters. YAML may be written as JSON is."""
+    kind = kind or _guess_format(text[:size], name)
+    if kind == "json" or kind == "yaml" and re.match(r"\s*(\w+:\s+)?[\[{]", text):
+        start = closed_start(text, size)
+    else:
+        start = whole_lines(text, size)
+    if kind == "yaml":
+        # Finding each value's line would parse it once more.
+        document = Document(load_yaml(start, name), name, lambda path: None)
+        return len(read_document(document, find_list(document, choice)).tasks)
+    return len(_read_source(kind, start, name, choice).tasks) if start.strip() else 0
 
 
 def _read_source(kind: str, text: str, name: str, choice: str | None) -> Source:

@@ -1,0 +1,59 @@
+"""A plan with far too many features is refused by its start. The limits are scaled down here."""
+
+import json
+
+import pytest
+
+from harness.errors import HarnessError
+from harness.importers import adopt_list, sampling
+from harness.importers.decoding import decode_with_remarks
+
+PLANS = {
+    "a.csv": ("id,description\n", 'T{0},"Do thing\n{0}"\n', ""),
+    "a.md": ("# Plan\n\n", "- [ ] Do thing {0}\n  - one step\n", ""),
+    "table.md": ("| id | title |\n|---|---|\n", "| T{0} | Do thing |\n", ""),
+    "a.txt": ("", "Do thing {0}\n", ""),
+    "a.yaml": ("features:\n", "- title: Do thing {0}\n  steps: [a, b]\n", ""),
+    "flow.yaml": ("features: [", "{{title: Do thing {0}}}, ", "{title: End}]"),
+    "a.json": ('{"tasks": [', '{{"title": "Do [it], \\"{0}", "steps": ["a", "b"]}},', '{"title": "End"}]}'),
+}
+
+
+def plan(name, rows):
+    before, row, after = PLANS[name]
+    return before + "".join(map(row.format, range(rows))) + after
+
+
+@pytest.fixture(autouse=True)
+def small_limits(monkeypatch):
+    monkeypatch.setattr(sampling, "MAX_FEATURES", 100)
+    monkeypatch.setattr(sampling, "_FIRST_SAMPLE", 256)
+
+
+@pytest.mark.parametrize("name", PLANS)
+def test_the_start_is_enough_to_refuse(refusal, name):
+    # Whoever read as far as this would complain of it.
+    text = plan(name, 1000) + '\n```\n"{ ' + "x" * 500
+    assert "features are more than the limit of 100\nfix: split the plan" in refusal(name, text)
+
+
+@pytest.mark.parametrize("name", PLANS)
+def test_a_plan_within_the_limit_is_read_whole(read, name):
+    assert len(read(name, plan(name, 99)).features) in (99, 100)
+
+
+def test_steps_are_not_counted_as_features(read):
+    features = [{"title": "One", "steps": ["Look"] * 2000}]
+    assert len(read("a.json", json.dumps(features)).features) == 1
+
+
+def test_an_adopted_list_is_refused_by_its_start():
+    with pytest.raises(HarnessError, match="more than the limit"):
+        adopt_list(plan("a.json", 1000).encode() + b"broken", "feature_list.json")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le"])
+def test_a_long_file_is_decoded_by_all_of_its_bytes(encoding):
+    text = "- Do a thing\n" * 90_000 + "- Visit the café\n"
+    found = decode_with_remarks(text.encode(encoding), "a.md")
+    assert found.text == text and bool(found.remarks) == (encoding == "utf-16-le")
