@@ -3,7 +3,10 @@
 import importlib.util
 import json
 import platform
+import random
+import string
 import subprocess
+import time
 from pathlib import Path
 
 from harness.git.repo import Repo
@@ -40,12 +43,12 @@ def harnessed(path, env, features=200, commits=0, tests=0):
     project = bare_project(path, env, features)
     project.harness("init", "--test", REPORTING if tests else "true")
     if commits:
-        _grow(project, commits, features // 2, tests)
+        import_history(project, _history(project, commits, features // 2, tests))
     return project
 
 
 def _history(project, commits, passing, tests):
-    """Each commit's files and message."""
+    """A straight line of commits."""
     snapshot = Snapshot.of(Repo.open(str(project.path)), project.head())
     log, raw = snapshot.log, snapshot.read(LIST)
     cases = [(f"tests/test_{number // 20}.py", f"test_case_{number}") for number in range(tests)]
@@ -68,29 +71,55 @@ def _history(project, commits, passing, tests):
         yield (
             {**files, LOG: log},
             f"Work on {id}, part {number}\n\nFeature: {id}\nHarness-Green: {snapshot.seal}\n",
+            [number],
         )
 
 
-def _grow(project, commits, passing, tests):
+def import_history(project, commits, repack=False):
+    """Each commit is its files, its message and its parents' numbers. HEAD is 0, and the first new one 1."""
     importer = subprocess.Popen(
-        ["git", "fast-import", "--quiet"], cwd=project.path, env=project.env, stdin=subprocess.PIPE
+        ["git", "-c", "pack.compression=1", "fast-import", "--quiet"],
+        cwd=project.path,
+        env=project.env,
+        stdin=subprocess.PIPE,
     )
-    write, start = importer.stdin.write, b"from %s\n" % project.head().encode()
-    for number, (files, message) in enumerate(_history(project, commits, passing, tests)):
-        write(
-            b"commit refs/heads/main\ncommitter Tester <tester@example.invalid> %d +0000\n"
-            % (1700000000 + number)
-        )
-        write(b"data %d\n%s%s" % (len(message), message.encode(), start))
+    write, start, now = importer.stdin.write, project.head().encode(), int(time.time())
+    for number, (files, message, parents) in enumerate(commits, 1):
+        write(b"commit refs/heads/main\nmark :%d\n" % number)
+        write(b"committer Tester <tester@example.invalid> %d +0000\n" % (now + number))
+        write(b"data %d\n%s" % (len(message), message.encode()))
+        for word, parent in zip((b"from", b"merge"), parents, strict=False):
+            write(b"%s %s\n" % (word, b":%d" % parent if parent else start))
         for path, data in files.items():
             write(b"M 100644 inline %s\ndata %d\n" % (path.encode(), len(data)))
             write(data)
-        start = b""
     importer.stdin.close()
     assert importer.wait() == 0
     project.git("reset", "--hard")
-    subprocess.run(["git", "gc", "--quiet"], cwd=project.path, env=project.env, check=True)
+    # `gc` alone would keep the pack as fast-import made it, with most versions of the log stored whole.
+    for command in [["repack", "-adfq", "--window=4"]] * repack + [["gc", "--quiet"]]:
+        subprocess.run(["git", *command], cwd=project.path, env=project.env, check=True)
     assert project.green()
+
+
+def with_long_log(path, env, megabytes):
+    """The small project, with the log of some 40,000 commits and notes for each 10 MB."""
+    project = harnessed(path, env)
+    rng, parts, size = random.Random(1), [], 0
+    words = ["".join(rng.choices(string.ascii_lowercase, k=rng.randint(2, 9))) for _ in range(2000)]
+    while size < megabytes * 1_000_000:
+        id, text = f"F{rng.randint(1, 200):04d}", " ".join(rng.choices(words, k=7))
+        if len(parts) % 10:
+            fields = {"result": "green", "tests": f"{len(parts) // 10} passed, 0 failed, 0 skipped"}
+            entry = entries.new("commit", id, f"{text}\n\n{' '.join(rng.choices(words, k=8))}", fields)
+        else:
+            entry = entries.new("fact", id, text)
+        parts.append(entry.render())
+        size += len(parts[-1])
+    project.append(LOG, b"".join(parts).decode())
+    project.commit_ungated("Bring the log along")
+    project.harness("verify")
+    return project
 
 
 STAGES = ("pre-commit", "commit-msg", "post-commit")

@@ -1,0 +1,127 @@
+"""What a command costs when one thing has grown very large."""
+
+import functools
+import os
+import time
+
+from tests.benchmarks import branches, projects
+from tests.benchmarks.everyday import Everyday, commit, edit
+from tests.benchmarks.figures import ratio, show
+from tests.benchmarks.measuring import medians, peak_megabytes, seconds
+from tests.project import LIST, LOG, Project
+
+_ROWS = 1_000_000
+_CAPPED = ("sh", "-c", 'ulimit -v 400000; exec "$@"', "sh")
+# What stands before the rows, one row, and what stands after them.
+_PLANS = {
+    "plan.csv": ("id,description\n", "T{0},Do thing {0}\n", ""),
+    "plan.md": ("# Plan\n\n", "- [ ] Do a thing {0}\n", ""),
+    "plan.txt": ("", "Do a small thing {0}\n", ""),
+    "plan.yaml": ("features:\n", "- title: A thing {0}\n", ""),
+    "plan.json": ("[", '{{"title":"Do {0}"}},\n', '{"title":"End"}]'),
+    LIST: ("[", '{{"id":{0},"passes":false}},', '{"passes":false}]'),
+}
+
+
+def _write_plan(project, name, rows):
+    before, row, after = _PLANS[name]
+    project.write(name, before + "".join(map(row.format, range(rows))) + after)
+
+
+def _refusal_seconds(project, *argv):
+    started = time.perf_counter()
+    text = project.run(*_CAPPED, *argv, code=1).text
+    assert "20,000" in text or "20000" in text, text
+    return time.perf_counter() - started
+
+
+def _write_tests(project, tests, word, sources):
+    """The report stands in for a runner, whose own time is not the harness's."""
+    cases = []
+    for start in range(0, tests, 20):
+        path, numbers = f"tests/test_{start}.py", range(start, start + 20)
+        cases += [f'<testcase file="{path}" name="test_{word}_{number}"/>\n' for number in numbers]
+        if sources:
+            bodies = (f"def test_{word}_{n}():\n    assert double({n}) == {2 * n}\n" for n in numbers)
+            project.write(path, "from app import double\n\n\n" + "\n\n".join(bodies))
+    project.write("report.xml", f"<testsuite>\n{''.join(cases)}</testsuite>\n")
+
+
+class Growth(Everyday):
+    @functools.cached_property
+    def long_log(self):
+        return projects.with_long_log(self.base / "long-log", self.env, 10)
+
+    def merges(self):
+        few, many = (branches.merged(self.base / f"merges-{n}", self.env, n, 1000) for n in (100, 1000))
+        times = medians(
+            3, few=lambda: seconds(few, "harness", "audit"), many=lambda: seconds(many, "harness", "audit")
+        )
+        ratio("audit of 1,000 merges / of 100", times, "many", "few", 12)
+
+    def log(self):
+        small, long = self.small, self.long_log
+        plain = long.clone(self.base / "long-log-without-hooks")
+
+        def by_git_alone():
+            edit(plain)
+            plain.append(LOG, "One more line.\n")
+            # Git hashes a file several times over if it was written in the same second as the index.
+            os.utime(plain.path / LOG, (time.time() - 5,) * 2)
+            return seconds(plain, "git", "commit", "-qam", "More work")
+
+        times = medians(15, small=lambda: commit(small), long=lambda: commit(long), git=by_git_alone)
+        ratio("commit with a 10 MB log / small commit", times, "long", "small")
+        ratio("Git alone, storing that log / small commit", times, "git", "small")
+        times["floor"] = times["small"] + times["git"]
+        ratio("commit with a 10 MB log / the sum of those two", times, "long", "floor", 1.5)
+
+    def report(self):
+        for form in ("html", "md"):
+            # The second run has an earlier report to check and replace.
+            argv = ("harness", "report", "--format", form)
+            peak = max(peak_megabytes(self.long_log, *argv) for _ in range(2))
+            show(f"report with a 10 MB log, {form}", peak, 150, "MB")
+
+    def plans(self):
+        new, managed = Project(self.base / "plans", self.env), self.make("plans-managed")
+        new.git("init")
+        for name in _PLANS:
+            argv = ("harness", "init", "--test", "true", *(() if name == LIST else ("--from", name)))
+            times = {}
+            for rows in (20_001, _ROWS):
+                _write_plan(new, name, rows)
+                times[rows] = _refusal_seconds(new, *argv)
+            ratio(f"refusing 1,000,000 rows / 20,001, {name}", times, _ROWS, 20_001, 3)
+        source = new.path / "plan.csv"
+        show(
+            "the same by plan import",
+            _refusal_seconds(managed, "harness", "plan", "import", source),
+            unit="s",
+        )
+        _write_plan(managed, LIST, _ROWS)
+        managed.git("add", LIST)
+        show(
+            "the same at the gate", _refusal_seconds(managed, "git", "commit", "-m", "F0001: plan"), unit="s"
+        )
+
+    def renames(self):
+        for label, sources in (("in a report", False), ("in Python", True)):
+            cases = {str(tests): self._renaming(tests, sources) for tests in (2000, 20000)}
+            ratio(f"renaming 20,000 tests / 2,000, {label}", medians(1, **cases), "20000", "2000", 12)
+
+    def _renaming(self, tests, sources):
+        project = projects.bare_project(self.base / f"renames-{tests}-{sources}", self.env, 200)
+        _write_tests(project, 20, "case", sources)
+        project.commit("Add a report")
+        project.harness("init", "--test", projects.REPORTING)
+        _write_tests(project, tests, "case", sources)
+        project.flip("F0001")
+        project.commit("F0001: add the tests")
+        words = iter("abcdefgh")
+
+        def rename():
+            _write_tests(project, tests, next(words), sources)
+            return seconds(project, "git", "commit", "-qam", "F0002: rename", "-m", "Test-Change: new names")
+
+        return rename
