@@ -45,7 +45,7 @@ class Candidate:
             self._replace_reset_commit()
 
     def expect(self, stamped: Snapshot) -> None:
-        working_log.expect(self.repo, self.staged.log, stamped.log)
+        working_log.expect(self.repo, self.staged.blob_id(paths.LOG), stamped.blob_id(paths.LOG))
 
     def _include_interrupted(self) -> None:
         """A hook may not move HEAD, so where HEAD or the index lacks a stamp, this commit carries it."""

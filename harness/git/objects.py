@@ -89,12 +89,10 @@ class Objects:
             raise HarnessError("git-failed", f"object {oid} is missing", "run `git fsck`", ENVIRONMENT)
         return found[1]
 
-    def offer(self, data: bytes, oid: str | None) -> bool:
-        """Whether these bytes are that large blob. If so they stand in for it, which saves inflating it."""
-        if oid and len(data) >= LARGE and self.hash("blob", data) == oid:
+    def offer(self, data: bytes, oid: str | None) -> None:
+        """If these bytes are that blob, they stand in for it, which saves inflating it."""
+        if self.hash("blob", data) == oid:
             self._offered = {oid: data}
-            return True
-        return False
 
     def size(self, oid: str) -> int:
         header = self._batch("--batch-check=%(objectsize)").ask(oid)

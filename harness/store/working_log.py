@@ -34,22 +34,28 @@ def uncommitted(repo: Repo, committed: bytes) -> list[Entry]:
     return [entry for entry in entries.parse(extra) if entry.kind in entries.LOOSE]
 
 
+def _is_long(repo: Repo) -> bool:
+    return os.path.isfile(path := repo.path(paths.LOG)) and os.path.getsize(path) >= LARGE
+
+
 def offer(repo: Repo, oid: str | None) -> None:
     """Where the working log is that blob, reading it is much quicker than having Git inflate it."""
-    if os.path.isfile(path := repo.path(paths.LOG)) and os.path.getsize(path) >= LARGE:
+    if _is_long(repo):
         repo.objects.offer(read(repo) or b"", oid)
 
 
-def expect(repo: Repo, old: bytes, new: bytes) -> None:
-    """Keep what a stamp will add to a long log, so that post-commit need not inflate the new version."""
-    if len(old) >= LARGE and new.startswith(old):
-        cache.save(repo, "log", "expected", new[len(old) :])
+def expect(repo: Repo, old: str | None, new: str | None) -> None:
+    """Keep what a stamp will add to a long log, so that post-commit need inflate neither blob."""
+    if old and new and _is_long(repo):
+        before, after = repo.objects.blob(old), repo.objects.blob(new)
+        if after.startswith(before):
+            cache.save(repo, "log", "expected", (old, new, after[len(before) :]))
 
 
 def as_expected(repo: Repo, working: bytes, old: str | None, new: str) -> bytes | None:
     """The blob `new`, where the working log is the blob `old` and gains what was expected."""
-    objects = repo.objects
-    if objects.offer(working, old) and (more := cache.load(repo, "log", "expected")):
-        grown = working + more
-        return grown if objects.hash("blob", grown) == new else None
-    return None
+    expected = cache.load(repo, "log", "expected") if len(working) >= LARGE else None
+    if not expected or expected[:2] != (old, new):
+        return None
+    grown: bytes = working + expected[2]
+    return grown if repo.objects.hash("blob", grown) == new else None

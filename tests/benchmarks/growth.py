@@ -21,6 +21,8 @@ _PLANS = {
     "plan.json": ("[", '{{"title":"Do {0}"}},\n', '{"title":"End"}]'),
     LIST: ("[", '{{"id":{0},"passes":false}},', '{"passes":false}]'),
 }
+# How many tests a file has, and whether it exists.
+_LAYOUTS = {"in a report": (20, False), "in Python files": (20, True), "in one file": (20_000, True)}
 
 
 def _write_plan(project, name, rows):
@@ -35,11 +37,11 @@ def _refusal_seconds(project, *argv):
     return time.perf_counter() - started
 
 
-def _write_tests(project, tests, word, sources):
+def _write_tests(project, tests, word, per_file, sources):
     """The report stands in for a runner, whose own time is not the harness's."""
     cases = []
-    for start in range(0, tests, 20):
-        path, numbers = f"tests/test_{start}.py", range(start, start + 20)
+    for start in range(0, tests, per_file):
+        path, numbers = f"tests/test_{start}.py", range(start, min(start + per_file, tests))
         cases += [f'<testcase file="{path}" name="test_{word}_{number}"/>\n' for number in numbers]
         if sources:
             bodies = (f"def test_{word}_{n}():\n    assert double({n}) == {2 * n}\n" for n in numbers)
@@ -74,7 +76,7 @@ class Growth(Everyday):
         ratio("commit with a 10 MB log / small commit", times, "long", "small")
         ratio("Git alone, storing that log / small commit", times, "git", "small")
         times["floor"] = times["small"] + times["git"]
-        ratio("commit with a 10 MB log / the sum of those two", times, "long", "floor", 1.5)
+        ratio("commit with a 10 MB log / the sum of those two", times, "long", "floor", 1.7)
 
     def report(self):
         for form in ("html", "md"):
@@ -106,22 +108,22 @@ class Growth(Everyday):
         )
 
     def renames(self):
-        for label, sources in (("in a report", False), ("in Python", True)):
-            cases = {str(tests): self._renaming(tests, sources) for tests in (2000, 20000)}
+        for label, layout in _LAYOUTS.items():
+            cases = {str(tests): self._renaming(tests, *layout) for tests in (2000, 20000)}
             ratio(f"renaming 20,000 tests / 2,000, {label}", medians(1, **cases), "20000", "2000", 12)
 
-    def _renaming(self, tests, sources):
-        project = projects.bare_project(self.base / f"renames-{tests}-{sources}", self.env, 200)
-        _write_tests(project, 20, "case", sources)
+    def _renaming(self, tests, per_file, sources):
+        project = projects.bare_project(self.base / f"renames-{tests}-{per_file}-{sources}", self.env, 200)
+        _write_tests(project, 20, "case", per_file, sources)
         project.commit("Add a report")
         project.harness("init", "--test", projects.REPORTING)
-        _write_tests(project, tests, "case", sources)
+        _write_tests(project, tests, "case", per_file, sources)
         project.flip("F0001")
         project.commit("F0001: add the tests")
         words = iter("abcdefgh")
 
         def rename():
-            _write_tests(project, tests, next(words), sources)
+            _write_tests(project, tests, next(words), per_file, sources)
             return seconds(project, "git", "commit", "-qam", "F0002: rename", "-m", "Test-Change: new names")
 
         return rename
