@@ -11,6 +11,7 @@ from harness import resources
 from harness.git.repo import Repo
 from harness.model import paths, record
 from harness.model.entries import Entry
+from harness.model.memory import Memory
 from harness.model.plan import Feature
 from harness.model.settings import Phase
 from harness.report import history
@@ -173,6 +174,8 @@ class ProgressReport:
         self.history = history.read(repo, view.head.oid, set(self.audit.checkpoints))
         self.name = os.path.basename(repo.root)
         self.branch = repo.ask("symbolic-ref", "--quiet", "--short", "HEAD")
+        # The cached memory would hold a second copy of every note.
+        view.memory = Memory(view.entries)
         self.rows = {
             feature.id: _row(view, number, feature) for number, feature in enumerate(view.plan.features(), 1)
         }

@@ -18,7 +18,7 @@ from harness.errors import HarnessError
 from harness.model.text import shell_word
 
 FILE = "report.html"
-_BATCH = 1000
+_BATCH = 100
 _PIECE, _WHITE_SPACE = 1 << 20, b" \t\n\r\v\f"
 _SEAL = re.compile(rb"<!-- written by harness report: ([0-9a-f]{16}) -->")
 # The pages that come and go with the plan. A copy that a person saved under another name is theirs.

@@ -15,7 +15,7 @@ from harness.report.content import Group, ProgressReport, about
 # What means something to CommonMark or to GitHub's additions. An underscore inside a word does not.
 _SPECIAL = re.compile(r"(?i)[\\`*\[\]<>&|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
-_BATCH = 500
+_BATCH = 50
 
 
 def _as_text(text: str) -> str:
