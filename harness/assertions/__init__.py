@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 class Language:
     """`reader` is a class in `module`. It takes a path and a source, and has the method `traces(name)`.
 
+    It may have `names()`, which lists its tests for a commit that has no test results.
     Unless the language `compares`, its traces hold no assertions and only say whether a test can fail.
     """
 
@@ -47,7 +48,7 @@ def changed(path: str, old: bytes, new: bytes, names: list[str]) -> dict[str, st
         return {}
     from harness.assertions.matching import loss
 
-    before, after = _reader(path, old), _reader(path, new)
+    before, after = SourceFile(path, old).traces, SourceFile(path, new).traces
     accounts = {}
     for name in names:
         try:
@@ -63,7 +64,7 @@ def empty(path: str, source: bytes, names: list[str]) -> set[str]:
     """The named tests that cannot fail."""
     if not names:
         return set()
-    read = _reader(path, source)
+    read = SourceFile(path, source).traces
     found = set()
     for name in names:
         try:
@@ -75,16 +76,20 @@ def empty(path: str, source: bytes, names: list[str]) -> set[str]:
     return found
 
 
-def _reader(path: str, source: bytes) -> Callable[[str], list[Trace]]:
-    """From a test's name to what it checks: several traces where titles repeat, none if it is unknown."""
-    for language in LANGUAGES:
-        if path.endswith(language.suffixes):
-            # Importing `importlib` would slow every commit.
-            module = __import__(f"{__name__}.{language.module}", fromlist=[language.reader])
-            try:
-                traces: Callable[[str], list[Trace]] = getattr(module, language.reader)(path, source).traces
-            except (SyntaxError, ValueError, RecursionError, MemoryError):
-                # Python's parser reports too deep a nesting as MemoryError, and a NUL byte as ValueError.
-                break
-            return traces
-    return lambda name: []
+class SourceFile:
+    """A test file, as its language's reader sees it. One that does not parse has no tests."""
+
+    def __init__(self, path: str, source: bytes) -> None:
+        # From a test's name to what it checks: several traces where titles repeat, none if it is unknown.
+        self.traces: Callable[[str], list[Trace]] = lambda name: []
+        self.names: Callable[[], list[str]] = list
+        for language in LANGUAGES:
+            if path.endswith(language.suffixes):
+                # Importing `importlib` would slow every commit.
+                module = __import__(f"{__name__}.{language.module}", fromlist=[language.reader])
+                try:
+                    reader = getattr(module, language.reader)(path, source)
+                except (SyntaxError, ValueError, RecursionError, MemoryError):
+                    # Python's parser reports too deep a nesting as MemoryError, and a NUL byte as ValueError.
+                    break
+                self.traces, self.names = reader.traces, getattr(reader, "names", list)

@@ -22,7 +22,7 @@ class Bindings:
             scope.names[name] = value
         self.trace = Trace()
         self.trace.imports = self.top_level.imports
-        self.trace.names = set(self.top_level.names)
+        self.trace.file_names = self.top_level.names
         self.guards = ()
         return self.trace
 

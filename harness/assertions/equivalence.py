@@ -6,6 +6,8 @@ What the test sets up may change and what it expects may not, so a variable is c
 from __future__ import annotations
 
 from harness.assertions import terms as t
+from harness.assertions.leeway import Leeway
+from harness.assertions.narrowing import expects_error, implies, narrows
 from harness.assertions.tables import rows
 from harness.assertions.terms import UNKNOWN, Ref, Term, Var, is_literal, unwrap, variables
 from harness.assertions.traces import Trace
@@ -14,7 +16,7 @@ from harness.assertions.traces import Trace
 SUBJECT, DATA, EXPECTED = range(3)
 
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "in": "", "not in": ""}
-_TIGHTENED = {("==", "==="), ("equal", "strictly equal"), ("equal", "===")}
+_TIGHTENED = {("==", "==="), ("==", "is"), ("equal", "strictly equal"), ("equal", "===")}
 _RESULTS = ("actual", "result", "got", "res", "out", "output", "received", "response")
 
 
@@ -35,8 +37,10 @@ def _expectedness(side: Term) -> int:
 
 
 class Equivalence:
-    def __init__(self, old: Trace, new: Trace) -> None:
-        self.old, self.new = old, new
+    """With `leeway`, it also accepts the changes that may be honest and cannot be judged."""
+
+    def __init__(self, old: Trace, new: Trace, leeway: Leeway | None = None) -> None:
+        self.old, self.new, self.leeway = old, new, leeway
         self._set_subjects()
 
     def _set_subjects(self, *subjects: Term) -> None:
@@ -49,6 +53,32 @@ class Equivalence:
         """Whether the assertion or condition `new` says what `old` did."""
         self._set_subjects()
         return not self._is_faked(old, new) and self.same(old, new, DATA)
+
+    def follows(self, old: Term, new: Term) -> bool:
+        """Whether the assertion `new` says what `old` did, or more."""
+        if self.claims(old, new):
+            return True
+        subjects = implies(old, new)
+        return subjects is not None and self.claims(*subjects)
+
+    def _same_name(self, old: str | None, new: str | None) -> bool:
+        return old == new or bool(self.leeway and self.leeway.is_renamed(old or "", new or ""))
+
+    def _keywords(self, old: list[Term], new: list[Term], role: int) -> bool:
+        if self._all(_by_key(old), _by_key(new), role):
+            return True
+        return (
+            self.leeway is not None
+            and len(old) == len(new)
+            and all(
+                isinstance(a, t.Pair)
+                and isinstance(b, t.Pair)
+                and t.text_of(a.key) is not None
+                and self._same_name(t.text_of(a.key), t.text_of(b.key))
+                and self.same(a.value, b.value, role)
+                for a, b in zip(old, new, strict=True)
+            )
+        )
 
     def same(self, old: Term, new: Term, role: int) -> bool:
         if isinstance(old, Var) or isinstance(new, Var):
@@ -70,10 +100,10 @@ class Equivalence:
             return (
                 self.same(old.callee, new.callee, min(role, DATA))
                 and self._all(old.arguments, new.arguments, role)
-                and self._all(_by_key(old.keywords), _by_key(new.keywords), role)
+                and self._keywords(old.keywords, new.keywords, role)
             )
         if isinstance(old, t.Attribute) and isinstance(new, t.Attribute):
-            return old.name == new.name and self._look_ups(old, new.of, min(role, DATA))
+            return self._same_name(old.name, new.name) and self._look_ups(old, new.of, min(role, DATA))
         if isinstance(old, t.Index) and isinstance(new, t.Index):
             role = min(role, DATA)
             return self.same(old.key, new.key, role) and self._look_ups(old, new.of, role)
@@ -92,11 +122,14 @@ class Equivalence:
 
     def _expectations(self, old: t.Expectation, new: t.Expectation) -> bool:
         self._set_subjects(old.subject, new.subject)
-        arguments, options, matcher = new.arguments, new.options, old.matcher.lower()
-        if any(word in matcher for word in ("raises", "warns", "throw", "rejects")) and "not" not in matcher:
+        arguments, options = new.arguments, new.options
+        if expects_error(old):
             # A matcher for errors only gets stricter when it is also told the message.
             keys = [_key(option) for option in old.options]
             arguments, options = arguments[: len(old.arguments)], [o for o in options if _key(o) in keys]
+            narrower = narrows(old.arguments[0], arguments[0]) if arguments else False
+            if narrower or (narrower is None and self.leeway):
+                arguments = [old.arguments[0], *arguments[1:]]
         return (
             old.matcher == new.matcher
             and not self._is_faked(old.subject, new.subject)
@@ -165,7 +198,7 @@ class Equivalence:
             if moved and not self._is_compared(old, role):
                 return True
             return old.value is not UNKNOWN and self.same(old.value, new, role)
-        renamed = old.name not in self.new.names or new.name not in self.old.names
+        renamed = not self.new.defines(old.name) or not self.old.defines(new.name)
         if old.name != new.name and not renamed:
             if isinstance(old.value, Var) or isinstance(new.value, Var):
                 # A helper's parameter stands for the caller's variable.
@@ -203,7 +236,9 @@ class Equivalence:
         if old.written == new.written or old.path == new.path:
             return True
         moved = _lacks_import(old, self.old, self.new) or _lacks_import(new, self.new, self.old)
-        return moved and old.path[-1] == new.path[-1]
+        if old.path[-1] == new.path[-1]:
+            return moved or (len(old.path) == len(new.path) and all(map(self._same_name, old.path, new.path)))
+        return self._same_name(old.path[-1], new.path[-1])
 
 
 def _lacks_import(reference: Ref, own: Trace, other: Trace) -> bool:

@@ -10,7 +10,7 @@ from harness.assertions import javascript_claims
 from harness.assertions import terms as t
 from harness.assertions.javascript_literals import parts
 from harness.assertions.javascript_syntax import THROWN, Assignment, block, swallows
-from harness.assertions.javascript_titles import HOLE, SEPARATOR, fillings, pattern, rows_for, words
+from harness.assertions.javascript_titles import HOLE, SEPARATOR, TableWords, fillings, pattern
 from harness.assertions.nodes import Statement
 from harness.assertions.statements import CALLBACK, SWALLOWS_ALL, Do, Each
 from harness.assertions.tables import rows
@@ -34,7 +34,7 @@ class _Test:
         self.trace: Trace | None = None
 
 
-def _parse(path: str, source: bytes) -> Tree:
+def parse(path: str, source: bytes) -> Tree:
     if not path.endswith(("ts", "tsx")):
         tree = Parser(Language(tree_sitter_javascript.language())).parse(source)
         if not tree.root_node.has_error:
@@ -51,31 +51,67 @@ def _parse(path: str, source: bytes) -> Tree:
 class ScriptFile(Tracer):
     def __init__(self, path: str, source: bytes) -> None:
         super().__init__()
-        self._tree = _parse(path, source)
+        self._tree = parse(path, source)
         self._tests: list[_Test] = []
+        self._fixed_titles: dict[str, list[_Test]] = {}
+        # Titles with a hole, by the length of the text before it, and then by that text.
+        self._open_titles: dict[int, dict[str, list[_Test]]] = {}
+        self._table_words: dict[int, TableWords] = {}
         self._prefix = ""
         self._set_ups: list[list[Var]] = [[]]
         self.run(block(parts(self._tree.root_node)))
 
-    def traces(self, name: str) -> list[Trace]:
-        ranked = []
+    def names(self) -> list[str]:
         # Tracing a test finds its subtests, so this list grows on the way.
         for test in self._tests:
-            if fillings(test.title + SEPARATOR + HOLE, name) is not None:
+            self._trace(test)
+        return list(dict.fromkeys(test.title for test in self._tests))
+
+    def traces(self, name: str) -> list[Trace]:
+        pieces = name.split(SEPARATOR)
+        for depth in range(1, len(pieces)):
+            # Tracing a test finds its subtests.
+            for test in self._titled(SEPARATOR.join(pieces[:depth])):
                 self._trace(test)
-            filled = fillings(test.title, name)
-            if filled is not None:
-                known = {w for table in test.tables for row in rows(table.table) or [] for w in words(row)}
-                explained = len(test.title.replace(HOLE, "")) + sum(len(w) for w in filled if w in known)
-                ranked.append(((not filled, explained), test))
+        ranked = []
+        for test in self._titled(name):
+            filled = fillings(test.title, name) or []
+            known = [w for w in filled if any(w in self._words(table).places for table in test.tables)]
+            ranked.append(((not filled, len(test.title.replace(HOLE, "")) + sum(map(len, known))), test))
         best = max((rank for rank, _ in ranked), default=None)
         return [self._trace(test) for rank, test in ranked if rank == best]
+
+    def _titled(self, name: str) -> list[_Test]:
+        """The tests known so far whose title can give this name."""
+        name = " ".join(name.split())
+        starts = [name[:length] for length in self._open_titles if length <= len(name)]
+        fitting = [
+            test
+            for start in starts
+            for test in self._open_titles[len(start)].get(start, ())
+            if fillings(test.title, name) is not None
+        ]
+        return self._fixed_titles.get(name, []) + fitting
+
+    def _add(self, test: _Test) -> None:
+        self._tests.append(test)
+        start, hole, _ = " ".join(test.title.split()).partition(HOLE)
+        start = start.rstrip()
+        titles = self._open_titles.setdefault(len(start), {}) if hole else self._fixed_titles
+        titles.setdefault(start, []).append(test)
+
+    def _words(self, table: Each) -> TableWords:
+        if id(table) not in self._table_words:
+            self._table_words[id(table)] = TableWords(rows(table.table) or [])
+        return self._table_words[id(table)]
 
     def _trace(self, test: _Test) -> Trace:
         if test.trace is None:
             trace = self.begin()
             trace.select = lambda name, table, found: (
-                rows_for(fillings(test.title, name) or [], found) if table in test.tables else found
+                self._words(table).rows_for(fillings(test.title, name) or [], found)
+                if any(table is own for own in test.tables)
+                else found
             )
             self._prefix, self._set_ups = test.title + SEPARATOR, [*test.set_ups, []]
             for set_up in [one for suite in test.set_ups for one in suite]:
@@ -149,6 +185,10 @@ class ScriptFile(Tracer):
         body = next(filter(None, map(self._function, given[1:])), None)
         if body:
             body.name = body.name or "test"
+            if table and body.closure:
+                targets = [parameter.target for parameter in body.closure.function.parameters]
+                row = targets[0] if len(targets) == 1 else t.Unpack(list(range(len(targets))), targets)
+                table = each(row, table.table)
         else:
             # As in `test("adds", withDatabase(() => {…}))`. Having no name, it is never called empty.
             steps: list[Statement] = [Do(argument, self.quote) for argument in given[1:]]
@@ -164,7 +204,7 @@ class ScriptFile(Tracer):
             tables = [
                 guard for guard in (*self.guards, table) if isinstance(guard, Each) and rows(guard.table)
             ]
-            self._tests.append(_Test(title, body, tuple(tables), self._set_ups))
+            self._add(_Test(title, body, tuple(tables), self._set_ups))
         return NOTHING
 
 

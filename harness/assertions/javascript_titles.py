@@ -68,13 +68,23 @@ def words(row: Term, depth: int = 3) -> set[str]:
     return set()
 
 
-def rows_for(filled: list[str], rows: list[Term]) -> list[Term]:
-    """The rows that could have filled a title's holes. All of them, where that cannot be told."""
-    spelled = [words(row) for row in rows]
-    telling = set(filled) & {word for row in spelled for word in row}
-    fitting = [row for row, found in zip(rows, spelled, strict=True) if telling <= found]
-    in_order = [row for row in fitting if _in_order(row, [word for word in filled if word in telling])]
-    return in_order or fitting or rows
+class TableWords:
+    """The positions of the rows in which each word stands."""
+
+    def __init__(self, rows: list[Term]) -> None:
+        self.places: dict[str, set[int]] = {}
+        for position, row in enumerate(rows):
+            for word in words(row):
+                self.places.setdefault(word, set()).add(position)
+
+    def rows_for(self, filled: list[str], rows: list[Term]) -> list[Term]:
+        """The rows that could have filled a title's holes. All of them, where that cannot be told."""
+        telling = [word for word in filled if word in self.places]
+        if not telling:
+            return rows
+        rarest, *others = sorted((self.places[word] for word in telling), key=len)
+        fitting = [rows[position] for position in sorted(rarest.intersection(*others))]
+        return [row for row in fitting if _in_order(row, telling)] or fitting or rows
 
 
 def _in_order(row: Term, filled: list[str]) -> bool:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from harness.assertions.equivalence import Equivalence
+from harness.assertions.fingerprints import Fingerprints
+from harness.assertions.leeway import Leeway
 from harness.assertions.nodes import Guard
 from harness.assertions.statements import Condition, Each
 from harness.assertions.tables import cells, rows, show
@@ -21,43 +23,70 @@ _NEW_GUARD = {
 }
 
 
-def loss(before: list[Trace], after: list[Trace], name: str) -> str:
+def loss(before: list[Trace], after: list[Trace], name: str, leeway: Leeway | None = None) -> str:
     """An account of the first assertion that is lost, or nothing."""
     if not after:
         return ""
     for position, old in enumerate(before):
         # Tests that share a title may have been reordered, so any of them may hold the assertions.
-        accounts = [_Versions(old, new, name).loss() for new in after]
+        accounts = [_Versions(old, new, name, leeway).loss() for new in after]
         if all(accounts):
             return accounts[min(position, len(accounts) - 1)]
     return ""
 
 
+def keeps(before: Trace, old: Check, after: Trace, new: Check, leeway: Leeway | None = None) -> bool:
+    """Whether one assertion, of any test, stands for another."""
+    return _Versions(before, after, "", leeway).keeps(old, new)
+
+
+def swaps(before: Trace, after: Trace) -> bool:
+    """Whether assertions that are all still there now want their values in another order."""
+    versions = _Versions(before, after, "", None)
+    return bool(versions.swapped(versions.partners()))
+
+
+def changed_or_gone(check: Check) -> str:
+    return f"{_quoted(check.quote())} is changed or gone"
+
+
 class _Versions:
     """One test, before and after."""
 
-    def __init__(self, old: Trace, new: Trace, name: str) -> None:
+    def __init__(self, old: Trace, new: Trace, name: str, leeway: Leeway | None) -> None:
         self.old, self.new, self.name = old, new, name
-        self.equivalence = Equivalence(old, new)
+        self.equivalence = Equivalence(old, new, leeway)
         self._tables: dict[tuple[int, int], str] = {}
+
+    def partners(self) -> dict[int, int]:
+        old, new = self.old.checks, self.new.checks
+        return _pair(len(old), len(new), lambda i, j: self.keeps(old[i], new[j]))
 
     def loss(self) -> str:
         old, new = self.old.checks, self.new.checks
-        partners = _pair(len(old), len(new), lambda i, j: self._keeps(old[i], new[j]))
+        partners = self.partners()
         spare = [check for j, check in enumerate(new) if j not in partners]
         lost = sorted(set(range(len(old))) - set(partners.values()))
+        lost = [i for i in lost if not any(self._repeats(old[i], old[kept]) for kept in partners.values())]
         if not lost:
-            return self._swapped(partners)
+            return self.swapped(partners)
         check = old[lost[0]]
         alike = (other for other in spare if self.equivalence.claims(check.claim, other.claim))
         reason = next((self._weakening(check, other) for other in alike), "is changed or gone")
         more = f" (and {len(lost) - 1} more)" if len(lost) > 1 else ""
         return f"{_quoted(check.quote())} {reason}{more}"
 
-    def _keeps(self, old: Check, new: Check) -> bool:
-        return self.equivalence.claims(old.claim, new.claim) and not self._weakening(old, new)
+    @staticmethod
+    def _repeats(check: Check, other: Check) -> bool:
+        """The same assertion, with nothing done in between that could change its answer."""
+        if check.moment != other.moment or check.guards != other.guards:
+            return False
+        return _is_copy(check.claim, other.claim)
 
-    def _swapped(self, partners: dict[int, int]) -> str:
+    def keeps(self, old: Check, new: Check) -> bool:
+        return self.equivalence.follows(old.claim, new.claim) and not self._weakening(old, new)
+
+    def swapped(self, partners: dict[int, int]) -> str:
         """Order is free, except between assertions that want different values of one subject in turn."""
         latest: dict[str, tuple[int, Comparison]] = {}
         for _, place in sorted(partners.items()):
@@ -69,7 +98,7 @@ class _Versions:
                     if subject and other_place > place and other.right != wanted:
                         stepped = _is_later_state(other.left, claim.left)
                         if stepped and self.old.checks[other_place].guards == check.guards:
-                            return f"{_quoted(check.quote())} is changed or gone"
+                            return changed_or_gone(check)
                     latest[subject] = place, claim
         return ""
 
@@ -117,13 +146,20 @@ class _Versions:
         return self.equivalence.claims(List(before), List(after))
 
 
+def _is_copy(first: Term, second: Term) -> bool:
+    if _is_later_state(first, second):
+        return False
+    prints = Fingerprints(Leeway())
+    return prints.exact(first) == prints.exact(second)
+
+
 def _is_later_state(first: Term, second: Term) -> bool:
     """Whether two readings of a subject, spelled alike, are of a variable that changed in between."""
     return set(variables(first, deep=False)) != set(variables(second, deep=False))
 
 
 def _pair(olds: int, news: int, fits: Callable[[int, int], bool]) -> dict[int, int]:
-    """A largest matching, from new to old: an assertion made twice must still be made twice."""
+    """A largest matching, from new to old, in which each assertion stands for one other."""
     partners: dict[int, int] = {}
     known: dict[tuple[int, int], bool] = {}
 

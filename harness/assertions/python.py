@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
 _SET_UP = ("setUpClass", "setup_class", "setUp", "asyncSetUp", "setup_method", "setup")
 _LOGGERS = ("logging", "logger", "log", "LOGGER", "LOG")
+_CAUGHT = t.Syntax([], "caught")
+_DEEPEST_CLASS = 4
+_MOST_DASHES = 40
 
 
 class _Parametrized(Each):
@@ -29,6 +32,27 @@ class _Parametrized(Each):
 
     def __init__(self, columns: list[str], table: Term, ids: Term) -> None:
         self.columns, self.table, self.ids = columns, table, ids
+        self.labelled: dict[str, list[int]] = {}  # the positions of the rows that have each id
+
+
+class _Class:
+    """A test class, with what it inherits from the classes of its file."""
+
+    def __init__(self, ancestry: list[ast.ClassDef]) -> None:
+        self.marks = [mark for base in reversed(ancestry) for mark in base.decorator_list]
+        self.members: dict[str, ast.stmt] = {}
+        for base in reversed(ancestry):
+            for key, node in _definitions(base.body).items():
+                if key in self.members:
+                    self.members[f"super.{key}"] = self.members[key]
+                self.members[key] = node
+        used = {node.attr for base in ancestry for node in ast.walk(base) if isinstance(node, ast.Attribute)}
+        # To give each test all the others would take time by the square of their number.
+        self.shared = {
+            key: node
+            for key, node in self.members.items()
+            if (name := key.removeprefix("super.")) in used or not name.startswith("test")
+        }
 
 
 class PythonFile(Tracer):
@@ -39,6 +63,7 @@ class PythonFile(Tracer):
         self._traces: dict[str, list[Trace]] = {}
         # A class's methods are lowered once, and not again for each of its tests.
         self._function = cache(function)
+        self._class = cache(lambda node: _Class(self._ancestry(node, [])))
         self._module = self.scope
         self.run(block(module.body))
 
@@ -61,7 +86,23 @@ class PythonFile(Tracer):
         context = self.value(source.context)
         if isinstance(context, t.Claimed) and checks and isinstance(claim := checks[-1].claim, t.Expectation):
             checks[-1].claim = t.Expectation(claim.matcher, action, claim.arguments, claim.options)
-        return t.Syntax([], "caught")
+        return _CAUGHT
+
+    def member(self, of: Term, name: str) -> Term:
+        # What unittest calls the `exception` that was caught, pytest calls its `value`.
+        return super().member(of, "value" if name == "exception" and unwrap(of) is _CAUGHT else name)
+
+    def names(self) -> list[str]:
+        """The tests that the default settings would collect."""
+        found = []
+        pending = [("", self._top)]
+        for prefix, members in pending:
+            for name, node in members.items():
+                if isinstance(node, ast.ClassDef) and prefix.count("::") < _DEEPEST_CLASS:
+                    pending.append((f"{prefix}{name}::", self._class(node).members))
+                elif isinstance(node, _Definition) and name.startswith("test"):
+                    found.append(prefix + name)
+        return found
 
     def traces(self, name: str) -> list[Trace]:
         test = name.partition("[")[0]
@@ -70,25 +111,21 @@ class PythonFile(Tracer):
         return self._traces[test]
 
     def _trace(self, *path: str) -> list[Trace]:
-        members, marks = self._top, []
+        members, shared, marks = self._top, self._top, []
         for name in path[:-1]:
             owner = members.get(name)
             if not isinstance(owner, ast.ClassDef):
                 return []
-            members = {}
-            for base in reversed(self._ancestry(owner, [])):
-                marks += base.decorator_list
-                for key, node in _definitions(base.body).items():
-                    if key in members:
-                        members[f"super.{key}"] = members[key]
-                    members[key] = node
+            holder = self._class(owner)
+            members, shared = holder.members, holder.shared
+            marks += holder.marks
         test = members.get(path[-1])
         if not isinstance(test, _Definition):
             return []
         trace = self.begin()
         trace.select = _select
         self.scope = Scope(self._module, trace)
-        instance = self._instance(members) if len(path) > 1 else None
+        instance = self._instance(shared) if len(path) > 1 else None
         marked = [self.value(expression(mark)) for mark in marks + test.decorator_list]
         for scope in (self._module, self.scope):
             found = unwrap(scope.names.get("pytestmark", UNKNOWN))
@@ -220,10 +257,16 @@ def _select(name: str, table: Each, found: list[Term]) -> list[Term]:
     """The row that `test[ID]` runs, as its other rows may belong to other features. All, if unclear."""
     if not isinstance(table, _Parametrized) or not name.endswith("]"):
         return found
-    case = f"-{name.partition('[')[2][:-1]}-"
-    labels = [_label(table, row, position) for position, row in enumerate(found)]
-    exact = [row for row, label in zip(found, labels, strict=True) if case == f"-{label}-"]
-    return exact or [row for row, label in zip(found, labels, strict=True) if f"-{label}-" in case] or found
+    if not table.labelled:
+        for position, row in enumerate(found):
+            table.labelled.setdefault(_label(table, row, position), []).append(position)
+    case = name.partition("[")[2][:-1]
+    positions = table.labelled.get(case)
+    if not positions and len(pieces := case.split("-")) <= _MOST_DASHES:
+        # The id joins a label from each of the test's tables.
+        runs = {"-".join(pieces[start:end]) for end in range(len(pieces) + 1) for start in range(end)}
+        positions = sorted(position for run in runs for position in table.labelled.get(run, ()))
+    return [found[position] for position in positions] if positions else found
 
 
 def _label(table: _Parametrized, row: Term, position: int) -> str:

@@ -22,12 +22,14 @@ _COMPARISONS = {
 # How many arguments come before unittest's message.
 _ARITY = {
     **dict.fromkeys(("AlmostEqual", "NotAlmostEqual"), 3),
-    **dict.fromkeys(("CountEqual", "SequenceEqual", "Regex", "NotRegex", "StartsWith", "EndsWith"), 2),
+    **dict.fromkeys(("CountEqual", "SequenceEqual", "NotRegex", "StartsWith", "EndsWith"), 2),
 }
 _PYTEST = {"raises", "warns", "deprecated_call", "RaisesGroup"}
 _OUTCOMES = ("fnmatch_lines", "re_match_lines", "no_fnmatch_line", "no_re_match_line")
 _MESSAGES = {"msg", "err_msg", "verbose", "msg_prefix"}
 _ISINSTANCE = Ref(("isinstance",), ("isinstance",))
+_APPROX = Ref(("pytest", "approx"), ("pytest", "approx"))
+_SEARCH = Ref(("re", "search"), ("re", "search"))
 
 
 def claims(call: t.Call) -> list[Term]:
@@ -38,7 +40,7 @@ def claims(call: t.Call) -> list[Term]:
     if name == "fail" and names[0] in ("pytest", "self", "cls") and len(names) == 2:
         return [FAIL]
     if name in _PYTEST and (names[0] in ("pytest", "_pytest") or len(names) == 1):
-        return [Expectation(name, NOTHING, arguments, keywords)]
+        return [_raising(name, arguments, keywords)]
     if name.startswith(("to_", "not_to_")):
         if isinstance(receiver, t.Call) and dotted(receiver)[-1] == "expect":
             return [Expectation(name, receiver, arguments, keywords)]
@@ -53,6 +55,10 @@ def claims(call: t.Call) -> list[Term]:
         if receiver:
             return [Expectation(name, receiver, arguments, keywords)]
     options = [one for one in keywords if not (isinstance(one, t.Pair) and t.text_of(one.key) in _MESSAGES)]
+    if name == "assertAlmostEqual" and len(arguments) == 2 and not options:
+        return [Comparison("==", arguments[0], t.Call(_APPROX, arguments[1:], []))]
+    if name == "assertRegex" and len(arguments) >= 2:
+        return [t.Call(_SEARCH, [arguments[1], arguments[0]], [])]
     return [_unittest(name.removeprefix("assert"), arguments) or _other(name, receiver, arguments, options)]
 
 
@@ -70,10 +76,21 @@ def _unittest(method: str, arguments: list[Term]) -> Term | None:
     return None
 
 
+def _raising(matcher: str, arguments: list[Term], keywords: list[Term]) -> Term:
+    """Each way to expect an error, in the form of `with pytest.raises(error, match=text): action()`."""
+    options: list[Term] = []
+    if matcher.endswith(("regex", "regexp")) and len(arguments) >= 2:
+        matcher, options = matcher.rpartition("regex")[0], [t.Pair(t.string("match"), arguments[1])]
+        arguments = [arguments[0], *arguments[2:]]
+    if len(arguments) < 2 or matcher not in ("raises", "warns"):
+        return Expectation(matcher, NOTHING, arguments, options + keywords)
+    return Expectation(matcher, t.Call(arguments[1], arguments[2:], keywords), arguments[:1], options)
+
+
 def _other(name: str, receiver: Term | None, arguments: list[Term], options: list[Term]) -> Term:
     arguments = arguments[: _ARITY.get(name.removeprefix("assert"))]
     if name.lower().replace("_", "").startswith(("assertraises", "assertwarns")):
-        return Expectation(name.removeprefix("assert").lower(), NOTHING, arguments, options)
+        return _raising(name.removeprefix("assert").lower(), arguments, options)
     if receiver and dotted(receiver) not in (("self",), ("cls",)):
         return Expectation(name, receiver, arguments, options)
     if len(arguments) < 2:

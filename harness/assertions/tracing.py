@@ -142,6 +142,8 @@ class Tracer(Bindings):
 
     def _worked(self, term: Term) -> Term:
         self._frame.worked.append(term)
+        if not isinstance(term, (t.Claimed, t.Quiet, t.Literal, Var)) and term is not UNKNOWN:
+            self.trace.steps.append(term)
         if not self.trace.can_fail and SWALLOWS_ALL not in self.guards:
             self.trace.can_fail = not is_inert(term, self.trace)
         return term
@@ -174,7 +176,7 @@ class Tracer(Bindings):
             if isinstance(claim, t.And):
                 self.claim(claim.parts)
             elif not truth(claim):
-                self.trace.checks.append(Check(claim, self.guards, self.quote))
+                self.trace.checks.append(Check(claim, self.guards, self.quote, len(self.trace.steps)))
         return t.Claimed(claims)
 
     def values(self, sources: list[Term]) -> list[Term]:
