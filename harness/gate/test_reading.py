@@ -7,7 +7,7 @@ from harness.history.since_checkpoint import SinceCheckpoint
 from harness.model import message, record
 from harness.model.suite_run import file_of
 from harness.rules.commit import DescribedCommit
-from harness.rules.evidence import first_passes, named_by
+from harness.rules.evidence import drifted, first_passes, followed, named_by
 from harness.rules.test_facts import TestFacts
 from harness.store.snapshot import Snapshot
 
@@ -24,8 +24,19 @@ def read_sources(
         [Snapshot.of(repo, oid) for oid in since.baselines],
         Snapshot.of(repo, since.trusted),
     )
-    commit.weakening = weakening.of_staged(snapshot, parents, trusted, checkpoint, flipping)
-    fresh = first_passes(facts.record, outcomes, commit.config)
+    commit.weakening = weakening.of_staged(
+        snapshot, parents, trusted, checkpoint, flipping, facts.suite.outcomes
+    )
+    known = facts.record | followed(facts.record, commit.weakening.heirs)
+    fresh = first_passes(known, outcomes, commit.config)
+    if parents:
+        files = set(map(file_of, fresh)) - commit.weakening.edited
+        same = {
+            path for path in files if (blob := snapshot.blob_id(path)) and blob == parents[0].blob_id(path)
+        }
+        facts.drifted = drifted(known, outcomes, [test for test in fresh if file_of(test) in same])
+        old = set(facts.drifted.values())
+        fresh = [test for test in fresh if test not in old]
     if untested := set(commit.untested):
         # A test in a file that is not committed as it ran would be missed in every clone.
         fresh = [test for test in fresh if file_of(test) not in untested and snapshot.blob_id(file_of(test))]
@@ -33,7 +44,7 @@ def read_sources(
         test
         for id in flipping
         for tests in (
-            record.tests_in(facts.record.get(id, record.NOTHING)),
+            record.tests_in(known.get(id, record.NOTHING)),
             *named_by(snapshot.plan[id], outcomes, commit.config).values(),
         )
         for test in tests

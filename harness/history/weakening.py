@@ -1,19 +1,22 @@
-"""Compare the source of the passing features' tests with what it was."""
+"""Compare the source of the tests on record with what it was."""
 
 from __future__ import annotations
 
-from harness import assertions
 from harness.git import trees
-from harness.history.test_sources import by_file, hollow
+from harness.history.test_sources import hollow
 from harness.model import entries, log_text, paths, record
-from harness.model.plan import Plan
-from harness.model.suite_run import file_of
+from harness.model.plan import NONE, Plan
+from harness.model.suite_run import PASSED, file_of
+from harness.model.test_files import is_runner_setting, is_test_material
 from harness.rules.test_facts import Weakening
 from harness.store.snapshot import Snapshot
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+
+# For so many, one search of the record's text for each is faster than to take every id apart.
+_FEW_FILES = 20
 
 
 def of_staged(
@@ -22,15 +25,16 @@ def of_staged(
     trusted: list[Snapshot],
     checkpoint: Snapshot,
     flipping: list[str],
+    outcomes: dict[str, str] | None,
 ) -> Weakening:
     """Against the parents, and against the `trusted` commits, since which a test may have changed unseen."""
     found = Weakening()
     for baseline in {one.tree: one for one in trusted + parents if one.initialised}.values():
-        more = _against(baseline, result, flipping)
+        more = _against(baseline, result, flipping, outcomes)
         if more.assertions and baseline.tree not in [one.tree for one in trusted]:
             # To put back an assertion that an ungated commit changed is to change it again, and is no fault.
             for earlier in trusted:
-                for owner, tests in _against(earlier, baseline, flipping).assertions.items():
+                for owner, tests in _against(earlier, baseline, flipping, None).assertions.items():
                     more.assertions[owner] = {
                         test: how for test, how in more.assertions.get(owner, {}).items() if test not in tests
                     }
@@ -43,7 +47,7 @@ def of_past(commit: Snapshot, parents: list[Snapshot], flipping: list[str]) -> W
     """What the commit did itself. A file that a merge took from one side is that side's doing."""
     found = Weakening()
     for parent in parents:
-        _merge(found, _against(parent, commit, flipping, parents))
+        _merge(found, _against(parent, commit, flipping, None, parents))
     return found
 
 
@@ -53,57 +57,128 @@ def _merge(found: Weakening, more: Weakening) -> None:
             found.assertions[owner] = tests | found.assertions.get(owner, {})
     for owner, emptied in more.emptied.items():
         found.emptied.setdefault(owner, []).extend(emptied)
-    found.unread += more.unread
+    for owner, moves in more.heirs.items():
+        found.heirs[owner] = moves | found.heirs.get(owner, {})
+    found.unjudged += more.unjudged
+    found.edited |= more.edited
 
 
 def _against(
-    baseline: Snapshot, result: Snapshot, flipping: list[str], sides: Sequence[Snapshot] = ()
+    baseline: Snapshot,
+    result: Snapshot,
+    flipping: list[str],
+    outcomes: dict[str, str] | None,
+    sides: Sequence[Snapshot] = (),
 ) -> Weakening:
-    found, plan = Weakening(), result.last_valid_plan() or Plan({})
+    difference = trees.difference(result.repo.objects, baseline.tree, result.tree)
+    changed = [path for path in difference if path not in (paths.LIST, paths.LOG)]
     edited = {
         path
-        for path, (was, now) in trees.difference(result.repo.objects, baseline.tree, result.tree).items()
-        if was
-        and now
-        and path not in (paths.LIST, paths.LOG)
-        and all(side.item(path) != now for side in sides)
+        for path in changed
+        if difference[path][0] and all(side.item(path) != difference[path][1] for side in sides)
     }
-    guarded = _guarded(baseline, edited, plan, flipping)
-    if not guarded:
-        return found
-    for test in sorted(hollow(result, list(guarded))):
-        for owner in guarded[test]:
-            found.emptied.setdefault(owner, []).append(test)
-    then, since = (
-        baseline.last_valid_plan() or plan,
-        entries.parse(log_text.surplus(result.log, baseline.log)),
+    owners = _recorded(baseline, edited)
+    held = set(map(file_of, owners))
+    # Only the gate writes an entry, so only it needs to know of these.
+    support = (
+        []
+        if sides
+        else [p for p in changed if p not in held and (is_test_material(p) or is_runner_setting(p))]
     )
-    excused = {id for entry in since for field in ("altered", "reopens") for id in entry.names(field)}
-    owners = {
-        test: [id for id in ids if then.is_passing(id) and id not in excused] for test, ids in guarded.items()
-    }
-    for path, names in by_file([test for test, ids in owners.items() if ids]).items():
-        old, new = baseline.read(path) or b"", result.read(path) or b""
-        if assertions.compares(path):
-            for name, account in assertions.changed(path, old, new, names).items():
-                for owner in owners[f"{path}::{name}"]:
-                    found.assertions.setdefault(owner, {})[f"{path}::{name}"] = account
-        elif log_text.first_lost(old, new) is not None:
-            found.unread += [owner for name in names for owner in owners[f"{path}::{name}"]]
+    found = Weakening(edited=held)
+    if not owners and not support:
+        return found
+    standing = _Standing(baseline, result, flipping)
+    if owners:
+        _compare(found, standing, changed, owners, outcomes)
+    if support:
+        _weigh_support(found, standing, support)
+    found.unjudged = standing.to_log(found.unjudged)
     return found
 
 
-def _guarded(baseline: Snapshot, files: set[str], plan: Plan, flipping: list[str]) -> dict[str, list[str]]:
-    """The tests in these files that `baseline` has on record, each with those of its owners that pass now."""
-    lines = "\n".join(line for held in baseline.record.values() for line in held) if files else ""
+class _Standing:
+    """How each owner is held to its tests, between two commits."""
+
+    def __init__(self, baseline: Snapshot, result: Snapshot, flipping: list[str]) -> None:
+        self.baseline, self.result, self._flipping = baseline, result, flipping
+        self._now = result.last_valid_plan() or Plan({})
+        self._then = baseline.last_valid_plan() or self._now
+        since = entries.parse(log_text.surplus(result.log, baseline.log))
+        self._logged = {id for entry in since for id in entry.names("altered")}
+        self._excused = {id for entry in since for id in entry.names("reopens") + entry.excused()}
+
+    def passes(self, owner: str) -> bool:
+        return self._now.is_passing(owner) and owner not in self._flipping
+
+    def is_held(self, owner: str) -> bool:
+        """Whether a changed assertion is refused."""
+        return self.passes(owner) and self._then.is_passing(owner) and owner not in self._excused
+
+    def to_log(self, owners: list[str]) -> list[str]:
+        """A feature that has never passed has no proof to weaken."""
+        new = [id for id in dict.fromkeys(owners) if id not in self._logged]
+        drafts = {id for id in new if id != NONE and not self._then.is_passing(id)}
+        if drafts and b"reopens" in self.baseline.log:
+            drafts -= {id for entry in entries.parse(self.baseline.log) for id in entry.names("reopens")}
+        return [id for id in new if id not in drafts]
+
+
+def _compare(
+    found: Weakening,
+    standing: _Standing,
+    changed: list[str],
+    owners: dict[str, list[str]],
+    outcomes: dict[str, str] | None,
+) -> None:
+    from harness.history import test_moves  # A commit that changes no test does not need it.
+
+    baseline, result, files = standing.baseline, standing.result, set(changed)
+    passing = [test for test, how in (outcomes or {}).items() if how == PASSED and file_of(test) in files]
+    became = test_moves.between(baseline, result, changed, owners, None if outcomes is None else passing)
+    stale = {id for id, lines in baseline.record.items() if lines == result.record.get(id)}
+    for test, ids in owners.items():
+        for owner in ids:
+            # Where the record has followed the test already, an id that is still in use may mean another row.
+            if test in became.heirs and (owner in stale or test not in (outcomes or {})):
+                found.heirs.setdefault(owner, {})[test] = became.heirs[test]
+            if test in became.losses and standing.is_held(owner):
+                found.assertions.setdefault(owner, {})[test] = became.losses[test]
+            elif test in became.losses or test in became.doubtful:
+                found.unjudged.append(owner)
+            elif test in became.gone and owner != NONE and not standing.passes(owner):
+                found.unjudged.append(owner)
+    staying = [
+        test for test in owners if test not in became.heirs and any(map(standing.passes, owners[test]))
+    ]
+    for test in sorted(hollow(result, staying)):
+        for owner in filter(standing.passes, owners[test]):
+            found.emptied.setdefault(owner, []).append(test)
+
+
+def _weigh_support(found: Weakening, standing: _Standing, changed: list[str]) -> None:
+    baseline = standing.baseline
+    # A new file weakens nothing, unless the runner loads it unasked.
+    if not any(baseline.blob_id(p) or p.endswith("conftest.py") or is_runner_setting(p) for p in changed):
+        return
+    from harness.history import test_support  # A commit that changes no such file does not need it.
+
+    files = {owner: set(map(file_of, record.tests_in(lines))) for owner, lines in baseline.record.items()}
+    touched = test_support.touched(baseline, standing.result, changed, set[str]().union(*files.values()))
+    found.unjudged += [owner for owner in sorted(files) if not touched.isdisjoint(files[owner])]
+
+
+def _recorded(baseline: Snapshot, files: set[str]) -> dict[str, list[str]]:
+    """The tests in these files that `baseline` has on record, each with its owners."""
+    if 0 < len(files) <= _FEW_FILES:
+        lines = "\n".join(line for held in baseline.record.values() for line in held)
+        files = {path for path in files if f" {path}::" in lines}
     owners: dict[str, list[str]] = {}
-    if files := {path for path in files if f" {path}::" in lines}:
-        for owner, held in baseline.record.items():
-            if plan.is_passing(owner) and owner not in flipping:
-                for test in record.tests_in(held):
-                    if file_of(test) in files:
-                        owners.setdefault(test, []).append(owner)
-    return owners
+    for owner in sorted(baseline.record) if files else ():
+        for test in record.tests_in(baseline.record[owner]):
+            if file_of(test) in files:
+                owners.setdefault(test, []).append(owner)
+    return dict(sorted(owners.items()))
 
 
 def _emptied_on_arrival(since: Snapshot, result: Snapshot, flipping: list[str]) -> Weakening:

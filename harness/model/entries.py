@@ -62,6 +62,10 @@ class Entry:
     def names(self, field: str) -> list[str]:
         return [unescape(word) for word in self.fields.get(field, "").split()]
 
+    def excused(self) -> list[str]:
+        """The features whose tests it was allowed to change. Otherwise `altered` only notes a doubt."""
+        return self.names("altered") if "test-change" in self.fields or self.kind == "undo" else []
+
     def features(self) -> list[str]:
         """Every feature that the entry bears on."""
         named = [id for field in ("passes", "reopens", "changes", "altered") for id in self.names(field)]

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from harness.model.text import matches
-
 _FOLDERS = frozenset(
     "test tests __tests__ spec specs e2e cypress testdata test_data fixtures __fixtures__ __snapshots__ "
     "__mocks__".split()
 )
 _TESTS = (
-    "test_*.py *_test.py test.py tests.py conftest.py *_test.go tests.rs *_test.rs *_tests.rs test.js *.test.* "
-    "*.spec.* *.test-d.ts *.snap *.ambr *.golden"
+    "test_*.py *_test.py test.py tests.py conftest.py *_test.go tests.rs *_test.rs *_tests.rs test.js "
+    "*.test.* *.spec.* *.test-d.ts *.snap *.ambr *.golden"
 ).split()
 _SETTINGS = (
     "pytest.ini tox.ini noxfile.py .coveragerc setup.cfg setup.py pyproject.toml requirements*.txt Pipfile "
@@ -22,7 +20,16 @@ _SETTINGS = (
 
 def _is_named(path: str, patterns: list[str]) -> bool:
     name = path.rpartition("/")[2]
-    return any(matches(pattern, name) for pattern in patterns)
+    return any(_fits(pattern, name) for pattern in patterns)
+
+
+def _fits(pattern: str, name: str) -> bool:
+    """Every commit asks this, and compiling the patterns for `fnmatch` would slow it."""
+    start, star, rest = pattern.partition("*")
+    if not star:
+        return name == pattern
+    middle, _, end = rest.rpartition("*")
+    return name.startswith(start) and name.endswith(end) and middle in name[len(start) :]
 
 
 def is_test_material(path: str) -> bool:

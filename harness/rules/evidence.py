@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from harness.model.plan import NONE, Feature
-from harness.model.record import BORROWED, NOTHING, PROOF, TEST, Record
+from harness.model.record import BORROWED, NOTHING, PROOF, TEST, Record, tests_in
 from harness.model.settings import Config, names_test
 from harness.model.suite_run import FAILED, GONE, PASSED, SKIPPED, file_of, name_of
 from harness.model.text import one_line, some
@@ -32,6 +32,32 @@ def first_passes(before: Record, outcomes: dict[str, str], config: Config) -> li
     return [test for test in sorted(line[len(TEST) :] for line in lines) if not config.ignores(test)]
 
 
+def followed(before: Record, heirs: dict[str, dict[str, list[str]]]) -> Record:
+    """The new lines of each owner whose tests have other ids now."""
+    changed = {}
+    for owner, moves in heirs.items():
+        lines = before.get(owner, NOTHING)
+        moved = [(kind, test) for test in moves for kind in (TEST, BORROWED) if kind + test in lines]
+        now = lines.difference(kind + test for kind, test in moved).union(
+            kind + heir for kind, test in moved for heir in moves[test]
+        )
+        if now != lines:
+            changed[owner] = now
+    return changed
+
+
+def drifted(before: Record, outcomes: dict[str, str], fresh: list[str]) -> dict[str, str]:
+    """Pair the tests that are gone with `fresh` ones, of unchanged files, whose ids are generated anew."""
+    files = set(map(file_of, fresh))
+    recorded = {test for lines in before.values() for test in tests_in(lines)} if files else set()
+    gone = sorted(test for test in recorded.difference(outcomes) if file_of(test) in files)
+    if not gone:
+        return {}
+    from harness.model.test_ids import outline_of, paired, stem_of  # Few commits need it.
+
+    return paired(gone, fresh, stem_of, outline_of)
+
+
 def named_by(feature: Feature, outcomes: dict[str, str], config: Config) -> dict[str, list[str]]:
     """The tests of this run that each of the feature's `tests` patterns names."""
     return {
@@ -44,12 +70,14 @@ def weakened(commit: DescribedCommit) -> list[Violation]:
     if commit.may_change_tests:
         return []
     outcomes = (commit.tests.suite.outcomes or {}) if commit.tests else None
+    heirs = commit.weakening.heirs
     rows = [
         (owner, f"{one_line(owner, 80)}: {one_line(test, 160)}: {one_line(account, 200)}")
         for owner, tests in commit.weakening.assertions.items()
         for test, account in tests.items()
         # A test that a run shows to be gone or skipped is a regression instead.
-        if not commit.config.ignores(test) and (outcomes is None or outcomes.get(test, SKIPPED) != SKIPPED)
+        if not commit.config.ignores(test)
+        and (outcomes is None or outcomes.get(test, SKIPPED) != SKIPPED or test in heirs.get(owner, ()))
     ]
     features, detail = dict.fromkeys(owner for owner, _ in rows), [row for _, row in rows[:8]]
     return [codes.ASSERTION_CHANGED.broken(features, detail=detail)] if rows else []
@@ -62,18 +90,18 @@ class EvidenceUpdate:
         self.commit = commit
         self.tests = tests
         self.outcomes = tests.suite.outcomes
-        self.changed: Record = {}
+        self.changed = followed(tests.record, commit.weakening.heirs)
         self.released: list[str] = []  # owners that lose a test which had to pass
         self._lapsed = self._find_lapsed()
 
     def _find_lapsed(self) -> dict[str, list[str]]:
         """For each owner, its tests on record that did not pass."""
         outcomes, found = self.outcomes or {}, dict[str, set[str]]()
-        for owner, lines in self.tests.record.items():
-            for line in lines:
+        for owner in self.tests.record:
+            for line in self.lines(owner):
                 test = line.partition(" ")[2]
                 if outcomes.get(test) != PASSED and not line.startswith(PROOF):
-                    if not self.commit.config.ignores(test):
+                    if test not in self.tests.drifted and not self.commit.config.ignores(test):
                         found.setdefault(owner, set()).add(test)
         return {owner: sorted(tests) for owner, tests in found.items()}
 
@@ -89,7 +117,7 @@ class EvidenceUpdate:
         self.enter(owner, [], [kind + test for test in tests for kind in (TEST, BORROWED)])
 
     def outcome(self, test: str) -> str:
-        return (self.outcomes or {}).get(test, GONE)
+        return (self.outcomes or {}).get(self.tests.drifted.get(test, test), GONE)
 
     def take_run(self, feature: str, suite_failed: bool) -> list[Violation]:
         """Enter the run, for a commit that is about `feature`."""
@@ -107,7 +135,7 @@ class EvidenceUpdate:
         """The owners whose tests changed, as the commit was allowed to or in a way that cannot be judged."""
         weakening = self.commit.weakening
         allowed = list(weakening.assertions) if self.commit.may_change_tests else []
-        return list(dict.fromkeys(allowed + self.released + weakening.unread))
+        return list(dict.fromkeys(allowed + self.released + weakening.unjudged))
 
     def _guard(self, suite_failed: bool) -> list[Violation]:
         """Hold passing features, and `none`, to their tests. Forget what unfinished ones no longer have."""
@@ -167,7 +195,7 @@ class EvidenceUpdate:
             self.enter(owner, lines, [])
 
     def _heirs(self, fresh: list[str]) -> dict[str, str]:
-        """New tests that are old ones moved or renamed, each with the owner of the old one."""
+        """New tests that are old ones moved and changed beyond recognition, each with its old owner."""
         gone = [(t, owner) for owner, tests in self._lapsed.items() for t in tests if self.outcome(t) == GONE]
         # An heir has the same name in another file. Where the commit needs no proof, it may instead have
         # the same file, or only take the place of the old one.

@@ -8,11 +8,13 @@ from harness.values import Value
 
 
 class Weakening(Value):
-    """How the source of the passing features' tests has changed. Each mapping is by feature."""
+    """How the source of the tests on record has changed. Each mapping is by owner."""
 
     assertions: dict[str, dict[str, str]] = {}  # for each test, what has changed
     emptied: dict[str, list[str]] = {}  # tests that can no longer fail
-    unread: list[str] = []  # features whose tests were edited in a language that is not compared
+    heirs: dict[str, dict[str, list[str]]] = {}  # for each test that has moved, the ids that it now has
+    unjudged: list[str] = []  # owners whose tests may be weaker, which is logged and not refused
+    edited: set[str] = set()  # the changed files that had tests on record
 
 
 class TestFacts(Value):
@@ -21,6 +23,7 @@ class TestFacts(Value):
     suite: SuiteOutcome
     record: Record = {}  # the evidence before the run
     fresh: list[str] = []  # tests that pass for the first time
+    drifted: dict[str, str] = {}  # for a test on record whose id is generated anew, its id in this run
     hollow: set[str] = set()  # tests that cannot fail
     untracked: set[str] = set()  # fresh tests in files that Git ignores
     came_ungated: set[str] = set()  # fresh tests that an earlier, ungated commit brought

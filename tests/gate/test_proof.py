@@ -110,9 +110,10 @@ def test_everyday_edits_of_tests_need_no_ceremony(added):
     assert added.green() and added.status()["features"]["proven"] == 2
 
 
-def test_a_rename_needs_test_change_keeps_the_proof_and_is_shown(added):
+def test_a_rename_that_weakens_needs_test_change_keeps_the_proof_and_is_shown(added):
     added.replace(TESTS, "test_add", "test_sum")
-    added.refused_commit("regression", "Rename\n\nFeature: none")
+    added.replace(TESTS, "== 3", "> 0")
+    added.refused_commit("test-changed", "Rename\n\nFeature: none")
     added.commit("Rename\n\nFeature: none\nTest-Change: a better name")
     assert added.json("show", "F001")["evidence"]["tests"] == [f"{TESTS}::test_sum"]
     for command in ("status", "log", "audit"):

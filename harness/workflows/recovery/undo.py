@@ -31,7 +31,7 @@ def _commit(head: Snapshot, saved: Rescue, log: bytes, fields: Fields) -> OwnCom
         for key, names in commit.accounts.items()
     }
     since = entries.parse(log_text.surplus(saved.head.log, Snapshot.of(head.repo, before.checkpoint).log))
-    commit.fields = {**fields, "altered": [id for entry in since for id in entry.names("altered")]}
+    commit.fields = {**fields, "altered": [id for entry in since for id in entry.excused()]}
     commit.green = checkpoints.is_green(saved.head)
     return commit
 

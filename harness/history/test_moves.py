@@ -1,0 +1,116 @@
+"""Follow the tests on record through the files that a commit changes."""
+
+from __future__ import annotations
+
+from harness import assertions
+from harness.assertions.leeway import Leeway
+from harness.assertions.succession import Succession, follow
+from harness.assertions.support import is_code
+from harness.model import log_text
+from harness.model.suite_run import file_of, name_of
+from harness.model.test_files import is_test_material
+from harness.model.test_ids import paired, row_of, stem_of, title_of
+from harness.store.snapshot import Snapshot
+
+_ONLY_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in b"_$" else 32 for byte in range(256))
+
+
+def between(
+    baseline: Snapshot,
+    result: Snapshot,
+    changed: list[str],
+    owners: dict[str, list[str]],
+    passing: list[str] | None,
+) -> Succession:
+    """`owners` and `passing` have the old and the new tests of the `changed` files."""
+    held = set(map(file_of, owners))
+    offering = held | set(filter(is_test_material, changed) if passing is None else map(file_of, passing))
+    old, new = _sources(baseline, held), _sources(result, offering)
+    found = follow(old, new, owners, passing, lambda: _leeway(baseline, result, changed))
+    _follow_unread(found, baseline, result, owners, passing)
+    return found
+
+
+def _sources(snapshot: Snapshot, files: set[str]) -> dict[str, bytes]:
+    return {
+        path: source
+        for path in sorted(files)
+        if assertions.compares(path) and (source := snapshot.read(path))
+    }
+
+
+def words(source: bytes | None) -> set[str]:
+    return set((source or b"").translate(_ONLY_WORDS).decode(errors="replace").split())
+
+
+def _leeway(baseline: Snapshot, result: Snapshot, changed: list[str]) -> Leeway:
+    found, before, after = Leeway(), set[str](), set[str]()
+    for path in filter(is_code, changed):
+        was, now = words(baseline.read(path)), words(result.read(path))
+        if not is_test_material(path):
+            before |= was
+            after |= now
+        elif any(word.startswith(("assert", "expect")) for word in now):
+            for word in now - was:
+                found.helpers.setdefault(word, set()).add(path)
+    # A test file that merely calls the product under a name is no helper.
+    found.helpers = {word: files for word, files in found.helpers.items() if word not in after}
+    found.dropped, found.coined = before - after, after - before
+    return found
+
+
+def _follow_unread(
+    found: Succession,
+    baseline: Snapshot,
+    result: Snapshot,
+    owners: dict[str, list[str]],
+    passing: list[str] | None,
+) -> None:
+    """Tests whose assertions cannot be read, such as doctests, are followed by their ids and their files."""
+    if not found.unread:
+        return
+    lost_lines = {
+        path: len(log_text.surplus(baseline.read(path) or b"", result.read(path) or b"").strip().splitlines())
+        for path in set(map(file_of, found.unread))
+    }
+    running = set(found.unread if passing is None else passing)
+    found.doubtful.update(
+        test
+        for test in found.unread
+        if test in running and lost_lines[file_of(test)] and not assertions.compares(file_of(test))
+    )
+    gone = [test for test in found.unread if test not in running]
+    taken = {heir for heirs in found.heirs.values() for heir in heirs}
+    fresh = [test for test in passing or [] if test not in owners and test not in taken]
+    counts: dict[str, int] = {}
+    for test in gone:
+        counts[file_of(test)] = counts.get(file_of(test), 0) + 1
+    old_blobs = {path: baseline.blob_id(path) for path in counts}
+    blobs = {path: result.blob_id(path) for path in set(map(file_of, fresh))}
+
+    def content(test: str) -> object:
+        return (old_blobs if test in owners else blobs)[file_of(test)]
+
+    def renamed_in(test: str) -> str:
+        # If more lines went than name the tests, a test was deleted and not renamed.
+        path = file_of(test)
+        return path if not is_test_material(path) or lost_lines.get(path, 0) <= counts.get(path, 0) else test
+
+    sure = paired(
+        gone,
+        fresh,
+        lambda test: (content(test), name_of(test)),
+        content,
+        lambda test: (renamed_in(test), stem_of(test)),
+    )
+    taken = set(sure.values())
+    unsure = paired(
+        (test for test in gone if test not in sure),
+        (test for test in fresh if test not in taken),
+        name_of,
+        lambda test: (title_of(test).rpartition(".")[2], row_of(test)),
+        renamed_in,
+    )
+    found.heirs.update((test, [heir]) for test, heir in (sure | unsure).items())
+    found.doubtful.update(unsure)
+    found.gone.update(test for test in gone if test not in found.heirs)
