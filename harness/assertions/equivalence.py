@@ -58,8 +58,27 @@ class Equivalence:
         """Whether the assertion `new` says what `old` did, or more."""
         if self.claims(old, new):
             return True
+        if self._allows_fewer(old, new):
+            return True
         subjects = implies(old, new)
         return subjects is not None and self.claims(*subjects)
+
+    def _allows_fewer(self, old: Term, new: Term) -> bool:
+        """As in `name in ALLOWED`, where the written-out list has only lost entries."""
+        if not (isinstance(old, t.Comparison) and isinstance(new, t.Comparison)):
+            return False
+        if old.operator != "in" or new.operator != "in":
+            return False
+        before, after = unwrap(old.right), unwrap(new.right)
+        if not (isinstance(before, (t.List, t.Set)) and isinstance(after, (t.List, t.Set))):
+            return False
+        return all(part in before.parts for part in after.parts) and self.claims(old.left, new.left)
+
+    def _is_read_another_way(self, old: t.Attribute, new: t.Attribute) -> bool:
+        """As from `file.read()` to `path.read_bytes()`, where the set-up has replaced the variable."""
+        if not (self.leeway and isinstance(old.of, Var) and isinstance(new.of, Var)):
+            return False
+        return not self.new.defines(old.of.name) and not self.old.defines(new.of.name)
 
     def _same_name(self, old: str | None, new: str | None) -> bool:
         return old == new or bool(self.leeway and self.leeway.is_renamed(old or "", new or ""))
@@ -103,6 +122,8 @@ class Equivalence:
                 and self._keywords(old.keywords, new.keywords, role)
             )
         if isinstance(old, t.Attribute) and isinstance(new, t.Attribute):
+            if role == SUBJECT and old.name != new.name and self._is_read_another_way(old, new):
+                return True
             return self._same_name(old.name, new.name) and self._look_ups(old, new.of, min(role, DATA))
         if isinstance(old, t.Index) and isinstance(new, t.Index):
             role = min(role, DATA)

@@ -11,7 +11,9 @@ class Leeway(Value):
     helpers: dict[str, set[str]] = {}  # for a name that is new in test files that assert, those files
 
     def is_renamed(self, old: str, new: str) -> bool:
-        return old in self.dropped and new in self.coined
+        # A name that only changes its spelling often stays for a while, as a deprecated alias.
+        respelled = old.replace("_", "").lower() == new.replace("_", "").lower()
+        return new in self.coined and (respelled or old in self.dropped)
 
     def blurred(self, name: str) -> str:
         """The same for the two names of something that may have been renamed."""

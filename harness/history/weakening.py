@@ -136,11 +136,11 @@ def _compare(
     baseline, result, files = standing.baseline, standing.result, set(changed)
     passing = [test for test, how in (outcomes or {}).items() if how == PASSED and file_of(test) in files]
     became = test_moves.between(baseline, result, changed, owners, None if outcomes is None else passing)
-    stale = {id for id, lines in baseline.record.items() if lines == result.record.get(id)}
+    unmoved = {id for id, lines in baseline.record.items() if lines == result.record.get(id)}
     for test, ids in owners.items():
         for owner in ids:
             # Where the record has followed the test already, an id that is still in use may mean another row.
-            if test in became.heirs and (owner in stale or test not in (outcomes or {})):
+            if test in became.heirs and (owner in unmoved or test not in (outcomes or {})):
                 found.heirs.setdefault(owner, {})[test] = became.heirs[test]
             if test in became.losses and standing.is_held(owner):
                 found.assertions.setdefault(owner, {})[test] = became.losses[test]

@@ -234,6 +234,8 @@ def test_an_expected_error_may_narrow(old, new, mark):
         ("assert calc.f()", "assert calc.f() is True", True),
         ("assert calc.f() is not None", "assert calc.f() == 3", True),
         ("assert calc.f()", "assert calc.f() == 0", False),
+        ("assert calc.f() in {1, 2}", "assert calc.f() in {1}", True),
+        ("assert calc.f() in {1}", "assert calc.f() in {1, 2}", False),
     ],
 )
 def test_an_assertion_may_tighten_and_a_repetition_may_go(old, new, kept):
@@ -249,6 +251,18 @@ def test_a_test_may_follow_a_name_that_the_product_has_dropped():
     }
     assert became(old, "test_add", new, "test_plus", Leeway(coined={"plus"})) == {"gone": ["test_add"]}
     assert "lost" in became(old, "test_add", new.replace("== 3", "> 0"), "test_plus", renamed)
+
+
+def test_a_test_may_follow_a_respelled_name_whose_alias_stays():
+    old, new = plain(a=ONE), plain(a=ONE.replace("add", "_add"))
+    assert became(old, "a", new, "a", Leeway(coined={"_add"})) == {"doubt": ["a"]}
+
+
+def test_a_result_that_is_read_through_other_set_up_cannot_be_judged():
+    old = plain(a="f = open('a'); assert f.read() == 'x'")
+    new = plain(a="p = Path('a'); assert p.read_text() == 'x'")
+    assert became(old, "a", new, "a") == {"doubt": ["a"]}
+    assert became(old, "a", old.replace("read", "name"), "a") == {"lost": ["a"]}
 
 
 def test_assertions_that_go_to_a_helper_in_another_file_cannot_be_judged():
