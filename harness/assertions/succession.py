@@ -77,6 +77,7 @@ class _Search:
         if self.waiting:
             self._pair_assertions()
             self._pair_weakened()
+            self._add_subtests()
 
     def _namesake(self, old: Case) -> Case | None:
         return next((self.after.of[test] for test in old.ids if test in self.after.of), None)
@@ -228,6 +229,21 @@ class _Search:
             best = max(scores, key=scores.__getitem__, default=None)
             if best and scores[best] >= 0.5 and not self._try(old, best) and best.can_fail:
                 self._weakened(old, [best], [])
+
+    def _add_subtests(self) -> None:
+        """Go reports a subtest's assertions under its parent too. Neither is new if they are old ones."""
+        came_from = {
+            (heir, fact.exact): old
+            for old, heirs in self.heirs.items()
+            for heir in heirs
+            if heir is not self._namesake(old)
+            for fact in old.facts(self.prints)
+        }
+        for new in list(self.free):
+            parent = self.after.of.get(without_row(new.ids[0]))
+            for fact in new.facts(self.prints) if parent and new.ids[0] not in self.owners else ():
+                if parent and (old := came_from.get((parent, fact.exact))) and new not in self.heirs[old]:
+                    self.heirs[old].append(new)
 
     def _calls_of(self, case: Case) -> set[int]:
         try:

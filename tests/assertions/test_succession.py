@@ -191,7 +191,7 @@ def test_what_becomes_of_a_python_test(case):
             None,
         ),
         (
-            "for (const {n, s} of [{n: 1, s: 3}, {n: 2, s: 4}]) it(`n ${n}`, () => expect(add(n, 2)).toBe(s))",
+            "for (let {n, s} of [{n: 1, s: 3}, {n: 2, s: 4}]) it(`n ${n}`, () => expect(add(n, 2)).toBe(s))",
             "n 1|n 2",
             None,
         ),
