@@ -7,7 +7,7 @@ from harness.assertions.leeway import Leeway
 from harness.assertions.succession import Succession, follow
 from harness.assertions.support import is_code
 from harness.model import log_text
-from harness.model.suite_run import file_of, name_of
+from harness.model.suite_run import PASSED, file_of, name_of
 from harness.model.test_files import is_test_material
 from harness.model.test_ids import paired, row_of, stem_of, title_of
 from harness.store.snapshot import Snapshot
@@ -29,6 +29,16 @@ def between(
     found = follow(old, new, owners, passing, lambda: _leeway(baseline, result, changed))
     _follow_unread(found, baseline, result, owners, passing)
     return found
+
+
+def namesakes(tests: list[str], outcomes: dict[str, str], changed: set[str]) -> set[str]:
+    """The passing tests of other files that have the title of one of these which is gone.
+
+    A move may take two commits: one copies the test, and the next deletes the original.
+    """
+    titles = {title_of(test) for test in tests if test not in outcomes}
+    elsewhere = (test for test, how in outcomes.items() if how == PASSED and file_of(test) not in changed)
+    return {test for test in elsewhere if title_of(test) in titles} if titles else set()
 
 
 def _sources(snapshot: Snapshot, files: set[str]) -> dict[str, bytes]:

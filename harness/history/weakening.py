@@ -135,7 +135,10 @@ def _compare(
 
     baseline, result, files = standing.baseline, standing.result, set(changed)
     passing = [test for test, how in (outcomes or {}).items() if how == PASSED and file_of(test) in files]
-    became = test_moves.between(baseline, result, changed, owners, None if outcomes is None else passing)
+    titled = test_moves.namesakes(list(owners), outcomes or {}, files)
+    copies = {t: ids for t, ids in _recorded(baseline, set(map(file_of, titled))).items() if t in titled}
+    offered = None if outcomes is None else [*passing, *copies]
+    became = test_moves.between(baseline, result, changed, owners | copies, offered)
     unmoved = {id for id, lines in baseline.record.items() if lines == result.record.get(id)}
     for test, ids in owners.items():
         for owner in ids:

@@ -74,6 +74,14 @@ def test_a_test_of_no_feature_may_be_renamed_and_weakened_but_not_deleted(added)
     assert altered(added) == ["none"]
 
 
+def test_a_move_may_take_two_commits(calc):
+    calc.write("tests/test_copy.py", calc.read(TESTS))
+    calc.commit(CHORE)
+    calc.git("rm", "-q", TESTS)
+    calc.commit(CHORE)
+    assert calc.green() and altered(calc) == ["none"]
+
+
 def test_a_changed_fixture_is_logged_and_excuses_no_weakening(calc):
     calc.write("tests/expected.txt", "3\n")
     finish(calc, TEST_ADD.replace("== 3", "== int(open('tests/expected.txt').read())"))
