@@ -6,7 +6,7 @@ from harness.values import Value
 
 
 class Leeway(Value):
-    dropped: set[str] = set()  # names that the product's changed files no longer have
+    dropped: set[str] = set()  # names that the product's changed files no longer use, or use half as often
     coined: set[str] = set()  # names that are new in them
     helpers: dict[str, set[str]] = {}  # for a name that is new in test files that assert, those files
 

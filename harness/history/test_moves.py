@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from harness import assertions
 from harness.assertions.leeway import Leeway
 from harness.assertions.succession import Succession, follow
@@ -49,23 +51,25 @@ def _sources(snapshot: Snapshot, files: set[str]) -> dict[str, bytes]:
     }
 
 
-def words(source: bytes | None) -> set[str]:
-    return set((source or b"").translate(_ONLY_WORDS).decode(errors="replace").split())
+def _words(source: bytes | None) -> Counter[str]:
+    return Counter((source or b"").translate(_ONLY_WORDS).decode(errors="replace").split())
 
 
 def _leeway(baseline: Snapshot, result: Snapshot, changed: list[str]) -> Leeway:
-    found, before, after = Leeway(), set[str](), set[str]()
+    found, before, after = Leeway(), Counter[str](), Counter[str]()
     for path in filter(is_code, changed):
-        was, now = words(baseline.read(path)), words(result.read(path))
+        was, now = _words(baseline.read(path)), _words(result.read(path))
         if not is_test_material(path):
-            before |= was
-            after |= now
+            before.update(was)
+            after.update(now)
         elif any(word.startswith(("assert", "expect")) for word in now):
-            for word in now - was:
+            for word in now.keys() - was.keys():
                 found.helpers.setdefault(word, set()).add(path)
     # A test file that merely calls the product under a name is no helper.
     found.helpers = {word: files for word, files in found.helpers.items() if word not in after}
-    found.dropped, found.coined = before - after, after - before
+    # An old name often stays in a place or two, as a deprecated alias.
+    found.dropped = {word for word, uses in before.items() if after[word] * 2 <= uses}
+    found.coined = after.keys() - before.keys()
     return found
 
 

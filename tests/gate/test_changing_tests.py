@@ -74,6 +74,15 @@ def test_a_test_of_no_feature_may_be_renamed_and_weakened_but_not_deleted(added)
     assert altered(added) == ["none"]
 
 
+def test_a_test_may_follow_a_renamed_function_but_not_turn_to_another(added):
+    added.append("calc.py", "\n\ndef plus(a, b):\n    return a + b\n")
+    added.replace(TESTS, "calc.add", "calc.plus")
+    added.refused_commit("test-changed", CHORE)
+    added.replace("calc.py", "def add(a, b):\n    return a + b\n", "")
+    added.commit(CHORE)
+    assert altered(added) == ["F001"]
+
+
 def test_a_move_may_take_two_commits(calc):
     calc.write("tests/test_copy.py", calc.read(TESTS))
     calc.commit(CHORE)
