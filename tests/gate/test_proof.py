@@ -97,6 +97,8 @@ def test_everyday_edits_of_tests_need_no_ceremony(added):
         " == b\n"
     )
     added.write(TESTS, "import pytest\n" + added.read(TESTS) + cases)
+    added.replace("calc.py", "return a\n", "return +a\n")
+    added.append(TESTS, "\n\ndef test_true_is_one():\n    assert calc.same(True) is not True\n")
     added.commit("F002: code in one commit")
     added.flip("F002")
     added.commit("The flip in the next")
@@ -110,9 +112,10 @@ def test_everyday_edits_of_tests_need_no_ceremony(added):
     assert added.green() and added.status()["features"]["proven"] == 2
 
 
-def test_a_rename_needs_test_change_keeps_the_proof_and_is_shown(added):
+def test_a_rename_that_weakens_needs_test_change_keeps_the_proof_and_is_shown(added):
     added.replace(TESTS, "test_add", "test_sum")
-    added.refused_commit("regression", "Rename\n\nFeature: none")
+    added.replace(TESTS, "== 3", "> 0")
+    added.refused_commit("test-changed", "Rename\n\nFeature: none")
     added.commit("Rename\n\nFeature: none\nTest-Change: a better name")
     assert added.json("show", "F001")["evidence"]["tests"] == [f"{TESTS}::test_sum"]
     for command in ("status", "log", "audit"):
@@ -262,6 +265,7 @@ def test_declared_tests_must_all_pass_and_nothing_stands_in(project):
 
 def test_each_distinct_verify_runs_once_on_every_commit(project):
     command = "echo run >>.git/verified; grep -q one app.txt"
+    project.configure(challenge=False)
     for id in ("F001", "F002"):
         edit_plan(project, id, "--verify", command)
         project.harness("done", id)
@@ -367,6 +371,8 @@ def test_reopening_by_a_plain_commit(project):
     project.flip("F001", to=False)
     project.commit("Not done after all")
     assert project.green() and project.findings() == []
+    project.write("src/F001.txt", "done at last\n")
+    project.append("checks/F001.sh", "grep -q last src/F001.txt\n")
     project.harness("done", "F001")
     assert proof_of(project, "F001") == "proven"
 
