@@ -28,8 +28,8 @@ class Language:
 LANGUAGES = (
     Language(".py", "python", "PythonFile", compares=True),
     Language(".js .jsx .mjs .cjs .ts .tsx .mts .cts", "javascript", "ScriptFile", compares=True),
-    Language(".go", "go", "GoFile", compares=False),
-    Language(".rs", "rust", "RustFile", compares=False),
+    Language(".go", "go", "GoFile", compares=True),
+    Language(".rs", "rust", "RustFile", compares=True),
 )
 
 

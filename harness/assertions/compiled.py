@@ -1,58 +1,106 @@
-"""Finds tests of a language with braces whose body is empty, or only prints and asserts constants."""
+"""What tracing a Go test and a Rust test have in common.
+
+Their assertions are recognised as the source is lowered, so no call is left that asserts.
+"""
 
 from __future__ import annotations
 
-import re
-
+from harness.assertions import statements as s
+from harness.assertions import terms as t
+from harness.assertions.compiled_tables import Cell, Struct, select, tabulate
+from harness.assertions.constants import truth
+from harness.assertions.nodes import Statement
+from harness.assertions.tables import rows
+from harness.assertions.terms import UNKNOWN, Ref, Term, Var, unwrap
 from harness.assertions.traces import Trace
-
-# These read code with its spaces taken out and each string replaced by `"N"`.
-CONSTANT = r'(?:"\d+"|-?\d[\d_.]*|true|false|nil)'
-CONSTANTS = rf"(?:{CONSTANT}(?:,{CONSTANT})*,?)?"
-SAME = rf"(?P<side>{CONSTANT})(?:,|==)(?P=side)"
+from harness.assertions.tracing import Frame, Tracer
 
 
-class CompiledFile:
-    """A language supplies `bodies`, and patterns for a string, a statement's end and an inert statement."""
+class CompiledFile(Tracer):
+    """A language supplies `traces` and `is_quiet`."""
 
-    STRING: str
-    END: str
-    INERT: str
+    def __init__(self) -> None:
+        super().__init__()
+        self._read: set[str] = set()
 
-    def __init__(self, path: str, source: bytes) -> None:
-        self.strings: dict[str, int] = {}
-        tokens = rf"(?s)//[^\n]*|/\*.*?\*/|{self.STRING}"
-        self.code = re.sub(tokens, self._blank, source.decode(errors="replace"))
+    def claims(self, call: t.Call) -> list[Term]:
+        return []
 
-    def bodies(self, name: str) -> list[str]:
-        """The code of each test that has this name."""
-        raise NotImplementedError
+    def follow(self, test: Var) -> tuple[Trace, Frame]:
+        """Traces a test's function."""
+        assert test.closure
+        trace = self.begin()
+        trace.select = select
+        self._read = set()
+        frame = self.enter(test, [], {})
+        tabulate(trace, self._read)
+        trace.can_fail = not self.is_idle(test.closure.function.body())
+        return trace, frame
 
-    def traces(self, name: str) -> list[Trace]:
-        return [Trace(self._can_fail(body)) for body in self.bodies(name)]
+    def look_up(self, name: str) -> Var | Ref:
+        self._read.add(name)
+        return super().look_up(name)
 
-    def _blank(self, token: re.Match[str]) -> str:
-        is_comment = token[0].startswith("/")
-        return " " if is_comment else f'"{self.strings.setdefault(token[0], len(self.strings))}"'
+    def member(self, of: Term, name: str) -> Term:
+        self._read.add(name)
+        if self._is_row(of):
+            self.trace.names.add(name)
+            return Cell(name)
+        return super().member(of, name)
 
-    def _can_fail(self, body: str) -> bool:
-        for statement in re.split(self.END, body):
-            statement = "".join(statement.split())
-            if statement in ("return", "returnOk(())"):
-                return False
-            if statement and (len(statement) > 200 or not re.fullmatch(self.INERT, statement)):
-                return True
+    def _is_row(self, term: Term) -> bool:
+        term = unwrap(term)
+        while isinstance(term, t.Altered):
+            term = unwrap(term.before)
+        for loop in self.guards:
+            if isinstance(loop, s.Each) and (found := rows(loop.table)):
+                first = unwrap(found[0].value if isinstance(found[0], t.Pair) else found[0])
+                if not isinstance(first, Struct):
+                    continue
+                if isinstance(term, Var) and not isinstance(term, Cell) and term.name in loop.columns:
+                    return True
+                if isinstance(term, t.Index) and isinstance(term.key, Var) and rows(term.of) is found:
+                    return True
         return False
 
+    def is_idle(self, body: list[Statement]) -> bool:
+        """Whether a body only prints and asserts constants. Anything more may be there to be compiled."""
+        for statement in body:
+            match statement:
+                case s.Exit(how="return", value=value):
+                    return _is_constant(value) or self.is_idle([s.Do(value, str)])
+                case s.Assert(value=claim) if truth(claim):
+                    continue
+                case (
+                    s.Bind(value=t.Literal(), target=t.Name()) | s.Bind(value=t.Name(), target=t.Name(id="_"))
+                ):
+                    continue
+                case s.Do(value=t.Call(callee=callee, arguments=arguments)):
+                    if self.is_quiet(callee) and all(map(_is_constant, arguments)):
+                        continue
+                case s.Do(value=value) if _is_constant(value):
+                    continue
+            return False
+        return True
 
-def blocks(code: str, opening: str) -> list[str]:
-    """What stands between each match of `opening`, which ends in a brace, and the brace that closes it."""
-    found = []
-    for start in re.finditer(opening, code):
-        depth = 1
-        for brace in re.compile("[{}]").finditer(code, start.end()):
-            depth += 1 if brace[0] == "{" else -1
-            if not depth:
-                found.append(code[start.end() : brace.start()])
-                break
-    return found
+
+def _is_constant(term: Term) -> bool:
+    if isinstance(term, t.List):
+        return all(map(_is_constant, term.parts))
+    return isinstance(term, t.Literal)
+
+
+def origin(term: Term) -> tuple[str, ...]:
+    """The path of the outside name that a value comes from, through any calls, fields and variables."""
+    while True:
+        match unwrap(term):
+            case t.Call(callee=inner) | t.Attribute(of=inner) | t.Index(of=inner) | t.Altered(before=inner):
+                term = inner
+            case Ref(path=path):
+                return path
+            case _:
+                return ()
+
+
+def unknown(names: list[str]) -> list[Statement]:
+    return [s.Bind(UNKNOWN, str, t.Name(name)) for name in names]

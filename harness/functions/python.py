@@ -96,7 +96,7 @@ class _Reader:
 
     def _define(self, node: _Definition, within: Function, owner: ast.ClassDef | None) -> None:
         label = f"{owner.name}.{node.name}" if owner else node.name
-        function = Function(within, label, lambda: _code(node), lambda: self._emptying(node, function))
+        function = Function(within, label, lambda: _code(node), lambda: self._emptying(node))
         _name(function, node.name, node.args, owner)
         _decorate(node, within)
         for statement in node.body:
@@ -113,9 +113,9 @@ class _Reader:
         function.names.add(_last_name(node))
         self.read(ast.Return(body), function, None, "")
 
-    def _emptying(self, node: _Definition, function: Function) -> list[Edit]:
+    def _emptying(self, node: _Definition) -> list[Edit]:
         body = node.body[ast.get_docstring(node) is not None :]
-        if _is_declaration(node, body) or _hands_back(node, function):
+        if _is_declaration(node, body) or _hands_back(node):
             return []
         first = body[0]
         line = min(one.lineno for one in [first, *getattr(first, "decorator_list", [])])
@@ -199,10 +199,10 @@ def _is_declaration(node: _Definition, body: list[ast.stmt]) -> bool:
     return any(_last_name(mark) in ("overload", "abstractmethod") for mark in node.decorator_list)
 
 
-def _hands_back(node: _Definition, function: Function) -> bool:
+def _hands_back(node: _Definition) -> bool:
     """Whether it is a decorator that returns what it decorates, which another file may use as it loads."""
     match node.body[-1]:
-        case ast.Return(ast.Name(name)) if name in function.parameters:
+        case ast.Return(ast.Name(name)) if name in (one.arg for one in node.args.posonlyargs + node.args.args):
             return name in _DECORATED
     return False
 
