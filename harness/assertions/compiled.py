@@ -1,6 +1,6 @@
 """What tracing a Go test and a Rust test have in common.
 
-Their assertions are recognised as the source is lowered, so no call is left that asserts.
+Most of their assertions are syntax, and so are recognised as the source is lowered.
 """
 
 from __future__ import annotations
@@ -17,14 +17,11 @@ from harness.assertions.tracing import Frame, Tracer
 
 
 class CompiledFile(Tracer):
-    """A language supplies `traces` and `is_quiet`."""
+    """A language supplies `traces`, `claims` and `is_quiet`."""
 
     def __init__(self) -> None:
         super().__init__()
         self._read: set[str] = set()
-
-    def claims(self, call: t.Call) -> list[Term]:
-        return []
 
     def follow(self, test: Var) -> tuple[Trace, Frame]:
         """Traces a test's function."""
@@ -37,6 +34,13 @@ class CompiledFile(Tracer):
         trace.can_fail = not self.is_idle(test.closure.function.body())
         return trace, frame
 
+    def value(self, source: Term) -> Term:
+        if isinstance(source, t.Expectation):
+            return t.Expectation(
+                source.matcher, self.value(source.subject), self.values(source.arguments), []
+            )
+        return super().value(source)
+
     def look_up(self, name: str) -> Var | Ref:
         self._read.add(name)
         return super().look_up(name)
@@ -44,8 +48,9 @@ class CompiledFile(Tracer):
     def member(self, of: Term, name: str) -> Term:
         self._read.add(name)
         if self._is_row(of):
-            self.trace.names.add(name)
-            return Cell(name)
+            cell = Cell(name)
+            self.trace.names.add(cell.name)
+            return cell
         return super().member(of, name)
 
     def _is_row(self, term: Term) -> bool:

@@ -6,9 +6,10 @@ from harness.assertions import terms as t
 from harness.assertions.nodes import Guard
 from harness.assertions.statements import Condition, Each
 from harness.assertions.tables import rows
-from harness.assertions.terms import NOTHING, Term, Var, unwrap
+from harness.assertions.terms import Ref, Term, Var, unwrap
 from harness.assertions.traces import Trace
 
+_ZERO = Ref(("zero",), ("zero",))
 _TITLES = ("name", "title", "desc", "label", "msg", "message", "comment", "note", "reason", "about", "case")
 
 
@@ -22,6 +23,15 @@ class Struct(t.Dict):
 class Cell(Var):
     """A field of the row that a loop has come to."""
 
+    def __init__(self, field: str) -> None:
+        super().__init__(_column(field))
+        self.field, self.literal = field, True
+
+
+def _column(field: str) -> str:
+    """Unlike a variable, a field named `out` or `result` holds what is expected, so it must not pass for one."""
+    return f"{field}:"
+
 
 class _Table(Each):
     """`titled` has every row, also those that a condition leaves out, with the strings that may name it."""
@@ -31,7 +41,7 @@ class _Table(Each):
 
 
 def is_zero(term: Term) -> bool:
-    return (isinstance(term, t.Literal) and not term.value) or term == t.List([])
+    return (isinstance(term, t.Literal) and not term.value) or term in (_ZERO, t.List([]))
 
 
 def tabulate(trace: Trace, read: set[str]) -> None:
@@ -69,13 +79,13 @@ def _records(loop: Each) -> list[dict[str, Term]]:
     if not all(records):
         return []
     columns = dict.fromkeys(column for record in records for column in record)
-    return [{column: record.get(column, NOTHING) for column in columns} for record in records]
+    return [{column: record.get(column, _ZERO) for column in columns} for record in records]
 
 
 def _record(row: Term, names: list[str]) -> dict[str, Term]:
     if isinstance(row, Struct):
         given = {t.text_of(one.key) or "": one.value for one in row.parts if isinstance(one, t.Pair)}
-        return dict.fromkeys(row.fields, NOTHING) | given
+        return dict.fromkeys(row.fields, _ZERO) | given
     if isinstance(row, t.Pair) and len(names) == 2:
         return {names[0]: row.key} | (_record(unwrap(row.value), []) or {names[1]: row.value})
     if isinstance(row, t.List) and 1 < len(names) == len(row.parts) == len(set(names) - {""}):
@@ -86,11 +96,11 @@ def _record(row: Term, names: list[str]) -> dict[str, Term]:
 def _choice(guard: Guard, record: dict[str, Term]) -> tuple[str, bool] | None:
     """The column that a condition tests, and whether it wants that to be set."""
     match guard.on if isinstance(guard, Condition) and guard.kind == "if" else None:
-        case Cell(name=name) if name in record:
+        case Cell(field=name) if name in record:
             return name, True
-        case t.Not(of=Cell(name=name)) if name in record:
+        case t.Not(of=Cell(field=name)) if name in record:
             return name, False
-        case t.Comparison(operator="==" | "!=" as operator, left=Cell(name=name), right=right):
+        case t.Comparison(operator="==" | "!=" as operator, left=Cell(field=name), right=right):
             return (name, operator == "!=") if name in record and is_zero(right) else None
     return None
 
@@ -105,7 +115,7 @@ def _table(records: list[dict[str, Term]], choices: list[tuple[str, bool]], read
         titled.append((row, titles))
         if all(is_zero(unwrap(record[column])) != is_set for column, is_set in choices):
             chosen.append(row)
-    return _Table(columns, t.List(chosen), titled)
+    return _Table(list(map(_column, columns)), t.List(chosen), titled)
 
 
 def _is_title(column: str) -> bool:

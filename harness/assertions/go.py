@@ -11,7 +11,7 @@ from harness.assertions import terms as t
 from harness.assertions.compiled import CompiledFile, origin
 from harness.assertions.compiled_tables import subtest_name
 from harness.assertions.compiled_trees import field, parse, parts, text, walk
-from harness.assertions.go_claims import without_diff
+from harness.assertions.go_claims import foreign, plain
 from harness.assertions.go_syntax import SKIP, Lowering, Subtest
 from harness.assertions.nodes import Guard, Statement
 from harness.assertions.statements import MAY_SKIP, Each
@@ -44,7 +44,7 @@ class GoFile(CompiledFile):
         # The grammar wants a line break after the last declaration.
         root = parse(tree_sitter_go.language(), source + b"\n")
         lowering = Lowering(root)
-        self._module = self.scope
+        self._module, self._handles = self.scope, lowering.handles
         self._tests: dict[str, Node] = {}
         self._methods: dict[str, list[Var]] = {}
         self._traced: dict[Var, tuple[Trace, list[_Run]]] = {}
@@ -75,6 +75,9 @@ class GoFile(CompiledFile):
         if not owner:
             return name in ("print", "println")
         return name in _QUIET or (owner in (["fmt"], ["log"]) and name in _PRINTS)
+
+    def names(self) -> list[str]:
+        return [name for name in self._tests if name.startswith(("Test", "Example")) and name != "TestMain"]
 
     def traces(self, name: str) -> list[Trace]:
         test, _, rest = name.partition("/")
@@ -133,21 +136,14 @@ class GoFile(CompiledFile):
         return super().call(source)
 
     def claims(self, call: t.Call) -> list[Term]:
-        """A helper of another file is known for an assertion by its name."""
-        name = dotted(call.callee)[-1]
-        if not isinstance(call.callee, Ref) or not name.lower().startswith("assert"):
-            return []
-        match call.arguments[1:]:
-            case [first, second, *_]:
-                return [t.Comparison(name, first, second)]
-            case [subject]:
-                return [t.Expectation(name, subject, [], [])]
-        return []
+        given = [one for one in call.arguments if not (isinstance(one, Var) and one.name in self._handles)]
+        claim = foreign(dotted(call.callee)[-1], given)
+        return [claim] if claim else []
 
     def claim(self, claims: list[Term]) -> Term:
         outer = self.guards
         self.guards += (MAY_SKIP,) if self._may_skip else ()
-        claimed = super().claim([without_diff(one) for one in claims if not _checks_set_up(one)])
+        claimed = super().claim([plain(one) for one in claims if not _checks_set_up(one)])
         self.guards = outer
         return claimed
 

@@ -76,12 +76,32 @@ def comparison(call: t.Call) -> Term:
     return call
 
 
-def without_diff(claim: Term) -> Term:
-    """That `cmp.Diff(want, got)` is empty says that the two are equal."""
-    if isinstance(claim, Comparison) and claim.operator == "==" and t.text_of(claim.right) == "":
-        diff = t.unwrap(claim.left)
-        if isinstance(diff, t.Call) and dotted(diff)[-1] == "Diff" and len(diff.arguments) >= 2:
-            wanted, found, *options = diff.arguments
-            equal = Comparison("==", found, wanted)
-            return t.Syntax([equal, *options], "diff") if options else equal
+def plain(claim: Term) -> Term:
+    """That `cmp.Diff` is empty, or `bytes.Compare` zero, says that the two values are equal."""
+    match claim:
+        case Comparison(operator="==" | "!=", right=t.Literal(value="" | 0)):
+            call = t.unwrap(claim.left)
+            if isinstance(call, t.Call) and len(call.arguments) >= 2:
+                first, second, *options = call.arguments
+                if dotted(call) in (("bytes", "Compare"), ("strings", "Compare")):
+                    return Comparison(claim.operator, first, second)
+                if dotted(call)[-1] == "Diff":
+                    equal = Comparison(claim.operator, second, first)
+                    return t.Syntax([equal, *options], "diff") if options else equal
     return claim
+
+
+def foreign(name: str, arguments: list[Term]) -> Term | None:
+    """What a function of another file claims, where its name says that it asserts."""
+    given = [one for one in arguments if dotted(one)[-1] != "Commentf"]
+    match given:
+        case [subject, t.Ref(path=[*_, checker]), *wanted] if name in ("Assert", "Check"):
+            # quicktest and gocheck name a checker after the subject.
+            if checker in ("Equals", "DeepEquals") and wanted:
+                return Comparison("==", subject, wanted[0])
+            return testify(checker.removeprefix("Is"), [subject]) or Expectation(checker, subject, wanted, [])
+        case [first, second, *_] if name.lower().startswith("assert"):
+            return Comparison(name, first, second)
+        case [subject] if name.lower().startswith("assert"):
+            return Expectation(name, subject, [], [])
+    return None

@@ -39,13 +39,13 @@ class Lowering:
     """It knows the names that one file gives to its `*testing.T` and to testify's objects."""
 
     def __init__(self, root: Node) -> None:
-        self._handles, self._asserters = {"t"}, {"assert", "require"}
+        self.handles, self._asserters = {"t"}, {"assert", "require"}
         types: dict[str, Node] = {}
         for node in walk(root):
             match node.type:
                 case "parameter_declaration" | "field_declaration":
                     if text(field(node, "type")).endswith(_HANDLE_TYPES):
-                        self._handles.update(map(text, node.children_by_field_name("name")))
+                        self.handles.update(map(text, node.children_by_field_name("name")))
                 case "type_spec" if kind := field(node, "type"):
                     # Each test may declare its own `testCase`, and then the name says nothing.
                     name = text(field(node, "name"))
@@ -69,7 +69,7 @@ class Lowering:
     def takes_handle(self, node: Node) -> bool:
         """Whether a method can fail a test."""
         named = {text(one) for one in walk(node) if one.type in ("identifier", "field_identifier")}
-        return bool(named & (self._handles | self._asserters))
+        return bool(named & (self.handles | self._asserters))
 
     def _block(self, node: Node | None) -> list[Statement]:
         return [lowered for one in _statements(node) for lowered in self.statement(one)]
@@ -130,7 +130,7 @@ class Lowering:
 
     def _is_handle(self, node: Node | None) -> bool:
         name = text(field(node, "field") or node)
-        return name in self._handles or name.endswith(".T()")
+        return name in self.handles or name.endswith(".T()")
 
     def _claim(self, node: Node | None) -> Term | None:
         """What a call asserts, if it is an assertion."""
@@ -145,9 +145,12 @@ class Lowering:
 
     def _fails(self, block: Node | None) -> bool:
         """Whether the test has failed once it is in this block, so that nothing else in it matters."""
-        for node in _statements(block):
+        for node in [block] if block and block.type == "if_statement" else _statements(block):
             if node.type == "expression_statement" and self._claim(parts(node)[0]) is FAIL:
                 return True
+            if node.type == "if_statement" and self._fails(field(node, "consequence")):
+                if self._fails(field(node, "alternative")):
+                    return True
             if any(one.type in ("return_statement", "continue_statement") for one in walk(node)):
                 break
         return False
@@ -161,7 +164,7 @@ class Lowering:
             return [s.Assert(claim, heading), *self.statement(otherwise)]
         if self._fails(then):
             return [*_never(condition, heading), *self.statement(otherwise)]
-        if otherwise and otherwise.type == "block" and self._fails(otherwise):
+        if self._fails(otherwise):
             return [*_never(opposite(condition), heading), *self.statement(then)]
         return [s.If(condition, self.statement(then), self.statement(otherwise))]
 

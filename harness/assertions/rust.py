@@ -8,9 +8,9 @@ from tree_sitter import Node
 from harness.assertions import terms as t
 from harness.assertions.compiled import CompiledFile, origin
 from harness.assertions.compiled_trees import field, parse, parts, quote, text, tokens, walk
+from harness.assertions.equivalence import Equivalence
 from harness.assertions.rust_claims import Success, with_implied
 from harness.assertions.rust_syntax import declaration, expression, function
-from harness.assertions.statements import SWALLOWS_ASSERTIONS
 from harness.assertions.terms import NOTHING, Ref, Scope, Term, Var, dotted
 from harness.assertions.traces import Check, Trace
 
@@ -29,6 +29,7 @@ class RustFile(CompiledFile):
     def __init__(self, path: str, source: bytes) -> None:
         super().__init__()
         self._functions: dict[str, list[_Test]] = {}
+        self._elsewhere: list[tuple[str, ...]] = []
         self._asserting_macros: set[str] = set()
         *folders, name = path.removesuffix(".rs").split("/")
         is_test_file = "tests" in folders or name.rpartition("_")[2] in ("test", "tests")
@@ -43,7 +44,9 @@ class RustFile(CompiledFile):
         for item, attributes in sorted(items, key=lambda pair: _ORDER.get(pair[0].type, 0)):
             name = text(field(item, "name")).removeprefix("r#")
             is_helper = is_for_tests or any(map(_mentions_test, attributes))
-            if item.type == "mod_item":
+            if item.type == "mod_item" and not field(item, "body"):
+                self._elsewhere.append((*path, name))
+            elif item.type == "mod_item":
                 outer, self.scope = self.scope, Scope(self.scope, self.trace)
                 self._read_module(field(item, "body"), (*path, name), is_helper or name in ("test", "tests"))
                 self.scope = outer
@@ -60,8 +63,18 @@ class RustFile(CompiledFile):
     def is_quiet(self, callee: Term) -> bool:
         return dotted(callee)[0] in _QUIET
 
+    def names(self) -> list[str]:
+        return [
+            "::".join([*test.path, name])
+            for name, tests in self._functions.items()
+            for test in tests
+            if any(_mentions_test(mark) and "cfg" not in text(mark) for mark in test.attributes)
+        ]
+
     def traces(self, name: str) -> list[Trace]:
         *modules, last = (part.removeprefix("r#") for part in name.split("::"))
+        if any(tuple(modules[: len(path)]) == path for path in self._elsewhere):
+            return []
         # The outer modules are often files, and then have no `mod … {` here.
         for start in range(len(modules) + 1):
             if found := [one for one in self._functions.get(last, []) if list(one.path) == modules[start:]]:
@@ -100,7 +113,14 @@ class RustFile(CompiledFile):
         return [t.Syntax([t.Comparison(name, *given[:2]), t.Expectation(name, NOTHING, given[2:], [])], name)]
 
     def claim(self, claims: list[Term]) -> Term:
-        return super().claim([one for claim in claims for one in with_implied(claim)])
+        found = []
+        for stated, *implied in map(with_implied, claims):
+            found += [stated, *(one for one in implied if not self._was_just_claimed(one))]
+        return super().claim(found)
+
+    def _was_just_claimed(self, claim: Term) -> bool:
+        same = Equivalence(self.trace, self.trace).claims
+        return any(one.guards == self.guards and same(one.claim, claim) for one in self.trace.checks[-1:])
 
 
 # A constant may call a function, and a module sees all that stands around it.
@@ -124,7 +144,6 @@ def _mentions_test(attribute: Node) -> bool:
 
 
 def _expect_panic(trace: Trace, attribute: Node, action: Term) -> None:
-    for check in trace.checks:
-        check.guards += (SWALLOWS_ASSERTIONS,)
+    """Any panic passes such a test, so its other assertions count for nothing."""
     message = [expression(one) for one in tokens(attribute) if one.type.endswith("string_literal")]
-    trace.checks.append(Check(t.Expectation("raises", action, message, []), (), quote(attribute)))
+    trace.checks = [Check(t.Expectation("raises", action, message, []), (), quote(attribute))]

@@ -78,6 +78,10 @@ def with_implied(claim: Term) -> list[Term]:
     for subject, wanted in ((claim.left, claim.right), (claim.right, claim.left)):
         head = ""
         match claim.operator, t.unwrap(subject), t.unwrap(wanted):
+            case "==", Failure(of=result), _:
+                # Held in a variable, the call stays set-up.
+                result = t.Var(subject.name, result) if isinstance(subject, t.Var) else result
+                return with_implied(Comparison("==", result, t.List([variant("Err"), wanted])))
             case _, Failure(of=result), _:
                 return [claim, matches(result, SHAPES["is_err"])]
             case "==", _, t.List(parts=[Literal(type="variant", value=str(head)), inner]):

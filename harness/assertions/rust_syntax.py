@@ -239,7 +239,7 @@ def _condition(node: Node | None) -> tuple[Term, list[Statement]]:
 
 def _bindings(subject: Term, pattern: Node | None) -> list[Statement]:
     names = bound_names(pattern)
-    if names and shape_of(pattern) == SHAPES["is_err"] and isinstance(subject, t.Name):
+    if names and shape_of(pattern) == SHAPES["is_err"]:
         return [s.Bind(Failure(subject), str, t.Name(names[0]))]
     return unknown(names)
 
@@ -404,12 +404,19 @@ def _macro(node: Node) -> Term:
     contents = macros.contents(node)
     if contents and name == "vec":
         return expression(contents)
-    arguments = list(map(expression, parts(contents) if contents else parts(node)[-1:]))
+    arguments = list(map(_argument, parts(contents) if contents else parts(node)[-1:]))
     if name == "format" and arguments and (template := t.text_of(arguments[0])) is not None:
         return _formatted(template, arguments[1:])
     if name == "try" and len(arguments) == 1:
         return arguments[0]
     return t.Call(t.Name(f"{name}!"), arguments, [])
+
+
+def _argument(node: Node) -> Term:
+    """A macro may take `name = value`."""
+    if node.type == "assignment_expression":
+        return t.Pair(string(text(field(node, "left"))), expression(field(node, "right")))
+    return expression(node)
 
 
 def _formatted(template: str, arguments: list[Term]) -> Term:

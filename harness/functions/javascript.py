@@ -53,8 +53,8 @@ class _Reader:
             target, value = (field(node, name) for name in _BINDINGS[node.type])
             is_member = node.type not in ("variable_declarator", "assignment_expression")
             place = (*(place or ("",) if is_member else ()), *_path(target))
-            if not is_member:
-                within.sources.setdefault(place[-1], set()).update(_names(value))
+            for name in {place[-1], f".{place[-1]}" if len(place) > 1 else place[-1]}:
+                within.sources.setdefault(name, set()).update(_names(value))
             if target and target.type == "member_expression":
                 children.remove(target)
         elif node.type == "if_statement":

@@ -50,7 +50,9 @@ class _Reach:
         at_once.discard("")
         self.called |= {name for one in running for callee, name in one.hands if callee in at_once}
 
-        self.results |= _origins(self.called, sources)
+        # A name may stand for a wrapper, which any function that went into its value may have made.
+        self.wrapping = _origins(self.called | {f".{name}" for name in self.members}, sources)
+        self.results |= self.wrapping
         self.called |= self.results
         receivers = {name for function in running for name in function.receivers}
         self.used = self.called | receivers | _origins(receivers, sources)
@@ -67,6 +69,8 @@ class _Reach:
         return is_at_hand and (function.is_implicit or function.member in self.members)
 
     def _is_result_called(self, function: Function) -> bool:
+        if function.parent and function.parent.names & self.wrapping:
+            return True
         return bool(function.names & self.results) or function.member in self.results
 
 

@@ -48,7 +48,7 @@ class Function:
         self.returns: set[str] = set()
         # Each callee, with a name that it is handed.
         self.hands: set[tuple[str, str]] = set()
-        # For each name that it binds, the names that the value is made from.
+        # For each name that it binds, the names that the value is made from. A member starts with a dot.
         self.sources: dict[str, set[str]] = {}
 
     def descendants(self) -> Iterator[Function]:

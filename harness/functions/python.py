@@ -202,7 +202,9 @@ def _is_declaration(node: _Definition, body: list[ast.stmt]) -> bool:
 def _hands_back(node: _Definition) -> bool:
     """Whether it is a decorator that returns what it decorates, which another file may use as it loads."""
     match node.body[-1]:
-        case ast.Return(ast.Name(name)) if name in (one.arg for one in node.args.posonlyargs + node.args.args):
+        case ast.Return(ast.Name(name)) if name in (
+            one.arg for one in node.args.posonlyargs + node.args.args
+        ):
             return name in _DECORATED
     return False
 

@@ -15,6 +15,8 @@ def test_which_languages_are_compared():
     assert [path for path in ("a.py", "a.mts", "a.go", "a.rs", "a.json", "py") if compares(path)] == [
         "a.py",
         "a.mts",
+        "a.go",
+        "a.rs",
     ]
 
 

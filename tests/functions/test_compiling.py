@@ -1,0 +1,154 @@
+"""Emptied code is compiled and run by the real tools. Each program prints what its functions give."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from harness.functions import emptied
+from tests.project import THOROUGH
+from tests.runners.conftest import PATH, Suite
+
+SCRIPT = """'use strict'
+class Base { constructor() { this.base = 1 } }
+class Cart extends Base {
+  constructor() { const n = 2
+    super()
+    this.n = n }
+  get total() { return 3 }
+  set total(n) { throw n }
+  static async load() { return 4 }
+  *[Symbol.iterator]() { yield 5 }
+}
+exports.pair = (a, b) => ({ a, b })
+exports.strict = function () { 'use strict'
+  return 6 }
+const memo = (make) => { const made = make(); return () => made }
+function seed() { return 7 }
+const { start } = (function () { return { start: memo(() => seed() + 1) } })();
+(function (factory) { exports.made = factory().n })(function () { return { n: 9 } })
+exports.loaded = [start(), exports.made].map((n) => n + 1).join()
+"""
+USE_SCRIPT = """const cart = new Cart(); cart.total = 1
+Cart.load().then((n) => console.log(JSON.stringify(
+  [cart, cart.total, n, [...cart], exports.pair(1, 2), exports.strict(), exports.loaded])))
+"""
+TYPED = """class Base { constructor(readonly id: number) {} done() { this.id } }
+export class Cart<T> extends Base {
+  private items: T[]; readonly #n: number; label?: string
+  constructor(public first: T) { super(1); this.items = [first]; this.#n = 1 }
+  get n() { return this.#n + this.items.length }
+  set n(value) { this.items.length = value }
+  override done(): void {}
+  async *all(): AsyncGenerator<T> { yield* this.items }
+}
+export function size(x: string | null) { if (x === null) return 0; return x.length }
+export const fail = () => { throw new Error() }
+export function check(x: unknown): asserts x is string { if (!x) fail() }
+export const isText = (x: unknown) => typeof x === 'string'
+export const twice = async (n: number) => n * 2
+export const use = (xs: unknown[]): [string[], Promise<number>, number, () => never] =>
+  [xs.filter(isText), twice(1), size(''), fail]
+"""
+GO = """package main
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"sync"
+)
+
+type Cart struct{ mu sync.Mutex }
+
+var table = build()
+var Handler = func() string { return "handled" }
+
+func build() map[int]int { return map[int]int{} }
+func init()              { table[1] = seed() }
+func seed() int          { return 7 }
+
+func Parse(url string, new int) (*url.URL, error) { return nil, errors.New(url) }
+func First[T any](all []T) T { return all[0] }
+func (c *Cart) Total() (n, m int) { c.mu.Lock(); defer c.mu.Unlock(); return 1, 2 }
+func Adder() func(int) int { return func(n int) int { return n + 1 } }
+func Print() { fmt.Println("printed") }
+"""
+USE_GO = """func main() {
+	Print()
+	_, err := Parse("a", 1)
+	n, _ := new(Cart).Total()
+	fmt.Printf("%v %v %v %v %q %v", err, First([]int{1}), n, Adder()(1), Handler(), table)
+}
+"""
+RUST = """#![deny(warnings, rust_2018_idioms)]
+use std::{collections::HashMap, fmt};
+#[derive(Debug)] pub enum Kind { Full(u8), Plain }
+#[derive(Debug)] pub struct Cart { pub items: Vec<u8>, pub kind: Kind }
+#[derive(Debug)] pub struct Id(pub u8);
+type Result<T> = std::result::Result<T, Kind>;
+type Parsed = Result<HashMap<u8, u8>>;
+impl Cart {
+    pub fn new() -> Self { Cart { items: vec![1], kind: Kind::Full(1) } }
+    pub fn open() -> Result<Self> { Err(Kind::Plain) }
+    pub fn name(&self) -> &str { #![allow(unused)] "cart" }
+    pub fn first<T>(&mut self, mut all: Vec<T>) -> Option<T> { all.pop() }
+    pub fn all(&self) -> impl Iterator<Item = &u8> { self.items.iter() }
+    pub fn items(&mut self) -> &mut Vec<u8> { &mut self.items }
+    pub async fn load<T: Clone>(one: &T) -> T { one.clone() }
+}
+impl Default for Cart { fn default() -> Self { Self::new() } }
+impl fmt::Display for Id { fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result { write!(f, "id") } }
+pub fn id() -> Id { Id(1) }
+pub fn parse() -> Parsed { Err(Kind::Plain) }
+pub fn pair() -> (i32, bool) { (-1, true) }
+pub fn stop() -> ! { std::process::exit(1) }
+pub const fn size() -> usize { 2 }
+pub static BYTES: [u8; size()] = [1, 2];
+"""
+USE_RUST = """fn main() {
+    let mut cart = Cart::default();
+    print!("{:?} {:?} ", Cart::open(), cart.first(vec![1]));
+    print!("{:?} {:?} [{}] {:?} {:?}", cart.name(), id(), id(), parse(), pair());
+}
+"""
+
+
+def output(folder, name, code, use, *commands):
+    """`use` is there before the work, so it stays whole."""
+    suite = Suite(folder)
+    suite.need(commands[0][0])
+    source = emptied(name, use.encode(), (code + use).encode()).source
+    (suite.root / name).write_bytes(source)
+    for command in commands:
+        done = subprocess.run(command, cwd=suite.root, env=suite.env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout.strip()
+
+
+def test_javascript(tmp_path):
+    (tmp_path / "use.js").write_text(f"const {{ Cart }} = exports = require(process.argv[2]);\n{USE_SCRIPT}")
+    command = ["node", str(tmp_path / "use.js"), str(tmp_path / "calc.js")]
+    code = SCRIPT + "exports.Cart = Cart\n"
+    assert output(tmp_path, command[2], code, "", command) == '[{},null,null,[],null,null,"9,10"]'
+
+
+@pytest.mark.skipif(not THOROUGH, reason="the compiler takes seconds to start")
+@pytest.mark.skipif(not shutil.which("tsc", path=PATH), reason="TypeScript's compiler is not installed")
+def test_typescript(tmp_path):
+    options = "--noEmit --strict --noImplicitReturns --allowUnreachableCode false --target es2022"
+    assert output(tmp_path, "calc.ts", TYPED, "", ["tsc", *options.split(), "calc.ts"]) == ""
+
+
+def test_go(tmp_path):
+    vet = [["go", "vet", "main.go"]] if THOROUGH else []
+    printed = output(tmp_path, "main.go", GO, USE_GO, *vet, ["go", "run", "main.go"])
+    assert printed == '<nil> 0 0 0 "" map[1:7]'
+
+
+@pytest.mark.parametrize("edition", ["2018", "2021", "2024"] if THOROUGH else ["2021"])
+def test_rust(tmp_path, edition):
+    printed = output(
+        tmp_path, "main.rs", RUST, USE_RUST, ["rustc", "--edition", edition, "main.rs"], ["./main"]
+    )
+    assert printed == 'Ok(Cart { items: [], kind: Plain }) None "" Id(0) [] Ok({}) (0, false)'
