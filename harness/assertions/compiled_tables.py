@@ -25,11 +25,11 @@ class Cell(Var):
 
     def __init__(self, field: str) -> None:
         super().__init__(_column(field))
-        self.field, self.literal = field, True
+        self.literal = True
 
 
 def _column(field: str) -> str:
-    """Unlike a variable, a field named `out` or `result` holds what is expected, so it must not pass for one."""
+    """A field named `out` or `result` holds what is expected, so it must not pass for such a variable."""
     return f"{field}:"
 
 
@@ -85,7 +85,7 @@ def _records(loop: Each) -> list[dict[str, Term]]:
 def _record(row: Term, names: list[str]) -> dict[str, Term]:
     if isinstance(row, Struct):
         given = {t.text_of(one.key) or "": one.value for one in row.parts if isinstance(one, t.Pair)}
-        return dict.fromkeys(row.fields, _ZERO) | given
+        return {_column(field): given.get(field, _ZERO) for field in [*row.fields, *given]}
     if isinstance(row, t.Pair) and len(names) == 2:
         return {names[0]: row.key} | (_record(unwrap(row.value), []) or {names[1]: row.value})
     if isinstance(row, t.List) and 1 < len(names) == len(row.parts) == len(set(names) - {""}):
@@ -96,17 +96,17 @@ def _record(row: Term, names: list[str]) -> dict[str, Term]:
 def _choice(guard: Guard, record: dict[str, Term]) -> tuple[str, bool] | None:
     """The column that a condition tests, and whether it wants that to be set."""
     match guard.on if isinstance(guard, Condition) and guard.kind == "if" else None:
-        case Cell(field=name) if name in record:
+        case Cell(name=name) if name in record:
             return name, True
-        case t.Not(of=Cell(field=name)) if name in record:
+        case t.Not(of=Cell(name=name)) if name in record:
             return name, False
-        case t.Comparison(operator="==" | "!=" as operator, left=Cell(field=name), right=right):
+        case t.Comparison(operator="==" | "!=" as operator, left=Cell(name=name), right=right):
             return (name, operator == "!=") if name in record and is_zero(right) else None
     return None
 
 
 def _table(records: list[dict[str, Term]], choices: list[tuple[str, bool]], read: set[str]) -> _Table:
-    columns = [name for name in records[0] if name in read or not _is_title(name)]
+    columns = [name for name in records[0] if name.removesuffix(":") in read or not _is_title(name)]
     titled, chosen = [], []
     for record in records:
         cells = [record[column] for column in columns]
@@ -115,7 +115,7 @@ def _table(records: list[dict[str, Term]], choices: list[tuple[str, bool]], read
         titled.append((row, titles))
         if all(is_zero(unwrap(record[column])) != is_set for column, is_set in choices):
             chosen.append(row)
-    return _Table(list(map(_column, columns)), t.List(chosen), titled)
+    return _Table(columns, t.List(chosen), titled)
 
 
 def _is_title(column: str) -> bool:

@@ -13,7 +13,7 @@ TESTS = "// Tests.\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn it() {}\n} //
         f"{FIRST}\n{LAST}",
         f"{FIRST}{LAST}\n\n{TESTS}\n\n",
         f"{FIRST}\n\n{TESTS}{LAST}",
-        f"{FIRST}#[cfg(test)]\nuse std::fs;\n#[tokio::test]\nasync fn it() {{}}\n{LAST}#[cfg(test)] mod more;",
+        f"{FIRST}#[cfg(test)]\nuse std::fs;\n#[rt::test]\nasync fn it() {{}}\n{LAST}#[cfg(test)] mod more;",
     ],
 )
 def test_tests_and_the_blank_lines_around_them_leave_no_trace(source):
