@@ -6,6 +6,7 @@ import os
 
 from harness import assertions
 from harness.git import trees, worktree
+from harness.history.rust_modules import located
 from harness.model import paths, record
 from harness.model.suite_run import file_of
 from harness.store import evidence
@@ -22,9 +23,10 @@ def by_file(tests: list[str]) -> dict[str, list[str]]:
 
 def hollow(snapshot: Snapshot, tests: list[str]) -> set[str]:
     """The tests that cannot fail."""
+    ids = {located(snapshot, test): test for test in tests}
     return {
-        f"{path}::{name}"
-        for path, names in by_file(tests).items()
+        ids[f"{path}::{name}"]
+        for path, names in by_file(list(ids)).items()
         if (source := snapshot.read(path)) is not None
         for name in assertions.empty(path, source, names)
     }
@@ -62,7 +64,7 @@ def came_ungated(tests: list[str], ungated: list[str], parent: Snapshot, result:
     repo = result.repo
     files: dict[str, list[str]] = {}
     for test in tests:
-        files.setdefault(file_of(test), []).append(test)
+        files.setdefault(file_of(located(result, test)), []).append(test)
     placed = {path: found for path, found in files.items() if result.blob_id(path)}
     older: set[str] = set()
     for oid in ungated:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from harness.git import trees
+from harness.history import rust_modules
 from harness.history.test_sources import hollow
 from harness.model import entries, log_text, paths, record
 from harness.model.plan import NONE, Plan
@@ -71,6 +72,23 @@ def _against(
     sides: Sequence[Snapshot] = (),
 ) -> Weakening:
     difference = trees.difference(result.repo.objects, baseline.tree, result.tree)
+    if not any(path.endswith(".rs") for path in difference):
+        return _in_files(baseline, result, difference, flipping, outcomes, sides)
+    places = rust_modules.Locations()
+    outcomes = outcomes and {places.of(result, test): how for test, how in outcomes.items()}
+    return places.restored(
+        _in_files(places.view(baseline), places.view(result), difference, flipping, outcomes, sides)
+    )
+
+
+def _in_files(
+    baseline: Snapshot,
+    result: Snapshot,
+    difference: trees.Difference,
+    flipping: list[str],
+    outcomes: dict[str, str] | None,
+    sides: Sequence[Snapshot],
+) -> Weakening:
     changed = [path for path in difference if path not in (paths.LIST, paths.LOG)]
     edited = {
         path

@@ -27,9 +27,7 @@ def _project(path, env, **settings):
 def _flip(project, start, expected):
     """The work is added to a module that exists, so that the test runs in full in all three trees."""
     project.git("reset", "--hard", start)
-    project.write(
-        "work.py", f"def add(a, b):\n    return a + b  # {time.time()} is never cached\n"
-    )
+    project.write("work.py", f"def add(a, b):\n    return a + b  # {time.time()} is never cached\n")
     project.write("test_own.py", _OWN)
     project.flip("F0001")
     project.git("add", "-A")
