@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from harness.model.text import matches
-
 _FOLDERS = frozenset(
     "test tests __tests__ spec specs e2e cypress testdata test_data fixtures __fixtures__ __snapshots__ "
     "__mocks__".split()
@@ -22,7 +20,16 @@ _SETTINGS = (
 
 def _is_named(path: str, patterns: list[str]) -> bool:
     name = path.rpartition("/")[2]
-    return any(matches(pattern, name) for pattern in patterns)
+    return any(_fits(pattern, name) for pattern in patterns)
+
+
+def _fits(pattern: str, name: str) -> bool:
+    """Every commit asks this, and compiling the patterns for `fnmatch` would slow it."""
+    start, star, rest = pattern.partition("*")
+    if not star:
+        return name == pattern
+    middle, _, end = rest.rpartition("*")
+    return name.startswith(start) and name.endswith(end) and middle in name[len(start) :]
 
 
 def is_test_material(path: str) -> bool:
