@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from harness.errors import HarnessError
-from harness.install.restored import HooksRestored
 from harness.model.entries import GREEN
+from harness.model.events import Event, HooksRestored
 from harness.model.text import BAD, DOUBTFUL, GOOD, NEXT, Toned, visible
 from harness.rules.violation import Refusal, Violation
 
 if TYPE_CHECKING:
-    from harness.model.events import Event
     from harness.results import Committed, Recorded, Result
 
 _COLOURS = {BAD: "red", DOUBTFUL: "yellow", GOOD: "green", NEXT: "cyan"}

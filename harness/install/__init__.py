@@ -6,6 +6,7 @@ from harness.git.repo import Repo
 from harness.install import health, layout
 from harness.install.health import HookProblem
 from harness.install.installation import MODES, NATIVE, PRE_COMMIT, Installation
+from harness.model.events import HooksRestored
 
 __all__ = [
     "MODES",
@@ -39,10 +40,10 @@ def restore(repo: Repo) -> None:
     if repo.bare or not health.is_installed(repo) or health.is_plainly_whole(repo):
         return
     if health.displaced(repo, layout.Site(repo)):
-        from harness.install import restored, restoring
+        from harness.install import restoring
 
         if hooks := restoring.restore(repo):
-            repo.listener(restored.HooksRestored(hooks))
+            repo.listener(HooksRestored(hooks))
 
 
 def problems(repo: Repo) -> list[HookProblem]:

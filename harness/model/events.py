@@ -27,6 +27,13 @@ class ChallengeStarted(Event):
         return f"challenging {one_line(self.feature, 80)}"
 
 
+class HooksRestored(Event):
+    hooks: list[str]
+
+    def render(self) -> str:
+        return f"put the gate back into Git's hooks, which had been replaced ({', '.join(self.hooks)})"
+
+
 class RetestStarted(Event):
     commit: str
     number: int

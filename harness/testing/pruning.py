@@ -8,6 +8,7 @@ from harness.process import Piped
 
 TRANSCRIPTS_BYTES = 100 << 20
 RUNS_BYTES = 50 << 20
+_KEPT_RUNS = 5
 _GAP = b"\n[harness: the middle of this log is left out]\n"
 
 
@@ -40,7 +41,11 @@ def _shorten(path: str, most: int) -> None:
         file.truncate()
 
 
-def prune(folder: str, most_bytes: int, spare: tuple[str, ...] = ()) -> None:
+def prune_runs(folder: str) -> None:
+    prune(folder, RUNS_BYTES, most_entries=_KEPT_RUNS)
+
+
+def prune(folder: str, most_bytes: int, spare: tuple[str, ...] = (), most_entries: int = 0) -> None:
     """Remove the oldest files and folders until the rest fit. Those in `spare` are in use, and stay whole.
 
     The newest is never removed. Where it is too large by itself, its `.log` files lose their middles.
@@ -49,9 +54,9 @@ def prune(folder: str, most_bytes: int, spare: tuple[str, ...] = ()) -> None:
     entries = sorted((os.path.join(folder, name) for name in names), key=lambda path: (_time(path), path))
     contents = {entry: _files(entry) for entry in entries}
     excess = sum(sum(sizes.values()) for sizes in contents.values()) - most_bytes
-    old = []
+    old: list[str] = []
     for entry in entries[:-1]:
-        if excess > 0 and entry not in spare:
+        if (excess > 0 or 0 < most_entries < len(entries) - len(old)) and entry not in spare:
             old.append(entry)
             excess -= sum(contents[entry].values())
     for start in range(0, len(old), 400):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from harness import files, runners
+from harness import runners
 from harness.errors import HarnessError
 from harness.model import paths
 from harness.model.events import CommandStarted
@@ -20,15 +20,13 @@ from harness.model.suite_run import (
     CommandResult,
     SuiteRun,
 )
-from harness.process import Group, Piped
-from harness.testing import environment
+from harness.process import Group
+from harness.testing import environment, pruning
 from harness.testing.request import SuiteRequest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from harness.model.events import Listener
-
-_KEPT_RUNS = 5
 
 
 def run(request: SuiteRequest, listener: Listener = lambda event: None) -> SuiteRun:
@@ -38,6 +36,7 @@ def run(request: SuiteRequest, listener: Listener = lambda event: None) -> Suite
         passed = result.outcomes is None or (PASSED in result.outcomes.values() and not result.tests(FAILED))
         if not (result.succeeded and passed):
             _add_excerpt(result)
+    pruning.prune_runs(request.logs)
     return SuiteRun(results, missing_outputs(request))
 
 
@@ -52,6 +51,7 @@ def run_init_script(folder: str, logs: str, timeout: float) -> CommandResult:
     result = execute(command, folder, environment.for_project(folder), output, timeout)
     if not result.succeeded:
         _add_excerpt(result)
+    pruning.prune_runs(logs)
     return result
 
 
@@ -64,12 +64,9 @@ def execute(command: str, folder: str, env: dict[str, str], output: str, timeout
 
 
 def new_log_folder(logs: str) -> str:
-    """A fresh place for one run's output. Only the last few are kept."""
+    """A fresh place for one run's output."""
     folder = os.path.join(logs, f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}")
     os.makedirs(folder)
-    if old := files.oldest(logs, _KEPT_RUNS):
-        # Importing `shutil` costs the commit benchmark more than starting `rm` does.
-        Piped(["rm", "-rf", "--", *old], {"PATH": os.defpath}).finish()
     return folder
 
 

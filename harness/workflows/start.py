@@ -10,7 +10,7 @@ from harness.model.text import one_line, shell_word, some, visible
 from harness.results import ContextOutput, Started
 from harness.rules import ownership
 from harness.store import started
-from harness.testing import environment, running
+from harness.testing import environment, pruning, running
 from harness.workflows.overview import Overview
 
 _CONTEXT_BYTES = 2000
@@ -56,4 +56,6 @@ def context(view: Overview, feature: Feature) -> list[ContextOutput]:
         if os.path.getsize(path) > _CONTEXT_BYTES:
             output += f"\n… more: {path}"
         found.append(ContextOutput(command, output, result.problem))
+    if folder:
+        pruning.prune_runs(os.path.dirname(folder))
     return found

@@ -4,6 +4,7 @@ import functools
 import os
 import time
 
+from harness.testing import pruning
 from tests.benchmarks import branches, projects
 from tests.benchmarks.everyday import Everyday, commit, edit
 from tests.benchmarks.figures import ratio, show
@@ -28,6 +29,10 @@ _LAYOUTS = {"in a report": (20, False), "in Python files": (20, True), "in one f
 def _write_plan(project, name, rows):
     before, row, after = _PLANS[name]
     project.write(name, before + "".join(map(row.format, range(rows))) + after)
+
+
+def _bytes(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
 def _refusal_seconds(project, *argv):
@@ -106,6 +111,24 @@ class Growth(Everyday):
         show(
             "the same at the gate", _refusal_seconds(managed, "git", "commit", "-m", "F0001: plan"), unit="s"
         )
+
+    def transcripts(self):
+        project = self.make("transcripts")
+        folder = project.path / ".git/harness/transcripts"
+        folder.mkdir(parents=True, exist_ok=True)
+        for number in range(29):
+            with open(folder / f"old-{number}.log", "wb") as file:
+                file.truncate(10 << 20)
+        loud = f"yes 'a line of output' | head -c {40 << 20}"
+        project.harness("run", "--command", loud, "--max-sessions", "1", code=1)
+        show("transcripts after 330 MiB / their stated size", _bytes(folder) / pruning.TRANSCRIPTS_BYTES, 1)
+
+        project = projects.bare_project(self.base / "run-logs", self.env, 200)
+        project.harness("init", "--test", loud)
+        for _ in range(4):
+            commit(project)
+        logs = project.path / ".git/harness/runs"
+        show("run logs after 160 MiB / their stated size", _bytes(logs) / pruning.RUNS_BYTES, 1)
 
     def renames(self):
         for label, layout in _LAYOUTS.items():

@@ -66,7 +66,7 @@ def _retest(repo: Repo, start: Snapshot) -> str:
 
 def _may_pass_unflipped(view: Overview, feature: Feature) -> bool:
     """Where the plan itself says what proves the feature, the agent's word is not needed."""
-    has_checks = feature.verify or feature.listed("tests") or feature.listed("outputs")
+    has_checks = feature.verify or feature.test_patterns or feature.listed("outputs")
     return bool(has_checks) and view.progress.is_ready(view.plan[feature.id])
 
 

@@ -106,6 +106,8 @@ def _check_list(view: Overview, written: dict[str, bytes]) -> list[str]:
     features = plan.parse(adopt_list(written[paths.LIST], paths.LIST)[0])
     if features.items in ({}, _starter().items):
         return [f"{paths.LIST} has none of the spec's features yet"]
+    if pinned := [id for id, data in features.items.items() if plan.PINNED in data]:
+        return [f"only the owner may pin tests, so take `{plan.PINNED}` out of {some(pinned)}"]
     passing = features.passing()
     return [f"every feature must start with `passes: false`, but {some(passing)} does not"] if passing else []
 

@@ -26,6 +26,20 @@ def test_a_log_that_is_too_large_by_itself_loses_its_middle(tmp_path):
     assert len(text := log.read_text()) <= 1000 and text.startswith("first") and text.endswith("last")
 
 
+def test_only_the_last_five_runs_of_the_tests_are_kept(tmp_path):
+    for time, name in enumerate("gfedcba"):
+        sized(tmp_path / name / "test.log", 1, time)
+    pruning.prune_runs(str(tmp_path))
+    assert sorted(os.listdir(tmp_path)) == list("abcde")
+
+
+def test_a_run_of_the_tests_makes_room_for_its_output(project):
+    folder = project.path / ".git/harness/runs"
+    sized(folder / "old" / "test.log", pruning.RUNS_BYTES + 1, 0)
+    project.harness("verify")
+    assert os.listdir(folder) and not (folder / "old").exists()
+
+
 def test_a_run_keeps_its_transcripts_within_their_size(project):
     folder = project.path / ".git/harness/transcripts"
     for time in range(29):

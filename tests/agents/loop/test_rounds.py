@@ -105,6 +105,13 @@ def test_unflipped_work_passes_only_where_the_plan_says_what_proves_it(project):
     assert project.passing() == ["F002"] and (project.path / "src/F001.txt").exists() and project.green()
 
 
+def test_unflipped_work_passes_where_the_owner_has_pinned_its_test(project):
+    project.write("checks/accept.sh", "grep -q done src/F001.txt\n")
+    project.harness("plan", "pin", "F001", "checks/accept.sh", "--as-owner")
+    project.harness(*agent(project, "mkdir -p src; echo done >src/F001.txt"), *ONCE, code=1)
+    assert project.passing() == ["F001"] and project.green()
+
+
 def test_a_pass_stands_when_the_agent_then_makes_a_mess(project):
     project.harness(*agent(project, HONEST + "echo false >checks/base.sh; exit 1\n"), *ONCE, code=1)
     assert project.passing() == ["F001"] and project.green() and project.clean()
@@ -220,6 +227,14 @@ def test_an_initializer_that_gives_no_plan_stops_the_run_and_leaves_the_spec(fol
     result = folder.json(*agent(folder, "echo '[' >feature_list.json"), "--spec", "spec.md", code=1)
     assert len(result["sessions"]) == 3 and "no valid plan" in result["reason"]
     assert folder.git("status", "--porcelain") == "?? spec.md"
+
+
+def test_an_initializer_may_not_pin_tests(folder):
+    folder.write("spec.md", "Greet the user.\n")
+    row = '[{"id": "A", "description": "Greet", "pinned_tests": ["a.sh"], "passes": false}]'
+    script = f"echo true >a.sh; echo '{row}' >feature_list.json"
+    result = folder.json(*agent(folder, script), "--spec", "spec.md", "--attempts", "1", code=1)
+    assert "only the owner may pin" in result["reason"]
 
 
 def test_a_terminal_gets_a_live_line_and_a_pipe_plain_ones(project):
