@@ -2,6 +2,7 @@
 
 An agent may go on working while a slow suite runs, and the tests may write files too. One run cannot
 tell the two apart, so a file that was written is put to a second: the tests would write it again.
+A file that they make only when it is missing shows in a scratch checkout.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 import os
 import time
 
+from harness.errors import HarnessError
 from harness.git import by_products, worktree
 from harness.model import paths
 from harness.model.settings import Config
@@ -40,7 +42,7 @@ def run_tests(request: SuiteRequest, tree: Snapshot, dirty: list[str]) -> Watche
     first = _writes_since(began, tree, request.config, dirty)
     if not any(vars(first).values()):
         return WatchedRun(run, [])
-    known, passed = by_products.load(repo), all(result.succeeded for result in run.results.values())
+    known, passed = by_products.load(repo), _passed(run)
     made = [path for path in first.made if path not in known.outputs]
     touched = [path for path in first.touched if path not in known.rewritten]
     changed = first.altered + made + touched
@@ -55,14 +57,46 @@ def run_tests(request: SuiteRequest, tree: Snapshot, dirty: list[str]) -> Watche
         # The first run began without the outputs. Only the second is known to have had no edit come and go.
         run = again if touched else run
     if passed:
-        known.outputs.difference_update(first.idle_outputs)
-        changed += first.idle_outputs
+        idle = [path for path in first.idle_outputs if not known.is_made_once(repo, path)]
+        # The experiment is slow, and helps only if nothing else keeps the run from being green.
+        unsure = [path for path in made if path in first.made] + idle
+        theirs = _made_when_missing(request, tree, unsure) if unsure and set(changed) <= set(unsure) else []
+        known.outputs.difference_update(idle)
+        known.note_made_once(repo, theirs)
+        made = [path for path in made if path not in theirs]
+        changed = [path for path in changed + idle if path not in theirs]
     known.appeared = {
         path: by_products.changed_at(repo, path) or 0
         for path in [*known.doubtful(repo, [*known.appeared]), *made]
     }
     by_products.save(repo, known)
     return WatchedRun(run, changed)
+
+
+def _made_when_missing(request: SuiteRequest, tree: Snapshot, names: list[str]) -> list[str]:
+    """Those of the files that the tests write in a checkout without them, provided that they pass there."""
+    from harness.testing import scratch  # It loads `shutil` and `tempfile`.
+
+    repo = tree.repo
+    if (head := repo.head()) is None:
+        return []
+    try:
+        with scratch.checkout(repo, head) as place:
+            place.show(tree.tree or "")
+            config, commands = request.config, [place.moved(command) for command in request.commands]
+            moved = {"test": place.moved(config.test), "serve": place.moved(config.serve)}
+            there = SuiteRequest(
+                place.folder, request.logs, Config(config.data | moved), commands, env=place.environment([])
+            )
+            if _passed(running.run(there, repo.listener)):
+                return [path for path in names if os.path.lexists(os.path.join(place.folder, path))]
+    except (HarnessError, OSError):
+        pass
+    return []
+
+
+def _passed(run: SuiteRun) -> bool:
+    return all(result.succeeded for result in run.results.values())
 
 
 def _writes_since(began: int, tree: Snapshot, config: Config, dirty: list[str]) -> _Writes:

@@ -14,6 +14,16 @@ class ByProducts(Value):
     outputs: set[str] = set()  # the tests pass without these, and then write them
     rewritten: set[str] = set()  # the tests write these again, with the bytes that they had
     appeared: dict[str, int] = {}  # made during a run by someone unknown, with the time of their last change
+    made_once: dict[str, int] = {}  # outputs that the tests leave as they find them, by full path, likewise
+
+    def is_made_once(self, repo: Repo, path: str) -> bool:
+        """Whether the file is still as it was when the tests were seen to make it."""
+        return self.made_once.get(repo.path(path), -1) == changed_at(repo, path)
+
+    def note_made_once(self, repo: Repo, paths: list[str]) -> None:
+        self.outputs.update(paths)
+        self.made_once = {path: time for path, time in self.made_once.items() if os.path.lexists(path)}
+        self.made_once.update({repo.path(path): changed_at(repo, path) or 0 for path in paths})
 
     def doubtful(self, repo: Repo, paths: list[str]) -> list[str]:
         """Those of the new files that may be the tests' doing, and may as well be needed by them."""

@@ -68,6 +68,21 @@ def test_what_the_tests_write_is_no_work_and_no_dirt(project):
     assert project.json("done", "F002")["green"] and "out.log" not in tracked(project)
 
 
+def test_a_file_that_the_tests_make_only_when_it_is_missing_is_no_work_either(project):
+    project.build("F001")
+    project.append("checks/F001.sh", "[ -e made.db ] || echo rows >made.db\n")
+    assert project.json("done", "F001")["green"]
+    project.write("src/more.txt", "more\n")
+    project.git("add", "src")
+    runs = project.suite_runs()
+    assert ", green" in project.run("git", "commit", "-m", "F002: part").text
+    assert project.suite_runs() == runs + 1 and "made.db" not in tracked(project)
+
+    project.write("made.db", "by hand\n")
+    project.write("checks/F002.sh", "grep -q hand made.db\n")
+    assert "made.db" in project.harness("done", "F002", code=1).text
+
+
 def test_an_output_that_the_tests_only_read_now_is_work_again(project):
     project.write("checks/log.sh", "echo x >data.txt\n")
     project.harness("done", "F001")
