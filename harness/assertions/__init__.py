@@ -92,7 +92,8 @@ class SourceFile:
                 except (SyntaxError, ValueError, RecursionError, MemoryError):
                     # Python's parser reports too deep a nesting as MemoryError, and a NUL byte as ValueError.
                     break
-                self.traces = _forgiving(reader.traces)
+                exact = getattr(reader, "skips_outer_groups", False)
+                self.traces = reader.traces if exact else _forgiving(reader.traces)
                 self.names = getattr(reader, "names", list)
 
 

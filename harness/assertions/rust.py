@@ -26,6 +26,8 @@ class _Test:
 
 
 class RustFile(CompiledFile):
+    skips_outer_groups = True
+
     def __init__(self, path: str, source: bytes) -> None:
         super().__init__()
         self._functions: dict[str, list[_Test]] = {}

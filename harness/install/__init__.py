@@ -6,7 +6,6 @@ from harness.git.repo import Repo
 from harness.install import health, layout
 from harness.install.health import HookProblem
 from harness.install.installation import MODES, NATIVE, PRE_COMMIT, Installation
-from harness.model.events import HooksRestored
 
 __all__ = [
     "MODES",
@@ -42,8 +41,7 @@ def restore(repo: Repo) -> None:
     if health.displaced(repo, layout.Site(repo)):
         from harness.install import restoring
 
-        if hooks := restoring.restore(repo):
-            repo.listener(HooksRestored(hooks))
+        restoring.restore(repo)
 
 
 def problems(repo: Repo) -> list[HookProblem]:

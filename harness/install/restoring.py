@@ -13,10 +13,11 @@ from harness.git.repo import Repo
 from harness.install import excludes, health, joining, layout, shared_folders
 from harness.install.install_record import InstallRecord
 from harness.install.layout import Site
+from harness.model.events import HooksRestored
 
 
-def restore(repo: Repo) -> list[str]:
-    """Gives the hooks that reach the gate again. `health` goes on reporting the others."""
+def restore(repo: Repo) -> None:
+    """Tells of the hooks that reach the gate again. `health` goes on reporting the others."""
     restored = []
     # A sandbox may keep the Git folder read-only.
     with contextlib.suppress(OSError), joining.lock(repo):
@@ -25,7 +26,7 @@ def restore(repo: Repo) -> list[str]:
         hooks = health.displaced(repo, site)
         name = joining.folder_name(repo, site.folder)
         if not hooks or (shared_folders.is_shared(repo, site.folder) and name not in record.folders):
-            return []
+            return
         if not os.path.lexists(site.folder):
             record.made_folders.add(name)
         record.folders.add(name)
@@ -37,7 +38,8 @@ def restore(repo: Repo) -> list[str]:
                 joining.join_hook(site.folder, hook)
                 restored.append(hook)
         joining.join_watcher(repo, site.folder)
-    return restored
+    if restored:
+        repo.listener(HooksRestored(restored))
 
 
 def _hide(repo: Repo, path: str) -> bool:

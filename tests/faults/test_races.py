@@ -35,7 +35,7 @@ def paused(project, pause, *argv):
 
 def pause_in_tests(project):
     project.build("F001")
-    project.append("checks/F001.sh", PAUSE)
+    project.write("checks/F001.sh", PAUSE + project.read("checks/F001.sh"))
 
 
 def pause_in_hook(project, hook):

@@ -41,7 +41,8 @@ def test_as_an_id(folder, name):
     folder.write(LIST, json.dumps(features))
     folder.harness("init", "--test", "sh suite.sh")
     assert folder.features() == features
-    folder.write("checks/odd.sh", "true\n")
+    folder.write("odd.txt", "work\n")
+    folder.write("checks/odd.sh", "grep -q work odd.txt\n")
     outputs = [
         folder.harness(*arguments, "--", odd).text
         for arguments in (("start",), ("block", "--reason", "Stuck"), ("unblock",), ("done",), ("show",))
