@@ -9,7 +9,7 @@ from harness.gate.tested_tree import TestedTree
 from harness.git.worktree import Survey
 from harness.history import changes, checkpoints, since_checkpoint
 from harness.history.describing import add_settings
-from harness.model import entries, message, paths, record
+from harness.model import entries, message, paths
 from harness.model.entries import Entry
 from harness.model.message import Message
 from harness.model.plan import NONE
@@ -93,9 +93,11 @@ def _accept(candidate: Candidate, commit: DescribedCommit, tested: TestedTree) -
     if change.own_flips:
         what += f" passes ({verdict.proofs[verdict.feature]})" if change.own_passes else " reopened"
     elif feature in tested.challenges:
-        what += f" is {record.standing(verdict.evidence[verdict.feature])}"
+        what += f" is {tested.standing(verdict.feature)}"
     summary = f"{what}, {tested.result}; tests: {tested.suite.counts()}"
-    summary += "".join(f"\n  {line}" for id, one in tested.challenges.items() for line in one.lines(id))
+    for id, one in tested.challenges.items():
+        other = [] if id == feature else [f"{one_line(id, 80)} is {tested.standing(id)}"]
+        summary += "".join(f"\n  {line}" for line in other + one.lines(id))
     for key, label in (("ignored", "failing, but ignored"), ("altered", "tests changed of")):
         summary += f"\n  {label}: {entry.fields[key]}" if key in entry.fields else ""
     summary += (

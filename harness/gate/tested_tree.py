@@ -5,7 +5,7 @@ from __future__ import annotations
 from harness.gate import watching
 from harness.gate.test_reading import read_sources
 from harness.history.since_checkpoint import SinceCheckpoint
-from harness.model import entries, paths
+from harness.model import entries, paths, record
 from harness.model.entries import Fields
 from harness.model.settings import Config
 from harness.model.suite_run import CommandResult, SuiteRun
@@ -54,13 +54,15 @@ class TestedTree(Value):
             evidence.remember(repo, after.evidence_tree, {id: lines for id, lines in merged.items() if lines})
         return after
 
+    def standing(self, id: str) -> str:
+        return record.standing((self.snapshot.record | self.verdict.evidence).get(id, record.NOTHING))
+
     def fields(self) -> Fields:
         """What the log entry says of this run."""
         proofs = list(self.verdict.proofs.values())
+        is_plain = list(self.challenges) in ([self.verdict.feature], list(self.verdict.proofs)[:1])
         told = [
-            " ".join(
-                filter(None, [id * (len(self.challenges) > 1), one.result, one.reason and f"({one.reason})"])
-            )
+            " ".join(filter(None, ["" if is_plain else id, one.result, one.reason and f"({one.reason})"]))
             for id, one in self.challenges.items()
         ]
         return {

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from harness import assertions
 from harness.git import trees
 from harness.history import rust_modules
-from harness.history.test_sources import hollow
+from harness.history.test_sources import by_file, hollow
 from harness.model import entries, log_text, paths, record
 from harness.model.plan import NONE, Plan
 from harness.model.suite_run import PASSED, file_of
 from harness.model.test_files import is_runner_setting, is_test_material
+from harness.rules import challenge
 from harness.rules.test_facts import Weakening
 from harness.store.snapshot import Snapshot
 
@@ -61,6 +63,7 @@ def _merge(found: Weakening, more: Weakening) -> None:
     for owner, moves in more.heirs.items():
         found.heirs[owner] = moves | found.heirs.get(owner, {})
     found.unjudged += more.unjudged
+    found.sharpened |= more.sharpened
     found.edited |= more.edited
 
 
@@ -109,6 +112,8 @@ def _in_files(
     standing = _Standing(baseline, result, flipping)
     if owners:
         _compare(found, standing, changed, owners, outcomes)
+    if owners and outcomes is not None:
+        found.sharpened = _sharpened(baseline, result, owners)
     if support:
         _weigh_support(found, standing, support)
     found.unjudged = standing.to_log(found.unjudged)
@@ -175,6 +180,19 @@ def _compare(
     for test in sorted(hollow(result, staying)):
         for owner in filter(standing.passes, owners[test]):
             found.emptied.setdefault(owner, []).append(test)
+
+
+def _sharpened(baseline: Snapshot, result: Snapshot, owners: dict[str, list[str]]) -> set[str]:
+    """A test asserts more than it did if the way back would lose an assertion."""
+    concerned = {owner for ids in owners.values() for owner in ids}
+    blind = {owner for owner in concerned if challenge.blames_tests(baseline.record[owner])}
+    tests = [test for test, ids in owners.items() if not blind.isdisjoint(ids)]
+    return blind & {
+        owner
+        for path, names in by_file(tests).items()
+        for name in assertions.changed(path, result.read(path) or b"", baseline.read(path) or b"", names)
+        for owner in owners[f"{path}::{name}"]
+    }
 
 
 def _weigh_support(found: Weakening, standing: _Standing, changed: list[str]) -> None:

@@ -57,6 +57,11 @@ def entered(lines: frozenset[str], challenge: Challenge) -> frozenset[str]:
     }
 
 
+def blames_tests(lines: frozenset[str]) -> bool:
+    """Whether a sharper assertion could change the result on record."""
+    return record.challenge(lines) in (PASSES_WITHOUT, PASSES_EMPTIED)
+
+
 def is_due_again(before: frozenset[str], after: frozenset[str]) -> bool:
     """A claimed feature is challenged again when a commit for it adds tests."""
     return record.standing(before) == record.CLAIMED and bool(record.of_kind(after - before, record.TEST))

@@ -14,6 +14,7 @@ class Weakening(Value):
     emptied: dict[str, list[str]] = {}  # tests that can no longer fail
     heirs: dict[str, dict[str, list[str]]] = {}  # for each test that has moved, the ids that it now has
     unjudged: list[str] = []  # owners whose tests may be weaker, which is logged and not refused
+    sharpened: set[str] = set()  # owners whose challenge was lost, and whose tests now assert more
     edited: set[str] = set()  # the changed files that had tests on record
 
 

@@ -89,6 +89,7 @@ def _enter_challenges(commit: DescribedCommit, update: EvidenceUpdate, verdict: 
     due, own = [id for id in commit.to_prove if record.has_checks(update.lines(id))], verdict.feature
     if own not in due and commit.change.after.is_passing(own):
         due += [own] * challenge.is_due_again(update.tests.record.get(own, record.NOTHING), update.lines(own))
+    due += filter(commit.change.after.is_passing, sorted(commit.weakening.sharpened.difference(due)))
     verdict.to_challenge = [id for id in due if id not in commit.challenges and commit.config.challenge]
     found = []
     for id, result in commit.challenges.items():

@@ -41,6 +41,22 @@ def test_a_lazy_test_only_claims_and_a_later_real_one_proves(project):
     assert standing(project) == ("proven", "fails-without")
 
 
+def test_a_sharper_assertion_is_challenged_again_and_another_edit_is_not(calc):
+    test = "def test_add():\n    with pytest.raises(Exception):\n        calc.add(1, None)\n"
+    calc.append("calc.py", "def add(a, b):\n    return a + b\n")
+    calc.write("tests/test_add.py", "import calc, pytest\n\n" + test)
+    calc.harness("done", "F001")
+    assert standing(calc) == ("claimed", "passes-without")
+    calc.append("tests/test_add.py", "# A remark.\n")
+    assert "claimed" not in calc.commit("Tidy", *CHORE).text
+    calc.append("tests/test_add.py", "    assert calc.same(2) == 2\n")
+    assert "F001 is claimed" in calc.commit("F001: check more").text
+    calc.replace("tests/test_add.py", "(Exception)", "(TypeError)")
+    assert "F001 is proven" in calc.commit("Narrow it", *CHORE).text
+    assert standing(calc) == ("proven", "fails-without") and calc.findings() == []
+    assert "F001 fails-without" in calc.read("claude-progress.txt")
+
+
 @pytest.mark.parametrize(
     "path", ["tests/data.txt", "package.json", "suite.sh", "init.sh", ".harness/knowledge.md"]
 )
