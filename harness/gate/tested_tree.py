@@ -105,9 +105,7 @@ def of_commit(
             snapshot = snapshot.with_files(
                 {paths.CONFIG: settings.with_test(snapshot.read(paths.CONFIG) or b"", command)}
             )
-    if awaited := set(snapshot.plan.pinned(passing=False)) - set(snapshot.plan.pinned(passing=True)):
-        # A pinned test is written before its feature's work, and may fail until that passes.
-        config = Config({**config.data, "ignore_tests": [*config.ignore_tests, *sorted(awaited)]})
+    config = config.for_plan(snapshot.plan)
     commit = commit.replace(config=config)
     snapshot.keep_parsed()
     checks = Checks(snapshot.plan, config)

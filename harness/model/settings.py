@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from harness.model.plan import Data
+    from harness.model.plan import Data, Plan
 
 
 class Config:
@@ -47,6 +47,13 @@ class Config:
         config = Config(self.data)
         config.former_ids = former_ids
         return config
+
+    def for_plan(self, plan: Plan) -> Config:
+        """A pinned test is written before its feature's work, and may fail until that passes."""
+        awaited = set(plan.pinned(passing=False)) - set(plan.pinned(passing=True))
+        return (
+            Config({**self.data, "ignore_tests": [*self.ignore_tests, *sorted(awaited)]}) if awaited else self
+        )
 
     def ignores(self, test: str) -> bool:
         return any(self.names(pattern, test) for pattern in self.ignore_tests)

@@ -47,9 +47,10 @@ def challenge(repo: Repo, name: str | None) -> Challenged:
         view = Overview(repo)
         view.since.require_settled()
         head, held = view.head, view.head.record
+        config = head.config.for_plan(head.plan)
         found = {
             id: challenging.challenge(
-                challenging.Subject(view.plan[id], head, head.config, held, [head]), cached=False
+                challenging.Subject(view.plan[id], head, config, held, [head]), cached=False
             )
             for id in _chosen(view, name)
         }

@@ -66,7 +66,7 @@ def _untrue_challenges(checkout: Repo, features: list[str]) -> list[Violation]:
     head, found = Snapshot.head(checkout), []
     for id in filter(head.plan.is_passing, features):
         again = challenging.challenge(
-            challenging.Subject(head.plan[id], head, head.config, head.record, [head])
+            challenging.Subject(head.plan[id], head, head.config.for_plan(head.plan), head.record, [head])
         )
         if again.result in record.UNPROVEN:
             found.append(codes.CHALLENGE_UNTRUE.broken([id], problem=again.why, result=again.result))

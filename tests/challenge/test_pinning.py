@@ -1,10 +1,12 @@
 """The owner's acceptance tests, written before the work."""
 
 import json
+import shutil
 
 import pytest
 
 from tests.agents.loop.scripted import agent
+from tests.runners.conftest import PATH, TOOLS
 
 PINNED = "checks/accept.sh"
 CHECK = "grep -q done src/F001.txt 2>/dev/null\n"
@@ -89,3 +91,22 @@ def test_a_python_test_that_does_not_load_yet_leaves_the_suite_green(calc):
     assert calc.json("plan", "pin", "F001", "tests/test_add.py", "--as-owner")["green"]
     calc.append("calc.py", "\n\ndef add(a, b):\n    return a + b\n")
     assert "passes (proven)" in calc.harness("done", "F001").text
+
+
+@pytest.mark.skipif(not shutil.which("go", path=PATH), reason="needs Go")
+def test_a_go_test_that_does_not_compile_yet_hinders_no_other_in_its_package(repo):
+    def test_of(name):
+        body = f"if {name}() != 1 {{ t.Fail() }}"
+        return f'package m\nimport "testing"\nfunc Test{name}(t *testing.T) {{ {body} }}\n'
+
+    repo.env |= {"PATH": PATH, "GOCACHE": str(TOOLS / "go-cache"), "GOTOOLCHAIN": "local"}
+    repo.write("go.mod", "module m\n")
+    repo.write("m.go", "package m\n")
+    repo.commit("Start")
+    repo.harness("init", "--feature", "Now", "--feature", "Later", "--test", "go test -vet=off ./...")
+    repo.write("later_test.go", test_of("Later"))
+    repo.harness("plan", "pin", "F002", "later_test.go", "--as-owner")
+    repo.append("m.go", "func Now() int { return 1 }\n")
+    repo.write("now_test.go", test_of("Now"))
+    assert repo.json("done", "F001")["green"]
+    assert "(fails-without)" in repo.harness("challenge", "F001").text

@@ -187,6 +187,16 @@ def test_go_runs_a_package_again_without_its_ignored_failures(suite, flags):
 
 
 @thorough
+@pytest.mark.parametrize("source", ["var x int = gone", 'import _ "m/unwritten"'])
+def test_go_builds_a_package_without_an_ignored_file_that_does_not_compile(suite, source):
+    suite.need("go")
+    passing = 'package m\nimport "testing"\nfunc TestOld(t *testing.T) {}\n'
+    suite.write({"go.mod": GO["go.mod"], "old_test.go": passing, "new_test.go": f"package m\n{source}\n"})
+    assert run(suite, "go test ./...", "new_test.go") == (0, {"new_test.go"}, {"old_test.go::TestOld"})
+    suite.write({"m.go": "package m\nvar y int = missing\n"})
+    assert run(suite, "go test ./...", "new_test.go")[0] == 1
+
+
 def test_go_still_fails_for_what_an_ignored_failure_would_hide(suite):
     suite.need("go")
     suite.write(GO)

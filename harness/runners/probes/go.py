@@ -8,7 +8,9 @@ import json
 import os
 import re
 import subprocess
+import tempfile
 from collections.abc import Iterable, Iterator
+from typing import IO
 
 from harness.runners.probes import piped
 from harness.runners.probes.python.harness_probe_record import Record
@@ -58,7 +60,8 @@ def run(arguments: list[str]) -> int:
     folders = _folders(list(events.results), rest)
     for name in events.results:
         package = Package(name, folders.get(name) or os.path.join(record.root, name), record)
-        package.note(package.without_ignored(events, runs[name]))
+        with tempfile.NamedTemporaryFile("w", suffix=".json") as overlay:
+            package.note(package.without_ignored(*package.built(events, runs[name], overlay)))
     if code == 1 and record.only_ignored_failed():
         code = 0
     record.nothing_found = code == 1 and not events.results and _matches_no_package(rest)
@@ -80,6 +83,10 @@ class Arguments:
 
     def values(self, flag: str) -> list[str]:
         return re.findall(rf"\0--?{flag}[=\0]([^\0]*)", "\0".join(["", *self.before, *self.after]))
+
+    def no_profile(self) -> list[str]:
+        """For a second run of one package, as the first run's profile has all of them."""
+        return [f"-coverprofile={os.devnull}"] if self.values("coverprofile") else []
 
     def adding(self, *flags: str, package: str = FROM_FILES) -> list[str]:
         """The words with `flags`, which overrule the user's own, and perhaps for only one package."""
@@ -107,6 +114,26 @@ class Package:
         if _failed(results) == {""}:
             self.record.add(self.folder, "", FAILED)
 
+    def built(self, events: Events, words: list[str], overlay: IO[str]) -> tuple[Events, list[str]]:
+        """A run and its arguments. If the package did not build, it is a new run without the ignored files.
+
+        One test file that does not compile takes all of its package's tests with it.
+        """
+        arguments = Arguments(words)
+        files = [file for file in _files_in(self.folder) if self.record.ignores(file, "")]
+        if not files or set(events.results[self.name]) != {("", FAILED)} or arguments.values("overlay"):
+            return events, words
+        json.dump({"Replace": dict.fromkeys(files, "")}, overlay)
+        overlay.flush()
+        without = arguments.adding(f"-overlay={overlay.name}", *arguments.no_profile(), package=self.name)
+        again = Events(events.as_json, events.verbose)
+        again.run(without)
+        if set(again.results.get(self.name, [])) <= {("", FAILED)}:
+            return events, words
+        for file in files:
+            self.record.add(file, "", FAILED)
+        return again, without
+
     def without_ignored(self, events: Events, words: list[str]) -> list[tuple[str, str]]:
         """The results of a run that skips the ignored tests which fail. Those are recorded on the way.
 
@@ -128,10 +155,8 @@ class Package:
             self.note([row for row in results if row[0] in ignored or row[1] == PASSED])
             skipped |= ignored
             flags = ["-skip=" + "|".join([*arguments.values("skip")[-1:], _pattern(sorted(skipped))])]
-            # The first run's profile has all the packages.
-            flags += [f"-coverprofile={os.devnull}"] if arguments.values("coverprofile") else []
             events = Events(events.as_json, events.verbose)
-            events.run(arguments.adding(*flags, package=self.name))
+            events.run(arguments.adding(*flags, *arguments.no_profile(), package=self.name))
 
 
 def _failed(results: list[tuple[str, str]]) -> set[str]:
@@ -148,8 +173,7 @@ def _chosen_runs(words: list[str], record: Record) -> Iterator[list[str]]:
     # Without its build tags, `./...` leaves out a package whose files all need one.
     tags = [f"-tags={tag}" for tag in arguments.values("tags")]
     for package, folder in _package_folders(*tags, *arguments.packages).items():
-        files = glob.glob(os.path.join(glob.escape(folder), "*_test.go"))
-        names = [name for file in files for name in record.chosen_in(file) if name]
+        names = [name for file in _files_in(folder) for name in record.chosen_in(file) if name]
         if names:
             yield arguments.adding(f"-run={_pattern(names)}", package=package)
 
@@ -215,10 +239,14 @@ def _matches_no_package(arguments: list[str]) -> bool:
     return listed.returncode == 0 and not listed.stdout.strip()
 
 
+def _files_in(folder: str) -> list[str]:
+    return sorted(glob.glob(os.path.join(glob.escape(folder), "*_test.go")))
+
+
 def _test_files(folder: str) -> dict[str, str]:
     """The file of each test function. Where build tags give a name twice, every platform picks the same."""
     files: dict[str, str] = {}
-    for path in sorted(glob.glob(os.path.join(glob.escape(folder), "*_test.go"))):
+    for path in _files_in(folder):
         with open(path, encoding="utf-8", errors="replace") as file:
             for name in TEST_FUNCTION.findall(file.read()):
                 files.setdefault(name, path)
