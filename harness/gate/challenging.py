@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Collection
 
 from harness.errors import HarnessError
 from harness.git import trees
@@ -13,7 +14,7 @@ from harness.model.events import ChallengeStarted
 from harness.model.plan import Feature
 from harness.model.record import Record
 from harness.model.settings import Config
-from harness.model.suite_run import EXITED, FAILED, PASSED, CommandResult, SuiteRun
+from harness.model.suite_run import EXITED, FAILED, PASSED, CommandResult, SuiteRun, file_of
 from harness.model.text import one_line, some
 from harness.rules.challenge import CannotRun, Challenge
 from harness.store import cache
@@ -101,21 +102,31 @@ def _attempts(subject: Subject, without: Snapshot, place: scratch.Scratch) -> st
     if strays := place.strays():
         raise CannotRun(f"the tests load {some(strays, 1)}, and not the scratch checkout's copy")
 
-    def passes(version: Snapshot | None) -> bool:
-        if version is None or _failure(run(version, timeout=patience, serve_timeout=patience), chosen):
+    def passed(version: Snapshot, apart_from: Collection[str] = ()) -> bool:
+        if _failure(run(version, timeout=patience, serve_timeout=patience), chosen, apart_from=apart_from):
             return False
         _require_no_way_back(tree)
         return True
 
-    if passes(without):
+    # A doc test goes away with the work that it stands in, so only emptying shows whether it notices that.
+    doc_tests = {test for test in subject.tests if file_of(test) in changed and work.is_doc_test(test)}
+    unnoticed = passed(without, apart_from=doc_tests)
+    if unnoticed and not doc_tests:
         return record.PASSES_WITHOUT
-    return record.PASSES_EMPTIED if passes(work.emptied(tree, without)) else record.FAILS_WITHOUT
+    emptied = work.emptied(tree, without, only_if_added=not unnoticed)
+    if unnoticed and emptied is None:
+        raise CannotRun("its doc tests go away with its work, which has no function to empty")
+    return record.PASSES_EMPTIED if emptied and passed(emptied) else record.FAILS_WITHOUT
 
 
-def _failure(run: SuiteRun, chosen: str | None, strict: bool = False) -> str:
+def _failure(
+    run: SuiteRun, chosen: str | None, strict: bool = False, apart_from: Collection[str] = ()
+) -> str:
     """What failed, if anything. Of the command with the `chosen` tests, a skip fails only if `strict`."""
     for command, result in run.results.items():
-        if failed := _failed_tests(result, strict and command == chosen):
+        if failed := [
+            test for test in _failed_tests(result, strict and command == chosen) if test not in apart_from
+        ]:
             return f"{some(failed, 2)} does not pass (see {result.output})"
         # With tests left out, the exit code may only mean that coverage is low.
         by_outcomes = command == chosen and result.ending == EXITED and result.outcomes is not None

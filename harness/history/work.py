@@ -87,13 +87,18 @@ def _scripts(command: str) -> set[str]:
 def test_material(tests: list[str], commands: list[str], pinned: list[str]) -> set[str]:
     """The files that are no work, whatever their names: those that hold tests, and the checks' scripts."""
     found = {*pinned, *(script for command in commands for script in _scripts(command))}
-    for test in tests:
-        path = file_of(test)
-        module = path.removesuffix("/__init__.py").removesuffix(".py").rpartition("/")[2]
-        # Rust's inline tests and Python's doctests stand in the very file that they test.
-        if not (path.endswith(".rs") or (path.endswith(".py") and module in name_of(test).split("."))):
-            found.add(path)
-    return found
+    # Rust's inline tests and doc tests stand in the very file that they test.
+    return found | {
+        file_of(test) for test in tests if not (file_of(test).endswith(".rs") or is_doc_test(test))
+    }
+
+
+def is_doc_test(test: str) -> bool:
+    path, name = file_of(test), name_of(test)
+    if path.endswith(".rs"):
+        return name.endswith("(doc)")
+    module = path.removesuffix("/__init__.py").removesuffix(".py").rpartition("/")[2]
+    return path.endswith(".py") and module in name.split(".")
 
 
 def _is_work(path: str, material: set[str]) -> bool:
@@ -136,14 +141,14 @@ def _undone(
     return before[0] if before and after and now[0] == after[0] else now[0], objects.put("blob", whole)
 
 
-def emptied(tree: Snapshot, without: Snapshot) -> Snapshot | None:
-    """The tree with the bodies of the work's functions emptied. None where the work adds no function."""
+def emptied(tree: Snapshot, without: Snapshot, only_if_added: bool) -> Snapshot | None:
+    """The tree with the bodies of the work's functions emptied. None where there are none to empty."""
     found = {
         path: result
         for path, (_, now) in trees.difference(tree.repo.objects, without.tree, tree.tree).items()
         if now and now[0] in (FILE, EXECUTABLE)
         if (result := functions.emptied(path, without.read(path), tree.read(path) or b""))
     }
-    if not any(result.added for result in found.values()):
+    if not any(result.added or not only_if_added for result in found.values()):
         return None
     return tree.with_files({path: result.source for path, result in found.items()})
