@@ -10,6 +10,7 @@ from harness.model.entries import Fields
 from harness.model.settings import Config
 from harness.model.suite_run import CommandResult, SuiteRun
 from harness.model.text import some
+from harness.rules import former_ids
 from harness.rules.challenge import Challenge
 from harness.rules.change import Change
 from harness.rules.commit import GATE, DescribedCommit
@@ -123,14 +124,26 @@ def of_commit(
     else:
         results = {command: CommandResult(**fields) for command, fields in known.items()}
         run = SuiteRun(results, running.missing_outputs(request))
-    commit.tests = facts = TestFacts(SuiteOutcome(checks, run), snapshot.record, changed_meanwhile=changed)
+    commit.config = checks.config = config.for_run(run.former_ids())
+    suite = SuiteOutcome(checks, run)
+    new_ids = former_ids.successors(
+        snapshot.record,
+        suite.outcomes or {},
+        commit.config,
+        edited=lambda path: any(parent.blob_id(path) != snapshot.blob_id(path) for parent in parents),
+    )
+    renewed = former_ids.renewed(snapshot.record, new_ids)
+    commit.tests = facts = TestFacts(suite, snapshot.record | renewed, changed_meanwhile=changed)
     if facts.suite.finished:
         read_sources(commit, facts, snapshot, parents, since)
+        commit.weakening = former_ids.renamed(commit.weakening, new_ids)
     verdict = judge(commit)
     suite_passed = verdict.green
     if verdict.to_challenge and not verdict.violations:
         commit.challenges = _challenges(commit, verdict, snapshot, parents, cached)
         verdict = judge(commit)
+    if verdict.green or not renewed.keys().isdisjoint(verdict.evidence):
+        verdict.evidence = renewed | verdict.evidence
     stored = {command: vars(result) for command, result in run.results.items()}
     if suite_passed and known is None:
         cache.save(repo, "passes", key, stored)
@@ -153,7 +166,7 @@ def _challenges(
             tree.plan[id],
             tree,
             commit.config,
-            evidence={**tree.record, **verdict.evidence},
+            evidence=(commit.tests.record if commit.tests else {}) | verdict.evidence,
             tips=parents if is_new else [Snapshot.head(tree.repo)],
             pending=commit.change.gated if is_new and len(parents) == 1 and id == verdict.feature else None,
             unchecked=[one.commit for one in commit.unchecked if one.feature == id],
