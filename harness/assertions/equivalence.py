@@ -212,6 +212,8 @@ class Equivalence:
         return all(any(self.same(pair, other, DATA) for other in after) for pair in read or before)
 
     def _variables(self, old: Term, new: Term, role: int) -> bool:
+        if self.leeway and (_is_elsewhere(old, new) or _is_elsewhere(new, old)):
+            return True
         if not isinstance(old, Var):
             return isinstance(new, Var) and new.value is not UNKNOWN and self.same(old, new.value, role)
         if not isinstance(new, Var):
@@ -260,6 +262,12 @@ class Equivalence:
         if old.path[-1] == new.path[-1]:
             return moved or (len(old.path) == len(new.path) and all(map(self._same_name, old.path, new.path)))
         return self._same_name(old.path[-1], new.path[-1])
+
+
+def _is_elsewhere(helper: Term, other: Term) -> bool:
+    """Whether a function of the test's file is, in the other version, one of that name in another file."""
+    is_helper = isinstance(helper, Var) and helper.closure is not None
+    return is_helper and isinstance(other, Ref) and t.dotted(helper) == other.written[-1:]
 
 
 def _lacks_import(reference: Ref, own: Trace, other: Trace) -> bool:

@@ -206,8 +206,10 @@ class _Search:
 
     def _calls_new_helper(self, old: Case, new: Case) -> bool:
         """Whether the assertions may have gone to a helper in another file, where they cannot be followed."""
-        path = file_of(new.ids[0])
-        return any(self.leeway.helpers.get(name, set()) - {path} for name in _calls(new) - _calls(old))
+        path, names = file_of(new.ids[0]), _calls(new) - _calls(old)
+        # A test that moves leaves its helper behind, in a file that gains nothing.
+        left = _calls(old, own=True) if path != file_of(old.ids[0]) else set()
+        return any(name in left or self.leeway.helpers.get(name, set()) - {path} for name in names)
 
     def _pair_weakened(self) -> None:
         """A new test succeeds a lost one if it has the same title, or makes most of the same calls."""
@@ -313,10 +315,10 @@ def _is_swapped(old: Case, new: Case) -> bool:
     return len(after.checks) <= len(before.checks) * MOST_TRIES and swaps(before, after)
 
 
-def _calls(case: Case) -> set[str]:
-    """The functions from outside its file that it calls as steps."""
-    calls = [step for step in case.steps if isinstance(step, t.Call) and not t.closure_of(step.callee)]
-    return {t.dotted(call)[-1] for call in calls}
+def _calls(case: Case, own: bool = False) -> set[str]:
+    """The functions that it calls as steps: those from outside its file, or else its file's `own`."""
+    calls = [step for step in case.steps if isinstance(step, t.Call)]
+    return {t.dotted(call)[-1] for call in calls if bool(t.closure_of(call.callee)) == own}
 
 
 def _loss(old: Case, new: Case, leeway: Leeway | None) -> str:
