@@ -27,6 +27,13 @@ class ChallengeStarted(Event):
         return f"challenging {one_line(self.feature, 80)}"
 
 
+class HooksRestored(Event):
+    hooks: list[str]
+
+    def render(self) -> str:
+        return f"put the gate back into Git's hooks, which had been replaced ({', '.join(self.hooks)})"
+
+
 class RetestStarted(Event):
     commit: str
     number: int
@@ -115,12 +122,27 @@ class WorkPutAside(Event):
         return f"{one_line(self.feature or 'plan', 80)} {one_line(self.reason, 600)}{_saved(self.saved)}"
 
 
-class Waiting(Event):
-    seconds: float
-    message: str  # the client's
+class LeftoverSaved(WorkPutAside):
+    """Work that no commit holds, such as a nested repository. `saved` is a folder or a ref."""
 
     def render(self) -> str:
-        return f"usage limit: waiting {self.seconds:.0f} s ({one_line(self.message, 160)})"
+        return f"{one_line(self.feature or 'a session', 80)} {one_line(self.reason, 600)}{_saved(self.saved)}"
+
+
+# The `cause` of a wait.
+USAGE_LIMIT, OUTAGE, SAME_FAILURE = "usage-limit", "outage", "same-failure"
+_CAUSES = {USAGE_LIMIT: "usage limit", OUTAGE: "outage", SAME_FAILURE: "the agent fails on any feature"}
+
+
+class Waiting(Event):
+    """`cause` is "usage-limit", "outage" or "same-failure"."""
+
+    seconds: float
+    message: str  # the client's
+    cause: str = USAGE_LIMIT
+
+    def render(self) -> str:
+        return f"{_CAUSES[self.cause]}: waiting {self.seconds:.0f} s ({one_line(self.message, 160)})"
 
 
 TYPE_CHECKING = False

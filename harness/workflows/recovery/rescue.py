@@ -46,6 +46,11 @@ def keep_file(repo: Repo, path: str, data: bytes) -> str:
     return _publish(repo, tree, [], f"Keep {path} as it was", {"Kind": "file"})
 
 
+def keep_commits(repo: Repo, oids: list[str], subject: str) -> str:
+    """A ref whose commit has these as its parents, and the files of the first."""
+    return _publish(repo, repo.objects.commit(oids[0]).tree, oids, subject, {"Kind": "commits"})
+
+
 class Rescue:
     def __init__(self, repo: Repo, ref: str) -> None:
         self.ref = ref
@@ -146,6 +151,7 @@ class WorkState:
         self.intended = changes.intended
         self._index_path = repo.state("index-rescue")
         self._env = {"GIT_INDEX_FILE": self._index_path}
+        os.makedirs(repo.state(), exist_ok=True)
         files.remove(self._index_path + ".lock")
         shutil.copy2(os.path.join(repo.git_dir, "index"), self._index_path)
         self.index = Snapshot(repo, repo.text("write-tree", env=self._env))
