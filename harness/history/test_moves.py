@@ -6,6 +6,7 @@ from collections import Counter
 
 from harness import assertions
 from harness.assertions.leeway import Leeway
+from harness.assertions.renaming import defined, superseded, words
 from harness.assertions.succession import Succession, follow
 from harness.assertions.support import is_code
 from harness.model import log_text
@@ -13,8 +14,6 @@ from harness.model.suite_run import PASSED, file_of, name_of
 from harness.model.test_files import is_test_material
 from harness.model.test_ids import paired, row_of, stem_of, title_of
 from harness.store.snapshot import Snapshot
-
-_ONLY_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in b"_$" else 32 for byte in range(256))
 
 
 def between(
@@ -51,18 +50,19 @@ def _sources(snapshot: Snapshot, files: set[str]) -> dict[str, bytes]:
     }
 
 
-def _words(source: bytes | None) -> Counter[str]:
-    return Counter((source or b"").translate(_ONLY_WORDS).decode(errors="replace").split())
-
-
 def _leeway(baseline: Snapshot, result: Snapshot, changed: list[str]) -> Leeway:
     found, before, after = Leeway(), Counter[str](), Counter[str]()
+    product = {path for path in changed if is_code(path) and not is_test_material(path)}
     for path in filter(is_code, changed):
-        was, now = _words(baseline.read(path)), _words(result.read(path))
-        if not is_test_material(path):
+        sources = [side.read(path) or b"" for side in (baseline, result)]
+        was, now = (Counter(words(source)) for source in sources)
+        if path in product:
             before.update(was)
             after.update(now)
-        elif any(word.startswith(("assert", "expect")) for word in now):
+            continue
+        had, has = map(defined, sources)
+        found.own_dropped, found.own_coined = found.own_dropped | had - has, found.own_coined | has - had
+        if any(word.startswith(("assert", "expect")) for word in now):
             for word in now.keys() - was.keys():
                 found.helpers.setdefault(word, set()).add(path)
     # A test file that merely calls the product under a name is no helper.
@@ -70,6 +70,8 @@ def _leeway(baseline: Snapshot, result: Snapshot, changed: list[str]) -> Leeway:
     # An old name often stays in a place or two, as a deprecated alias.
     found.dropped = {word for word, uses in before.items() if after[word] * 2 <= uses}
     found.coined = after.keys() - before.keys()
+    old, new = ([side.read(path) or b"" for path in product] for side in (baseline, result))
+    found.dropped |= superseded(old, new, found.coined)
     return found
 
 
