@@ -9,6 +9,8 @@ from harness.assertions.terms import UNKNOWN, Term
 
 _EQUAL = ("==", "===", "is", "equal", "strictly equal")
 _MIRRORED = {">": "<", ">=": "<="}
+# What stands for a variable.
+_VALUE, _MAKER, _NAME = range(3)
 
 
 class Fingerprints:
@@ -17,23 +19,27 @@ class Fingerprints:
     def __init__(self, leeway: Leeway) -> None:
         self._blurred = leeway.blurred
         # Each holds on to its term, whose id could otherwise be given to another.
-        self._known: dict[tuple[int, bool], tuple[int, Term]] = {}
+        self._known: dict[tuple[int, int], tuple[int, Term]] = {}
 
     def exact(self, term: Term) -> int:
         """With each variable replaced by its value."""
-        return self._of(term, True)
+        return self._of(term, _VALUE)
 
     def loose(self, term: Term) -> int:
         """With each variable replaced by the name of what made it, so that set-up may differ."""
-        return self._of(term, False)
+        return self._of(term, _MAKER)
 
-    def _of(self, term: Term, exact: bool) -> int:
-        key = id(term), exact
+    def worded(self, term: Term) -> int:
+        """With each variable known by its name, so that it may be made another way."""
+        return self._of(term, _NAME)
+
+    def _of(self, term: Term, by: int) -> int:
+        key = id(term), by
         if key not in self._known:
-            self._known[key] = self._work_out(term, exact), term
+            self._known[key] = self._work_out(term, by), term
         return self._known[key][0]
 
-    def _work_out(self, term: Term, exact: bool) -> int:
+    def _work_out(self, term: Term, by: int) -> int:
         if isinstance(term, t.Literal):
             value = (
                 int(term.value) if isinstance(term.value, float) and term.value.is_integer() else term.value
@@ -43,12 +49,12 @@ class Fingerprints:
         if isinstance(term, (t.Ref, t.Import)):
             return hash(self._blurred(term.path[-1]) if term.path else "")
         if isinstance(term, t.Var):
-            return self._variable(term, exact)
+            return self._variable(term, by)
         if isinstance(term, t.Returns) and len(term.parts) == 1:
-            return self._of(term.parts[0], exact)
+            return self._of(term.parts[0], by)
         if isinstance(term, t.Expectation) and expects_error(term):
-            return hash((term.matcher, self._of(term.subject, exact)))
-        parts = [self._of(part, exact) for part in t.parts_of(term)]
+            return hash((term.matcher, self._of(term.subject, by)))
+        parts = [self._of(part, by) for part in t.parts_of(term)]
         fields = vars(term)
         label = next(
             (fields[key] for key in ("operator", "matcher", "kind", "name", "id") if key in fields), ""
@@ -59,9 +65,11 @@ class Fingerprints:
             parts.sort()
         return hash((type(term).__name__, self._blurred(label), *parts))
 
-    def _variable(self, variable: t.Var, exact: bool) -> int:
-        if exact:
-            return hash(variable.name) if variable.value is UNKNOWN else self._of(variable.value, True)
+    def _variable(self, variable: t.Var, by: int) -> int:
+        if by == _NAME and not variable.literal:
+            return hash(variable.name)
+        if by == _VALUE:
+            return hash(variable.name) if variable.value is UNKNOWN else self._of(variable.value, _VALUE)
         made: Term = variable
         while True:
             made = t.unwrap(made)

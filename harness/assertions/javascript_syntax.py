@@ -260,6 +260,9 @@ def _operation(node: Node) -> Term:
             return t.Not(operand)
         case "-", [Literal(type="number", value=int() | float() as number)] if number:
             return Literal("number", -number)
+        case "+", [_, _] if any(isinstance(one, t.Text) or text_of(one) is not None for one in operands):
+            # Linters rewrite it as a template.
+            return t.joined(t.parts_of(t.flattened(t.Text, operands)))
         case _, [left, right] if symbol in _COMPARISONS:
             return t.Comparison(symbol, left, right)
     return t.Operation(operands, symbol)

@@ -42,6 +42,7 @@ class Pool:
             fact.exact,
             fact.case,
             ("loose", self._prints.loose(fact.check.claim)),
+            ("worded", self._prints.worded(fact.check.claim)),
         ]
 
     def rarity(self, fact: Fact) -> int:
@@ -56,6 +57,11 @@ class Pool:
 
     def take_alike(self, fact: Fact) -> tuple[Fact, bool] | None:
         """Its set-up differs, so it may belong to a test of something else."""
+        found = self._take(fact, self._keys(fact)[-2:-1])
+        return found and (found[0], False)
+
+    def take_worded(self, fact: Fact) -> tuple[Fact, bool] | None:
+        """Only its words are the same, which means little unless the rest of its test is found too."""
         found = self._take(fact, self._keys(fact)[-1:])
         return found and (found[0], False)
 

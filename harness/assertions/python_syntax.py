@@ -223,7 +223,32 @@ def _expressions(nodes: Iterable[ast.AST | None]) -> list[Term]:
     return list(map(expression, nodes))
 
 
+def _as_literal(node: ast.AST | None) -> Term | None:
+    """The literal that a linter would write in its place."""
+    match node:
+        case ast.Call(ast.Name("dict"), [], named):
+            return t.Dict([_pair(ast.Constant(k.arg) if k.arg else None, k.value) for k in named])
+        case ast.Call(ast.Name("list" | "tuple"), [], []):
+            return t.List([])
+        case ast.Call(ast.Name("list" | "tuple" | "set" as kind), [ast.List(items) | ast.Tuple(items)], []):
+            return (t.Set if kind == "set" else t.List)(_expressions(items))
+        case ast.Call(ast.Attribute(ast.Constant(str() as form), "format"), values, []):
+            return _filled(form.split("{}"), "{}", values)
+        case ast.BinOp(ast.Constant(str() as form), ast.Mod(), given):
+            return _filled(form.split("%s"), "%", given.elts if isinstance(given, ast.Tuple) else [given])
+    return None
+
+
+def _filled(pieces: list[str], special: str, values: list[ast.expr]) -> Term | None:
+    if len(pieces) != len(values) + 1 or not set(special).isdisjoint("".join(pieces)):
+        return None
+    pairs = zip(_expressions(values), map(string, pieces[1:]), strict=True)
+    return t.joined([string(pieces[0]), *(part for pair in pairs for part in pair)])
+
+
 def expression(node: ast.AST | None) -> Term:
+    if isinstance(node, ast.Call | ast.BinOp) and (literal := _as_literal(node)):
+        return literal
     match node:
         case ast.Name():
             return t.Name(node.id)

@@ -160,6 +160,7 @@ class _Search:
             lambda old, fact: pool.take_near(fact, near(old)),
             repeated,
             lambda old, fact: pool.take_alike(fact),
+            lambda old, fact: pool.take_worded(fact) if homes[old] else None,
         ]
         for search in searches:
             for old, facts in missing.items():

@@ -21,6 +21,7 @@ FREE = {
     "added assertion": "«→expect(f(0)).toBe(0);» expect(f(1)).toBe(1)",
     "quotes": r"""expect(«f('a\'b', `c`)→f("a'b", "c",)»).toBe(«0XFF→255»)«→;»""",
     "numbers and keys": "expect(f()).toEqual(«{'a': 1.0, 1: .5, b: b}→{ a: 1, '1': 0.5, b, }»)",
+    "template": "expect(f()).toBe(«'a' + x + 'b'→`a${x}b`»)",
     "arrows": "expect(«xs.map(x => x.id)→(xs.map((y) => { return y.id; }))»).toEqual([1])",
     "new": "expect(«new Cart→new Cart()»).toEqual(«/a/ig→/a/gi»)",
     "comment": "expect(f(«→/* one */» 1)) «→// sum\n».toBe(1)",

@@ -26,6 +26,8 @@ FREE = {
     "reordered": "«→assert add(1, 1) == 2\n»assert add(1, 2) == 3\n«assert add(1, 1) == 2→»",
     "message": "assert add(1, 2) == 3«→, 'sums'»",
     "spelling": """assert «f('a' 'b', 0XFF, 1_0,)→(f("ab", 0xff, 10))» == «f'x' f'{db}'→f"x{db}"»""",
+    "literals for calls": "assert f() == «[dict(a=1), tuple(), set([2])]→[{'a': 1}, (), {2}]»",
+    "f-strings": "assert f() == «['a%s' % db, '{}b{}'.format(db, 1)]→[f'a{db}', f'{db}b{1}']»",
     "mirrored": "assert «3 == add(1, 2)→add(1, 2) == 3»",
     "not in": "assert «not 1 in f()→1 not in f()»",
     "annotation": "want«→: int» = 3\nassert add(1, 2) == want",
@@ -87,6 +89,8 @@ FREE = {
 
 CAUGHT = {
     "removed": "f()\n«assert add(1, 2) == 3→»",
+    "another literal for a call": "assert f() == «dict(a=1)→{'a': 2}»",
+    "another f-string": "assert f() == «'a%s' % db→f'b{db}'»",
     "commented out": "f()\n«→# »assert add(1, 2) == 3",
     "equal to itself": "p = P()\n«assert p == p→»",
     "comparison in a local": "ok = f() == «3→4»\nassert ok",

@@ -90,6 +90,13 @@ CASES = {
         None,
         {"a": "a|test_b"},
     ),
+    "split, with its set-up made another way": (
+        plain(a=f"{ONE}; cart = calc.Cart(); assert cart.total() == 0"),
+        "a",
+        plain(a=ONE, b="cart = calc.new_cart(); assert cart.total() == 0"),
+        "a|b",
+        {"a": "a|b", "doubt": ["a"]},
+    ),
     "merged": (plain(a=ONE, b=TWO), "a|b", plain(a=f"{ONE}; {TWO}"), "a", {"b": "a"}),
     "into a table": (plain(a=ONE, b=TWO), "a|b", ROWS, IDS, {"a": "t[pair0-3]", "b": "t[pair1-4]"}),
     "out of a table": (ROWS, IDS, plain(a=ONE, b=TWO), "a|b", {"t[pair0-3]": "a", "t[pair1-4]": "b"}),
