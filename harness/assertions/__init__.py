@@ -92,7 +92,8 @@ class SourceFile:
                 except (SyntaxError, ValueError, RecursionError, MemoryError):
                     # Python's parser reports too deep a nesting as MemoryError, and a NUL byte as ValueError.
                     break
-                self.traces = _forgiving(reader.traces)
+                # Rust's reader drops outer modules itself, and knows which of them are other files.
+                self.traces = reader.traces if language.module == "rust" else _forgiving(reader.traces)
                 self.names = getattr(reader, "names", list)
 
 
