@@ -16,27 +16,25 @@ class Language:
     """`reader` is a class in `module`. It takes a path and a source, and has the method `traces(name)`.
 
     It may have `names()`, which lists its tests for a commit that has no test results.
-    Unless the language `compares`, its traces hold no assertions and only say whether a test can fail.
     """
 
-    def __init__(self, suffixes: str, module: str, reader: str, *, compares: bool) -> None:
+    def __init__(self, suffixes: str, module: str, reader: str) -> None:
         self.suffixes = tuple(suffixes.split())
         self.module = module
         self.reader = reader
-        self.compares = compares
 
 
 LANGUAGES = (
-    Language(".py", "python", "PythonFile", compares=True),
-    Language(".js .jsx .mjs .cjs .ts .tsx .mts .cts", "javascript", "ScriptFile", compares=True),
-    Language(".go", "go", "GoFile", compares=True),
-    Language(".rs", "rust", "RustFile", compares=True),
+    Language(".py", "python", "PythonFile"),
+    Language(".js .jsx .mjs .cjs .ts .tsx .mts .cts", "javascript", "ScriptFile"),
+    Language(".go", "go", "GoFile"),
+    Language(".rs", "rust", "RustFile"),
 )
 
 
 def compares(path: str) -> bool:
     """Whether assertions in this file's language can be compared."""
-    return any(language.compares and path.endswith(language.suffixes) for language in LANGUAGES)
+    return any(path.endswith(language.suffixes) for language in LANGUAGES)
 
 
 def changed(path: str, old: bytes, new: bytes, names: list[str]) -> dict[str, str]:

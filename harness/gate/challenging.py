@@ -20,7 +20,6 @@ from harness.rules.challenge import CannotRun, Challenge
 from harness.store import cache
 from harness.store.snapshot import Snapshot
 from harness.testing import running, scratch
-from harness.testing.request import SuiteRequest
 from harness.values import Value
 
 _PATIENCE, _LEAST_SECONDS = 5, 20
@@ -81,14 +80,10 @@ def _attempts(subject: Subject, without: Snapshot, place: scratch.Scratch) -> st
     tree, config = subject.tree, subject.config
     changed = list(trees.difference(tree.repo.objects, without.tree, tree.tree))
     env = place.environment([_module_name(tree, path) for path in changed if path.endswith(".py")])
-    settings = {**config.data, "test": place.moved(config.test), "serve": place.moved(config.serve)}
 
     def run(version: Snapshot, **limits: float) -> SuiteRun:
         place.show(version.tree or "")
-        commands = [place.moved(command) for command in subject.commands]
-        request = SuiteRequest(
-            place.folder, tree.repo.state("runs"), Config(settings | limits), commands, env=env
-        )
+        request = place.request(Config(config.data | limits), subject.commands, env)
         return running.run(
             request.replace(outputs=subject.feature.listed("outputs"), tests=subject.tests or None)
         )
@@ -96,7 +91,7 @@ def _attempts(subject: Subject, without: Snapshot, place: scratch.Scratch) -> st
     began = time.monotonic()
     control = run(tree)
     patience = max(_LEAST_SECONDS, _PATIENCE * (time.monotonic() - began))
-    chosen = settings["test"] if subject.tests else None
+    chosen = place.moved(config.test) if subject.tests else None
     if failure := _failure(control, chosen, strict=True):
         raise CannotRun(f"in a scratch checkout of the whole tree, {failure}")
     if strays := place.strays():

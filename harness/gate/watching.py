@@ -83,11 +83,7 @@ def _made_when_missing(request: SuiteRequest, tree: Snapshot, names: list[str]) 
     try:
         with scratch.checkout(repo, head) as place:
             place.show(tree.tree or "")
-            config, commands = request.config, [place.moved(command) for command in request.commands]
-            moved = {"test": place.moved(config.test), "serve": place.moved(config.serve)}
-            there = SuiteRequest(
-                place.folder, request.logs, Config(config.data | moved), commands, env=place.environment([])
-            )
+            there = place.request(request.config, request.commands, place.environment([]))
             if _passed(running.run(there, repo.listener)):
                 return [path for path in names if os.path.lexists(os.path.join(place.folder, path))]
     except (HarnessError, OSError):

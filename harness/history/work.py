@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 
 from harness import functions
-from harness.git import trees
+from harness.git import trees, worktree
 from harness.git.objects import EXECUTABLE, FILE, Item
 from harness.history.past_commit import PastCommit
 from harness.model import entries, paths, test_files, undoing
@@ -15,6 +15,7 @@ from harness.model.suite_run import file_of, name_of
 from harness.model.text import escape, one_line
 from harness.rules.challenge import CannotRun
 from harness.store.snapshot import Snapshot
+from harness.values import Value
 
 _HARNESS_FILES = (paths.LIST, paths.LOG, paths.INIT_SCRIPT)
 _INTERPRETERS = (
@@ -34,9 +35,26 @@ _INTERPRETERS = (
 )
 
 
+class Change(Value):
+    tree: str  # as the commit left it
+    files: trees.Difference
+
+    @classmethod
+    def between(cls, before: Snapshot, after: Snapshot) -> Change:
+        return cls(after.tree or "", trees.difference(after.repo.objects, before.tree, after.tree))
+
+
+def _mentions(id: str) -> list[str]:
+    """The options of `git rev-list` that find every commit which may name the feature."""
+    if id.isdigit():
+        # As mere text, a number is in nearly every commit's trailers.
+        return ["-E", f"--grep=(^|[^0-9A-Za-z]){id}([^0-9A-Za-z]|$)"]
+    return ["-F", *(f"--grep={name}" for name in {short_id(id), escape(id)})]
+
+
 def own_changes(
     id: str, tree: Snapshot, tips: list[Snapshot], pending: list[Entry] | None, unchecked: list[str]
-) -> list[trees.Difference]:
+) -> list[Change]:
     """What each of the feature's commits changed since it last became failing, newest first.
 
     Where `tree` is about to be committed for the feature, `pending` has the entries that it brings along.
@@ -50,18 +68,17 @@ def own_changes(
     }
     found = []
     if pending is not None and all(entry.feature in (id, None) for entry in pending):
-        found.append(trees.difference(repo.objects, tips[0].tree, tree.tree))
+        found.append(Change.between(tips[0], tree))
         awaited -= {entry.id for entry in pending}
-    search = [f"--grep={name}" for name in {short_id(id), escape(id)}]
     named = repo.text(
-        "rev-list", "--no-merges", "--topo-order", "-F", *search, *(tip.oid for tip in tips), "--"
+        "rev-list", "--no-merges", "--topo-order", *_mentions(id), *(tip.oid for tip in tips), "--"
     )
     for oid in dict.fromkeys([*reversed(unchecked), *named.split()]):
         commit = Snapshot.of(repo, oid)
         past = PastCommit(commit, commit.parents())
         is_work = past.ungated or any(entry.kind in entries.JUDGED for entry in past.entries)
         if past.feature == id and is_work and len(past.parents) == 1 and boundary in past.parents[0].log:
-            found.append(trees.difference(repo.objects, past.parents[0].tree, commit.tree))
+            found.append(Change.between(past.parents[0], commit))
             awaited -= {entry.id for entry in past.entries}
     if awaited:
         raise CannotRun("some of its commits are squashed together with other work, or are not in this clone")
@@ -103,18 +120,28 @@ def is_doc_test(test: str) -> bool:
 
 def _is_work(path: str, material: set[str]) -> bool:
     ours = path in _HARNESS_FILES or path.startswith(f"{paths.FOLDER}/")
-    return not (
-        ours or path in material or test_files.is_test_material(path) or test_files.is_runner_setting(path)
-    )
+    supports = (test_files.is_test_material, test_files.is_runner_setting, test_files.is_build_setting)
+    return not (ours or path in material or any(fits(path) for fits in supports))
 
 
-def backed_out(tree: Snapshot, changes: list[trees.Difference], material: set[str]) -> Snapshot:
+def backed_out(tree: Snapshot, changes: list[Change], material: set[str]) -> Snapshot:
     edits: dict[str, Item | None] = {}
-    for difference in changes:
-        for path, (before, after) in difference.items():
-            if _is_work(path, material):
-                edits[path] = _undone(tree, path, before, after, edits.get(path, tree.item(path)))
+    for change in changes:
+        work = {path: items for path, items in change.files.items() if _is_work(path, material)}
+        lost = [path for path, (_, after) in work.items() if after and not edits.get(path, tree.item(path))]
+        renamed = _renamed(change, tree.edited(edits)) if lost else {}
+        for old_path, (before, after) in work.items():
+            path = renamed.get(old_path, old_path)
+            edits[path] = _undone(tree, path, before, after, edits.get(path, tree.item(path)))
     return tree.edited(edits)
+
+
+def _renamed(change: Change, now: Snapshot) -> dict[str, str]:
+    """The present paths of the files that other commits have moved since."""
+    now.repo.objects.flush()
+    options = ("-r", "-z", "-M", "--name-status", "--diff-filter=R")
+    words = worktree.split(now.repo.run("diff-tree", *options, change.tree, now.tree or ""))
+    return dict(zip(words[1::3], words[2::3], strict=True))
 
 
 def _undone(

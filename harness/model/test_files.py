@@ -16,6 +16,10 @@ _SETTINGS = (
     "babel.config.* jest.config.* jest.setup.* vitest.config.* vitest.setup.* vitest.workspace.* "
     "vite.config.* playwright.config.* setupTests.* .mocharc* go.mod go.sum go.work Cargo.toml"
 ).split()
+_BUILD = (
+    "Makefile GNUmakefile CMakeLists.txt meson.build pom.xml *.gradle *.gradle.kts Gemfile Rakefile "
+    "composer.json *.csproj .gitignore .gitattributes .worktreeinclude"
+).split()
 
 
 def _is_named(path: str, patterns: list[str]) -> bool:
@@ -40,3 +44,8 @@ def is_test_material(path: str) -> bool:
 def is_runner_setting(path: str) -> bool:
     """A runner's settings or hooks, or a list of dependencies."""
     return _is_named(path, _SETTINGS)
+
+
+def is_build_setting(path: str) -> bool:
+    """It may list the tests, so to take it away would fail them, whatever they check."""
+    return _is_named(path, _BUILD)

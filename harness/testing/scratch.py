@@ -13,9 +13,11 @@ from harness.git import trees, worktree
 from harness.git.calls import Git
 from harness.git.objects import SUBMODULE
 from harness.git.repo import LOCATION_VARIABLES, Repo
+from harness.model.settings import Config
 from harness.model.text import matches
 from harness.process import Piped
 from harness.testing import environment
+from harness.testing.request import SuiteRequest
 
 INCLUDE = ".worktreeinclude"
 _REDIRECT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "redirect")
@@ -81,9 +83,11 @@ def _copy(source: str, target: str) -> None:
 @contextmanager
 def checkout(repo: Repo, head: str) -> Iterator[Scratch]:
     """`head` is the commit that Git commands see there. The folder goes even if we are killed."""
-    home = os.path.realpath(tempfile.mkdtemp(prefix="harness-scratch-"))
+    home = os.path.join(os.path.realpath(tempfile.gettempdir()), f"harness-scratch-{os.urandom(8).hex()}")
+    # The remover starts first, so that there is no moment at which a kill leaves the folder behind.
     remover = Piped(["/bin/sh", "-c", _REMOVER, home], {"PATH": os.defpath}, own_group=True)
     try:
+        os.mkdir(home, 0o700)
         yield Scratch(repo, home, head)
     finally:
         remover.finish(b"\n")
@@ -162,6 +166,12 @@ class Scratch:
             for end in "/:'\" ;\0":
                 text = f"{text}\0".replace(root + end, self.folder + end)[:-1]
         return text
+
+    def request(self, config: Config, commands: list[str], env: dict[str, str]) -> SuiteRequest:
+        """To run here what the project runs in the real tree."""
+        moved = Config({**config.data, "test": self.moved(config.test), "serve": self.moved(config.serve)})
+        logs = self._repo.state("runs")
+        return SuiteRequest(self.folder, logs, moved, [*map(self.moved, commands)], env=env)
 
     def environment(self, modules: list[str]) -> dict[str, str]:
         """`modules` are the Python modules of the work, which must not come from an installed copy."""

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.project import LIGHT, LIST
 from tests.report.reading import page_of
 
 CHORE = ("--trailer", "Feature: none")
@@ -58,7 +59,7 @@ def test_a_sharper_assertion_is_challenged_again_and_another_edit_is_not(calc):
 
 
 @pytest.mark.parametrize(
-    "path", ["tests/data.txt", "package.json", "suite.sh", "init.sh", ".harness/knowledge.md"]
+    "path", ["tests/data.txt", "package.json", "Makefile", "suite.sh", "init.sh", ".harness/knowledge.md"]
 )
 def test_what_only_supports_tests_is_no_work(project, path):
     project.write(path, (project.read(path) if (project.path / path).exists() else "") + "# marker\n")
@@ -99,6 +100,32 @@ def test_work_in_earlier_commits_counts_until_the_feature_is_reopened(project):
     assert standing(project) == (None, None)
     project.harness("done", "F001")
     assert standing(project) == ("claimed", "no-work")
+
+
+def test_work_is_followed_into_a_file_that_another_commit_has_renamed(project):
+    project.write("app.txt", "one\ntwo\nthree\nfour\n")
+    project.commit("Grow", *CHORE)
+    project.append("app.txt", "first\n")
+    project.commit("F001: begin")
+    project.git("mv", "app.txt", "moved.txt")
+    project.commit("Move it", *CHORE)
+    project.write("checks/F001.sh", "grep -q first moved.txt\n")
+    project.harness("done", "F001")
+    assert standing(project) == ("proven", "fails-without")
+
+
+def test_a_feature_whose_id_is_a_number_has_its_earlier_work_found(repo):
+    for path, text in LIGHT.items():
+        repo.write(path, text)
+    repo.write(LIST, '[{"id": 1, "description": "One", "passes": false}]')
+    repo.harness("init", "--test", "sh suite.sh")
+    repo.git("add", "-A")
+    repo.commit("Start", *CHORE)
+    repo.write("made.txt", "done\n")
+    repo.commit("Begin", "--trailer", "Feature: 1")
+    repo.write("checks/one.sh", "grep -q done made.txt\n")
+    repo.harness("done", "1")
+    assert standing(repo, "1") == ("proven", "fails-without")
 
 
 def test_a_conflict_or_a_failed_control_is_no_guess(project):
