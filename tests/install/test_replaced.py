@@ -190,3 +190,19 @@ def test_any_hook_that_is_left_brings_back_the_others(project, tmp_path):
     project.run("sh", "-c", REPLACE)
     shutil.move(tmp_path / "prepare-commit-msg", project.path / ".git/hooks")
     assert SAID in project.refused("no-feature", "git", "commit", "-m", "Tinker")
+
+
+def test_the_watching_hook_rests_during_a_rebase_unless_it_is_shared(project):
+    watcher = ".git/hooks/post-index-change"
+    ours = project.read(watcher)
+    for name in "ab":
+        project.write(f"{name}.txt", "x\n")
+        project.commit(f"F001: {name}")
+    rebase = ("rebase", "--force-rebase", "HEAD~2")
+    project.git(*rebase)
+    assert project.read(watcher) == ours
+    project.git(*rebase, "--exec", f"test ! -e {watcher} -o ! -s .git/rebase-merge/git-rebase-todo")
+    project.finish("F001")
+    assert project.read(watcher) == ours
+    project.append(watcher, "echo mine >/dev/null\n")
+    project.git(*rebase, "--exec", f"test -x {watcher}")
