@@ -9,6 +9,7 @@ from harness.process import Piped
 TRANSCRIPTS_BYTES = 100 << 20
 RUNS_BYTES = 50 << 20
 _KEPT_RUNS = 5
+_CHUNK = 1 << 20
 _GAP = b"\n[harness: the middle of this log is left out]\n"
 
 
@@ -34,10 +35,11 @@ def _shorten(path: str, most: int) -> None:
     """Keep the start and the end, where a command says what it is and why it failed."""
     half = max(0, most - len(_GAP)) // 2
     with open(path, "r+b") as file:
-        file.seek(-half, os.SEEK_END)
-        tail = file.read(half)
+        end = file.seek(0, os.SEEK_END)
         file.seek(half)
-        file.write(_GAP + tail)
+        file.write(_GAP)
+        for start in range(end - half, end, _CHUNK):
+            file.write(os.pread(file.fileno(), _CHUNK, start))
         file.truncate()
 
 
