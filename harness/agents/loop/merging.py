@@ -13,11 +13,12 @@ from harness.install import launcher
 from harness.model.text import one_line, some
 from harness.rules.violation import Refusal
 from harness.store.snapshot import Snapshot
+from harness.testing import scratch
 from harness.workflows import verify
 from harness.workflows.overview import Overview
 
 
-def without_ignored_files(worker: Repo, id: str, resumed: bool) -> Setback | None:
+def without_ignored_files(worker: Repo, checkout: Repo, id: str, resumed: bool) -> Setback | None:
     """The ignored files that a session wrote will not land, so the tests must pass without them.
 
     A run that was killed may have shelved them already, so `resumed` work is always tested.
@@ -25,6 +26,7 @@ def without_ignored_files(worker: Repo, id: str, resumed: bool) -> Setback | Non
     shelf, violations = leftovers.shed_ignored(worker, journal.unshed_since(worker)), []
     names = some(shelf.names, 3)
     if shelf.names or resumed:
+        scratch.copy_included(checkout, worker.root)
         with locks.gate(worker):
             violations = (
                 verify.set_up(Overview(worker)) or verify.test_head(Overview(worker)).verdict.violations

@@ -16,6 +16,7 @@ from harness.git.repo import Repo
 from harness.model import entries, events, log_text
 from harness.store import working_log
 from harness.store.snapshot import Snapshot
+from harness.testing import scratch
 from harness.workflows.overview import Overview
 
 _POLL_SECONDS = 0.25
@@ -124,6 +125,7 @@ class Workers:
                         worker = worker or worker_tree.add(self.repo, folder, tip)
                         submodules.lend(self.repo, worker)
                     worker_tree.go_to(worker, tip)
+                    scratch.copy_included(self.repo, worker.root)
                     rounds.play(self.run, worker, id)
                     if self.run.halt.is_set():
                         return
@@ -146,7 +148,7 @@ class Workers:
         worker_tree.save_uncommitted(worker, id)
         # While HEAD is away from the work, only the journal leads a resumed run back to it.
         journal.begin(worker, id, settled=True)
-        failure = merging.without_ignored_files(worker, id, resumed)
+        failure = merging.without_ignored_files(worker, self.repo, id, resumed)
         with self.trunk.lock:
             submodules.hand_over(worker, self.repo)
             for _ in range(_LANDING_TRIES):

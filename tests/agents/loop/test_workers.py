@@ -86,3 +86,13 @@ def test_a_dead_machine_s_claim_expires(clones):
     assert sessions(clones[1]).count("F001") == 2
     clones[0].harness(*agent(clones[0], HONEST), "--remote", "origin")
     assert clones[0].head() == clones[1].head() and len(sessions(clones[0])) == 7
+
+
+def test_a_worker_gets_the_ignored_files_that_worktreeinclude_names(project):
+    project.write("key.local", "secret\n")
+    project.write(".worktreeinclude", "key.local\n")
+    project.write("checks/key.sh", "grep -q secret key.local\n")
+    project.commit("Need the key", "--trailer", "Feature: none")
+    project.harness(*agent(project, "echo mine >note.local\n" + HONEST), "--jobs", "2", "--attempts", "1")
+    assert project.status()["features"]["challenged"] == 3 and "key.local" not in project.git("ls-files")
+    assert not list(project.path.glob(".git/harness-rescue/**/key.local"))
