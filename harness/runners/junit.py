@@ -13,6 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+_ROOTS = ("testsuites", "testsuite")
 ELEMENTS = {"failure": FAILED, "error": FAILED, "skipped": SKIPPED}
 # GoogleTest, CTest and Bats-like writers put the outcome in a `status` or `result` attribute.
 WORDS = {
@@ -22,32 +23,47 @@ WORDS = {
 
 
 def files(path: str) -> list[str]:
-    """The report at `path`, or the XML files in the folder there."""
+    """The report at `path`, or those in the folder there, where a runner may put its own formats too."""
     if not os.path.isdir(path):
         return [path]
-    return sorted(_xml_below(path))
+    found = sorted(_xml_below(path))
+    return [file for file in found if not _is_other_xml(file)] or found
 
 
 def _xml_below(path: str) -> Iterator[str]:
     for folder, _, names in os.walk(path):
         for name in names:
-            # Maven puts a summary in another format beside its reports.
-            if name.lower().endswith(".xml") and name != "failsafe-summary.xml":
+            if name.lower().endswith(".xml"):
                 yield os.path.join(folder, name)
+
+
+def _is_other_xml(path: str) -> bool:
+    """Whether the file starts as a document of another kind. One that is broken may be a report."""
+    tags: list[str] = []
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = lambda tag, attributes: tags.append(tag)
+    try:
+        with open(path, "rb") as file:
+            while not tags and (chunk := file.read(512)):
+                parser.Parse(chunk, False)
+    except (expat.ExpatError, ValueError, LookupError):
+        pass
+    return bool(tags) and tags[0] not in _ROOTS
 
 
 def read(path: str, root: str) -> SuiteResults:
     """The outcome of each test case in one file."""
     parser = expat.ParserCreate()
-    report = SuiteResults()
-    outcomes = report.outcomes
+    report, suite = SuiteResults(), SuiteResults()
+    outcomes = suite.outcomes
     suites: list[dict[str, str]] = []
     places: dict[str, str] = {}
     groups: dict[tuple[str, str], str] = {}
+    nameless: set[str] = set()
     case = ""
 
     def start_document(tag: str, attributes: dict[str, str]) -> None:
-        if tag not in ("testsuites", "testsuite"):
+        if tag not in _ROOTS:
             raise ValueError(f"it starts with <{tag}>, not <testsuites> or <testsuite>")
         suites.append({})
         parser.StartElementHandler = start
@@ -61,10 +77,11 @@ def read(path: str, root: str) -> SuiteResults:
             if place not in places:
                 places[place] = _prefix(place, root)
             name = get("name")
+            case = places[place] + name if name else places[place][:-2] or "testsuite"
             if not name:
-                raise ValueError("a <testcase> has no name")
-            case = places[place] + name
-            if "classname" in attributes and get("file"):
+                # It stands for a set-up or the like, which proves nothing, and may fail its class.
+                nameless.add(case)
+            elif "classname" in attributes and get("file"):
                 key = places[place], attributes["classname"]
                 if key not in groups:
                     groups[key] = classnames.group(key[0][:-2], _prefix(key[1], root)[:-2])
@@ -74,10 +91,10 @@ def read(path: str, root: str) -> SuiteResults:
             outcomes.setdefault(case, PASSED)
             if "status" in attributes or "result" in attributes:
                 for word in (get("status", ""), get("result", "")):
-                    report.add(case, WORDS.get(word.lower(), PASSED))
+                    suite.add(case, WORDS.get(word.lower(), PASSED))
         elif tag in ELEMENTS:
             if case:
-                report.add(case, ELEMENTS[tag])
+                suite.add(case, ELEMENTS[tag])
             elif tag != "skipped":
                 report.broke_off = True
                 report.add(_prefix(suites[-1].get("name") or "testsuite", root)[:-2], FAILED)
@@ -88,8 +105,12 @@ def read(path: str, root: str) -> SuiteResults:
         nonlocal case
         if tag == "testcase":
             case = ""
-        elif tag == "testsuite":
-            suites.pop()
+        elif tag in _ROOTS:
+            if tag == "testsuite":
+                suites.pop()
+            # A runner with projects gives each its own suites.
+            report.merge(outcomes)
+            outcomes.clear()
 
     parser.StartElementHandler = start_document
     parser.EndElementHandler = end
@@ -102,8 +123,11 @@ def read(path: str, root: str) -> SuiteResults:
         raise _invalid(path, error.lineno, expat.ErrorString(error.code)) from None
     except (ValueError, LookupError) as error:
         raise _invalid(path, parser.CurrentLineNumber, str(error)) from None
-    if FAILED in outcomes.values():
-        report.unprobed_failures = [test for test, outcome in outcomes.items() if outcome == FAILED]
+    for case in nameless:
+        if report.outcomes[case] != FAILED:
+            del report.outcomes[case]
+    if FAILED in report.outcomes.values():
+        report.unprobed_failures = [test for test, outcome in report.outcomes.items() if outcome == FAILED]
     return report
 
 

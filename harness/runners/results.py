@@ -32,16 +32,17 @@ class SuiteResults:
         return f"SuiteResults({self.outcomes!r}, nothing_found={self.nothing_found})"
 
     def add(self, test: str, outcome: str) -> None:
-        """Record a result. Where an id comes twice, the worse outcome stays."""
+        """Record a result. Where an id comes twice in one run, the worse outcome stays."""
         if outcome == FAILED or self.outcomes.get(test, PASSED) == PASSED:
             self.outcomes[test] = outcome
 
     def merge(self, outcomes: dict[str, str]) -> None:
-        if not self.outcomes:
-            self.outcomes.update(outcomes)
-            return
-        for test, outcome in outcomes.items():
-            self.add(test, outcome)
+        """Take in another run, such as in another browser. A skip in one hides no pass in the other."""
+        repeated = {test: self.outcomes[test] for test in self.outcomes.keys() & outcomes.keys()}
+        self.outcomes.update(outcomes)
+        for test, earlier in repeated.items():
+            if earlier == FAILED or outcomes[test] == SKIPPED:
+                self.outcomes[test] = earlier
 
     def shorten_ids(self) -> None:
         """Give each test its former id, where no other test has that."""

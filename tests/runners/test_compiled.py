@@ -88,7 +88,7 @@ mod tests {
             "part/src/main.rs": "fn main() {}\n#[test] fn adds() {}",
         }
     )
-    assert cargo.outcomes("cargo test -q --workspace -- --test-threads=2", code=101) == {
+    assert cargo.outcomes("cargo test -q --workspace -- --format terse --test-threads=2", code=101) == {
         "src/lib.rs::tests::adds": "passed",
         "src/lib.rs::tests::breaks": "failed",
         "src/lib.rs::tests::later": "skipped",

@@ -44,6 +44,30 @@ def test_each_runner_gives_the_same_ids(suite, runner):
     assert "breaks" in suite.output
 
 
+PROJECTS = {
+    "jest": ("jest.config.js", "module.exports = { projects: [0, 1].map((n) => ({ globals: { N: n } })) }"),
+    "vitest": (
+        "vitest.config.mjs",
+        "const project = (n) => ({ test: { name: `p${n}`, globals: true, env: { N: `${n}` } } });\n"
+        "export default { test: { projects: [0, 1].map(project) } }",
+    ),
+}
+
+
+@pytest.mark.parametrize("runner", PROJECTS)
+def test_a_skip_in_one_project_hides_no_pass_in_another(suite, runner):
+    tests = """const n = Number(globalThis.N ?? process.env.N);
+    (n ? test : test.skip)('second', () => {}); (n ? test.skip : test)('first', () => {});
+    test('twice', () => {}); test.skip('twice', () => {});"""
+    write_tests(suite, runner, tests)
+    suite.write(dict([PROJECTS[runner]]))
+    assert suite.outcomes(RUNNERS[runner]) == {
+        "test/a.test.js::first": "passed",
+        "test/a.test.js::second": "passed",
+        "test/a.test.js::twice": "skipped",
+    }
+
+
 @pytest.mark.parametrize("runner", RUNNERS)
 def test_no_test_files(suite, runner):
     suite.need(runner)

@@ -47,6 +47,33 @@ def test_a_folder_of_reports(suite):
     assert suite.outcomes(COPY) == {"C::größe": "passed", "D::b": "failed"}
 
 
+def test_other_xml_in_the_folder_is_passed_over_but_a_broken_report_is_not(suite):
+    suite.write({"report/testng-results.xml": '<testng-results passed="1"/>'})
+    with pytest.raises(HarnessError, match="starts with <testng-results>"):
+        suite.run(COPY)
+    suite.write({"report/a.xml": ONE})
+    assert suite.outcomes(COPY) == {"C::größe": "passed"}
+    suite.write({"report/b.xml": "<testsu"})
+    with pytest.raises(HarnessError, match=r"b\.xml, line 1"):
+        suite.run(COPY)
+
+
+def test_a_case_with_no_name_counts_only_if_it_fails(suite):
+    cases = '<testcase classname="C" name=""/><testcase/><testcase classname="D"><error/></testcase>'
+    suite.write({"report": f"<testsuite>{cases}</testsuite>"})
+    assert suite.outcomes(COPY) == {"D": "failed"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "outcome"),
+    [("", "<skipped/>", "passed"), ("<skipped/>", "", "passed"), ("<failure/>", "", "failed")],
+)
+def test_a_test_that_runs_in_two_projects(suite, first, second, outcome):
+    one = '<testsuite><testcase classname="C" name="a">{}</testcase></testsuite>'
+    suite.write({"report": f"<testsuites>{one.format(first)}{one.format(second)}</testsuites>"})
+    assert suite.outcomes(COPY) == {"C::a": outcome}
+
+
 @pytest.mark.parametrize(
     ("encoding", "start"),
     [("utf-8-sig", ""), ("utf-16", ""), ("latin-1", '<?xml version="1.0" encoding="ISO-8859-1"?>\r\n')],
@@ -63,7 +90,6 @@ def test_encodings(suite, encoding, start):
         ("<testsuite>\n<testcase name='a'>", "line 2: "),
         (ONE + "\n" + ONE, "line 2: .* junk after"),
         ("<coverage/>", "starts with <coverage>"),
-        ("<testsuite>\n\n<testcase/></testsuite>", "line 3: .* has no name"),
         ('<?xml version="1.0" encoding="nonsense"?><testsuite/>', "unknown encoding"),
     ],
 )

@@ -122,6 +122,35 @@ def test_two_runners_in_a_chain(suite):
     assert suite.outcomes("pytest && node --test") == {**PASSES, "a.test.js::b": "passed"}
 
 
+SUBTESTS = """
+import unittest
+class A(unittest.TestCase):
+    def test_some(self):
+        with self.subTest(1): self.skipTest("")
+        with self.subTest(2): pass
+    def test_none(self):
+        with self.subTest(1): self.skipTest("")
+"""
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["-m unittest", "-W error -X dev -m unittest", "-Werror::EncodingWarning -Bm unittest", "-munittest"],
+)
+def test_unittest_after_python_s_own_options_and_with_a_skipped_subtest(suite, options):
+    suite.write({"test_a.py": SUBTESTS})
+    assert suite.outcomes(f"python3 {options} test_a") == {
+        "test_a.py::A::test_some": "passed",
+        "test_a.py::A::test_none": "skipped",
+    }
+
+
+def test_the_word_unittest_stays_where_the_probe_cannot_take_its_place(suite):
+    suite.write({"test_a.py": SUBTESTS, "say.py": "import sys; print(sys.argv[1:])"})
+    assert suite.run("python3 -E -m unittest && python3 say.py -m unittest '' 'a b'") is None
+    assert suite.code == 0 and "['-m', 'unittest', '', 'a b']" in suite.output
+
+
 def test_unittest(suite):
     cases = """
 import unittest

@@ -34,7 +34,8 @@ def run(arguments: list[str]) -> int:
     # Otherwise one failing test would make those of all later targets look deleted.
     added += [] if "--no-fail-fast" in arguments else ["--no-fail-fast"]
     start = ["cargo", *(word for word in arguments[:at] if word not in QUIET)]
-    rest = [word for word in arguments[at + 1 :] if word not in QUIET]
+    joined = "\0".join(arguments[at:]).replace("\0--format\0", "\0--format=")
+    rest = [word for word in joined.split("\0")[1:] if word not in QUIET]
     os.environ["CARGO_TERM_QUIET"] = "false"
     record = Record()
     lock = os.path.join(record.root, "Cargo.lock")

@@ -7,10 +7,12 @@ const { Record, wired } = require('./record.cjs');
 function recordResults(record, results) {
   for (const { testFilePath, testResults, testExecError } of results.testResults) {
     if (testExecError) record.add(testFilePath, [], 'failed');
-    for (const { ancestorTitles, title, status, failing } of testResults) {
-      const ran = status === 'failed' || (status === 'passed' && !failing);
-      record.add(testFilePath, [...ancestorTitles, title], ran ? status : 'skipped');
-    }
+    record.addRun(
+      testResults.map(({ ancestorTitles, title, status, failing }) => {
+        const ran = status === 'failed' || (status === 'passed' && !failing);
+        return [testFilePath, [...ancestorTitles, title], ran ? status : 'skipped'];
+      }),
+    );
   }
 }
 

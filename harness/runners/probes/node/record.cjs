@@ -99,6 +99,17 @@ class Record {
     if (outcome === 'failed' || (this.outcomes[id] || 'passed') === 'passed') this.outcomes[id] = outcome;
   }
 
+  // One project's results of one file. A skip there hides no pass in another project.
+  addRun(results) {
+    const earlier = this.outcomes;
+    this.outcomes = Object.create(null);
+    for (const result of results) this.add(...result);
+    for (const [id, outcome] of Object.entries(this.outcomes)) {
+      if (!earlier[id] || (earlier[id] !== 'failed' && outcome !== 'skipped')) earlier[id] = outcome;
+    }
+    this.outcomes = earlier;
+  }
+
   // Whether a test has failed that is not ignored.
   failed() {
     const counts = (id) => !(this.ignored && this.ignored.test(id));

@@ -39,11 +39,11 @@ function* walk(file, task, titles) {
   }
 }
 
-const resultsOf = ({ state }) => state.getFiles().flatMap((file) => [...walk(file.filepath, file, [])]);
+const runsOf = ({ state }) => state.getFiles().map((file) => [...walk(file.filepath, file, [])]);
 const placeOfError = (error) => [error?.VITEST_TEST_PATH || '.', ['(unhandled error)']];
 
 function onlyIgnoredFailed(vitest) {
-  const failures = resultsOf(vitest).filter(([, , outcome]) => outcome === 'failed');
+  const failures = runsOf(vitest).flat().filter(([, , outcome]) => outcome === 'failed');
   return failures.length > 0 && failures.every(([file, titles]) => record.ignores(file, titles));
 }
 
@@ -91,7 +91,7 @@ export default class {
 
   onTestRunEnd() {
     const { vitest } = this;
-    for (const result of resultsOf(vitest)) record.add(...result);
+    for (const results of runsOf(vitest)) record.addRun(results);
     for (const error of vitest.state.getUnhandledErrors()) record.add(...placeOfError(error), 'failed');
     record.save();
     // Older versions have no `hasFailed` to wrap. They have set the exit code by now, and check coverage later.

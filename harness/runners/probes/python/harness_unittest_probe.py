@@ -50,6 +50,10 @@ def keep_chosen(test: Any) -> bool:
 
 
 class Result(unittest.TextTestResult):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.with_a_passing_subtest: set[str] = set()
+
     def note(self, test: Any, outcome: str) -> None:
         place = place_of(test)
         record.add(place.path, place.name, outcome)
@@ -78,6 +82,8 @@ class Result(unittest.TextTestResult):
             super().addFailure(test, err)
 
     def addSubTest(self, test: Any, subtest: Any, err: Any) -> None:
+        if err is None:
+            self.with_a_passing_subtest.add(test.id())
         if err is None or not self.waive(test, err):
             super().addSubTest(test, subtest, err)
 
@@ -91,7 +97,9 @@ class Result(unittest.TextTestResult):
         for test in self.unexpectedSuccesses:
             self.note(test, "failed")
         for test, _ in self.skipped + self.expectedFailures:
-            self.note(getattr(test, "test_case", test), "skipped")
+            whole = getattr(test, "test_case", test)
+            partly_ran = whole is not test and whole.id() in self.with_a_passing_subtest
+            self.note(whole, "passed" if partly_ran else "skipped")
         super().printErrors()
 
 
