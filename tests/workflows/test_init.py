@@ -183,8 +183,9 @@ def test_the_ignored_target_of_a_link_is_not_added_but_a_tracked_file_is_edited(
 
 
 @pytest.mark.parametrize(("rule", "named"), [("*.txt", LOG), (".harness/", CONFIG), ("mine.sh", "mine.sh")])
-def test_an_ignored_file_of_the_harness_stops_it_before_any_write(repo, rule, named):
+def test_an_ignored_file_that_may_be_private_stops_it_before_any_write(repo, rule, named):
     repo.write(".gitignore", rule)
+    repo.write(named, "test: 'true'\n")
     repo.write("mine.sh", "export TOKEN=private\n")
     (repo.path / "init.sh").symlink_to("mine.sh")
     before = repo.state()
@@ -193,9 +194,21 @@ def test_an_ignored_file_of_the_harness_stops_it_before_any_write(repo, rule, na
     assert repo.state() == before and not (repo.path / ".git/harness-hooks").exists()
 
 
+@pytest.mark.parametrize("rules", [".*", "*.txt\r\n*.json\r\n*.sh\r\n*.yaml"])
+def test_its_own_new_files_get_exceptions_from_a_broad_rule(repo, rules):
+    repo.write(".gitignore", rules)
+    repo.git("add", "--force", ".gitignore")
+    repo.commit("Ignore")
+    repo.write(".private.txt", "mine\n")
+    assert "!/.harness/" in repo.harness("init").text
+    assert committed(repo) == OWN | {".gitignore"} and repo.clean()
+    assert set(repo.git("ls-files", "--cached", "--ignored", "--exclude-standard").split()) <= {".gitignore"}
+
+
 def test_a_folder_that_ignores_the_list_does_not_become_a_repository(folder):
     folder.write(".gitignore", "*.json\n")
+    folder.write(LIST, '[{"id": "A", "description": "Mine", "passes": false}]')
     assert "[ignored-file]" in folder.harness("init", code=1).text
-    assert os.listdir(folder.path) == [".gitignore"]
+    assert sorted(os.listdir(folder.path)) == [".gitignore", LIST]
     folder.append(".gitignore", f"!{LIST}\n")
     folder.harness("init")

@@ -56,8 +56,13 @@ def init(folder: str, request: InitRequest, listener: Callable[[Event], None]) -
         root = repo.root if repo else os.path.abspath(folder)
         first = FirstPlan(root, request.source, request.features, request.keep_status)
         own = _own_files(root, first, request)
-        ignored_files.require_none(root, repo, own)
         edits = [*_additions(root).items(), *request.edits.items()]
+        if lines := ignored_files.exceptions(root, repo, own):
+            block = "".join(f"{line}\n" for line in ("# The harness must commit these.", *lines))
+            edits.append((".gitignore", _appending(block, block)))
+            first.remarks.append(
+                f"Git ignored files of the harness, so .gitignore now has {some(lines, 10)}."
+            )
         for path, edit in edits:
             # A file that cannot be added to stops us before any write.
             edit(files.read(os.path.join(root, path)))
