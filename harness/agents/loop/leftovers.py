@@ -82,13 +82,16 @@ def shed_ignored(worker: Repo, moment: float) -> Shelf:
     """
     options = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignored=matching")
     rows = worktree.split(worker.run("--no-optional-locks", "status", *options))
-    ignored = [row[3:].rstrip("/") for row in rows if row.startswith("!!")]
+    vacant = submodules.vacant(worker)
+    ignored = [row[3:].rstrip("/") for row in rows if row.startswith("!!")] + vacant
     pieces, shelf = [piece for path in ignored for piece in _pieces(worker, path)], Shelf(worker)
     for piece in pieces:
         if _changed_since(worker.path(piece), moment):
             shelf.take(worker.path(piece), piece)
     for piece in pieces if shelf.names else ():
         _remove(worker.root, piece)
+    for path in vacant:
+        os.makedirs(worker.path(path), exist_ok=True)
     return shelf
 
 

@@ -31,11 +31,20 @@ def stores(repo: Repo) -> list[str]:
     return found
 
 
+def _recorded(repo: Repo) -> dict[str, str]:
+    rows = (row.partition("\t") for row in worktree.split(repo.run("ls-files", "-z", "--stage")))
+    return {path: facts.split()[1] for facts, _, path in rows if facts.startswith(SUBMODULE)}
+
+
 def checked_out(repo: Repo) -> dict[str, str]:
     """The submodules that have files here, each with the commit that the index records."""
-    rows = (row.partition("\t") for row in worktree.split(repo.run("ls-files", "-z", "--stage")))
-    recorded = {path: facts.split()[1] for facts, _, path in rows if facts.startswith(SUBMODULE)}
-    return {path: oid for path, oid in recorded.items() if worktree.is_repository(repo, path)}
+    return {path: oid for path, oid in _recorded(repo).items() if worktree.is_repository(repo, path)}
+
+
+def vacant(repo: Repo) -> list[str]:
+    """The folders of submodules that are not checked out. Git sees nothing that is written there."""
+    folders = [path for path in _recorded(repo) if os.path.isdir(repo.path(path))]
+    return [path for path in folders if not worktree.is_repository(repo, path)]
 
 
 def _pin(store: str) -> list[str]:

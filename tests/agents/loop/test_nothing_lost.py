@@ -77,6 +77,12 @@ def test_what_a_crash_leaves_in_other_repositories_is_saved_and_stops_no_later_r
     assert len(project.passing()) == 1 and project.clean()
 
 
+def test_a_file_in_the_folder_of_a_submodule_that_is_not_checked_out_is_saved(project):
+    add_submodule(project)
+    project.harness(*agent(project, "echo unseen >lib/new\n" + HONEST), *JOBS, *ONCE, code=1)
+    assert "unseen" in findable(project) and len(project.passing()) == 1 and project.clean()
+
+
 def test_a_worker_with_no_journal_is_emptied_before_it_goes(project):
     with Repo.open(str(project.path)) as repo:
         home = Path(worker_tree.home(repo))
