@@ -105,7 +105,9 @@ def _writes_since(began: int, tree: Snapshot, config: Config, dirty: list[str]) 
         )
 
     changes, tracked = survey.changes(), survey.tracked(but=paths.FOLDER)
-    gone = [path for path in config.dirty(changes.deleted) if path not in before and tree.blob_id(path)]
+    # After a kill, the index may lack evidence that the gate has put back into the tree.
+    deleted = [path for path in config.dirty(changes.deleted) if not path.startswith(paths.EVIDENCE)]
+    gone = [path for path in deleted if path not in before and tree.blob_id(path)]
     suspects = written(tracked) + gone
     altered = [path for path in config.dirty(changes.unstaged + changes.hidden) if path not in before]
     suspects = [path for path in suspects if path not in altered and not worktree.is_repository(repo, path)]

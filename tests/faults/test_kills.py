@@ -221,7 +221,7 @@ def go_on_with_git(command, project, before):
 COMMANDS = [Commit, Done, PlanAdd, PlanCommit, Init, Revert, RevertThenUndo, Undo, UndoThenRevert]
 # By default, the steps on either side of the move of HEAD, and the middle of a switch of files.
 SPREAD = {
-    (Commit, "kill"): ["git update-index"],
+    (Commit, "kill"): ["write F001.txt", "git update-index"],
     (Done, "full"): ["git commit"],
     (Init, "kill"): ["git update-ref"],
     (Revert, "kill"): ["write index"],
