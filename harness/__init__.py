@@ -23,6 +23,8 @@ __all__ = [
     "Challenged",
     "Checkpoint",
     "Checkpoints",
+    "CommandEnded",
+    "CommandRunning",
     "CommandStarted",
     "Committed",
     "ContextOutput",

@@ -43,7 +43,9 @@ def _dispatch(hook: str, arguments: list[str]) -> int:
     pid = int(arguments[0])
     repo = Repo(os.getcwd(), os.path.abspath(arguments[1]), dict(os.environ))
     if os.isatty(2):
-        repo.listener = lambda event: _say(f"harness: {event.render()}")
+        from harness import terminal
+
+        repo.listener = terminal.show
     if hook in ("post-commit", "post-merge"):
         repo.objects.warm()
         from harness.gate import stamp

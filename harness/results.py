@@ -63,6 +63,7 @@ class FeatureCounts(Value):
 class Head(Value):
     commit: str
     green: bool
+    waiting: list[str] = []  # the `done` suites that its files have not passed
 
 
 class Note(Value):
@@ -99,6 +100,7 @@ class Status(Result):
     test_changes: list[LoggedTestChange]
     check: StatusCheck | None
     briefing: list[str]  # the lines that `harness status` prints
+    flaky: list[str] = []  # tests that have failed and passed on one tree
     _unlisted = ("check", "briefing")
 
     def as_json(self) -> dict[str, Any]:
@@ -213,7 +215,7 @@ class PlanChanged(Recorded):
 class Verified(Result):
     commit: str
     green: bool
-    recorded: bool  # HEAD was not green before, and `commit` is a new checkpoint
+    recorded: bool  # `commit` is a new checkpoint, as HEAD was not green or had a suite waiting
     tests: str
 
 

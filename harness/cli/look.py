@@ -18,7 +18,18 @@ from harness.workflows.briefing import queries
 from harness.workflows.briefing.text import BUDGET, entry_line, feature_lines
 
 _TONES = {record.PROVEN: GOOD, record.CLAIMED: DOUBTFUL, progress.BLOCKED: DOUBTFUL}
-_SHOWN_FIELDS = ("tests", "proof", "challenge", "test-change", "altered", "ignored", "abandoned", "saved")
+_SHOWN_FIELDS = (
+    "tests",
+    "not-run",
+    "flaky",
+    "proof",
+    "challenge",
+    "test-change",
+    "altered",
+    "ignored",
+    "abandoned",
+    "saved",
+)
 _SHOWN_ALREADY = ("id", "description", "passes", "steps", "tests", "verify", "outputs", "depends_on", PINNED)
 
 

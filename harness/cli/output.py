@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
+from harness import terminal
 from harness.errors import HarnessError
 from harness.model.entries import GREEN
 from harness.model.events import Event, HooksRestored
@@ -44,7 +45,9 @@ def say(*lines: str, err: bool = False) -> None:
 
 
 def show_progress(event: Event) -> None:
-    if os.isatty(2) or isinstance(event, HooksRestored):
+    if os.isatty(2):
+        terminal.show(event)
+    elif isinstance(event, HooksRestored):
         say(f"harness: {event.render()}", err=True)
 
 

@@ -43,7 +43,7 @@ class _Screen:
     def show(self, event: events.Event) -> None:
         if isinstance(event, events.SessionStarted):
             self._sessions.append(event.session)
-        if not isinstance(event, events.CommandStarted):
+        if not isinstance(event, events.CommandEvent):
             with self._lock:
                 click.echo(_CLEAR_LINE * self._live, nl=False, err=True)
                 say(f"harness: {event.render()}", err=wants_json())

@@ -11,10 +11,10 @@ from harness.history import work
 from harness.model import record
 from harness.model.entries import Entry
 from harness.model.events import ChallengeStarted
-from harness.model.plan import Feature
+from harness.model.plan import NONE, Feature
 from harness.model.record import Record
 from harness.model.settings import Config
-from harness.model.suite_run import EXITED, FAILED, PASSED, CommandResult, SuiteRun, file_of
+from harness.model.suite_run import EXITED, FAILED, PASSED, SKIPPED, CommandResult, SuiteRun, file_of
 from harness.model.text import one_line, some
 from harness.rules.challenge import CannotRun, Challenge
 from harness.store import cache
@@ -42,7 +42,12 @@ class Subject(Value):
 
     @property
     def commands(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, [self.config.test * bool(self.tests), self.feature.verify])))
+        """The suites that run its tests, or may do so, and its `verify`."""
+        homes = record.suites_by_test(self.evidence.get(NONE, record.NOTHING))
+        known = {suite.name for suite in self.config.suites}
+        names = {name for test in self.tests for name in known.intersection(homes.get(test, ())) or known}
+        suites = [suite.command for suite in self.config.suites if suite.name in names]
+        return list(dict.fromkeys(filter(None, [*suites, self.feature.verify])))
 
 
 def challenge(subject: Subject, cached: bool = True) -> Challenge:
@@ -60,7 +65,8 @@ def _result(subject: Subject, cached: bool) -> str:
     feature, tree, repo = subject.feature, subject.tree, subject.tree.repo
     changes = work.own_changes(feature.id, tree, subject.tips, subject.pending, subject.unchecked)
     known = [test for lines in subject.evidence.values() for test in record.tests_in(lines)]
-    material = work.test_material(known, [subject.config.test, feature.verify], tree.plan.pinned())
+    commands = [("", feature.verify), *((suite.dir, suite.run) for suite in subject.config.suites)]
+    material = work.test_material(known, commands, tree.plan.pinned())
     without = work.backed_out(tree, changes, material)
     if without.tree == tree.tree:
         return record.NO_WORK
@@ -81,24 +87,27 @@ def _attempts(subject: Subject, without: Snapshot, place: scratch.Scratch) -> st
     changed = list(trees.difference(tree.repo.objects, without.tree, tree.tree))
     env = place.environment([_module_name(tree, path) for path in changed if path.endswith(".py")])
 
-    def run(version: Snapshot, **limits: float) -> SuiteRun:
+    def run(version: Snapshot, seconds: float | None = None) -> SuiteRun:
         place.show(version.tree or "")
-        request = place.request(Config(config.data | limits), subject.commands, env)
-        return running.run(
-            request.replace(outputs=subject.feature.listed("outputs"), tests=subject.tests or None)
-        )
+        request = place.request(config.limited_to(seconds) if seconds else config, subject.commands, env)
+        outputs, tests = subject.feature.listed("outputs"), subject.tests or None
+        found = running.run(request.replace(outputs=outputs, tests=tests), tree.repo.listener)
+        return _shared_out(found, chosen)
+
+    chosen = [
+        place.moved(command) for command in subject.commands if subject.tests and config.suite_of(command)
+    ]
 
     began = time.monotonic()
     control = run(tree)
     patience = max(_LEAST_SECONDS, _PATIENCE * (time.monotonic() - began))
-    chosen = place.moved(config.test) if subject.tests else None
     if failure := _failure(control, chosen, strict=True):
         raise CannotRun(f"in a scratch checkout of the whole tree, {failure}")
     if strays := place.strays():
         raise CannotRun(f"the tests load {some(strays, 1)}, and not the scratch checkout's copy")
 
     def passed(version: Snapshot, apart_from: Collection[str] = ()) -> bool:
-        if _failure(run(version, timeout=patience, serve_timeout=patience), chosen, apart_from=apart_from):
+        if _failure(run(version, patience), chosen, apart_from=apart_from):
             return False
         _require_no_way_back(tree)
         return True
@@ -114,17 +123,27 @@ def _attempts(subject: Subject, without: Snapshot, place: scratch.Scratch) -> st
     return record.PASSES_EMPTIED if emptied and passed(emptied) else record.FAILS_WITHOUT
 
 
-def _failure(
-    run: SuiteRun, chosen: str | None, strict: bool = False, apart_from: Collection[str] = ()
-) -> str:
-    """What failed, if anything. Of the command with the `chosen` tests, a skip fails only if `strict`."""
+def _shared_out(run: SuiteRun, chosen: list[str]) -> SuiteRun:
+    """Each suite is asked for all the tests. One that another suite has run is not missing."""
+    results = [run.results[command] for command in chosen if command in run.results]
+    heard = {test for one in results for test in one.outcomes or () if test not in one.missing}
+    passed = {test for one in results for test in one.tests(PASSED)}
+    for one in results:
+        if one.outcomes is not None:
+            elsewhere = heard.intersection(one.missing) | passed.intersection(one.tests(SKIPPED))
+            one.outcomes = {test: how for test, how in one.outcomes.items() if test not in elsewhere}
+    return run
+
+
+def _failure(run: SuiteRun, chosen: list[str], strict: bool = False, apart_from: Collection[str] = ()) -> str:
+    """What failed, if anything. Of the commands that run `chosen` tests, a skip fails only if `strict`."""
     for command, result in run.results.items():
         if failed := [
-            test for test in _failed_tests(result, strict and command == chosen) if test not in apart_from
+            test for test in _failed_tests(result, strict and command in chosen) if test not in apart_from
         ]:
             return f"{some(failed, 2)} does not pass (see {result.output})"
         # With tests left out, the exit code may only mean that coverage is low.
-        by_outcomes = command == chosen and result.ending == EXITED and result.outcomes is not None
+        by_outcomes = command in chosen and result.ending == EXITED and result.outcomes is not None
         if not (result.succeeded or by_outcomes):
             return f"`{one_line(command, 80)}` {result.problem} (see {result.output})"
     return f"{some(run.missing, 2)} does not exist" if run.missing else ""

@@ -6,14 +6,15 @@ from harness.gate import tested_tree
 from harness.gate.candidate import Candidate
 from harness.gate.receipt import Receipt
 from harness.gate.tested_tree import TestedTree
+from harness.gate.tree_test import Extent
 from harness.git.worktree import Survey
-from harness.history import changes, checkpoints, since_checkpoint
+from harness.history import changes, checkpoints, since_checkpoint, suite_passes
 from harness.history.describing import add_settings
 from harness.model import entries, message, paths
 from harness.model.entries import Entry
 from harness.model.message import Message
 from harness.model.plan import NONE
-from harness.model.text import one_line
+from harness.model.text import one_line, some
 from harness.rules.change import Change
 from harness.rules.commit import GATE, DescribedCommit
 from harness.rules.ownership import WAIVE
@@ -21,6 +22,13 @@ from harness.rules.verdict import judge
 from harness.rules.violation import Refusal
 from harness.store import started
 from harness.store.snapshot import Snapshot
+
+_REMARKS = {
+    "not-run": "not run",
+    "flaky": "flaky",
+    "ignored": "failing, but ignored",
+    "altered": "tests changed of",
+}
 
 
 def admit(candidate: Candidate, survey: Survey) -> Receipt | None:
@@ -45,7 +53,8 @@ def admit(candidate: Candidate, survey: Survey) -> Receipt | None:
     if violations := judge(commit).violations:
         raise Refusal(violations)
     tree = candidate.staged.without_proof(commit.change.own_reopens)
-    tested = tested_tree.of_commit(commit, tree, candidate.parents, since, candidate.receipt.runs)
+    extent = Extent(may_idle=True)
+    tested = tested_tree.of_commit(commit, tree, candidate.parents, since, extent, candidate.receipt.runs)
     if tested.verdict.violations:
         raise Refusal(tested.verdict.violations)
     return _accept(candidate, commit, tested)
@@ -72,12 +81,13 @@ def _only_logs(candidate: Candidate) -> bool:
 
 
 def _accept_log(candidate: Candidate, commit: DescribedCommit) -> Receipt:
-    green = checkpoints.is_green(candidate.parents[0])
-    result = entries.GREEN if green else "not green (its parent is not)"
+    staged, parent = candidate.staged, candidate.parents[0]
+    passed = suite_passes.carried_over(staged, parent) if checkpoints.is_green(parent) else None
+    result = entries.PARENT_NOT_GREEN if passed is None else entries.GREEN
     if candidate.adds_to_head:
-        return _receipt(candidate, candidate.staged, [], candidate.feature, green, f"reworded, {result}")
+        return _receipt(candidate, staged, [], candidate.feature, passed, f"reworded, {result}")
     entry = entries.new("log", None, commit.message.story, {"result": result})
-    return _receipt(candidate, candidate.staged, [entry], None, green, f"log only, {result}")
+    return _receipt(candidate, staged, [entry], None, passed, f"log only, {result}")
 
 
 def _accept(candidate: Candidate, commit: DescribedCommit, tested: TestedTree) -> Receipt:
@@ -98,25 +108,36 @@ def _accept(candidate: Candidate, commit: DescribedCommit, tested: TestedTree) -
     for id, one in tested.challenges.items():
         other = [] if id == feature else [f"{one_line(id, 80)} is {tested.standing(id)}"]
         summary += "".join(f"\n  {line}" for line in other + one.lines(id))
-    for key, label in (("ignored", "failing, but ignored"), ("altered", "tests changed of")):
-        summary += f"\n  {label}: {entry.fields[key]}" if key in entry.fields else ""
-    summary += (
-        f"\n  the test command is now `{tested.suite.checks.config.test}`" if tested.filled_test else ""
-    )
+    for key, label in _REMARKS.items():
+        summary += f"\n  {label}: {_shown(entry, key)}" if key in entry.fields else ""
+    if tested.filled_test:
+        summary += f"\n  the test command is now `{'`, `'.join(tested.suite.checks.config.commands)}`"
     candidate.receipt.finished = feature if change.own_passes else None
     candidate.receipt.runs = {} if verdict.green else tested.runs
-    return _receipt(candidate, tested.recorded(), [entry], feature, verdict.green, summary)
+    passed = tested.passed if verdict.green else None
+    return _receipt(candidate, tested.recorded(), [entry], feature, passed, summary)
+
+
+def _shown(entry: Entry, key: str) -> str:
+    return entry.fields[key] if key in ("ignored", "altered") else some(entry.names(key))
 
 
 def _receipt(
-    candidate: Candidate, tree: Snapshot, new: list[Entry], feature: str | None, green: bool, summary: str
+    candidate: Candidate,
+    tree: Snapshot,
+    new: list[Entry],
+    feature: str | None,
+    passed: list[str] | None,
+    summary: str,
 ) -> Receipt:
+    """`passed` has the `done` suites that a green commit has passed, and is None for any other."""
+    green = passed is not None
     final, own = tree.with_entries(new, candidate.staged.log), Message(candidate.receipt.message)
     candidate.expect(final)
     inherited = [(key, value) for key, value in candidate.trailers if not own.values(key)]
     return candidate.receipt.replace(
         stamped_tree=final.tree,
-        trailers=[*inherited, *final.trailers(feature, green)],
+        trailers=[*inherited, *final.trailers(feature, green, passed or ())],
         summary=summary,
         feature=None if feature == NONE else feature,
         green=green,

@@ -6,6 +6,7 @@ from harness.history import test_sources, weakening
 from harness.history.since_checkpoint import SinceCheckpoint
 from harness.model import message, record
 from harness.model.suite_run import file_of
+from harness.model.suites import DONE
 from harness.rules.commit import DescribedCommit
 from harness.rules.evidence import drifted, first_passes, followed, named_by
 from harness.rules.test_facts import TestFacts
@@ -56,7 +57,17 @@ def read_sources(
         real = [test for test in fresh if test not in facts.hollow and test not in facts.untracked]
         unseen = since.ungated + ([since.adoption] if since.adoption else [])
         facts.came_ungated = test_sources.came_ungated(real, unseen, parents[0], snapshot)
+        facts.came_earlier = test_sources.came_earlier(_could_not_run(facts, real, since), parents[0])
         if flipping and not real and not commit.trailer(message.PROOF):
             facts.recorded_last = test_sources.recorded_by(parents[0])
     if commit.may_change_tests and since.checkpoint:
-        facts.runner_changed = checkpoint.config.test != commit.config.test
+        facts.runner_changed = checkpoint.config.commands != commit.config.commands
+
+
+def _could_not_run(facts: TestFacts, fresh: list[str], since: SinceCheckpoint) -> list[str]:
+    """The fresh tests that an earlier commit may have brought, without the gate hearing of them."""
+    suite = facts.suite
+    if fresh and since.checkpoint and not any(map(record.tests_in, facts.record.values())):
+        return fresh  # until now the suite gave only an exit code
+    slow = [suite.by_suite.get(one.name) for one in suite.checks.suites if one.when == DONE]
+    return [test for test in fresh if any(test in (one.outcomes or {}) for one in slow if one)]

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-from harness.gate import watching
-from harness.gate.test_reading import read_sources
+from harness.gate.run_cache import RunCache
+from harness.gate.tree_test import Extent, TreeTest
+from harness.history import suite_passes
 from harness.history.since_checkpoint import SinceCheckpoint
 from harness.model import entries, paths, record
 from harness.model.entries import Fields
 from harness.model.settings import Config
-from harness.model.suite_run import CommandResult, SuiteRun
+from harness.model.suite_run import PASSED
 from harness.model.text import some
-from harness.rules import former_ids
 from harness.rules.challenge import Challenge
 from harness.rules.change import Change
 from harness.rules.commit import GATE, DescribedCommit
-from harness.rules.suite import Checks, SuiteOutcome
-from harness.rules.test_facts import TestFacts
+from harness.rules.selection import CHANGED, EVERY, Selection
+from harness.rules.suite import SuiteOutcome
 from harness.rules.verdict import Verdict, judge
-from harness.store import cache, evidence, settings
+from harness.store import evidence, settings
 from harness.store.snapshot import Snapshot
-from harness.testing import running
-from harness.testing.request import SuiteRequest
 from harness.values import Value
 
 TYPE_CHECKING = False
@@ -36,6 +34,12 @@ class TestedTree(Value):
     filled_test: bool  # the tree has a test command that its config lacked
     runs: StoredRuns
     challenges: dict[str, Challenge]
+    flaky: list[str]
+
+    @property
+    def passed(self) -> list[str]:
+        """The `done` suites that the tree has passed, if it is green."""
+        return suite_passes.slow_ones(self.suite.checks.config, self.suite.passed_suites())
 
     @property
     def result(self) -> str:
@@ -43,6 +47,8 @@ class TestedTree(Value):
             return entries.GREEN
         if self.verdict.violations:
             return f"not green ({self.verdict.violations[0].code})"
+        if not self.suite.checks.selection.vouched:
+            return entries.PARENT_NOT_GREEN
         return f"not green ({'uncommitted: ' + some(self.untested, 3) if self.untested else 'no tests yet'})"
 
     def recorded(self) -> Snapshot:
@@ -68,6 +74,9 @@ class TestedTree(Value):
         return {
             "result": self.result,
             "tests": self.suite.counts(),
+            "ran": [] if self.suite.checks.config.test else list(self.suite.by_suite),
+            "not-run": [] if self.suite.checks.config.test else self.suite.checks.left_out,
+            "flaky": self.flaky,
             "ignored": some(self.suite.ignored_failures()),
             "passes": list(self.verdict.proofs),
             "proof": proofs[0] if len(proofs) == 1 else "",
@@ -79,80 +88,94 @@ class TestedTree(Value):
 
 
 def of_checkout(
-    snapshot: Snapshot, parents: list[Snapshot], since: SinceCheckpoint, dirty: list[str], cached: bool = True
+    snapshot: Snapshot, parents: list[Snapshot], since: SinceCheckpoint, dirty: list[str], extent: Extent
 ) -> TestedTree:
     """Test a tree that is committed already. Its tests are compared with those of the `parents`."""
     unchanged = Change(snapshot.plan, snapshot.plan)
     commit = DescribedCommit(GATE, unchanged, adds_no_work=True, dirty=dirty)
     commit.open_findings, commit.unchecked = since.findings, since.unchecked
-    return of_commit(commit, snapshot, parents, since, cached=cached)
+    return of_commit(commit, snapshot, parents, since, extent)
 
 
 def of_commit(
     commit: DescribedCommit,
-    snapshot: Snapshot,
+    given: Snapshot,
     parents: list[Snapshot],
     since: SinceCheckpoint,
+    extent: Extent,
     earlier: StoredRuns | None = None,
-    cached: bool = True,
 ) -> TestedTree:
     """`earlier` has the runs that were made for this same commit."""
-    repo, config, given = snapshot.repo, snapshot.config, snapshot
-    if not config.test and (command := _detected_test(repo.root)):
-        # The first commit that brings a known runner supplies the test command.
-        config = Config({**config.data, "test": command})
-        if not commit.dirty:
-            snapshot = snapshot.with_files(
-                {paths.CONFIG: settings.with_test(snapshot.read(paths.CONFIG) or b"", command)}
-            )
-    config = config.for_plan(snapshot.plan)
-    commit = commit.replace(config=config)
+    snapshot, config = _with_test_command(given, bool(commit.dirty))
+    commit = commit.replace(config=config.for_plan(snapshot.plan))
     snapshot.keep_parsed()
-    checks = Checks(snapshot.plan, config)
-    request = SuiteRequest(repo.root, repo.state("runs"), config, checks.commands, list(checks.outputs))
-    key = repo.objects.hash(
-        "blob", "\0".join([snapshot.digest, config.serve, *checks.commands]).encode(errors="replace")
-    )
-    # A run on a dirty tree says nothing of the same tree once it is clean.
-    state = " ".join([key, *commit.dirty])
-    known, changed = (earlier or {}).get(state), list[str]()
-    if known is None and cached and not commit.dirty:
-        known = cache.load(repo, "passes", key)
-    if known is None:
-        watched = watching.run_tests(request, snapshot, commit.dirty)
-        run, changed = watched.run, watched.changed
-    else:
-        results = {command: CommandResult(**fields) for command, fields in known.items()}
-        run = SuiteRun(results, running.missing_outputs(request))
-    commit.config = checks.config = config.for_run(run.former_ids())
-    suite = SuiteOutcome(checks, run)
-    new_ids = former_ids.successors(
-        snapshot.record,
-        suite.outcomes or {},
-        commit.config,
-        edited=lambda path: any(parent.blob_id(path) != snapshot.blob_id(path) for parent in parents),
-    )
-    renewed = former_ids.renewed(snapshot.record, new_ids)
-    commit.tests = facts = TestFacts(suite, snapshot.record | renewed, changed_meanwhile=changed)
-    if facts.suite.finished:
-        read_sources(commit, facts, snapshot, parents, since)
-        commit.weakening = former_ids.renamed(commit.weakening, new_ids)
-    verdict = judge(commit)
-    suite_passed = verdict.green
+    runs = RunCache(snapshot, commit.dirty, earlier, extent.cached)
+    chosen = _selection(commit, snapshot, parents, since, extent)
+    test = TreeTest(snapshot, parents, since, extent, runs)
+    tested, verdict = test.judged(commit, chosen)
+    if (waiting := {one.name for one in config.suites} - chosen.suites - chosen.standing) and chosen.vouched:
+        if _needs_more(tested):
+            tested, verdict = test.judged(commit, chosen.replace(suites=chosen.suites | waiting))
+    assert tested.tests
+    suite, suite_passed = tested.tests.suite, verdict.green
     if verdict.to_challenge and not verdict.violations:
-        commit.challenges = _challenges(commit, verdict, snapshot, parents, cached)
-        verdict = judge(commit)
-    if verdict.green or not renewed.keys().isdisjoint(verdict.evidence):
-        verdict.evidence = renewed | verdict.evidence
-    stored = {command: vars(result) for command, result in run.results.items()}
-    if suite_passed and known is None:
-        cache.save(repo, "passes", key, stored)
-    elif verdict.violations and not (suite_passed or commit.untested):
-        cache.forget(repo, "passes", key)
-    runs = {} if changed else {state: stored}
+        tested.challenges = _challenges(tested, verdict, snapshot, parents, extent.cached)
+        verdict = judge(tested)
+    if verdict.green or not test.renewed.keys().isdisjoint(verdict.evidence):
+        verdict.evidence = test.renewed | verdict.evidence
+    flaky = runs.flakes(suite.run, suite.ignored_failures())
+    if suite_passed and test.ran:
+        runs.keep_pass()
+    elif verdict.violations and not (suite_passed or tested.untested):
+        runs.forget_pass()
+    if flaky and not verdict.violations:
+        runs.flakes_are_logged()
+    if not verdict.violations and any(result.pictures for result in suite.run.results.values()):
+        from harness.testing import pictures  # Few suites leave any.
+
+        pictures.keep(
+            snapshot.repo,
+            suite.run,
+            snapshot.record | verdict.evidence,
+            suite.checks.verifies,
+            verdict.feature,
+        )
+    stored = {} if test.changed else runs.stored()
     return TestedTree(
-        snapshot, facts.suite, verdict, commit.untested, snapshot is not given, runs, commit.challenges
+        snapshot, suite, verdict, tested.untested, snapshot is not given, stored, tested.challenges, flaky
     )
+
+
+def _selection(
+    commit: DescribedCommit, tree: Snapshot, parents: list[Snapshot], since: SinceCheckpoint, extent: Extent
+) -> Selection:
+    scope = EVERY if commit.change.own_passes else extent.scope
+    if scope == CHANGED and extent.may_idle and len(parents) == 1 and not commit.may_change_tests:
+        if not commit.unchecked and (idle := suite_passes.without_running(tree, parents[0], commit.config)):
+            return idle
+    known = {one.oid for one in parents}
+    others = [
+        Snapshot.of(tree.repo, oid) for oid in {since.checkpoint or "", *since.baselines} - known if oid
+    ]
+    return suite_passes.select(tree, parents + others, commit.config, EVERY if commit.to_prove else scope)
+
+
+def _needs_more(commit: DescribedCommit) -> bool:
+    """Whether only a suite that waits can tell what has become of a test on record."""
+    assert commit.tests
+    suite, found = commit.tests.suite, commit.weakening
+    if not suite.finished or suite.violations([]):
+        return False
+    edited = [
+        test for by_owner in (found.assertions, found.heirs) for tests in by_owner.values() for test in tests
+    ]
+    on_record = (test for lines in commit.tests.record.values() for test in record.tests_in(lines))
+    moved = {test for moves in found.heirs.values() for test in moves}
+    lost = any(
+        (suite.outcomes or {}).get(test) != PASSED and test not in moved and not commit.config.ignores(test)
+        for test in on_record
+    )
+    return lost or not suite.carried.isdisjoint(edited)
 
 
 def _challenges(
@@ -175,8 +198,14 @@ def _challenges(
     return found
 
 
-def _detected_test(root: str) -> str | None:
-    from harness.runners import stacks  # Only a project with no test command needs it.
+def _with_test_command(tree: Snapshot, is_dirty: bool) -> tuple[Snapshot, Config]:
+    """The first commit that brings a known runner supplies the test command."""
+    if (config := tree.config).suites:
+        return tree, config
+    from harness.runners import layout  # Only a project with no test command needs it.
 
     # A scaffold may name its runner long before that is installed, or has a test to run.
-    return stacks.detect_test(root) if stacks.may_have_tests(root) else None
+    if not (found := layout.settings(layout.suites(tree.repo.root, only_with_tests=True))):
+        return tree, config
+    filled = {paths.CONFIG: settings.with_tests(tree.read(paths.CONFIG) or b"", found)}
+    return tree if is_dirty else tree.with_files(filled), Config(config.data | found)

@@ -12,6 +12,7 @@ import time
 
 from harness.errors import HarnessError
 from harness.git import by_products, worktree
+from harness.git.by_products import ByProducts
 from harness.model import paths
 from harness.model.settings import Config
 from harness.model.suite_run import SuiteRun
@@ -37,40 +38,55 @@ def run_tests(request: SuiteRequest, tree: Snapshot, dirty: list[str]) -> Watche
     """`dirty` has the files that differed from `tree` when the work tree was last surveyed."""
     repo, began = tree.repo, tree.repo.surveyed_at or time.time_ns()
     run = running.run(request, repo.listener)
-    if not request.commands:
-        return WatchedRun(run, [])
     first = _writes_since(began, tree, request.config, dirty)
     if not any(vars(first).values()):
         return WatchedRun(run, [])
-    known, passed = by_products.load(repo), _passed(run)
-    made = [path for path in first.made if path not in known.outputs]
-    touched = [path for path in first.touched if path not in known.rewritten]
-    changed = first.altered + made + touched
-    if passed and (made or touched) and not first.altered:
-        began = time.time_ns()
-        again = running.run(request, repo.listener)
-        second = _writes_since(began, tree, request.config, dirty)
-        known.outputs.update(set(made) & set(second.made))
-        known.rewritten.update(set(touched) & set(second.touched))
-        made = [path for path in dict.fromkeys(made + second.made) if path not in known.outputs]
-        changed = second.altered + made + [path for path in second.touched if path not in known.rewritten]
-        # The first run began without the outputs. Only the second is known to have had no edit come and go.
-        run = again if touched else run
-    if passed:
-        idle = [path for path in first.idle_outputs if not known.is_made_once(repo, path)]
-        # The experiment is slow, and helps only if nothing else keeps the run from being green.
-        unsure = [path for path in made if path in first.made] + idle
-        theirs = _made_when_missing(request, tree, unsure) if unsure and set(changed) <= set(unsure) else []
-        known.outputs.difference_update(idle)
-        known.note_made_once(repo, theirs)
-        made = [path for path in made if path not in theirs]
-        changed = [path for path in changed + idle if path not in theirs]
+    known = by_products.load(repo)
+    unexplained = _unexplained(first, known)
+    if _passed(run):
+        if (unexplained.made or unexplained.touched) and not first.altered:
+            run, unexplained = _second_run(request, tree, dirty, run, unexplained, known)
+        unexplained = _scratch_run(request, tree, first, unexplained, known)
     known.appeared = {
         path: by_products.changed_at(repo, path) or 0
-        for path in [*known.doubtful(repo, [*known.appeared]), *made]
+        for path in [*known.doubtful(repo, [*known.appeared]), *unexplained.made]
     }
     by_products.save(repo, known)
-    return WatchedRun(run, changed)
+    return WatchedRun(run, [path for names in vars(unexplained).values() for path in names])
+
+
+def _unexplained(writes: _Writes, known: ByProducts) -> _Writes:
+    made = [path for path in writes.made if path not in known.outputs]
+    return _Writes(writes.altered, [path for path in writes.touched if path not in known.rewritten], made, [])
+
+
+def _second_run(
+    request: SuiteRequest, tree: Snapshot, dirty: list[str], run: SuiteRun, first: _Writes, known: ByProducts
+) -> tuple[SuiteRun, _Writes]:
+    """What the tests write again is theirs."""
+    began = time.time_ns()
+    again = running.run(request, tree.repo.listener)
+    second = _writes_since(began, tree, request.config, dirty)
+    known.outputs.update(set(first.made) & set(second.made))
+    known.rewritten.update(set(first.touched) & set(second.touched))
+    left = _unexplained(second.replace(made=list(dict.fromkeys(first.made + second.made))), known)
+    # The first run began without the outputs. Only the second is known to have had no edit come and go.
+    return again if first.touched else run, left
+
+
+def _scratch_run(
+    request: SuiteRequest, tree: Snapshot, first: _Writes, left: _Writes, known: ByProducts
+) -> _Writes:
+    """What the tests write where it is missing is theirs too."""
+    idle = [path for path in first.idle_outputs if not known.is_made_once(tree.repo, path)]
+    unsure = [path for path in left.made if path in first.made] + idle
+    # The experiment is slow, and helps only if nothing else keeps the run from being green.
+    helps = unsure and not (left.altered or left.touched) and set(left.made) <= set(unsure)
+    theirs = _made_when_missing(request, tree, unsure) if helps else []
+    known.outputs.difference_update(idle)
+    known.note_made_once(tree.repo, theirs)
+    made, idle = ([path for path in names if path not in theirs] for names in (left.made, idle))
+    return left.replace(made=made, idle_outputs=idle)
 
 
 def _made_when_missing(request: SuiteRequest, tree: Snapshot, names: list[str]) -> list[str]:
@@ -104,9 +120,9 @@ def _writes_since(began: int, tree: Snapshot, config: Config, dirty: list[str]) 
             [p for p in names if p not in before and (by_products.changed_at(repo, p) or 0) > began]
         )
 
+    # The gate itself edits the harness's folder in the tree, and no test depends on it.
     changes, tracked = survey.changes(), survey.tracked(but=paths.FOLDER)
-    # After a kill, the index may lack evidence that the gate has put back into the tree.
-    deleted = [path for path in config.dirty(changes.deleted) if not path.startswith(paths.EVIDENCE)]
+    deleted = [path for path in config.dirty(changes.deleted) if not path.startswith(f"{paths.FOLDER}/")]
     gone = [path for path in deleted if path not in before and tree.blob_id(path)]
     suspects = written(tracked) + gone
     altered = [path for path in config.dirty(changes.unstaged + changes.hidden) if path not in before]

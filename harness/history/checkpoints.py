@@ -23,13 +23,17 @@ def is_sealed(snapshot: Snapshot) -> bool:
 
 
 def is_green(snapshot: Snapshot) -> bool:
-    """A commit that only appends to the log is as green as its parent, hooks or no hooks."""
+    return sealed_origin(snapshot) is not None
+
+
+def sealed_origin(snapshot: Snapshot) -> Snapshot | None:
+    """The commit whose seal makes this one green. One that only appends to the log is as its parent is."""
     while not is_sealed(snapshot):
         parents = snapshot.parents()
         if len(parents) != 1 or not appends_only(parents[0], snapshot):
-            return False
+            return None
         snapshot = parents[0]
-    return True
+    return snapshot
 
 
 def appends_only(parent: Snapshot, child: Snapshot) -> bool:

@@ -8,9 +8,13 @@ from harness import assertions
 from harness.git import trees, worktree
 from harness.history.rust_modules import located
 from harness.model import paths, record
+from harness.model.message import Message
+from harness.model.plan import NONE
 from harness.model.suite_run import file_of
 from harness.store import evidence
 from harness.store.snapshot import Snapshot
+
+_REACH = 50  # commits of one file
 
 
 def by_file(tests: list[str]) -> dict[str, list[str]]:
@@ -91,6 +95,25 @@ def came_ungated(tests: list[str], ungated: list[str], parent: Snapshot, result:
         ]
         older.update(test for test in unplaced if not any(_mentions(text, test) for text in texts))
     return older
+
+
+def came_earlier(tests: list[str], parent: Snapshot) -> dict[str, str]:
+    """Those of the tests that `parent` has already, each with the feature of the commit that brought it."""
+    found = {}
+    for path, names in by_file(tests).items():
+        source = parent.read(path)
+        left = [f"{path}::{name}" for name in names if _mentions(source, f"{path}::{name}")]
+        found.update(dict.fromkeys(left, NONE))
+        asked = ("rev-list", f"-{_REACH}", "--no-merges", parent.oid, "--", f":(literal){path}")
+        for oid in parent.repo.text(*asked).split() if left else ():
+            commit = Snapshot.of(parent.repo, oid)
+            assert commit.commit
+            before = next((one.read(path) for one in commit.parents()), None)
+            brought = {test for test in left if not _mentions(before, test)}
+            found.update(dict.fromkeys(brought, Message(commit.commit.message).feature() or NONE))
+            if not (left := [test for test in left if test not in brought]):
+                break
+    return found
 
 
 def recorded_by(commit: Snapshot) -> dict[str, list[str]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 
 from harness import functions
@@ -101,9 +102,13 @@ def _scripts(command: str) -> set[str]:
     return found
 
 
-def test_material(tests: list[str], commands: list[str], pinned: list[str]) -> set[str]:
-    """The files that are no work, whatever their names: those that hold tests, and the checks' scripts."""
-    found = {*pinned, *(script for command in commands for script in _scripts(command))}
+def test_material(tests: list[str], commands: list[tuple[str, str]], pinned: list[str]) -> set[str]:
+    """The files that are no work, whatever their names: those that hold tests, and the checks' scripts.
+
+    Each of the `commands` comes after the folder in which it runs.
+    """
+    scripts = (os.path.join(folder, script) for folder, command in commands for script in _scripts(command))
+    found = {*pinned, *map(os.path.normpath, scripts)}
     # Rust's inline tests and doc tests stand in the very file that they test.
     return found | {
         file_of(test) for test in tests if not (file_of(test).endswith(".rs") or is_doc_test(test))

@@ -26,7 +26,7 @@ TAG_WIDTH = len("[v1:123456789abc] ")
 
 NOTES = ("fact", "question", "answer", "decision", "deviation", "next")
 # Written to the working log, for the next commit to carry.
-LOOSE = (*NOTES, "rescue", "attempt")
+LOOSE = (*NOTES, "rescue", "attempt", "flaky")
 # Written by the gate, for a commit that a user made.
 JUDGED = ("commit", "chore", "merge", "squash")
 # These stand for no change outside the log.
@@ -35,8 +35,9 @@ KINDS = (*JUDGED, *LOG_ONLY, "init", "plan", "reopen", "verify", "challenge", "r
 
 Fields = dict[str, str | list[str]]
 GREEN, NOT_TESTED = "green", "not green (not tested)"
+PARENT_NOT_GREEN = "not green (its parent is not)"
 _LIST_FIELDS = frozenset(
-    ("passes", "reopens", "changes", "files", "evidence", "altered", "closes", "supersedes", "voids")
+    "passes reopens changes files evidence altered closes supersedes voids ran not-run flaky".split()
 )
 
 

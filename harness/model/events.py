@@ -11,13 +11,37 @@ class Event(Value):
         raise NotImplementedError
 
 
-class CommandStarted(Event):
-    """The test command, or a `verify` command, begins to run."""
+class CommandEvent(Event):
+    """About a suite's command, a `verify` command or `init.sh`. `suite` is empty but for one of `suites`."""
 
     command: str
+    suite: str = ""
+
+    @property
+    def label(self) -> str:
+        command = f"`{one_line(self.command, 70)}`"
+        return f"{one_line(self.suite, 40)} ({command})" if self.suite else command
+
+
+class CommandStarted(CommandEvent):
+    def render(self) -> str:
+        return f"running {self.label}"
+
+
+class CommandRunning(CommandEvent):
+    """It comes once a second."""
+
+    seconds: float = 0
 
     def render(self) -> str:
-        return f"running `{one_line(self.command, 70)}`"
+        return f"running {self.label}, {self.seconds:.0f} s"
+
+
+class CommandEnded(CommandEvent):
+    seconds: float = 0
+
+    def render(self) -> str:
+        return f"ran {self.label} in {self.seconds:.1f} s"
 
 
 class ChallengeStarted(Event):

@@ -18,6 +18,7 @@ class Memory:
         self.facts: dict[str, Entry] = {}  # facts, decisions and answers
         self.deviations: list[Entry] = []
         self.test_changes: list[Entry] = []
+        self.flaky: dict[str, Entry] = {}  # by test, with the last entry that says so
         self.hand_over: Entry | None = None
         void = {id for entry in entries if "voids" in entry.fields for id in entry.names("voids")}
         for entry in entries:
@@ -26,6 +27,8 @@ class Memory:
 
     def _take(self, entry: Entry) -> None:
         kind, feature = entry.kind, entry.feature
+        if "flaky" in entry.fields:
+            self.flaky.update(dict.fromkeys(entry.names("flaky"), entry))
         if kind in JUDGED:
             self._take_commit(entry)
         elif kind in ("fact", "decision", "answer"):
@@ -83,7 +86,7 @@ def essence(entries: list[Entry]) -> list[Entry]:
         passes = entry.names("passes")
         for feature in (entry.feature, *passes):
             kept.pop(last_work.pop(feature, ""), None)
-        if "test-change" in entry.fields or noted.intersection(passes):
+        if "test-change" in entry.fields or "flaky" in entry.fields or noted.intersection(passes):
             noted.add(entry.feature)
             kept[entry.id] = entry
         elif entry.feature not in passes:

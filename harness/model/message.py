@@ -6,10 +6,11 @@ from harness.model.text import unescape
 
 FEATURE = "Feature"
 GREEN = "Harness-Green"
+PASSED = "Harness-Passed"
 PROOF = "Proof"
 TEST_CHANGE = "Test-Change"
 PLAN_CHANGE = "Plan-Change"
-_OWN_KEYS = {key.lower() for key in (FEATURE, GREEN, PROOF, TEST_CHANGE, PLAN_CHANGE)}
+_OWN_KEYS = {key.lower() for key in (FEATURE, GREEN, PASSED, PROOF, TEST_CHANGE, PLAN_CHANGE)}
 
 _PICKED = "(cherry picked from commit "
 _MAKING = {
@@ -163,5 +164,5 @@ class Message:
 
     def stamped(self, trailers: list[tuple[str, str]]) -> str:
         """The message with these trailers in place of any of the same keys. An old green never survives."""
-        unwanted = {GREEN.lower(), *(key.lower() for key, _ in trailers)}
+        unwanted = {GREEN.lower(), PASSED.lower(), *(key.lower() for key, _ in trailers)}
         return self._gathered(unwanted, [f"{key}: {value}" for key, value in trailers]) + "\n"

@@ -3,6 +3,8 @@
 test ID        a test on record
 borrowed ID    an older test, named by a `Proof:` trailer
 proof HOW      how the feature was passed; `proof challenge RESULT` is what its challenge showed
+
+Where there are several suites, `none` also has `proof suite NAME ID`, for each test that a suite runs.
 """
 
 from __future__ import annotations
@@ -16,6 +18,7 @@ TEST, BORROWED, PROOF = "test ", "borrowed ", "proof "
 BY_CHECKS = PROOF + "verify or outputs"
 PROVEN, CLAIMED = "proven", "claimed"
 CHALLENGE = PROOF + "challenge "
+IN_SUITE = PROOF + "suite "
 FAILS_WITHOUT, CANNOT_RUN = "fails-without", "cannot-run"
 PASSES_WITHOUT, PASSES_EMPTIED, NO_WORK = UNPROVEN = ("passes-without", "passes-emptied", "no-work")
 MANUAL = "manual:"
@@ -63,6 +66,13 @@ def tests_in(lines: frozenset[str]) -> list[str]:
 def ways(lines: frozenset[str]) -> list[str]:
     """How the feature was passed."""
     return of_kind(frozenset(line for line in lines if not line.startswith(CHALLENGE)), PROOF)
+
+
+def suites_by_test(lines: frozenset[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for name, _, test in (line.partition(" ") for line in of_kind(lines, IN_SUITE)):
+        found.setdefault(test, []).append(name)
+    return found
 
 
 def has_checks(lines: frozenset[str]) -> bool:

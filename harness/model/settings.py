@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from harness.model import paths
 from harness.model.plan import strings
+from harness.model.suites import SHORT_FORM, Suite, tidy
 from harness.model.text import matches
 
 TYPE_CHECKING = False
@@ -29,6 +30,18 @@ class Config:
         self.dirty_ok = strings(data.get("dirty_ok"))
         self.ignore_tests = strings(data.get("ignore_tests"))
         self.context = strings(data.get("context"))
+        self.untested = [tidy(path) for path in strings(data.get("untested"))]
+        self.retries: int = data.get("retries") or 0
+        listed = data.get("suites") or [{"name": SHORT_FORM, "run": self.test}] * bool(self.test)
+        self.suites = [Suite(one, self.timeout, self.serve) for one in listed]
+
+    @property
+    def commands(self) -> list[str]:
+        return [suite.command for suite in self.suites]
+
+    def suite_of(self, command: str) -> Suite | None:
+        """None for a feature's `verify`."""
+        return next((suite for suite in self.suites if suite.command == command), None)
 
     def dirty(self, changed: list[str]) -> list[str]:
         """Those of the changed paths that could make a test run say something else."""
@@ -47,6 +60,11 @@ class Config:
         config = Config(self.data)
         config.former_ids = former_ids
         return config
+
+    def limited_to(self, seconds: float) -> Config:
+        """A copy in which every command and server has this time limit."""
+        suites = [suite | {"timeout": seconds} for suite in self.data.get("suites") or ()]
+        return Config(self.data | {"timeout": seconds, "serve_timeout": seconds, "suites": suites})
 
     def for_plan(self, plan: Plan) -> Config:
         """A pinned test is written before its feature's work, and may fail until that passes."""

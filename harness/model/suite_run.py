@@ -33,6 +33,10 @@ class CommandResult(Value):
     # Failing tests plausibly gave the exit code, and their runner could not be told which may fail.
     failures_explain_exit: bool = False
     former_ids: dict[str, str] = {}  # the id that the first release gave a test, where that was another
+    missing: list[str] = []  # chosen tests that gave no result, which `outcomes` counts as failed
+    flaky: list[str] = []  # tests that failed, and passed when they were run again
+    complete: bool = False  # every test ran, and nothing but their outcomes gave the exit code
+    pictures: dict[str, list[str]] = {}  # image files by test; those of no known test are under ""
 
     @property
     def succeeded(self) -> bool:
@@ -53,6 +57,18 @@ class SuiteRun(Value):
 
     def former_ids(self) -> dict[str, str]:
         return {test: old for result in self.results.values() for test, old in result.former_ids.items()}
+
+
+def merged(runs: list[dict[str, str]]) -> dict[str, str]:
+    """The outcomes of several runs as one. A failure in any stays, and a skip in one hides no pass."""
+    found = dict(runs[0]) if runs else {}
+    for outcomes in runs[1:]:
+        repeated = {test: found[test] for test in found.keys() & outcomes.keys()}
+        found.update(outcomes)
+        found.update(
+            (test, was) for test, was in repeated.items() if was == FAILED or outcomes[test] == SKIPPED
+        )
+    return found
 
 
 def file_of(test: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from harness.model.plan import NONE, Feature
-from harness.model.record import BORROWED, NOTHING, PROOF, TEST, Record, tests_in
+from harness.model.record import BORROWED, IN_SUITE, NOTHING, PROOF, TEST, Record, suites_by_test, tests_in
 from harness.model.settings import Config
 from harness.model.suite_run import FAILED, GONE, PASSED, SKIPPED, file_of, name_of
 from harness.model.text import one_line, some
@@ -131,6 +131,26 @@ class EvidenceUpdate:
         self._record_new(feature)
         return found
 
+    def place_in_suites(self) -> None:
+        """Note which suite runs each test. A commit that leaves a suite out then knows what may be missing."""
+        suite = self.tests.suite
+        old = frozenset(line for line in self.lines(NONE) if line.startswith(IN_SUITE))
+        if len(suite.checks.config.suites) < 2:
+            self.enter(NONE, [], list(old))
+            return
+        known = {
+            test for owner in {*self.tests.record, *self.changed} for test in tests_in(self.lines(owner))
+        }
+        names = {one.name for one in suite.checks.config.suites}
+        pairs = {(name, test) for name, result in suite.by_suite.items() for test in result.tests(PASSED)}
+        pairs.update(
+            (name, test)
+            for test, homes in suites_by_test(old).items()
+            for name in names.intersection(homes)
+            if name not in suite.by_suite or suite.heard.get(test) != PASSED
+        )
+        self.enter(NONE, [f"{IN_SUITE}{name} {test}" for name, test in pairs if test in known], list(old))
+
     def altered(self) -> list[str]:
         """The owners whose tests changed, as the commit was allowed to or in a way that cannot be judged."""
         weakening = self.commit.weakening
@@ -146,14 +166,13 @@ class EvidenceUpdate:
         for owner, tests in self._lapsed.items():
             guarded = owner == NONE or (self.commit.change.after.is_passing(owner) and owner not in flipping)
             free = (GONE, SKIPPED) if may_change else (GONE,) if has_results and not guarded else ()
-            released = [test for test in tests if self.outcome(test) in free]
-            self.forget(owner, released)
+            held = set[str]() if self.tests.runner_changed else self.tests.suite.unheard
+            released = {test for test in tests if self.outcome(test) in free and test not in held}
+            self.forget(owner, sorted(released))
             self.released += [owner] if guarded and released else []
             # A failure may stop the run early, and then most of what is missing has only not been reached.
-            kept = [
-                t for t in tests if self.outcome(t) not in free and (not suite_failed or self._reached(t))
-            ]
-            if kept and (guarded or not has_results):
+            kept = [t for t in tests if t not in released and (not suite_failed or self._reached(t))]
+            if kept and (guarded or not has_results or not held.isdisjoint(kept)):
                 broken[owner] = kept
             elif kept and owner in flipping and not suite_failed:
                 found.append(codes.OWN_TEST_LAPSED.broken([owner], problem=self.account(kept)))
@@ -173,7 +192,7 @@ class EvidenceUpdate:
     def _regression(self, broken: dict[str, list[str]], suite_failed: bool) -> Violation:
         features = [owner for owner in broken if owner != NONE]
         whose = f"of {some(features)}" if features else "that belong to no feature"
-        if self.outcomes is None:
+        if self.outcomes is None or any(map(self.tests.suite.unheard.intersection, broken.values())):
             return codes.RESULTS_LOST.broken(features, whose=whose)
         detail = [
             ("" if owner == NONE else f"{one_line(owner, 80)}: ") + self.account(tests)
@@ -186,10 +205,14 @@ class EvidenceUpdate:
         """A new test goes to the commit's feature, unless it is an old one moved, or came in unseen."""
         tests = self.tests
         fresh = [test for test in tests.fresh if test not in tests.hollow and test not in tests.untracked]
-        heirs = self._heirs(fresh)
+        heirs, plan = self._heirs(fresh), self.commit.change.after
         shares: dict[str, list[str]] = {}
         for test in fresh:
             owner = heirs.get(test) or (NONE if test in tests.came_ungated else feature)
+            if (author := tests.came_earlier.get(test, feature)) != feature and test not in heirs:
+                # It must not make a finished feature proven, which no challenge would check.
+                is_open = author in plan.items and not plan.is_passing(author)
+                owner = author if is_open else NONE
             shares.setdefault(owner, []).append(TEST + test)
         for owner, lines in shares.items():
             self.enter(owner, lines, [])

@@ -3,12 +3,34 @@
 from __future__ import annotations
 
 from harness.model import message
-from harness.model.record import BORROWED, BY_CHECKS, MANUAL, PROOF, TEST
+from harness.model.record import BORROWED, BY_CHECKS, MANUAL, PROOF, TEST, Record
 from harness.model.suite_run import PASSED, file_of
 from harness.model.text import one_line, some
 from harness.rules import codes
+from harness.rules.commit import DescribedCommit
 from harness.rules.evidence import EvidenceUpdate, named_by
 from harness.rules.violation import Violation
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+def awaited(commit: DescribedCommit, evidence: Record) -> Callable[[str], bool]:
+    """Tells whether a test, or a `verify` command, is one that may prove what the commit turns true."""
+    features, config = [commit.change.after[id] for id in commit.to_prove], commit.config
+    patterns = [*commit.trailer(message.PROOF), *(name for one in features for name in one.test_patterns)]
+
+    def is_proof(test: str) -> bool:
+        if any(test == one.verify for one in features):
+            return True
+        if config.suite_of(test) or any(test == one.verify for one in commit.change.after.features()):
+            return False
+        owners = {owner for owner, lines in evidence.items() if TEST + test in lines}
+        is_named = any(config.names(pattern, test) for pattern in patterns)
+        return is_named or not owners or not owners.isdisjoint(commit.to_prove)
+
+    return is_proof
 
 
 def prove(update: EvidenceUpdate, id: str) -> Violation | None:

@@ -2,11 +2,24 @@
 
 from __future__ import annotations
 
-from harness.model.plan import Plan
+from harness.model import record
+from harness.model.plan import NONE, Plan
+from harness.model.record import Record
 from harness.model.settings import Config
-from harness.model.suite_run import CANNOT_START, EXITED, FAILED, PASSED, SKIPPED, TIMED_OUT, SuiteRun
+from harness.model.suite_run import (
+    CANNOT_START,
+    EXITED,
+    FAILED,
+    PASSED,
+    SKIPPED,
+    TIMED_OUT,
+    SuiteRun,
+    merged,
+)
+from harness.model.suites import ALWAYS, DONE
 from harness.model.text import some
 from harness.rules import codes
+from harness.rules.selection import Selection
 from harness.rules.violation import Violation
 
 _BY_ENDING = {TIMED_OUT: codes.COMMAND_HUNG, CANNOT_START: codes.COMMAND_MISSING}
@@ -15,30 +28,50 @@ _BY_ENDING = {TIMED_OUT: codes.COMMAND_HUNG, CANNOT_START: codes.COMMAND_MISSING
 class Checks:
     """What must hold of a tree. `verifies` and `outputs` give the features that ask for each."""
 
-    def __init__(self, plan: Plan, config: Config) -> None:
+    def __init__(self, plan: Plan, config: Config, selection: Selection | None = None) -> None:
         self.config = config
+        self.selection = chosen = selection or Selection({suite.name for suite in config.suites})
+        self.suites = [suite for suite in config.suites if suite.name in chosen.suites]
+        self.left_out = [suite.name for suite in config.suites if suite.name not in chosen.suites]
         self.verifies: dict[str, list[str]] = {}
         self.outputs: dict[str, list[str]] = {}
         for id, data in plan.items.items():
             if ("verify" in data or "outputs" in data) and plan.is_passing(id):
-                if plan[id].verify:
+                if plan[id].verify and chosen.runs_verify(plan[id].verify):
                     self.verifies.setdefault(plan[id].verify, []).append(id)
                 for path in plan[id].listed("outputs"):
                     self.outputs.setdefault(path, []).append(id)
-        self.commands = list(dict.fromkeys(filter(None, [config.test, *self.verifies])))
+        first, last = ([one.command for one in self.suites if one.when == when] for when in (ALWAYS, DONE))
+        self.commands = list(dict.fromkeys([*first, *self.verifies, *last]))
 
 
 class SuiteOutcome:
-    """One run of the checks. `outcomes` is None where the test command gave only an exit code."""
+    """One run of the checks. `outcomes` is None where the suites gave only exit codes.
 
-    def __init__(self, checks: Checks, run: SuiteRun) -> None:
+    The tests in `evidence` that belong to a suite which was left out are `carried`: they count as passed.
+    """
+
+    def __init__(self, checks: Checks, run: SuiteRun, evidence: Record | None = None) -> None:
         self.checks = checks
         self.run = run
-        result = run.results.get(checks.config.test)
-        self.outcomes = result.outcomes if result else {}
-        # Only where the test command came to its end does a missing test mean anything.
-        self.finished = (
-            not result or (result.ending == EXITED and result.outcomes is not None) or result.succeeded
+        self.by_suite = {
+            one.name: run.results[one.command] for one in checks.suites if one.command in run.results
+        }
+        results = self.by_suite.values()
+        self.heard = merged([one.outcomes for one in results if one.outcomes is not None])
+        self.carried: set[str] = set()
+        self.unheard: set[str] = set()  # tests on record of a suite that now gives only an exit code
+        if evidence and (checks.left_out or len(checks.config.suites) > 1):
+            self._place_missing(evidence)
+        self.only_exit_codes = bool(results) and all(one.outcomes is None for one in results)
+        self.outcomes: dict[str, str] | None = self.heard
+        if self.carried:
+            self.outcomes = dict.fromkeys(self.carried, PASSED) | self.heard
+        elif self.only_exit_codes:
+            self.outcomes = None
+        # Only where each suite came to its end does a missing test mean anything.
+        self.finished = all(
+            (one.ending == EXITED and one.outcomes is not None) or one.succeeded for one in results
         )
         self.failed: dict[str, list[str]] = {}  # by command, without those that `ignore_tests` names
         self.ignored: dict[str, list[str]] = {}
@@ -49,22 +82,48 @@ class SuiteOutcome:
                 )
         # An ignored failure shows nothing about the code.
         self.ran_tests = (
-            self.outcomes is None or PASSED in self.outcomes.values() or checks.config.test in self.failed
+            any(one.outcomes is None for one in results)
+            or PASSED in (self.outcomes or {}).values()
+            or any(one.command in self.failed for one in checks.suites)
         )
+
+    def _place_missing(self, evidence: Record) -> None:
+        homes = record.suites_by_test(evidence.get(NONE, record.NOTHING))
+        names, left_out = {one.name for one in self.checks.config.suites}, set(self.checks.left_out)
+        silent = {name for name, result in self.by_suite.items() if result.outcomes is None}
+        for test in {test for lines in evidence.values() for test in record.tests_in(lines)}:
+            if self.heard.get(test, SKIPPED) == SKIPPED:
+                # A test whose suite is not on record yet may be of any.
+                own = names.intersection(homes.get(test, ())) or names
+                if own & left_out:
+                    self.carried.add(test)
+                    self.heard.pop(test, None)
+                elif own <= silent:
+                    self.unheard.add(test)
 
     @property
     def checked_something(self) -> bool:
-        return self.ran_tests or bool(self.checks.verifies or self.checks.outputs)
+        """Or rests on a checkpoint that did."""
+        chosen = self.checks.selection
+        rests = bool(chosen.standing) or chosen.only_untested is not None
+        ran = self.ran_tests and bool(self.by_suite)
+        return chosen.vouched and (rests or ran or bool(self.checks.verifies or self.checks.outputs))
+
+    def passed_suites(self) -> set[str]:
+        """Those that these files have passed, now or before, provided that the run broke no rule."""
+        return self.checks.selection.standing | set(self.by_suite)
 
     def ignored_failures(self) -> list[str]:
         return sorted({test for tests in self.ignored.values() for test in tests})
 
     def counts(self) -> str:
-        if self.outcomes is None:
+        if self.only_exit_codes:
             return "exit code only"
-        if not self.outcomes:
+        if self.checks.left_out and not self.by_suite:
+            return "not run"
+        if not self.heard:
             return "none ran"
-        values = list(self.outcomes.values())
+        values = list(self.heard.values())
         return ", ".join(f"{values.count(outcome)} {outcome}" for outcome in (PASSED, FAILED, SKIPPED))
 
     def _problem(self, command: str) -> str:
@@ -87,10 +146,12 @@ class SuiteOutcome:
             if problem := self._problem(command):
                 owners = self.checks.verifies.get(command, [])
                 rule = codes.TESTS_FAILED if result.outcomes else codes.COMMAND_FAILED
+                suite = self.checks.config.suite_of(command)
+                role = f", the suite {suite.name}," if suite and not self.checks.config.test else ""
                 violation = _BY_ENDING.get(result.ending, rule).broken(
                     owners,
                     command=command,
-                    role=f", the `verify` of {some(owners)}," if owners else "",
+                    role=f", the `verify` of {some(owners)}," if owners else role,
                     problem=problem,
                     failed_tests=self.failed.get(command, []),
                     detail=result.excerpt,

@@ -83,6 +83,8 @@ def _weigh_tests(commit: DescribedCommit, tests: TestFacts, verdict: Verdict) ->
     verdict.proofs = {id: record.standing(update.lines(id)) for id in commit.to_prove}
     checked = suite.checked_something or bool(commit.change.own_passes)
     verdict.green = checked and not found and not commit.untested
+    if verdict.green and suite.by_suite:
+        update.place_in_suites()
 
 
 def _enter_challenges(commit: DescribedCommit, update: EvidenceUpdate, verdict: Verdict) -> list[Violation]:

@@ -27,6 +27,9 @@ class SuiteResults:
         self.former_ids: dict[str, str] = {}
         self.unprobed_failures: list[str] = []
         self.broke_off = False
+        self.flaky: list[str] = []  # tests that failed, and then passed on one of the runner's own retries
+        self.complete = False  # every test ran, and nothing but their outcomes gave the exit code
+        self.pictures: dict[str, list[str]] = {}  # the image files that each test attached
 
     def __repr__(self) -> str:
         return f"SuiteResults({self.outcomes!r}, nothing_found={self.nothing_found})"

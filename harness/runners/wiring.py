@@ -30,6 +30,7 @@ class Wiring:
         self._scratch = scratch
         self._text = text
         self._tests = tests
+        self.has_fixed_port = False  # two checkouts cannot run the command at once
 
     def collect(self, output_path: str) -> SuiteResults | None:
         """What `read` gives, with each id as the first release spelled it unless two tests would share it."""
@@ -67,8 +68,9 @@ def wire(
     env: dict[str, str],
     tests: Collection[str] | None = None,
     ignored: Collection[str] = (),
+    folder: str | None = None,
 ) -> Wiring:
-    """Prepare one run of `command` from `root`. Only the empty folder `scratch` is written to.
+    """Prepare one run of `command` in `folder`, by default `root`. Only `scratch` is written to.
 
     With `tests`, the known runners run only the tests of those ids. A runner that holds none of them
     exits with 0, so that the next one in the command starts. Judge such a run by its results.
@@ -83,5 +85,5 @@ def wire(
     # The table loads every runner's module, which a commit that starts no runner need not pay for.
     from harness.runners import table
 
-    launch = table.launch(command, root, scratch, env)
+    launch = table.launch(command, folder or root, scratch, env)
     return Wiring(launch.command, launch.env, root, scratch, launch.text, tests)

@@ -37,11 +37,11 @@ def load(repo: Repo, path: str, oid: str | None) -> Data:
     return data
 
 
-def with_test(raw: bytes, command: str) -> bytes:
+def with_tests(raw: bytes, found: Data) -> bytes:
     """The config with its empty `test` filled in, and every other line as it was."""
     import json
     import re
 
-    line = b"test: " + json.dumps(command, ensure_ascii=False).encode()
+    line = b"test: " + json.dumps(found["test"], ensure_ascii=False).encode()
     filled, replaced = re.subn(rb"(?m)^test *:[^\r\n]*", lambda _: line, raw, count=1)
     return filled if replaced else raw.rstrip(b"\n") + b"\n" + line + b"\n"

@@ -19,6 +19,8 @@ from harness.store import evidence, lists, settings, working_log
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from harness.model.plan import Data
 
 
@@ -90,9 +92,14 @@ class Snapshot:
         waiting = working_log.uncommitted(self.repo, log)
         return self.with_files({paths.LOG: log_text.append(log, waiting + new)})
 
-    def trailers(self, feature: str | None, green: bool = False) -> list[tuple[str, str]]:
-        """Those that the harness adds to a commit of this tree."""
-        return [(message.FEATURE, escape(feature or NONE)), *([(message.GREEN, self.seal)] if green else [])]
+    def trailers(
+        self, feature: str | None, green: bool = False, passed: Sequence[str] = ()
+    ) -> list[tuple[str, str]]:
+        """Those that the harness adds to a commit of this tree. It has `passed` those `done` suites."""
+        found = [(message.FEATURE, escape(feature or NONE))]
+        if green:
+            found += [*[(message.PASSED, " ".join(passed))] * bool(passed), (message.GREEN, self.seal)]
+        return found
 
     def without_proof(self, ids: list[str]) -> Snapshot:
         """Features that fail again keep their own tests, now free to change."""

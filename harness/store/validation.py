@@ -19,7 +19,8 @@ from jsonschema import Draft202012Validator, validators
 from harness import resources
 from harness.errors import HarnessError
 from harness.model.limits import MAX_DEPTH, MAX_FEATURES
-from harness.model.plan import short_id
+from harness.model.plan import short_id, strings
+from harness.model.settings import Config
 
 SHOWN = 8
 
@@ -70,16 +71,46 @@ def _too_deep(feature: object) -> bool:
 
 
 def validate_config(data: object, name: str) -> None:
+    code, known = "config-invalid", _validator("config").schema["properties"]
+    _require_known(data, known, name)
+    suites = data.get("suites") if isinstance(data, dict) else None
+    for position, suite in enumerate(suites if isinstance(suites, list) else [], 1):
+        _require_known(suite, known["suites"]["items"]["properties"], f"{name}, suites, item {position}")
+    _apply_schema("config", data, name, code)
     if isinstance(data, dict):
-        known = _validator("config").schema["properties"]
-        for key in data:
-            if key not in known:
-                raise HarnessError(
-                    "config-invalid",
-                    f"{name}: {_show(key)} is not a setting",
-                    f"{_nearest(str(key), known)}the settings are {', '.join(known)}",
-                )
-    _apply_schema("config", data, name, "config-invalid")
+        _check_suites(Config(data), name)
+
+
+def _require_known(data: object, known: Collection[str], where: str) -> None:
+    for key in data if isinstance(data, dict) else ():
+        if key not in known:
+            raise HarnessError(
+                "config-invalid",
+                f"{where}: {_show(key)} is not a setting",
+                f"{_nearest(str(key), known)}the settings are {', '.join(known)}",
+            )
+
+
+def _check_suites(config: Config, name: str) -> None:
+    def invalid(problem: str, fix: str) -> HarnessError:
+        return HarnessError("config-invalid", f"{name}: {problem}", fix)
+
+    if config.test and config.data.get("suites"):
+        raise invalid("it has both `test` and `suites`", "make that command one of the suites, or remove it")
+    for position, suite in enumerate(config.suites):
+        for earlier in config.suites[:position]:
+            if earlier.name == suite.name:
+                raise invalid(f"two suites are named {_show(suite.name)}", "give each its own name")
+            if earlier.command == suite.command:
+                problem = f"the suites {_some([earlier.name, suite.name])} run one command in one folder"
+                raise invalid(problem, "make them one suite, with the `paths` of both")
+    given = [suite.get(key) for suite in config.data.get("suites") or () for key in ("dir", "paths")]
+    for path in (path for value in [*given, config.data.get("untested")] for path in strings(value)):
+        if ".." in path.split("/") or "\\" in path or path.startswith(("/", "~", "!")):
+            fix = "count it from the root of the repository, with `/` and without `..` or `!`"
+            raise invalid(f"{_show(path)} is no path inside the repository", fix)
+    if "" in config.untested or {"*", "**"} & set(config.untested):
+        raise invalid("`untested` covers every file", "name only what no test depends on, such as docs/")
 
 
 def validate_goals(data: object, name: str, *, places: Sequence[str] | None = None) -> None:

@@ -19,6 +19,12 @@ def for_project(root: str) -> dict[str, str]:
     }
     if env.get("GIT_EDITOR") == ":":
         del env["GIT_EDITOR"]
+    return within(env, root)
+
+
+def within(env: dict[str, str], root: str) -> dict[str, str]:
+    """The environment with the programs that are installed in this folder first on PATH."""
+    env = dict(env)
     folders = [os.path.join(root, "node_modules", ".bin")]
     for name in (".venv", "venv"):
         if os.path.isfile(os.path.join(root, name, "pyvenv.cfg")):

@@ -1,27 +1,16 @@
-"""Run a project's commands: its tests, its `verify` commands, its server and `init.sh`."""
+"""Run a project's commands: its suites, its `verify` commands, their servers and `init.sh`."""
 
 from __future__ import annotations
 
 import os
 import time
 
-from harness import runners
-from harness.errors import HarnessError
 from harness.model import paths
-from harness.model.events import CommandStarted
-from harness.model.suite_run import (
-    BAD_REPORT,
-    CANNOT_START,
-    EXITED,
-    FAILED,
-    NO_SERVER,
-    PASSED,
-    TIMED_OUT,
-    CommandResult,
-    SuiteRun,
-)
+from harness.model.suite_run import FAILED, NO_SERVER, PASSED, CommandResult, SuiteRun
+from harness.model.suites import DONE
 from harness.process import Group
 from harness.testing import environment, pruning
+from harness.testing.command import TestCommand, announced, execute
 from harness.testing.request import SuiteRequest
 
 TYPE_CHECKING = False
@@ -30,13 +19,19 @@ if TYPE_CHECKING:
 
 
 def run(request: SuiteRequest, listener: Listener = lambda event: None) -> SuiteRun:
-    """Each command once, in order, with the `serve` command running around them all."""
-    results = _served(request, listener) if request.commands else {}
-    for result in results.values():
-        passed = result.outcomes is None or (PASSED in result.outcomes.values() and not result.tests(FAILED))
-        if not (result.succeeded and passed):
-            _add_excerpt(result)
-    pruning.prune_runs(request.logs)
+    """Each command once, in order. Neighbours that have the same `serve` share one server."""
+    results: dict[str, CommandResult] = {}
+    if request.commands:
+        logs = new_log_folder(request.logs)
+        for (serve, folder), commands in _by_server(request):
+            if not _gives_up(request, commands[0], results):
+                _served(request, serve, folder, commands, logs, listener, results)
+        for result in results.values():
+            outcomes = result.outcomes
+            passed = outcomes is None or (PASSED in outcomes.values() and not result.tests(FAILED))
+            if not (result.succeeded and passed):
+                _add_excerpt(result)
+        pruning.prune_runs(request.logs)
     return SuiteRun(results, missing_outputs(request))
 
 
@@ -44,23 +39,19 @@ def missing_outputs(request: SuiteRequest) -> list[str]:
     return [path for path in request.outputs if not os.path.exists(os.path.join(request.folder, path))]
 
 
-def run_init_script(folder: str, logs: str, timeout: float) -> CommandResult:
+def run_init_script(
+    folder: str, logs: str, timeout: float, listener: Listener = lambda event: None
+) -> CommandResult:
     script = f"./{paths.INIT_SCRIPT}"
     command = script if os.access(os.path.join(folder, script), os.X_OK) else f"sh {script}"
-    output = os.path.join(new_log_folder(logs), "init.log")
-    result = execute(command, folder, environment.for_project(folder), output, timeout)
+    output, env = os.path.join(new_log_folder(logs), "init.log"), environment.for_project(folder)
+    result = announced(
+        listener, command, "", lambda tick: execute(command, folder, env, output, timeout, tick)
+    )
     if not result.succeeded:
         _add_excerpt(result)
     pruning.prune_runs(logs)
     return result
-
-
-def execute(command: str, folder: str, env: dict[str, str], output: str, timeout: float) -> CommandResult:
-    with Group(command, folder, env, output) as group:
-        code = group.wait(timeout)
-    if code is None:
-        return CommandResult(TIMED_OUT, output, cause=f"{timeout:g} s")
-    return CommandResult(CANNOT_START if code in (126, 127) else EXITED, output, code)
 
 
 def new_log_folder(logs: str) -> str:
@@ -76,44 +67,70 @@ def _add_excerpt(result: CommandResult) -> None:
     result.excerpt = [f"| {line}" for line in excerpt.of(result.output)]
 
 
-def _served(request: SuiteRequest, listener: Listener) -> dict[str, CommandResult]:
-    logs, config = new_log_folder(request.logs), request.config
+def _by_server(request: SuiteRequest) -> list[tuple[tuple[str, str], list[str]]]:
+    groups: list[tuple[tuple[str, str], list[str]]] = []
+    for command in request.commands:
+        suite = request.config.suite_of(command)
+        server = (suite.serve, suite.serve_dir) if suite else (request.config.serve, "")
+        if not groups or groups[-1][0] != server:
+            groups.append((server, []))
+        groups[-1][1].append(command)
+    return groups
+
+
+def _gives_up(request: SuiteRequest, command: str, results: dict[str, CommandResult]) -> bool:
+    suite = request.config.suite_of(command)
+    has_failed = any(not (one.succeeded or one.failures_explain_exit) for one in results.values())
+    return request.gives_up and has_failed and suite is not None and suite.when == DONE
+
+
+def _served(
+    request: SuiteRequest,
+    serve: str,
+    folder: str,
+    commands: list[str],
+    logs: str,
+    listener: Listener,
+    results: dict[str, CommandResult],
+) -> None:
     # Python trusts bytecode whose source has the same size and the same second, which gives false greens.
     env = {**(request.env or environment.for_project(request.folder)), "PYTHONDONTWRITEBYTECODE": "1"}
 
-    def run_all() -> dict[str, CommandResult]:
-        results = {}
-        for number, command in enumerate(request.commands):
-            listener(CommandStarted(command))
-            results[command] = _test(
-                request, command, env, os.path.join(logs, f"verify-{number}" if number else "test")
-            )
-        return results
+    def run_all() -> None:
+        for command in commands:
+            if not _gives_up(request, command, results):
+                results[command] = _test(request, command, env, logs, listener)
 
-    if not config.serve:
+    if not serve:
         return run_all()
     from harness.testing import serving  # It loads `socket`.
 
-    port, output = serving.free_port(), os.path.join(logs, "serve.log")
+    port, output = serving.free_port(), os.path.join(logs, f"serve{len(results) or ''}.log")
     env["HARNESS_PORT"] = env["PORT"] = str(port)
-    with Group(config.serve, request.folder, env, output) as server:
-        if problem := serving.await_port(server, port, config.serve_timeout):
-            return {request.commands[0]: CommandResult(NO_SERVER, output, cause=problem)}
+    place = os.path.join(request.folder, folder)
+    with Group(serve, place, environment.within(env, place) if folder else env, output) as server:
+        if problem := serving.await_port(server, port, request.config.serve_timeout):
+            results[commands[0]] = CommandResult(NO_SERVER, output, cause=problem)
+            return None
         return run_all()
 
 
-def _test(request: SuiteRequest, command: str, env: dict[str, str], scratch: str) -> CommandResult:
-    os.mkdir(scratch)
-    # Only the test command is narrowed. A `verify` command is a feature's own check, and runs whole.
-    chosen = request.tests if command == request.config.test else None
-    wiring = runners.wire(command, request.folder, scratch, env, chosen, request.config.ignore_tests)
-    result = execute(wiring.command, request.folder, wiring.env, f"{scratch}.log", request.config.timeout)
-    try:
-        report = wiring.read(result.output) if result.ending == EXITED else None
-    except HarnessError as error:
-        return CommandResult(BAD_REPORT, result.output, cause=error.message)
-    if report is not None:
-        result.outcomes, result.former_ids = report.outcomes, report.former_ids
-        result.failures_explain_exit = wiring.failures_explain(report, result.exit_code)
-        result.exit_code = 0 if report.nothing_found else result.exit_code
+def _test(
+    request: SuiteRequest, command: str, env: dict[str, str], logs: str, listener: Listener
+) -> CommandResult:
+    suite, number = request.config.suite_of(command), request.commands.index(command)
+    name = f"{'test' if suite else 'verify'}{f'-{number}' if number else ''}"
+    if suite and suite.dir:
+        env = environment.within(env, os.path.join(request.folder, suite.dir))
+    test = TestCommand(request, command, env, os.path.join(logs, name))
+    # Only a suite is narrowed. A `verify` command is a feature's own check, and runs whole.
+    result = test.run(listener, request.tests if suite else None)
+    if request.retries and (not result.succeeded or result.tests(FAILED)):
+        from harness.testing import retrying  # A passing run does not need it.
+
+        result = retrying.retried(test, result, listener)
+    if result.flaky and request.is_proof and result.outcomes is not None:
+        # A runner's own retries do not count for such a test either.
+        spoilt = [one for one in result.flaky if request.is_proof(one) or request.is_proof(command)]
+        result.outcomes.update(dict.fromkeys(spoilt, FAILED))
     return result

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from harness import files
 from harness.git import trees, worktree
@@ -18,6 +19,9 @@ from harness.model.text import matches
 from harness.process import Piped
 from harness.testing import environment
 from harness.testing.request import SuiteRequest
+
+if TYPE_CHECKING:
+    from harness.model.plan import Data
 
 INCLUDE = ".worktreeinclude"
 _REDIRECT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "redirect")
@@ -169,9 +173,16 @@ class Scratch:
 
     def request(self, config: Config, commands: list[str], env: dict[str, str]) -> SuiteRequest:
         """To run here what the project runs in the real tree."""
-        moved = Config({**config.data, "test": self.moved(config.test), "serve": self.moved(config.serve)})
-        logs = self._repo.state("runs")
-        return SuiteRequest(self.folder, logs, moved, [*map(self.moved, commands)], env=env)
+
+        def moved(data: Data) -> Data:
+            return data | {key: self.moved(data[key]) for key in ("test", "run", "serve") if data.get(key)}
+
+        suites = [moved(suite) for suite in config.data.get("suites") or ()]
+        here, repo = Config(moved(config.data) | {"suites": suites}), self._repo
+        commands = [*map(self.moved, commands)]
+        return SuiteRequest(
+            self.folder, repo.state("runs"), here, commands, env=env, shared=repo.shared_state()
+        )
 
     def environment(self, modules: list[str]) -> dict[str, str]:
         """`modules` are the Python modules of the work, which must not come from an installed copy."""

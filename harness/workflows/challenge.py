@@ -73,5 +73,5 @@ def challenge(repo: Repo, name: str | None) -> Challenged:
             f"{subject}\n{told}",
         )
         # Only the evidence differs, so the files that passed the tests are the same.
-        commit.green = view.green
+        commit.as_green_as(head)
         return Challenged(commit.land().recorded().commit, rows)

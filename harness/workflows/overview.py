@@ -10,7 +10,7 @@ from harness import install
 from harness.gate import landing
 from harness.git import worktree
 from harness.git.repo import Repo
-from harness.history import since_checkpoint
+from harness.history import since_checkpoint, suite_passes
 from harness.history.since_checkpoint import SinceCheckpoint
 from harness.model import entries, log_text, paths, record
 from harness.model.entries import Entry
@@ -86,6 +86,11 @@ class Overview:
         return self.since.checkpoint == self.head.oid
 
     @cached_property
+    def waiting(self) -> list[str]:
+        """The `done` suites that HEAD's files have not passed."""
+        return suite_passes.waiting(self.head, self.since.checkpoint, self.config)
+
+    @cached_property
     def dirty(self) -> list[str]:
         return self.config.dirty((self._survey or worktree.Survey(self.repo)).changes().beyond_head)
 
@@ -124,7 +129,7 @@ class Overview:
 
     @property
     def complete(self) -> bool:
-        return self.green and 0 < self.counts["passing"] == self.counts["total"]
+        return self.green and not self.waiting and 0 < self.counts["passing"] == self.counts["total"]
 
     def describe(self, feature: Feature) -> FeatureInfo:
         return FeatureInfo(
@@ -159,7 +164,7 @@ class Overview:
             passed = [id for id in self.since.unchecked_ids() if self.plan.is_passing(id)]
             marked = f", marking {some(passed)} done" if passed else ""
             found["ungated"] = f"{count(len(self.since.ungated), 'commit')} skipped the gate{marked}"
-        if not self.config.test and not self.green:
+        if not self.config.suites and not self.green:
             found["no-tests"] = (
                 "there is no test command yet. The first commit that brings a known runner sets it; "
                 f"else the owner sets `test` in {paths.CONFIG}"

@@ -5,13 +5,15 @@ from __future__ import annotations
 from harness.gate import repair, tested_tree
 from harness.gate.landing import Landing, require_whole
 from harness.gate.tested_tree import TestedTree
+from harness.gate.tree_test import Extent
 from harness.git import writing
 from harness.git.worktree import Survey
-from harness.history import changes, checkpoints, since_checkpoint
+from harness.history import changes, checkpoints, since_checkpoint, suite_passes
 from harness.model import entries, message
 from harness.model.entries import Fields
 from harness.model.text import one_line, some, visible
 from harness.results import Recorded
+from harness.rules.selection import CHANGED, EVERY
 from harness.store.snapshot import Snapshot
 from harness.workflows import commit_style
 
@@ -44,10 +46,18 @@ class OwnCommit:
         self.accounts = changes.account(head, tree) if kind != "init" else {}
         self.trailers: list[tuple[str, str]] = []
         self.adopted: dict[str, str] = {}  # working files that the tree was made from, as blob ids
-        self.green = tree.same_but_log(head) and checkpoints.is_green(head)
+        self.green = False
+        self.passed: list[str] = []  # the `done` suites that a green commit has passed
+        if tree.same_but_log(head):
+            self.as_green_as(head)
         self.not_green = entries.NOT_TESTED  # what the entry says otherwise
         self.tested: TestedTree | None = None
         self.landed: Snapshot | None = None
+
+    def as_green_as(self, twin: Snapshot) -> None:
+        """For a commit whose tested files are those of `twin`."""
+        self.green = checkpoints.is_green(twin)
+        self.passed = suite_passes.carried_over(self.tree, twin) if self.green else []
 
     @property
     def result(self) -> str:
@@ -63,7 +73,7 @@ class OwnCommit:
             self.kind, self.feature, logged, {"result": self.result, **self.accounts, **self.fields}
         )
         final = self.tree.with_entries([entry], self.tree.log)
-        trailers = [*self.trailers, *final.trailers(self.feature, self.green)]
+        trailers = [*self.trailers, *final.trailers(self.feature, self.green, self.passed)]
         text = _as_prose(styled) + "\n\n" + "".join(f"{key}: {one_line(value)}\n" for key, value in trailers)
         assert final.tree
         parents = [self.head.oid] if self.head.oid else []
@@ -84,15 +94,15 @@ class OwnCommit:
     def take(self, tested: TestedTree, record: bool = True) -> OwnCommit:
         """Say what the tests showed. With `record`, also add to the evidence."""
         self.tested, self.green, self.not_green = tested, tested.verdict.green, tested.result
-        found = tested.fields()
-        self.fields |= {key: found[key] for key in ("tests", "ignored")}
+        found, self.passed = tested.fields(), tested.passed
+        self.fields |= {key: found[key] for key in ("tests", "ran", "not-run", "flaky", "ignored")}
         if record:
             self.tree = tested.recorded()
             for field in ("passes", "evidence", "files"):
                 self.accounts[field] = list(dict.fromkeys([*self.accounts.get(field, []), *found[field]]))
         return self
 
-    def certify(self, baselines: list[Snapshot] | None = None) -> OwnCommit:
+    def certify(self, baselines: list[Snapshot] | None = None, every_suite: bool = False) -> OwnCommit:
         """Test the landed commit, and replace it with one that says how that went.
 
         Landing comes first, so that the tests see the very files, and a kill leaves nothing falsely green.
@@ -101,12 +111,15 @@ class OwnCommit:
         if self.green:
             return self
         adopting = self.kind == "init"
+        parents = [] if adopting else [self.head] if baselines is None else baselines
         dirty = self.tree.config.dirty(Survey(self.repo).changes().beyond_head)
-        if dirty and not adopting:
+        is_quiet = len(parents) == 1 and suite_passes.is_untested_change(parents[0], self.tree)
+        if dirty and not (adopting or is_quiet):
             self.not_green = f"not green (uncommitted: {some(dirty, 3)})"
             return self
-        parents = [] if adopting else [self.head] if baselines is None else baselines
-        tested = tested_tree.of_checkout(self.tree, parents, since_checkpoint.of(self.landed), dirty)
+        may_idle = self.kind == "plan" and "settles" not in self.fields
+        extent = Extent(EVERY if adopting or every_suite else CHANGED, may_idle=may_idle)
+        tested = tested_tree.of_checkout(self.tree, parents, since_checkpoint.of(self.landed), dirty, extent)
         return self.take(tested, record=adopting or not tested.verdict.violations).land()
 
     def recorded(self) -> Recorded:

@@ -7,6 +7,7 @@ import tempfile
 
 from harness.errors import HarnessError
 from harness.gate import challenging, tested_tree
+from harness.gate.tree_test import Extent
 from harness.git import porcelain
 from harness.git.repo import Repo
 from harness.history.since_checkpoint import SinceCheckpoint
@@ -14,6 +15,7 @@ from harness.model import record
 from harness.model.events import RetestStarted
 from harness.results import Audit, AuditFinding
 from harness.rules import codes
+from harness.rules.selection import EVERY
 from harness.rules.violation import Violation
 from harness.store import evidence
 from harness.store.snapshot import Snapshot
@@ -78,7 +80,7 @@ def _failures(checkout: Repo) -> list[Violation]:
     try:
         if violations := verify.set_up(view):
             return violations
-        tested = tested_tree.of_checkout(view.head, [], SinceCheckpoint(), [], cached=False)
+        tested = tested_tree.of_checkout(view.head, [], SinceCheckpoint(), [], Extent(EVERY, cached=False))
     except HarnessError as error:
         return [codes.NOT_TESTABLE.broken(problem=error.message, advice=error.fix)]
     claimed_by_hand = any(view.head.record.values())

@@ -11,6 +11,7 @@ from harness.results import ContextOutput, Started
 from harness.rules import ownership
 from harness.store import started
 from harness.testing import environment, pruning, running
+from harness.testing.command import execute
 from harness.workflows.overview import Overview
 
 _CONTEXT_BYTES = 2000
@@ -48,9 +49,7 @@ def context(view: Overview, feature: Feature) -> list[ContextOutput]:
     folder = running.new_log_folder(view.repo.state("runs")) if view.config.context else ""
     for number, command in enumerate(view.config.context):
         path = os.path.join(folder, f"context-{number}.log")
-        result = running.execute(
-            command, view.repo.root, env, path, min(_CONTEXT_SECONDS, view.config.timeout)
-        )
+        result = execute(command, view.repo.root, env, path, min(_CONTEXT_SECONDS, view.config.timeout))
         with open(path, "rb") as file:
             output = visible(file.read(_CONTEXT_BYTES).decode(errors="ignore").replace("\r\n", "\n")).rstrip()
         if os.path.getsize(path) > _CONTEXT_BYTES:

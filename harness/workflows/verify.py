@@ -5,26 +5,44 @@ from __future__ import annotations
 from harness import install
 from harness.gate import locks, tested_tree
 from harness.gate.tested_tree import TestedTree
+from harness.gate.tree_test import Extent
 from harness.git.repo import Repo
+from harness.model import entries
+from harness.model.text import some
 from harness.results import StatusCheck, Verified
 from harness.rules import codes
+from harness.rules.selection import EVERY
 from harness.rules.violation import Refusal, Violation
+from harness.store import working_log
 from harness.store.snapshot import Snapshot
 from harness.testing import running
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
 from harness.workflows.preconditions import require_idle
 
+THOROUGH = Extent(EVERY, cached=False)
 
-def test_head(view: Overview, baseline: Snapshot | None = None, cached: bool = False) -> TestedTree:
+
+def test_head(view: Overview, baseline: Snapshot | None = None, extent: Extent = THOROUGH) -> TestedTree:
     """The tests' assertions are also compared with those of `baseline`."""
-    return tested_tree.of_checkout(view.head, [baseline or view.head], view.since, view.dirty, cached)
+    return tested_tree.of_checkout(view.head, [baseline or view.head], view.since, view.dirty, extent)
 
 
-def make_checkpoint(view: Overview, tested: TestedTree) -> None:
-    """Where the tests found HEAD green and it does not say so, add a commit that does."""
-    if tested.verdict.green and not view.green:
+def make_checkpoint(view: Overview, tested: TestedTree) -> bool:
+    """Where the tests have shown more of HEAD than it says, add a commit that says so."""
+    is_news = tested.verdict.green and (not view.green or not set(view.waiting).isdisjoint(tested.passed))
+    if is_news:
         OwnCommit(view.head, view.head, "verify", None, f"Verify {view.head.oid[:7]}").take(tested).land()
+    else:
+        note_flakes(view, tested)
+    return is_news
+
+
+def note_flakes(view: Overview, tested: TestedTree) -> None:
+    """With no commit to say so, an entry waits in the log for the next."""
+    if new := [test for test in tested.flaky if test not in view.memory.flaky]:
+        entry = entries.new("flaky", None, f"Failed and passed on one tree: {some(new, 2)}", {"flaky": new})
+        working_log.append(view.repo, [entry], view.head.log)
 
 
 def verify(repo: Repo) -> Verified:
@@ -40,12 +58,13 @@ def verify(repo: Repo) -> Verified:
             raise Refusal(violations)
         if not (view.green or tested.verdict.green):
             raise Refusal([codes.NO_TESTS_YET.broken()])
-        make_checkpoint(view, tested)
-        return Verified(repo.head() or "", True, not view.green, tested.suite.counts())
+        recorded = make_checkpoint(view, tested)
+        return Verified(repo.head() or "", True, recorded, tested.suite.counts())
 
 
 def set_up(view: Overview) -> list[Violation]:
-    result = running.run_init_script(view.repo.root, view.repo.state("runs"), view.config.init_timeout)
+    repo = view.repo
+    result = running.run_init_script(repo.root, repo.state("runs"), view.config.init_timeout, repo.listener)
     # Installing a project's packages often installs its hooks too, even if a later step fails.
     install.restore(view.repo)
     if result.succeeded:
@@ -58,5 +77,6 @@ def check(repo: Repo) -> StatusCheck:
     with locks.gate(repo):
         if violations := set_up(Overview(repo)):
             return StatusCheck(False, "not run", violations)
-        tested = test_head(Overview(repo))
+        tested = test_head(view := Overview(repo))
+        note_flakes(view, tested)
         return StatusCheck(not tested.verdict.violations, tested.suite.counts(), tested.verdict.violations)

@@ -10,6 +10,7 @@ from harness.agents.loop.journal import Journal
 from harness.agents.loop.project_hooks import Protected
 from harness.errors import REFUSED, HarnessError
 from harness.gate import locks
+from harness.gate.tree_test import Extent
 from harness.git import writing
 from harness.git.repo import Repo
 from harness.history import checkpoints, past_commit
@@ -18,6 +19,7 @@ from harness.model import message
 from harness.model.plan import Feature
 from harness.model.text import one_line
 from harness.rules import codes, ownership
+from harness.rules.selection import EVERY, REGULAR
 from harness.rules.violation import Refusal, Violation
 from harness.store.snapshot import Snapshot
 from harness.workflows import verify
@@ -53,13 +55,19 @@ def _offence(past: PastCommit) -> str:
     return f"it did what only the owner may: {one_line(forbidden[0].subject, 100)}" if forbidden else ""
 
 
+def _extent(view: Overview, start: Snapshot) -> Extent:
+    """How to test what a session has made of `start`. A tree that has passed gets one retry."""
+    flipped = set(view.plan.passing()) - set((start.last_valid_plan() or view.plan).passing())
+    return Extent(EVERY if flipped else REGULAR, cached=False, retries=int(view.green))
+
+
 def _retest(repo: Repo, start: Snapshot) -> str:
     """Trailers and the cache are within an agent's reach, so the tests run once more."""
     with locks.gate(repo):
         view = Overview(repo)
         if view.head.same_but_log(start):
             return ""
-        tested = verify.test_head(view, start)
+        tested = verify.test_head(view, start, _extent(view, start))
         verify.make_checkpoint(view, tested)
     return account(tested.verdict.violations)
 

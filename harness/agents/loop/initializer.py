@@ -33,7 +33,7 @@ from harness.workflows.recovery.revert import revert
 from harness.workflows.setup.init import InitRequest, init
 
 _MOST_SPEC_BYTES = 1 << 20
-_MAY_SET = ("test", "timeout", "init_timeout", "serve", "serve_timeout")
+_MAY_SET = ("test", "suites", "timeout", "init_timeout", "serve", "serve_timeout")
 
 
 def _spec(run: Run) -> str:
@@ -124,9 +124,12 @@ def _check_config(view: Overview, written: dict[str, bytes]) -> list[str]:
     problems = [
         f"`{key}` in {paths.CONFIG} is for the owner to change" for key in changed if key not in _MAY_SET
     ]
-    if "test" in changed and (old.test or (new.test and not stacks.can_fail(new.test))):
+    if {"test", "suites"} & set(changed) and (
+        old.suites or not all(stacks.can_fail(suite.run) for suite in new.suites)
+    ):
         problems.append(
-            f"`test` in {paths.CONFIG} may be set only while it is empty, to a command that can fail"
+            f"`test` in {paths.CONFIG} may be set only while it is empty, to a command that can fail."
+            " The same holds for `suites`"
         )
     return problems
 

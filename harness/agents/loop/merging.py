@@ -7,10 +7,12 @@ from harness.agents.loop.aftermath import Setback, account
 from harness.agents.loop.project_hooks import Hooks
 from harness.errors import HarnessError
 from harness.gate import locks
+from harness.gate.tree_test import Extent
 from harness.git import graph, porcelain, worktree
 from harness.git.repo import Repo
 from harness.install import launcher
 from harness.model.text import one_line, some
+from harness.rules.selection import EVERY, REGULAR
 from harness.rules.violation import Refusal
 from harness.store.snapshot import Snapshot
 from harness.testing import scratch
@@ -28,8 +30,11 @@ def without_ignored_files(worker: Repo, checkout: Repo, id: str, resumed: bool) 
     if shelf.names or resumed:
         scratch.copy_included(checkout, worker.root)
         with locks.gate(worker):
+            view = Overview(worker)
+            scope = EVERY if view.plan.is_passing(id) else REGULAR
+            extent = Extent(scope, cached=False, retries=int(view.green))
             violations = (
-                verify.set_up(Overview(worker)) or verify.test_head(Overview(worker)).verdict.violations
+                verify.set_up(view) or verify.test_head(Overview(worker), extent=extent).verdict.violations
             )
     leftovers.drop_rebuilt(worker, shelf)
     leftovers.announce(worker, id, shelf, "ignored files")

@@ -7,9 +7,11 @@ from harness.agents.loop import aftermath, journal, session
 from harness.agents.loop.aftermath import Setback
 from harness.agents.loop.state import Run, Stop
 from harness.gate import locks
+from harness.gate.tree_test import Extent
 from harness.git.repo import Repo
 from harness.model import events
 from harness.model.text import count, one_line, shell_word
+from harness.rules.selection import EVERY, REGULAR
 from harness.store import started
 from harness.values import Value
 from harness.workflows import commit_style, start, verify
@@ -29,14 +31,19 @@ class Conclusion(Value):
 
 
 def baseline(run: Run, repo: Repo, afresh: bool = False) -> None:
-    """Run `init.sh` and see that the tests pass. A project that has no test yet may go on."""
+    """Run `init.sh` and see that the tests pass. A project that has no test yet may go on.
+
+    A `done` suite may fail between two flips, so only the check of a finished plan runs it.
+    """
     with locks.gate(repo):
         view = Overview(repo)
         violations = view.since.violations() or verify.set_up(view)
         if not violations:
             view = Overview(repo)
             # What an earlier run left in the cache says nothing of the machine as it is now.
-            tested = verify.test_head(view, cached=bool(run.sessions) and not afresh)
+            scope = EVERY if afresh and not view.progress.open else REGULAR
+            extent = Extent(scope, cached=bool(run.sessions) and not afresh, retries=int(view.green))
+            tested = verify.test_head(view, extent=extent)
             verify.make_checkpoint(view, tested)
             violations = tested.verdict.violations
     if violations:
@@ -140,6 +147,7 @@ def play(run: Run, repo: Repo, id: str) -> None:
         journal.begin(repo, id)
         try:
             baseline(run, repo)
+            commit_notes(repo)
             entry = journal.begin(repo, id)
             before = Overview(repo).head
             ending = session.hold(run, repo, id, _prompt(repo, id))

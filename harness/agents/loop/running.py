@@ -92,6 +92,7 @@ def _work(run: Run, repo: Repo) -> bool:
     if workers.trunk.moved or (not progress.open and progress.plan.passing()):
         try:
             rounds.baseline(run, repo, afresh=True)
+            rounds.commit_notes(repo)
         except Stop as stop:
             run.reason = f"in {repo.root}, {stop}"
             return False

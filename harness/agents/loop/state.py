@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from harness.agents.loop.doubts import Doubts
-from harness.model.events import AgentSession, CommandStarted, Event
+from harness.model.events import AgentSession, CommandEvent, Event
 
 
 class Stop(Exception):
@@ -56,7 +56,7 @@ class Run:
         self._lock = threading.Lock()
 
     def _say(self, event: Event) -> None:
-        if not isinstance(event, CommandStarted):
+        if not isinstance(event, CommandEvent):
             self.say(event.render())
 
     def stop(self, reason: str) -> None:

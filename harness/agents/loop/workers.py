@@ -70,6 +70,7 @@ class Workers:
         if Overview(self.repo).next is None:
             return
         rounds.baseline(self.run, self.repo)
+        rounds.commit_notes(self.repo)
         folders = [os.path.join(self._home, str(number)) for number in range(1, self.run.options.jobs + 1)]
         threads = [threading.Thread(target=self._worker, args=(folder,), daemon=True) for folder in folders]
         for thread in threads:

@@ -30,7 +30,7 @@ def status(view: Overview, budget: int, check: results.StatusCheck | None) -> re
         features=results.FeatureCounts(**view.counts),
         next=view.describe(view.next) if view.next else None,
         idle=None if view.next else view.progress.why_idle(),
-        head=results.Head(view.head.oid, view.green),
+        head=results.Head(view.head.oid, view.green, view.waiting),
         last_green=view.since.checkpoint,
         dirty=view.dirty[:_MOST_DIRTY],
         dirty_total=len(view.dirty),
@@ -44,6 +44,7 @@ def status(view: Overview, budget: int, check: results.StatusCheck | None) -> re
         ],
         check=check,
         briefing=text.lines(view, budget, check=check),
+        flaky=list(memory.flaky)[-_MOST_DIRTY:],
     )
 
 

@@ -164,6 +164,10 @@ def _position(view: Overview) -> list[str]:
         lines = [
             f"Last checkpoint: {oid[:7]} {one_line(view.repo.objects.commit(oid).subject, 72)} ({where})"
         ]
+    if view.waiting:
+        lines.append(f"Not yet run on these files: {some(view.waiting)} (`harness verify`, or the next flip)")
+    if view.memory.flaky:
+        lines.append(f"Flaky: {budgets.clip(some(list(view.memory.flaky)[::-1], 3), 300)}")
     if view.dirty:
         lines.append(f"Uncommitted: {budgets.clip(some(view.dirty, 6), 300)}")
     if view.uncommitted_notes:

@@ -123,7 +123,9 @@ def revert(
                 text = "\n".join([f"Revert to {target.oid[:7]}: {one_line(reason, 300)}", "", *listed])
                 fields |= {"settles": view.since.keys(), "voids": voids}
                 commit = OwnCommit(head, tree.with_files({paths.LOG: log}), "revert", feature, text, fields)
-                commit.green = tree.same_but_log(target) and checkpoints.is_green(target)
+                commit.green = False
+                if tree.same_but_log(target):
+                    commit.as_green_as(target)
             else:
                 note = entries.new("rescue", feature, f"Uncommitted work put aside: {reason}", fields)
                 log = log_text.append(log, [note])

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from harness.gate import locks, repair
 from harness.git.repo import Repo
-from harness.history import checkpoints, since_checkpoint
+from harness.history import since_checkpoint
 from harness.model import entries, log_text, paths
 from harness.model.entries import Fields
 from harness.results import Undone
@@ -32,7 +32,7 @@ def _commit(head: Snapshot, saved: Rescue, log: bytes, fields: Fields) -> OwnCom
     }
     since = entries.parse(log_text.surplus(saved.head.log, Snapshot.of(head.repo, before.checkpoint).log))
     commit.fields = {**fields, "altered": [id for entry in since for id in entry.excused()]}
-    commit.green = checkpoints.is_green(saved.head)
+    commit.as_green_as(saved.head)
     return commit
 
 

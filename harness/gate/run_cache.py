@@ -1,0 +1,54 @@
+"""What earlier runs on the same files showed: passes to reuse, and failures that turn out to be flakes."""
+
+from __future__ import annotations
+
+from harness.model.suite_run import FAILED, PASSED, CommandResult, SuiteRun
+from harness.store import cache
+from harness.store.snapshot import Snapshot
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from harness.gate.receipt import StoredRuns
+
+_MOST_FLAKY = 20
+
+
+class RunCache:
+    """`earlier` has the runs that were made for this same commit. Others count only if `reuses`."""
+
+    def __init__(self, tree: Snapshot, dirty: list[str], earlier: StoredRuns | None, reuses: bool) -> None:
+        self._repo, self._key, self._is_clean = tree.repo, tree.digest, not dirty
+        # A run on a dirty tree says nothing of the same tree once it is clean.
+        self._state = " ".join([self._key, *dirty])
+        stored = (earlier or {}).get(self._state)
+        if stored is None and reuses and not dirty:
+            stored = cache.load(self._repo, "passes", self._key)
+        self.results = {command: CommandResult(**fields) for command, fields in (stored or {}).items()}
+
+    def stored(self) -> StoredRuns:
+        return {self._state: {command: vars(result) for command, result in self.results.items()}}
+
+    def keep_pass(self) -> None:
+        cache.save(self._repo, "passes", self._key, self.stored()[self._state])
+
+    def forget_pass(self) -> None:
+        cache.forget(self._repo, "passes", self._key)
+
+    def flakes(self, run: SuiteRun, ignores: list[str]) -> list[str]:
+        """The tests that have both failed and passed on these files. This run's failures are remembered."""
+        found = [test for result in run.results.values() for test in result.flaky]
+        if self._is_clean:
+            before: list[str] = cache.load(self._repo, "failures", self._key) or []
+            now = [test for result in run.results.values() for test in result.tests(FAILED)]
+            failed = [test for test in dict.fromkeys(before + now) if test not in ignores]
+            if failed != before:
+                cache.save(self._repo, "failures", self._key, failed)
+            found += [
+                test
+                for test in set(before).difference(now)
+                if any((result.outcomes or {}).get(test) == PASSED for result in run.results.values())
+            ]
+        return sorted(set(found))[:_MOST_FLAKY]
+
+    def flakes_are_logged(self) -> None:
+        cache.forget(self._repo, "failures", self._key)

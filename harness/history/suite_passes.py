@@ -1,0 +1,99 @@
+"""Which suites a tree's files have passed, as the checkpoints before it show.
+
+A checkpoint has passed every `always` suite, and the `done` suites that its `Harness-Passed` trailer names.
+"""
+
+from __future__ import annotations
+
+from harness.git import trees
+from harness.history import checkpoints
+from harness.model import message, paths, record
+from harness.model.settings import Config
+from harness.model.suite_run import file_of
+from harness.model.suites import ALWAYS, DONE
+from harness.rules import selection
+from harness.rules.selection import Impact, Selection
+from harness.store.snapshot import Snapshot
+
+
+def _passed_at(green: Snapshot, config: Config) -> set[str]:
+    found = {suite.name for suite in config.suites if suite.when == ALWAYS}
+    sealed = checkpoints.sealed_origin(green) if len(found) < len(config.suites) else None
+    if sealed and sealed.commit:
+        found.update(" ".join(message.Message(sealed.commit.message).values(message.PASSED)).split())
+    return found
+
+
+def _impact(before: Snapshot, tree: Snapshot, config: Config) -> Impact:
+    files: set[str] = set()
+
+    def holds_tests(path: str) -> bool:
+        if not files:
+            files.update(file_of(test) for lines in tree.record.values() for test in record.tests_in(lines))
+            files.add("")
+        return path in files
+
+    changed = list(trees.difference(tree.repo.objects, before.tree, tree.tree))
+    return selection.impact(config, changed, holds_tests)
+
+
+def standing(tree: Snapshot, greens: list[Snapshot], config: Config) -> set[str]:
+    """The suites whose files are the same in `tree` as in one of the checkpoints that passed them."""
+    return {name for one in greens for name in _passed_at(one, config) - _impact(one, tree, config).suites}
+
+
+def slow_ones(config: Config, passed: set[str]) -> list[str]:
+    """What the `Harness-Passed` trailer names, of the suites that a green tree has passed."""
+    return [suite.name for suite in config.suites if suite.when == DONE and suite.name in passed]
+
+
+def carried_over(tree: Snapshot, green: Snapshot) -> list[str]:
+    """The same, for a tree that is green because its tested files are those of a checkpoint."""
+    config = tree.usable_config()
+    has_any = any(suite.when == DONE for suite in config.suites)
+    return slow_ones(config, standing(tree, [green], config)) if has_any else []
+
+
+def waiting(tree: Snapshot, checkpoint: str | None, config: Config) -> list[str]:
+    """The `done` suites that the tree's files have not passed."""
+    slow = [suite.name for suite in config.suites if suite.when == DONE]
+    passed = standing(tree, [Snapshot.of(tree.repo, checkpoint)], config) if slow and checkpoint else set()
+    return [name for name in slow if name not in passed]
+
+
+def _newly_passing(before: Snapshot, tree: Snapshot) -> bool:
+    if before.blob_id(paths.LIST) == tree.blob_id(paths.LIST):
+        return False
+    earlier, now = before.last_valid_plan(), tree.last_valid_plan()
+    return not (earlier and now and set(earlier.passing()).issuperset(now.passing()))
+
+
+def select(tree: Snapshot, earlier: list[Snapshot], config: Config, scope: str) -> Selection:
+    """What to run on `tree`. Those of the `earlier` commits that are green may vouch for some suites."""
+    if scope == selection.EVERY:
+        return selection.select(config, scope, set(), None)
+    greens = [
+        one for one in {one.oid: one for one in earlier if one.oid}.values() if checkpoints.is_green(one)
+    ]
+    # A flip that a merge or a rebase brings along has not been tested in this company.
+    if greens and all(_newly_passing(one, tree) for one in greens):
+        return selection.select(config, selection.EVERY, set(), None)
+    impacts = [(one, _impact(one, tree, config)) for one in greens]
+    passed = {name for one, impact in impacts for name in _passed_at(one, config) - impact.suites}
+    quiet = [impact.untested for one, impact in impacts if not (impact.tested or _newly_passing(one, tree))]
+    return selection.select(config, scope, passed, quiet[0] if quiet else None)
+
+
+def is_untested_change(parent: Snapshot, tree: Snapshot) -> bool:
+    """Whether `tree` is green with no run, as it differs from a green parent only in what no test reads."""
+    return checkpoints.is_green(parent) and not _impact(parent, tree, tree.config).tested
+
+
+def without_running(tree: Snapshot, parent: Snapshot, config: Config) -> Selection | None:
+    """For a commit of untested files on a parent that is not green: it runs nothing, and is not green."""
+    if not config.suites or tree.same_but_log(parent) or checkpoints.is_green(parent):
+        return None
+    impact = _impact(parent, tree, config)
+    if impact.tested or _newly_passing(parent, tree) or _newly_passing(tree, parent):
+        return None
+    return Selection(set(), set(), impact.untested, vouched=False)

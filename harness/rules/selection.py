@@ -1,0 +1,62 @@
+"""Which of a project's checks a commit must run."""
+
+from __future__ import annotations
+
+from harness.model import paths
+from harness.model.settings import Config
+from harness.model.suites import ALWAYS, covers
+from harness.values import Value
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+# How much to run.
+EVERY = "every"  # every suite
+REGULAR = "regular"  # every `always` suite
+CHANGED = "changed"  # the `always` suites whose files have changed since they last passed
+
+_NEVER_TESTED = (paths.LIST, paths.LOG, paths.GOALS, paths.RULES, paths.KNOWLEDGE)
+
+
+class Impact(Value):
+    """What the difference between two trees may have broken."""
+
+    suites: set[str]  # by name
+    tested: list[str]  # the changed files that some check may depend on
+    untested: list[str]  # those that the config's `untested` covers
+
+
+def impact(config: Config, changed: list[str], holds_tests: Callable[[str], bool]) -> Impact:
+    tested, untested = list[str](), list[str]()
+    for path in changed:
+        if path not in _NEVER_TESTED and not path.startswith(f"{paths.EVIDENCE}/"):
+            is_spared = path != paths.CONFIG and covers(config.untested, path) and not holds_tests(path)
+            (untested if is_spared else tested).append(path)
+    # A `done` suite that depends on everything says nothing of which other suites a file belongs to.
+    claimed = [glob for suite in config.suites for glob in suite.paths if glob or suite.when == ALWAYS]
+    hits_all = paths.CONFIG in tested or not all(covers(claimed, path) for path in tested)
+    hit = {
+        suite.name for suite in config.suites if hits_all or any(covers(suite.paths, path) for path in tested)
+    }
+    return Impact(hit, tested, untested)
+
+
+class Selection(Value):
+    suites: set[str]  # those to run
+    standing: set[str] = set()  # those that have passed on the same files before
+    # Where no tested file has changed, the untested ones that have. Only a `verify` that names one runs.
+    only_untested: list[str] | None = None
+    vouched: bool = True  # what is left out has passed before, or may wait
+
+    def runs_verify(self, command: str) -> bool:
+        return self.only_untested is None or any(path in command for path in self.only_untested)
+
+
+def select(config: Config, scope: str, standing: set[str], only_untested: list[str] | None) -> Selection:
+    due = {
+        suite.name
+        for suite in config.suites
+        if scope == EVERY or (suite.when == ALWAYS and (scope == REGULAR or suite.name not in standing))
+    }
+    return Selection(due, standing, only_untested if scope == CHANGED else None)
