@@ -80,8 +80,13 @@ def _by_server(request: SuiteRequest) -> list[tuple[tuple[str, str], list[str]]]
 
 def _gives_up(request: SuiteRequest, command: str, results: dict[str, CommandResult]) -> bool:
     suite = request.config.suite_of(command)
-    has_failed = any(not (one.succeeded or one.failures_explain_exit) for one in results.values())
-    return request.gives_up and has_failed and suite is not None and suite.when == DONE
+    if not (request.gives_up and suite and suite.when == DONE):
+        return False
+    return any(
+        not (one.succeeded or one.failures_explain_exit)
+        or not all(map(request.config.ignores, one.tests(FAILED)))
+        for one in results.values()
+    )
 
 
 def _served(

@@ -7,7 +7,6 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from harness import files
 from harness.git import trees, worktree
@@ -20,6 +19,7 @@ from harness.process import Piped
 from harness.testing import environment
 from harness.testing.request import SuiteRequest
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from harness.model.plan import Data
 

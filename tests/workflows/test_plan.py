@@ -30,7 +30,7 @@ def test_other_work_is_left_alone_even_in_the_list(project):
     project.git("add", LIST)
     status = project.git("status", "--porcelain")
     project.harness("plan", "add", "Divide")
-    assert project.git("status", "--porcelain") == status and not project.green()
+    assert project.git("status", "--porcelain") == status and project.green()
     assert project.passing() == ["F001"] and len(project.features()) == 4
     project.commit("Done")
     assert project.green() and project.findings() == []

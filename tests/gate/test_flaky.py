@@ -1,0 +1,96 @@
+"""Tests that fail and pass on one tree, `retries`, and the pictures that tests leave."""
+
+from harness.git.repo import Repo
+from harness.testing import pictures
+
+GLITCH = 'test -f "$HOME/glitch" && rm "$HOME/glitch" && exit 1; exit 0\n'
+NET = "checks/net.sh::net"
+PYTEST = """\
+import os
+
+
+def test_net():
+    glitch = os.path.expanduser("~/glitch")
+    assert not (os.path.exists(glitch) and os.remove(glitch) is None)
+
+
+def test_steady():
+    with open(os.path.expanduser("~/steady"), "a") as file:
+        assert file.write("x")
+"""
+
+
+def glitch(project):
+    project.run("sh", "-c", "touch ~/glitch")
+
+
+def with_net(project, **settings):
+    project.write("checks/net.sh", GLITCH)
+    project.commit("Add a check", "-m", "Feature: none")
+    if settings:
+        project.configure(**settings)
+    glitch(project)
+    project.append("app.txt", "more\n")
+
+
+def test_a_flake_is_remembered_and_a_mended_test_is_none(project, tmp_path):
+    with_net(project)
+    project.write("checks/mended.sh", "false\n")
+    project.refused_commit("tests-failed", "F001: start")
+    project.write("checks/mended.sh", "test -f app.txt\n")
+    glitch(project)
+    project.refused_commit("tests-failed", "F001: start")
+    assert f"flaky: {NET}" in project.commit("F001: start").text
+    assert project.clone(tmp_path / "clone").status()["flaky"] == [NET]
+
+
+def test_a_flake_with_no_commit_waits_in_the_log(project):
+    with_net(project)
+    project.git("restore", "app.txt")
+    project.harness("verify", code=1)
+    project.harness("verify")
+    assert project.status()["flaky"] == [NET]
+
+
+def test_a_retry_is_logged_and_mends_no_real_failure(project):
+    with_net(project, retries=1)
+    project.commit("F001: start")
+    assert project.green() and project.status()["flaky"] == [NET]
+    project.write("checks/base.sh", "false\n")
+    project.refused_commit("tests-failed", "F001: break it")
+
+
+def test_a_test_that_is_to_prove_its_feature_gets_no_retry(project):
+    project.configure(retries=3)
+    project.write("checks/net.sh", GLITCH)
+    glitch(project)
+    before = project.suite_runs()
+    project.refused("tests-failed", "harness", "done", "F001")
+    assert project.suite_runs() == before + 1
+
+
+def test_only_the_failed_test_runs_again_but_a_later_step_is_not_hidden(calc):
+    calc.write("tests/test_net.py", PYTEST)
+    calc.commit("Add tests", "-m", "Feature: none")
+    calc.configure(retries=1, test="python -m pytest -q && ! grep -q LINT calc.py")
+    calc.append("calc.py", "# LINT\n")
+    glitch(calc)
+    assert "failed (exit 1)" in calc.refused_commit("tests-failed", "F001: start")
+    calc.git("checkout", "HEAD", "calc.py")
+    calc.configure(test="python -m pytest -q")
+    calc.run("sh", "-c", "rm ~/steady; touch ~/glitch")
+    calc.append("calc.py", "# More.\n")
+    assert "flaky: tests/test_net.py::test_net" in calc.commit("F001: start").text
+    assert calc.run("sh", "-c", "cat ~/steady").stdout == "x"
+
+
+def test_pictures_stay_with_the_feature_that_first_left_them(project):
+    for feature in ("F001", "F002"):
+        project.build(feature)
+        project.append(f"checks/{feature}.sh", f"grep -q done src/{feature}.txt || exit 1\n")
+        project.append(f"checks/{feature}.sh", f'printf "GIF89a" >"$HARNESS_ARTIFACTS/{feature}.gif"\n')
+        project.append(f"checks/{feature}.sh", 'echo "<svg/>" >"$HARNESS_ARTIFACTS/script.png"\n')
+        project.commit(f"Build {feature}")
+    with Repo.open(str(project.path)) as repo:
+        kept = [[(one.caption, one.media_type) for one in pictures.of(repo, id)] for id in ("F001", "F002")]
+    assert kept == [[("F001.gif", "image/gif")], [("F002.gif", "image/gif")]]

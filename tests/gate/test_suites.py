@@ -1,0 +1,170 @@
+"""Several suites in a real repository: what runs, what waits, and what stays on record."""
+
+import os
+import pty
+
+import pytest
+
+from tests.project import LOG, Project, isolated_environment
+
+# Each line of $1 is a test's name and its command.
+RUNNER = """\
+echo "$2" >>"$(git rev-parse --git-dir)/ran"
+status=0
+echo '<testsuite>' >"$HARNESS_REPORT"
+while read -r name check; do
+    if sh -c "$check"; then inner=; else inner='<failure/>' status=1; fi
+    echo "<testcase file='$1' name='$name'>$inner</testcase>" >>"$HARNESS_REPORT"
+done <"$1"
+echo '</testsuite>' >>"$HARNESS_REPORT"
+exit $status
+"""
+SUITES = [
+    {"name": "api", "dir": "api", "run": "sh ../run.sh api.test.txt api"},
+    {"name": "web", "dir": "web", "run": "sh ../run.sh web.test.txt web"},
+    {"name": "e2e", "when": "done", "run": "sh run.sh e2e.test.txt e2e"},
+]
+
+
+def ran(project):
+    names = project.read(".git/ran").split()
+    project.write(".git/ran", "")
+    return names
+
+
+def chore(project, *options):
+    return project.commit("Tidy", "-m", "Feature: none", *options).text
+
+
+def waiting(project):
+    return project.status()["head"]["waiting"]
+
+
+def on_record(project, owner="none"):
+    lines = project.read(f".harness/evidence/{owner}.txt").splitlines()
+    return [line.rpartition("::")[2] for line in lines if line.startswith("test ")]
+
+
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
+    base = tmp_path_factory.mktemp("suites")
+    project = Project(base / "project", isolated_environment(base))
+    project.git("init")
+    for name in ("api", "web"):
+        project.write(f"{name}/app.txt", "fine\n")
+        project.write(f"{name}/{name}.test.txt", f"{name}_works grep -q fine app.txt\n")
+    project.write("e2e.test.txt", "together grep -q fine api/app.txt\n")
+    project.write("run.sh", RUNNER)
+    project.write("README.md", "Hello\n")
+    project.commit("Start")
+    together = " && ".join(f"(cd {suite.get('dir', '.')} && {suite['run']})" for suite in SUITES[2:])
+    project.harness("init", "--feature", "One", "--feature", "Two", "--test", together)
+    project.configure(test=None, suites=SUITES, untested=["*.md"])
+    assert ran(project) == ["e2e", "api", "web"]
+    return project
+
+
+@pytest.fixture
+def three(template, tmp_path):
+    return template.copy(tmp_path / "project")
+
+
+def test_only_what_changed_runs_and_the_rest_stays_on_record(three, tmp_path):
+    three.append("web/app.txt", "more\n")
+    assert "not run: api, e2e" in chore(three)
+    assert ran(three) == ["web"] and on_record(three) == ["api_works", "together", "web_works"]
+    entry = three.json("log")["entries"][0]
+    assert (entry["ran"], entry["not_run"], entry["result"]) == (["web"], ["api", "e2e"], "green")
+    assert three.json("verify")["recorded"] and ran(three) == ["api", "web", "e2e"]
+    three.append("README.md", "More\n")
+    three.git("commit", "-am", "Docs", "-m", "Feature: none")
+    three.write("api/app.txt", "half done\n")
+    three.harness("plan", "add", "Three")
+    three.harness("block", "F002", "--reason", "Later")
+    assert ran(three) == []
+    head = three.clone(tmp_path / "clone").status()["head"]
+    assert head["green"] and head["waiting"] == []
+    assert three.findings() == []
+
+
+def test_a_bypassed_change_is_never_skipped(three):
+    three.git("mv", "api/app.txt", "web/moved.txt")
+    three.commit_ungated("Oops")
+    three.append("README.md", "More\n")
+    assert "not green (its parent is not)" in chore(three) and ran(three) == []
+    three.append("web/app.txt", "more\n")
+    assert "the suite api," in three.refused_commit("tests-failed", "F001: the page")
+
+
+def test_a_test_that_goes_from_a_suite_that_ran_is_missed(three):
+    three.write("web/web.test.txt", "other true\n")
+    assert "web_works is gone" in three.refused_commit("regression", "F001: the page")
+
+
+def test_a_test_may_move_to_a_suite_that_waits(three):
+    three.append("api/api.test.txt", "slow true\n")
+    chore(three)
+    three.configure(suites=[*SUITES, {**SUITES[0], "name": "slow", "when": "done", "run": "sh ../slow.sh"}])
+    three.write(
+        "slow.sh",
+        "sed 's/read -r name check; do/& [ $name = slow ] || continue;/' ../run.sh >../.git/s; sh ../.git/s api.test.txt slow",
+    )
+    three.replace("run.sh", "    if sh", '    [ "$name $2" != "slow api" ] || continue\n    if sh')
+    assert "green" in chore(three) and "slow" in on_record(three)
+
+
+def test_a_suite_that_stops_reporting_loses_no_test_even_with_a_reason(three):
+    three.replace("run.sh", "status=0", '[ "$2" != web ] || exit 0\nstatus=0')
+    text = three.refused_commit("regression", "F001: faster", "-m", "Test-Change: faster")
+    assert "no per-test results" in text
+
+
+def test_a_slow_test_belongs_to_the_feature_that_brought_it(three):
+    three.append("e2e.test.txt", "second test -f web/two.txt\n")
+    three.write("web/two.txt", "two\n")
+    three.commit("F002: the page")
+    assert waiting(three) == ["e2e"]
+    assert "no new test" in three.refused("no-proof", "harness", "done", "F001")
+    three.harness("verify")
+    assert on_record(three, "F002") == ["second"]
+    three.harness("done", "F002")
+    assert three.json("show", "F002")["feature"]["challenge"] == "fails-without"
+
+
+def test_a_flip_runs_every_suite_and_the_challenge_only_its_own(three):
+    three.write("api/one.txt", "one\n")
+    three.append("api/api.test.txt", "first test -f one.txt\n")
+    three.harness("done", "F001")
+    assert ran(three) == ["api", "web", "e2e"] and waiting(three) == []
+    assert three.json("show", "F001")["feature"]["challenge"] == "fails-without"
+    three.write("web/app.txt", "broken\n")
+    three.refused("tests-failed", "harness", "done", "F002", "--proof", "manual: looked")
+    assert ran(three) == ["api", "web"]
+
+
+def test_a_revert_knows_what_its_checkpoint_passed(three):
+    three.harness("verify")
+    three.write("api/app.txt", "broken\n")
+    three.commit_ungated("Oops")
+    assert waiting(three) == ["e2e"]
+    three.harness("revert")
+    assert three.green() and waiting(three) == []
+
+
+def test_a_suite_has_its_own_time_limit_and_server(three):
+    serve = 'exec python3 -m http.server --bind 127.0.0.1 "$HARNESS_PORT"'
+    fetch = "python3 -c \"import os, urllib.request as u; u.urlopen('http://127.0.0.1:%s/app.txt' % os.environ['PORT'])\""
+    three.configure(suites=[*SUITES, {"name": "page", "dir": "web", "run": fetch, "serve": serve}])
+    assert three.green()
+    three.configure(suites=[*SUITES, {"name": "hang", "run": "sleep 30", "timeout": 0.2}])
+    assert not three.green() and "tests-failed" in three.read(LOG)
+
+
+def test_a_terminal_shows_which_suite_runs_and_for_how_long(three):
+    three.append("web/web.test.txt", "slow sleep 1.1\n")
+    screen, line = pty.openpty()
+    command = f"git commit -qam 'F001: wait' 2>{os.ttyname(line)}"
+    three.run("sh", "-c", command, env={"TERM": "xterm"})
+    shown = os.read(screen, 10_000).decode()
+    os.close(screen), os.close(line)
+    assert "running web (`sh ../run.sh web.test.txt web`), 1 s" in shown and "harness: ran web" in shown
