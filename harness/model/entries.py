@@ -26,19 +26,23 @@ TAG_WIDTH = len("[v1:123456789abc] ")
 
 NOTES = ("fact", "question", "answer", "decision", "deviation", "next")
 # Written to the working log, for the next commit to carry.
-LOOSE = (*NOTES, "rescue", "attempt", "flaky")
+LOOSE = (*NOTES, "rescue", "attempt", "flaky", "verdict", "session")
 # Written by the gate, for a commit that a user made.
 JUDGED = ("commit", "chore", "merge", "squash")
 # These stand for no change outside the log.
-LOG_ONLY = (*LOOSE, "log", "block", "unblock", "approve")
+LOG_ONLY = (*LOOSE, "log", "block", "unblock", "approve", "review", "proposal")
 KINDS = (*JUDGED, *LOG_ONLY, "init", "plan", "reopen", "verify", "challenge", "revert", "undo", "git-revert")
 
 Fields = dict[str, str | list[str]]
 GREEN, NOT_TESTED = "green", "not green (not tested)"
 PARENT_NOT_GREEN = "not green (its parent is not)"
 _LIST_FIELDS = frozenset(
-    "passes reopens changes files evidence altered closes supersedes voids ran not-run flaky".split()
+    "passes reopens changes files evidence altered closes supersedes voids ran not-run flaky "
+    "items concerns calms until".split()
 )
+PASS, FAIL, MISSING = "pass", "fail", "missing"  # a `verdict` entry's field of that name
+ACCEPT, REJECT = "accept", "reject"  # a `review` entry's `decision`
+OWNER, OTHER = "owner", "other"  # who an entry is `by`, where the owner or anyone else may write it
 
 
 class Entry:
@@ -75,7 +79,11 @@ class Entry:
 
     def features(self) -> list[str]:
         """Every feature that the entry bears on."""
-        named = [id for field in ("passes", "reopens", "changes", "altered") for id in self.names(field)]
+        named = [
+            id
+            for field in ("passes", "reopens", "changes", "altered", "concerns")
+            for id in self.names(field)
+        ]
         return list(dict.fromkeys(filter(None, [self.feature, *named])))
 
     def lines(self) -> list[str]:

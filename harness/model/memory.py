@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from harness.model.entries import JUDGED, Entry
+from harness.model.entries import FAIL, JUDGED, OTHER, Entry
+
+_KEPT_FIELDS = frozenset(("test-change", "flaky", "reopens"))
 
 
 class Memory:
@@ -20,6 +22,14 @@ class Memory:
         self.test_changes: list[Entry] = []
         self.flaky: dict[str, Entry] = {}  # by test, with the last entry that says so
         self.hand_over: Entry | None = None
+        self.proposals: dict[str, Entry] = {}
+        self.verdicts: dict[str, Entry] = {}  # by feature, the reviewer's last since it was reopened
+        self.added: dict[str, Entry] = {}  # features that someone other than the owner added
+        self.reopened: dict[str, str] = {}  # by feature, the id of the last entry that made it fail again
+        self.remarks: dict[str, list[Entry]] = {}  # by feature, the owner's reasons since it last passed
+        self.reviews: dict[str, Entry] = {}  # by item, the owner's last decision
+        self.calmed: dict[str, str] = {}  # by flaky test, the id of the last review of it
+        self.restless: set[str] = set()  # flaky tests that have flaked since then
         void = {id for entry in entries if "voids" in entry.fields for id in entry.names("voids")}
         for entry in entries:
             if entry.id not in void:
@@ -29,8 +39,17 @@ class Memory:
         kind, feature = entry.kind, entry.feature
         if "flaky" in entry.fields:
             self.flaky.update(dict.fromkeys(entry.names("flaky"), entry))
+            self.restless.update(entry.names("flaky"))
+        if "reopens" in entry.fields:
+            for id in entry.names("reopens"):
+                self.reopened[id] = entry.id
+                self.verdicts.pop(id, None)
         if kind in JUDGED:
             self._take_commit(entry)
+        elif kind == "review":
+            self._take_review(entry)
+        elif kind == "plan":
+            self._take_plan(entry)
         elif kind in ("fact", "decision", "answer"):
             self.facts[entry.id] = entry
             for id in entry.names("supersedes"):
@@ -52,12 +71,46 @@ class Memory:
         elif kind == "unblock":
             self.blocks.pop(feature, None)
             self.attempts.pop(feature, None)
+            self._remark([feature] if entry.body else [], entry)
+        elif kind == "proposal":
+            self.proposals[entry.id] = entry
+        elif kind == "verdict":
+            self.verdicts[feature] = entry
+            if entry.fields.get("verdict") == FAIL:
+                self._take_failure(feature, entry)
         elif kind in ("attempt", "revert", "rescue", "reopen"):
-            # A failed attempt tells again of the revert that saved its work.
-            saved = entry.fields.get("saved", entry.id)
-            earlier = [one for one in self.failures.get(feature, []) if one.fields.get("saved") != saved]
-            self.failures[feature] = [*earlier[-9:], entry]
-            self.attempts[feature] = self.attempts.get(feature, 0) + (kind == "attempt")
+            self._take_failure(feature, entry)
+
+    def _take_failure(self, feature: str, entry: Entry) -> None:
+        # A failed attempt tells again of the revert that saved its work.
+        saved = entry.fields.get("saved", entry.id)
+        earlier = [one for one in self.failures.get(feature, []) if one.fields.get("saved") != saved]
+        self.failures[feature] = [*earlier[-9:], entry]
+        self.attempts[feature] = self.attempts.get(feature, 0) + (entry.kind == "attempt")
+
+    def _remark(self, features: list[str], entry: Entry) -> None:
+        for id in features:
+            self.remarks[id] = [*self.remarks.get(id, [])[-9:], entry]
+
+    def _take_plan(self, entry: Entry) -> None:
+        action = entry.fields.get("action")
+        if action in ("add", "import") and entry.fields.get("by") == OTHER:
+            self.added.update(dict.fromkeys(entry.names("changes"), entry))
+        elif action in ("edit", "commit"):
+            self._remark(entry.names("changes"), entry)
+
+    def _take_review(self, entry: Entry) -> None:
+        for id in entry.names("items"):
+            self.reviews[id] = entry
+            self.questions.pop(id, None)
+            self.proposals.pop(id, None)
+        for test in entry.names("calms"):
+            self.calmed[test] = entry.id
+            self.restless.discard(test)
+        if entry.body:
+            self._remark(entry.names("concerns"), entry)
+            if "stands" in entry.fields:
+                self.facts[entry.id] = entry
 
     def _take_commit(self, entry: Entry) -> None:
         if entry.feature is not None:
@@ -69,7 +122,8 @@ class Memory:
             self.blocks.pop(id, None)
             self.failures.pop(id, None)
             self.attempts.pop(id, None)
-            if self.hand_over and self.hand_over.feature == id:
+            self.remarks.pop(id, None)
+            if (note := self.hand_over) and "until" not in note.fields and note.feature in (id, None):
                 self.hand_over = None
 
 
@@ -78,15 +132,20 @@ def essence(entries: list[Entry]) -> list[Entry]:
     noted: set[str | None] = set()
     last_work: dict[str | None, str] = {}
     kept: dict[str, Entry] = {}
+    is_waiting = False  # a `next` note for no feature ends at the first flip after it
     for entry in entries:
         if entry.kind not in JUDGED:
-            noted.add(entry.feature)
+            noted.update((entry.feature, *entry.names("concerns")))
+            if entry.kind == "plan" and entry.fields.get("action") in ("edit", "commit"):
+                noted.update(entry.names("changes"))
+            is_waiting |= entry.kind == "next"
             kept[entry.id] = entry
             continue
         passes = entry.names("passes")
         for feature in (entry.feature, *passes):
             kept.pop(last_work.pop(feature, ""), None)
-        if "test-change" in entry.fields or "flaky" in entry.fields or noted.intersection(passes):
+        if _KEPT_FIELDS.intersection(entry.fields) or noted.intersection(passes) or (passes and is_waiting):
+            is_waiting &= not passes
             noted.add(entry.feature)
             kept[entry.id] = entry
         elif entry.feature not in passes:

@@ -1,0 +1,33 @@
+"""The kinds of item, by rank, and what accepting or rejecting one does."""
+
+from __future__ import annotations
+
+from harness.values import Value
+
+UNSETTLED, APPROVAL, PROPOSAL, QUESTION, BLOCKED = "unsettled", "approval", "proposal", "question", "blocked"
+TEST_CHANGE, CLAIMED, UNCHALLENGED, UNREVIEWED = "test-change", "claimed", "unchallenged", "unreviewed"
+ADDED, DEVIATION, FLAKY = "added", "deviation", "flaky"
+
+
+class Kind(Value):
+    accept: str
+    reject: str
+    plural: str = ""  # what a group of them is called. A kind without one is never grouped.
+
+
+_CLEARS, _REOPENS, _NOTES = "clears the item", "reopens the feature", "notes your reason"
+KINDS = {
+    UNSETTLED: Kind("is done by `harness plan commit --reason R`", "is done by `harness revert`"),
+    APPROVAL: Kind("approves the phase", _NOTES),
+    PROPOSAL: Kind("applies it", "declines it"),
+    QUESTION: Kind("answers it with your reason", "closes it"),
+    BLOCKED: Kind("leaves it blocked", "unblocks it", "features are blocked"),
+    TEST_CHANGE: Kind(_CLEARS, _REOPENS, "commits changed tests"),
+    CLAIMED: Kind("clears the item, and the feature stays claimed", _REOPENS, "features are only claimed"),
+    UNCHALLENGED: Kind(_CLEARS, _REOPENS, "features could not be challenged"),
+    UNREVIEWED: Kind(_CLEARS, _REOPENS, "features got no verdict from the reviewer"),
+    ADDED: Kind(_CLEARS, "drops the feature", "features were added by someone other than the owner"),
+    DEVIATION: Kind(_CLEARS, _NOTES, "deviations from the plan were noted"),
+    FLAKY: Kind(_CLEARS, _NOTES, "tests are flaky"),
+}
+REOPENING = (TEST_CHANGE, CLAIMED, UNCHALLENGED, UNREVIEWED)

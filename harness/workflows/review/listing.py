@@ -1,0 +1,112 @@
+"""The ranked list: matters in words, with long runs of like ones as one group."""
+
+from __future__ import annotations
+
+from harness.errors import USAGE, HarnessError
+from harness.model.text import one_line, some
+from harness.results import Review, ReviewItem
+from harness.workflows.overview import Overview
+from harness.workflows.review import kinds, matters
+from harness.workflows.review.matters import Matter
+
+MOST_APART = 5  # more like matters than this make a group
+_SUMMARY = 240
+_SHOWN_ID = 6
+
+
+def groups(view: Overview) -> dict[str, list[Matter]]:
+    """The matters behind each line of the list, by the line's id."""
+    alike: dict[tuple[str, str], list[Matter]] = {}
+    for matter in matters.find(view):
+        can_group = kinds.KINDS[matter.kind].plural
+        alike.setdefault((matter.kind, matter.cause if can_group else ""), []).append(matter)
+    found: dict[str, list[Matter]] = {}
+    for (kind, _), members in alike.items():
+        if len(members) > MOST_APART and kinds.KINDS[kind].plural:
+            # The id changes with the members, so that the owner never accepts what they have not seen.
+            found[matters.id_of(*sorted(matter.id for matter in members))] = members
+        else:
+            found |= {matter.id: [matter] for matter in members}
+    return found
+
+
+def items(view: Overview, grouped: bool = True) -> list[ReviewItem]:
+    """What needs the owner, the most urgent first."""
+    lines = groups(view) if grouped else {matter.id: [matter] for matter in matters.find(view)}
+    starts = [id[:_SHOWN_ID] for id in {*lines, *(one.id for members in lines.values() for one in members)}]
+    is_short_enough = len(set(starts)) == len(starts)
+    return [item(view, id, members, _SHOWN_ID if is_short_enough else None) for id, members in lines.items()]
+
+
+def review(view: Overview, grouped: bool = True) -> Review:
+    found = items(view, grouped)
+    return Review(found, sum(one.size for one in found))
+
+
+def item(view: Overview, id: str, members: list[Matter], id_length: int | None = None) -> ReviewItem:
+    first = members[0]
+    features = list(dict.fromkeys(feature for matter in members for feature in matter.features))
+    command = _command(first.kind, id[:id_length])
+    if len(members) == 1:
+        summary = one_line(_summary(view, first), _SUMMARY)
+        return ReviewItem(id, first.kind, next(iter(features), None), summary, command, features)
+    names = [matter.name for matter in members if matter.name] or features
+    summary = f"{len(members)} {kinds.KINDS[first.kind].plural}" + f" (each: {first.cause})" * bool(
+        first.cause
+    )
+    summary += f": {some(names, 3)}" * bool(names)
+    return ReviewItem(id, first.kind, None, one_line(summary, _SUMMARY), command, features, len(members))
+
+
+def _command(kind: str, id: str) -> str:
+    if kind == kinds.UNSETTLED:
+        return "harness plan commit --reason R"
+    return f"harness review --accept {id}" + " --reason ANSWER" * (kind == kinds.QUESTION)
+
+
+def _summary(view: Overview, matter: Matter) -> str:
+    kind, entry = matter.kind, matter.entry
+    if kind == kinds.UNSETTLED:
+        return f"Commit {matter.name[:7]} skipped the gate: {matter.cause}"
+    if kind == kinds.APPROVAL:
+        phase = " ".join(dict.fromkeys(filter(None, [matter.name, view.goals.phases[matter.name].name])))
+        return f"Phase {phase} waits for approval" + (f". You held it back: {entry.body}" if entry else "")
+    if kind == kinds.FLAKY:
+        return f"{matter.name} failed and passed on the same files"
+    if entry and kind == kinds.TEST_CHANGE:
+        return f"Tests were changed: {entry.fields['test-change']}"
+    if entry and kind == kinds.BLOCKED:
+        return entry.body or entry.subject
+    if entry and kind == kinds.PROPOSAL:
+        return f"{entry.subject}: {entry.body}"
+    if entry and kind in (kinds.QUESTION, kinds.DEVIATION):
+        return entry.text
+    why = {
+        kinds.CLAIMED: matter.cause,
+        kinds.UNCHALLENGED: "its challenge could not run",
+        kinds.UNREVIEWED: "the reviewer gave no verdict",
+        kinds.ADDED: "added by someone other than the owner",
+    }[kind]
+    return f"{one_line(view.plan[matter.features[0]].description, 100)}: {why}"
+
+
+def named(view: Overview, names: list[str]) -> dict[str, list[Matter]]:
+    """What the names mean, by id. Each is a kind, or the start of the id of an item or a group's member."""
+    lines = groups(view)
+    known = {matter.id: [matter] for members in lines.values() for matter in members} | lines
+    found = {}
+    for name in names:
+        start = name.strip().strip("[]").lower()
+        if start in kinds.KINDS:
+            ids = [id for id, members in lines.items() if members[0].kind == start]
+        else:
+            ids = [start] if start in known else [id for id in known if start and id.startswith(start)]
+            if len(ids) > 1:
+                problem = f"{one_line(name, 40)!r} is the start of {len(ids)} items' ids"
+                raise HarnessError("unknown-item", problem, f"name one of them: {some(ids)}", USAGE)
+        if not ids:
+            problem = f"{one_line(name, 40)!r} names no item that needs review"
+            fix = "`harness review` shows the ids. An item leaves the list once it is dealt with"
+            raise HarnessError("unknown-item", problem, fix, USAGE)
+        found |= {id: known[id] for id in ids}
+    return found

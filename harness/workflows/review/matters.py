@@ -1,0 +1,140 @@
+"""Find what needs the owner. All of it follows from HEAD and the log's memory, so a clone finds the same."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+
+from harness.model import entries, record
+from harness.model.entries import Entry
+from harness.model.plan import NONE
+from harness.rules.challenge import Challenge
+from harness.workflows.overview import Overview
+from harness.workflows.review import kinds
+
+
+class Matter:
+    """One thing to decide, before it is put into words.
+
+    `name` is the commit, phase or test that it is about. Matters of one kind and `cause` may be grouped.
+    """
+
+    __slots__ = ("cause", "entry", "features", "id", "kind", "name")
+
+    def __init__(
+        self,
+        kind: str,
+        id: str,
+        features: list[str],
+        entry: Entry | None = None,
+        name: str = "",
+        cause: str = "",
+    ) -> None:
+        self.kind = kind
+        self.id = id
+        self.features = features
+        self.entry = entry
+        self.name = name
+        self.cause = cause
+
+
+def id_of(*parts: str) -> str:
+    return hashlib.blake2s("\0".join(parts).encode(errors="surrogatepass"), digest_size=6).hexdigest()
+
+
+def find(view: Overview) -> list[Matter]:
+    """By rank, and within a kind the oldest first."""
+    reviews = view.memory.reviews
+    found = [*_unsettled(view), *_approvals(view)]
+    for source in (_notes, _test_changes, _flips, _additions, _flakes):
+        found += [matter for matter in source(view) if matter.id not in reviews]
+    ranks = {kind: rank for rank, kind in enumerate(kinds.KINDS)}
+    return sorted(found, key=lambda matter: ranks[matter.kind])
+
+
+def _unsettled(view: Overview) -> Iterator[Matter]:
+    for key in dict.fromkeys(finding.key for finding in view.since.findings):
+        own = [finding for finding in view.since.findings if finding.key == key]
+        features = list(dict.fromkeys(id for finding in own for id in finding.features))
+        cause = "; ".join(finding.message for finding in own)
+        yield Matter(kinds.UNSETTLED, id_of(kinds.UNSETTLED, key), features, name=own[0].commit, cause=cause)
+
+
+def _approvals(view: Overview) -> Iterator[Matter]:
+    """A phase is put to the owner once none of its work can go on. A rejection leaves it waiting."""
+    progress = view.progress
+    for phase in filter(progress.awaits_approval, view.goals.phases):
+        members = progress.members(phase)
+        is_finished = not any(progress.is_open(feature.id) for feature in members)
+        if (is_finished or view.next is None) and not progress.phase_waits(phase):
+            id = id_of(kinds.APPROVAL, phase)
+            yield Matter(kinds.APPROVAL, id, [], view.memory.reviews.get(id), phase)
+
+
+def _notes(view: Overview) -> Iterator[Matter]:
+    """These have the id of their entry, which the briefing and the log show too."""
+    memory, listed = view.memory, view.plan.items
+    proposals = [e for e in memory.proposals.values() if e.feature in listed and not _is_moot(view, e)]
+    for kind, notes in (
+        (kinds.PROPOSAL, proposals),
+        (kinds.QUESTION, memory.questions.values()),
+        (kinds.BLOCKED, view.progress.blocks.values()),
+        (kinds.DEVIATION, memory.deviations),
+    ):
+        for entry in notes:
+            yield Matter(kind, entry.id, [entry.feature] if entry.feature else [], entry)
+
+
+def _is_moot(view: Overview, proposal: Entry) -> bool:
+    return proposal.fields.get("action") == "drop" and view.plan[proposal.feature or ""].dropped
+
+
+def _test_changes(view: Overview) -> Iterator[Matter]:
+    for entry in view.memory.test_changes:
+        owners = [id for id in entry.names("altered") if id != NONE]
+        features = owners or ([entry.feature] if entry.feature else [])
+        yield Matter(kinds.TEST_CHANGE, id_of(kinds.TEST_CHANGE, entry.id), features, entry)
+
+
+def _flips(view: Overview) -> Iterator[Matter]:
+    """A feature that is reopened and passes again is a new matter, with a new id."""
+    memory, held, proven = view.memory, view.head.record, view.proven
+    unchecked = set(view.since.unchecked_ids())
+    for id in view.plan.passing():
+        lines, since = held.get(id, record.NOTHING), memory.reopened.get(id, "")
+        if id not in proven:
+            cause = _why_claimed(lines, id in unchecked)
+            result = record.challenge(lines) or ""
+            yield Matter(kinds.CLAIMED, id_of(kinds.CLAIMED, id, since, result), [id], cause=cause)
+        elif record.CHALLENGE + record.CANNOT_RUN in lines:
+            yield Matter(kinds.UNCHALLENGED, id_of(kinds.UNCHALLENGED, id, since), [id])
+    for id, entry in memory.verdicts.items():
+        if entry.fields.get("verdict") == entries.MISSING and view.plan.is_passing(id):
+            yield Matter(kinds.UNREVIEWED, entry.id, [id], entry)
+
+
+def _why_claimed(lines: frozenset[str], unchecked: bool) -> str:
+    if unchecked:
+        return "it was marked done outside the gate"
+    if not lines:
+        return "it has no evidence on record"
+    result = record.challenge(lines)
+    return Challenge(result).why if result else "it has no test or check of its own"
+
+
+def _additions(view: Overview) -> Iterator[Matter]:
+    for id, entry in view.memory.added.items():
+        if id in view.plan.items and not view.plan[id].dropped:
+            yield Matter(kinds.ADDED, id_of(kinds.ADDED, id, entry.id), [id], entry)
+
+
+def _flakes(view: Overview) -> Iterator[Matter]:
+    """A test that flakes again after the owner has seen it is a new matter."""
+    memory = view.memory
+    tests = [test for test in memory.flaky if test in memory.restless]
+    lines = {record.TEST + test: test for test in tests}
+    held = view.head.record.items() if tests else ()
+    owners = {lines[line]: id for id, own in held if id != NONE for line in own.intersection(lines)}
+    for test in tests:
+        id = id_of(kinds.FLAKY, test, memory.calmed.get(test, ""))
+        yield Matter(kinds.FLAKY, id, [owners[test]] if test in owners else [], memory.flaky[test], test)
