@@ -84,6 +84,31 @@ class StatusCheck(Value):
     problems: list[Violation]
 
 
+class ReviewItem(Value):
+    """Something that needs the owner. A group is one item that stands for many of a kind."""
+
+    id: str
+    kind: str
+    feature: str | None
+    summary: str
+    command: str  # the one that deals with it
+    features: list[str] = []  # all that it bears on
+    size: int = 1  # how many it stands for
+    text: list[str] = []  # the item whole, where one item was asked for
+    diff: str = ""
+
+
+class Review(Result):
+    items: list[ReviewItem]  # the most urgent first
+    total: int  # counts each member of a group
+
+
+class Reviewed(Result):
+    decision: str  # "accept" or "reject"
+    items: list[ReviewItem]
+    commits: list[Recorded]
+
+
 class Status(Result):
     complete: bool
     features: FeatureCounts
@@ -101,6 +126,7 @@ class Status(Result):
     check: StatusCheck | None
     briefing: list[str]  # the lines that `harness status` prints
     flaky: list[str] = []  # tests that have failed and passed on one tree
+    review: int = 0  # how many items need the owner
     _unlisted = ("check", "briefing")
 
     def as_json(self) -> dict[str, Any]:
