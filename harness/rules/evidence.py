@@ -132,7 +132,7 @@ class EvidenceUpdate:
         return found
 
     def place_in_suites(self) -> None:
-        """Note which suite runs each test. A commit that leaves a suite out then knows what may be missing."""
+        """Note which suite runs each test, so that a commit which leaves one out knows what is missing."""
         suite = self.tests.suite
         old = frozenset(line for line in self.lines(NONE) if line.startswith(IN_SUITE))
         if len(suite.checks.config.suites) < 2:

@@ -104,11 +104,8 @@ def test_a_test_that_goes_from_a_suite_that_ran_is_missed(three):
 def test_a_test_may_move_to_a_suite_that_waits(three):
     three.append("api/api.test.txt", "slow true\n")
     chore(three)
-    three.configure(suites=[*SUITES, {**SUITES[0], "name": "slow", "when": "done", "run": "sh ../slow.sh"}])
-    three.write(
-        "slow.sh",
-        "sed 's/read -r name check; do/& [ $name = slow ] || continue;/' ../run.sh >../.git/s; sh ../.git/s api.test.txt slow",
-    )
+    slow = {**SUITES[0], "name": "slow", "when": "done", "run": "sh ../run.sh api.test.txt slow"}
+    three.configure(suites=[*SUITES, slow])
     three.replace("run.sh", "    if sh", '    [ "$name $2" != "slow api" ] || continue\n    if sh')
     assert "green" in chore(three) and "slow" in on_record(three)
 
@@ -153,7 +150,8 @@ def test_a_revert_knows_what_its_checkpoint_passed(three):
 
 def test_a_suite_has_its_own_time_limit_and_server(three):
     serve = 'exec python3 -m http.server --bind 127.0.0.1 "$HARNESS_PORT"'
-    fetch = "python3 -c \"import os, urllib.request as u; u.urlopen('http://127.0.0.1:%s/app.txt' % os.environ['PORT'])\""
+    page = "sys.argv[1] + '/app.txt'"
+    fetch = f'python3 -c "import sys, urllib.request as u; u.urlopen({page})" "http://127.0.0.1:$PORT"'
     three.configure(suites=[*SUITES, {"name": "page", "dir": "web", "run": fetch, "serve": serve}])
     assert three.green()
     three.configure(suites=[*SUITES, {"name": "hang", "run": "sleep 30", "timeout": 0.2}])
