@@ -1,0 +1,1 @@
+"""The agent's commands as tools of the Model Context Protocol."""

@@ -1,0 +1,193 @@
+"""The tools. Each calls one method of `Project`, and answers in a few lines of text.
+
+A client puts every schema into every session's context, so the descriptions are short.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import jsonschema
+
+from harness.errors import USAGE, HarnessError
+from harness.model import entries
+from harness.model.budget import clip
+from harness.model.text import one_line, some, visible
+from harness.project import Project
+from harness.rules.challenge import Challenge
+from harness.workflows.briefing.text import context_lines, entry_line, next_lines
+
+INSTRUCTIONS = (
+    "This project's plan, proof and notes are kept by harness. Call `status` first. Then `start` one feature,"
+    " write it with a test that fails without it, and call `done`. Never edit the plan by hand."
+    " Where an answer names a `harness …` command, use the tool of that name, or else a shell."
+)
+_MOST_BYTES = 16_000
+_MOST_TESTS = 20
+
+
+class Tool(NamedTuple):
+    description: str
+    answer: Callable[..., list[str]]
+    arguments: dict[str, dict[str, Any]]
+    required: tuple[str, ...] = ()
+    read_only: bool = False
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        required = {"required": list(self.required)} if self.required else {}
+        return {"type": "object", "properties": self.arguments, **required, "additionalProperties": False}
+
+
+def _status(project: Project) -> list[str]:
+    return project.status().briefing
+
+
+def _show(project: Project, feature: str) -> list[str]:
+    result = project.show(feature)
+    found, evidence = result.feature, result.evidence
+    challenge = Challenge(found.challenge) if found.challenge else None
+    facts = {
+        **found.as_json(),
+        "waits_for": result.waits_for,
+        "blocked": result.block and result.block.body,
+        "challenge": challenge and f"{challenge.result}, as {challenge.why}",
+        "to_prove_it": challenge and challenge.advice,
+        "passed_by": found.proof and evidence.proof,
+        "tests_on_record": some(evidence.tests, _MOST_TESTS),
+        "older_tests": some(evidence.borrowed, _MOST_TESTS),
+        "history": [
+            " ".join([entry_line(entry), one_line(entry.body, 300)]).rstrip()
+            for entry in reversed(result.entries)
+        ],
+    }
+    told = {key: value for key, value in facts.items() if value not in (None, "", [])}
+    return [json.dumps(told, ensure_ascii=False)]
+
+
+def _search(project: Project, text: str, limit: int = 8) -> list[str]:
+    hits = project.search(text, limit=int(limit)).results
+    return [f"{hit.source}: {hit.place}".rstrip(": ") + f"\n  {hit.text}" for hit in hits] or [
+        "Nothing matches."
+    ]
+
+
+def _note(project: Project, kind: str, text: str, **given: Any) -> list[str]:
+    return [f"Noted {kind} {project.note(kind, text, **given).id[:6]}. The next commit carries it."]
+
+
+def _start(project: Project, feature: str | None = None) -> list[str]:
+    result = project.start(feature)
+    return [
+        *next_lines(result.feature),
+        *context_lines(result.context),
+        "When a test proves it, call `done`.",
+    ]
+
+
+def _done(project: Project, **given: Any) -> list[str]:
+    result = project.done(**given, as_owner=False)
+    return [*[f"New files: {some(result.new_files, 20)}"] * bool(result.new_files), result.summary]
+
+
+def _block(project: Project, feature: str, reason: str) -> list[str]:
+    result = project.block(feature, reason)
+    return [result.summary, *(line for problem in result.problems for line in problem.lines("Warning"))]
+
+
+def _text(description: str) -> dict[str, Any]:
+    return {"type": "string", "description": description}
+
+
+def _texts(description: str) -> dict[str, Any]:
+    return {"type": "array", "items": {"type": "string"}, "description": description}
+
+
+TOOLS = {
+    "status": Tool(
+        "The briefing: the goal, the rules, the next feature and what was learnt. Call it first.",
+        _status,
+        {},
+        read_only=True,
+    ),
+    "show": Tool(
+        "One feature, with its steps, its proof and its recent history.",
+        _show,
+        {"feature": _text("Its id, such as F003.")},
+        ("feature",),
+        read_only=True,
+    ),
+    "search": Tool(
+        "Find passages in the log, the knowledge file and the plan.",
+        _search,
+        {"text": _text("The words to look for."), "limit": {"type": "integer", "minimum": 1, "maximum": 50}},
+        ("text",),
+        read_only=True,
+    ),
+    "note": Tool(
+        "Write down what later sessions should know, or ask the owner. The next commit carries it.",
+        _note,
+        {
+            "kind": {"type": "string", "enum": list(entries.NOTES)},
+            "text": _text("The note."),
+            "feature": _text("The feature that it is about. Default: the started one."),
+            "closes": _text("The id of the question that this answers."),
+            "supersedes": _texts("The ids of facts that no longer hold."),
+        },
+        ("kind", "text"),
+    ),
+    "start": Tool(
+        "Start a feature, so that commits belong to it, and get its steps.",
+        _start,
+        {"feature": _text("Its id. Default: the next one.")},
+    ),
+    "done": Tool(
+        "Mark a feature as passing, stage every change, run the tests and commit."
+        " A refusal changes nothing, and gives its fix.",
+        _done,
+        {
+            "feature": _text("Its id. Default: the started one."),
+            "message": _text("The commit message."),
+            "proof": _texts(
+                "Only with no test of its own: an older test's id, or 'manual: WHAT WAS CHECKED'."
+            ),
+            "test_change": _text("Only where tests on record must change: why. The owner reads it."),
+        },
+    ),
+    "block": Tool(
+        "Say that a feature cannot be done now, so that the plan moves on. Only the owner can unblock it.",
+        _block,
+        {"feature": _text("Its id."), "reason": _text("What stands in the way.")},
+        ("feature", "reason"),
+    ),
+}
+
+
+def _usage(problem: str, fix: str) -> HarnessError:
+    return HarnessError("usage", one_line(problem, 300), fix, USAGE)
+
+
+def _checked(name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Only what the schema names reaches `Project`, which is what keeps `as_owner` out."""
+    tool = TOOLS[name]
+    takes = ", ".join(key + " (required)" * (key in tool.required) for key in tool.arguments)
+    fix = f"`{name}` takes {takes or 'no arguments'}"
+    if unknown := [key for key in arguments if key not in tool.arguments]:
+        raise _usage(f"`{name}` has no argument {some(unknown)}", fix)
+    # Models fill in an argument that they mean to leave out with null or with "".
+    given = {
+        key: value
+        for key, value in arguments.items()
+        if value is not None and (value != "" or key in tool.required)
+    }
+    for error in jsonschema.Draft202012Validator(tool.schema).iter_errors(given):
+        raise _usage(": ".join([*map(str, error.path), error.message]), fix)
+    return given
+
+
+def call(project: Project, name: str, arguments: Mapping[str, Any]) -> str:
+    if name not in TOOLS:
+        raise _usage(f"there is no tool {name!r}", f"the tools are {', '.join(TOOLS)}")
+    return clip(visible("\n".join(TOOLS[name].answer(project, **_checked(name, arguments)))), _MOST_BYTES)
