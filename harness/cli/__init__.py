@@ -14,7 +14,7 @@ from harness import errors
 from harness.cli import output
 
 SECTIONS = {
-    "Set up": ("init", "install", "uninstall", "doctor", "integrate", "demo"),
+    "Set up": ("init", "install", "uninstall", "doctor", "integrate", "mcp", "demo"),
     "Look": ("status", "list", "show", "log", "checkpoints", "search", "report"),
     "Work": ("start", "done", "commit", "note", "block", "unblock", "reopen", "run"),
     "Plan": ("plan", "approve"),
@@ -25,7 +25,7 @@ _MODULES = {
     name: module
     for module, names in zip(("setup", "look", "work", "plan", "check"), SECTIONS.values(), strict=True)
     for name in names
-} | {"run": "run", "hook": "hook", "agent-hook": "agent_hook"}
+} | {"run": "run", "mcp": "mcp", "hook": "hook", "agent-hook": "agent_hook"}
 _EXAMPLES = """\b
 Examples:
   harness init --feature "Parse a CSV file" --feature "Print totals"
