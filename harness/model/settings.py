@@ -27,6 +27,7 @@ class Config:
         self.allow_chores = data.get("allow_chores") is not False
         self.require_proof = bool(data.get("require_proof"))
         self.challenge = data.get("challenge") is not False
+        self.pull_requests = bool(data.get("pull_requests"))
         self.dirty_ok = strings(data.get("dirty_ok"))
         self.ignore_tests = strings(data.get("ignore_tests"))
         self.context = strings(data.get("context"))
