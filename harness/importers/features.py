@@ -36,7 +36,8 @@ def to_feature(task: Task, name: str) -> dict[str, Any]:
     _read_status(task, rest, keys.get("passes", []), feature, name)
     feature = {key: feature[key] for key in ORDER if key in feature}
     for key, value in rest.items():
-        while key in ORDER or key in feature:
+        # Only `plan add` makes a feature urgent, one at a time and with a trace in the log.
+        while key in ORDER or key in feature or (key == "urgent" and value is True):
             key = f"source_{key}"
         feature[key] = value
     return feature

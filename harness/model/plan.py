@@ -60,6 +60,10 @@ class Feature:
         return next(iter(strings(self.data.get("phase"))), None)
 
     @property
+    def urgent(self) -> bool:
+        return self.data.get("urgent") is True
+
+    @property
     def verify(self) -> str:
         return str(self.data.get("verify") or "")
 

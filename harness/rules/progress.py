@@ -34,17 +34,33 @@ class Dependencies:
         return self.goals.phases[phase].approval and phase not in self._approved
 
     def waits(self, feature: Feature) -> list[str]:
-        return [*filter(self.is_open, self.plan.dependencies(feature)), *self.phase_waits(feature.phase)]
+        phases = [] if feature.urgent else self.phase_waits(feature.phase)
+        return [*filter(self.is_open, self.plan.dependencies(feature)), *phases]
+
+    def skipped_approvals(self, feature: Feature) -> list[str]:
+        """The phases that await approval, and that an urgent feature goes ahead of."""
+        if not feature.urgent:
+            return []
+        ahead_of = self._before(feature.phase) if feature.phase in self.goals.phases else self.goals.phases
+        return list(filter(self.awaits_approval, ahead_of))
+
+    def _needed(self, phase: str) -> list[str]:
+        needed = list(self.goals.phases[phase].depends_on)
+        for id in needed:
+            needed += [earlier for earlier in self.goals.phases[id].depends_on if earlier not in needed]
+        return needed
+
+    def _before(self, phase: str) -> list[str]:
+        """The phases whose approval can hold this one: the earlier ones of its epic, and those it needs."""
+        order, epic_of = list(self.goals.phases), self.goals.epics.of_phase
+        earlier = [id for id in order[: order.index(phase)] if epic_of(id) is epic_of(phase)]
+        return list(dict.fromkeys(earlier + self._needed(phase)))
 
     def phase_waits(self, phase: str | None) -> list[str]:
         if phase is None or phase not in self.goals.phases:
             return []
         if phase not in self._phase_waits:
-            needed = list(self.goals.phases[phase].depends_on)
-            for id in needed:
-                needed += [earlier for earlier in self.goals.phases[id].depends_on if earlier not in needed]
-            order = list(self.goals.phases)
-            before = dict.fromkeys(order[: order.index(phase)] + needed)
+            needed, before = self._needed(phase), self._before(phase)
             unfinished = {self.plan[id].phase for id in self.plan.items if self.is_open(id)} if needed else ()
             self._phase_waits[phase] = [f"phase {id}" for id in needed if id in unfinished] + [
                 ownership.quote("approve", shell_word(id)) for id in before if self.awaits_approval(id)
@@ -75,7 +91,9 @@ class Progress(Dependencies):
         return [feature for feature in self.plan.features() if feature.phase == phase and not feature.dropped]
 
     def phase_state(self, phase: str) -> str:
-        members = self.members(phase)
+        return self.joint_state(self.members(phase))
+
+    def joint_state(self, members: list[Feature]) -> str:
         states = {self.state(feature) for feature in members}
         if states == {DONE}:
             return DONE
@@ -86,18 +104,31 @@ class Progress(Dependencies):
     def is_ready(self, feature: Feature) -> bool:
         return self.is_open(feature.id) and feature.id not in self.blocks and not self.waits(feature)
 
+    def _pressing(self) -> set[str]:
+        """The urgent features, and the open ones that they depend on."""
+        found = {feature.id for feature in self.open if feature.urgent}
+        unvisited = list(found)
+        while unvisited:
+            needed = set(filter(self.is_open, self.plan.dependencies(self.plan[unvisited.pop()]))) - found
+            found |= needed
+            unvisited += needed
+        return found
+
     def queue(self) -> list[Feature]:
-        """The open features: in progress first, then by phase, priority and position."""
+        """The open features: urgent first, then in progress, then by epic, phase, priority and position."""
         places = {id: place for place, id in enumerate(self.goals.phases)}
         if not places:
             phases = dict.fromkeys(str(data["phase"]) for data in self.plan.items.values() if "phase" in data)
             numbered = all(id.isdecimal() for id in phases)
             places = {id: int(id) if numbered else place for place, id in enumerate(phases)}
         last, worked_on = float("inf"), self.memory.worked_on
+        pressing, epics = self._pressing(), self.goals.epics
+        turns = {epic: turn for turn, epic in enumerate([None, *epics.values()])}
 
-        def order(feature: Feature) -> tuple[bool, bool, float, float]:
+        def order(feature: Feature) -> tuple[bool, bool, bool, int, float, float]:
             place = places.get(str(feature.data.get("phase")), last) if places else last
-            return feature.id != self.started, feature.id not in worked_on, place, feature.rank
+            id, turn = feature.id, turns[epics.of(feature)]
+            return id not in pressing, id != self.started, id not in worked_on, turn, place, feature.rank
 
         return sorted(self.open, key=order)
 
@@ -106,6 +137,15 @@ class Progress(Dependencies):
 
     def next(self) -> Feature | None:
         return next((feature for feature in self.queue() if self.is_ready(feature)), None)
+
+    def overtaken(self) -> Feature | None:
+        """The work in progress that would be next, but for an urgent feature that nobody has started."""
+        if not (pressing := self._pressing()) or self.started in pressing:
+            return None
+        ready = self.ready()
+        if not ready or ready[0].id not in pressing:
+            return None
+        return next((one for one in ready if one.id not in pressing and self.state(one) == IN_PROGRESS), None)
 
     def why_idle(self) -> str:
         """Why no feature is ready."""

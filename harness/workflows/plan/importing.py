@@ -3,33 +3,33 @@
 from __future__ import annotations
 
 import os
-import re
-import textwrap
 
 from harness.errors import HarnessError
 from harness.gate import locks
 from harness.git.repo import Repo
 from harness.importers import ImportedPlan, read_plan
 from harness.model import paths
-from harness.model.plan import Plan, strings
-from harness.model.text import count, one_line
+from harness.model.plan import Feature, Plan, strings
+from harness.model.settings import Goals, Phase
+from harness.model.text import count, one_line, some
 from harness.results import PlanChanged
 from harness.rules import ownership
-from harness.store import settings
-from harness.store.snapshot import Snapshot
-from harness.store.yaml_text import dump_yaml
-from harness.workflows.plan import amend
-from harness.workflows.setup.first_plan import goals_text
+from harness.values import Value
+from harness.workflows.overview import Overview
+from harness.workflows.own_commit import OwnCommit
+from harness.workflows.plan import amend, epics, goals_editing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from harness.model.plan import Data
 
 
-def _new_features(current: Plan, imported: ImportedPlan, source: str) -> dict[str, Data]:
-    """Those that the plan has already are left out, so a file that has grown can be imported again."""
+def _new_features(
+    current: Plan, peers: list[Feature], imported: ImportedPlan, source: str
+) -> dict[str, Data]:
+    """Those that are among `peers` already are left out, so a file that has grown can be imported again."""
     by_text: dict[str, list[str]] = {}
-    for feature in current.features():
+    for feature in peers:
         by_text.setdefault(feature.description, []).append(feature.id)
     ids: dict[str, str] = {}
     new = []
@@ -59,43 +59,75 @@ def _new_features(current: Plan, imported: ImportedPlan, source: str) -> dict[st
     return features
 
 
-def _with_phases(head: Snapshot, new: Plan, imported: ImportedPlan) -> Snapshot:
-    known = head.goals
-    if not imported.phases and not known.phases:
-        return head
+def _new_phases(goals: Goals, new: Plan, imported: ImportedPlan) -> list[Data]:
+    """Once the goals have phases, they must also have those that only the list has named so far."""
+    if not imported.phases and not goals.phases:
+        return []
     described = {str(phase["id"]): phase for phase in imported.phases}
     labels = [feature.phase for feature in new.features() if feature.phase and feature.phase not in described]
-    phases = [
-        described.get(id, {"id": id}) for id in dict.fromkeys([*labels, *described]) if id not in known.phases
-    ]
-    if not phases:
-        return head
-    wanted = {**known.data, "phases": [*(known.data.get("phases") or []), *phases]}
-    # Appending keeps the owner's comments. It works where `phases` comes last, as `init` writes it.
-    raw = re.sub(rb"(?m)^phases: *\[\] *$", b"phases:", head.read(paths.GOALS) or b"")
-    appended = raw.rstrip(b"\n") + b"\n" + textwrap.indent(textwrap.dedent(dump_yaml(phases)), "  ").encode()
-    try:
-        fits = settings.parse(paths.GOALS, appended) == wanted
-    except HarnessError:
-        fits = False
-    return head.with_files({paths.GOALS: appended if fits else goals_text(wanted)})
+    if all(label.isdecimal() for label in labels):
+        labels.sort(key=int)
+    ids = dict.fromkeys([*labels, *described])
+    return [described.get(id, {"id": id}) for id in ids if id not in goals.phases]
 
 
-def import_plan(repo: Repo, source: str, reason: str | None) -> PlanChanged:
+def _remarks(goals: Goals, imported: ImportedPlan, epic: str | None) -> list[str]:
+    """What the file says, and the goals already say otherwise."""
+    remarks = []
+    known = goals.epics.get(epic or "")
+    if known and Goals(imported.goals).why not in ("", known.why):
+        remarks.append(
+            f"The epic {known.id} keeps its `why`, which only the owner changes, in {paths.GOALS}."
+        )
+    if joined := [
+        phase.id
+        for phase in map(Phase, imported.phases)
+        if phase.id in goals.phases and phase.name not in ("", goals.phases[phase.id].name)
+    ]:
+        advice = "" if epic else " `--epic NAME` keeps the phases of a second plan apart."
+        remarks.append(f"The plan has the phase {some(joined)} under another name, which it keeps.{advice}")
+    return remarks
+
+
+class PreparedImport(Value):
+    draft: OwnCommit
+    remarks: list[str]
+
+
+def prepare_import(
+    view: Overview, imported: ImportedPlan, source: str, reason: str | None = None, epic: str | None = None
+) -> PreparedImport:
+    """The checked commit that adds a plan, for `amend.finish`. The caller holds the gate's lock.
+
+    `source` is what messages call the plan. With `epic`, the plan's goals and phases become that epic's.
+    """
+    goals, peers = view.head.goals, view.plan.features()
+    if epic is not None:
+        epic = epics.name_for(goals, epic)
+        peers = epics.members(view.plan, goals.epics, epic)
+        own = {feature.id for feature in peers}
+        imported = epics.scoped(imported, epic, own, view.plan.items.keys() - own)
+    features = _new_features(view.plan, peers, imported, source)
+    if not features:
+        holder = "the plan" if epic is None else f"the epic {epic}"
+        raise HarnessError(
+            "no-change", f"{holder} has every feature of {source} already", "there is nothing to do"
+        )
+    new = view.plan.with_items(features)
+    declared = [] if epic is None or epic in goals.epics else [{"id": epic, **imported.goals}]
+    tree = goals_editing.extended(view.head, phases=_new_phases(goals, new, imported), epics=declared)
+    told = f"import {count(len(features), 'feature')} from {one_line(os.path.basename(source), 60)}"
+    told += f" into the epic {epic}" if epic else ""
+    draft = amend.prepare(view.head, tree, new, "import", f"Plan: {told}", reason or told)
+    remarks = [*imported.remarks, *_remarks(goals, imported, epic)]
+    if known := len(imported.features) - len(features):
+        remarks.append(f"Left out, as the plan has them: {count(known, 'feature')}.")
+    return PreparedImport(draft, remarks)
+
+
+def import_plan(repo: Repo, source: str, reason: str | None, epic: str | None = None) -> PlanChanged:
     imported = read_plan(source)
     with locks.gate(repo):
-        view = amend.settled_view(repo)
-        features = _new_features(view.plan, imported, source)
-        if not features:
-            raise HarnessError(
-                "no-change", f"the plan has every feature of {source} already", "there is nothing to do"
-            )
-        new = view.plan.with_items(features)
-        told = f"import {count(len(features), 'feature')} from {one_line(os.path.basename(source), 60)}"
-        draft = amend.prepare(
-            view.head, _with_phases(view.head, new, imported), new, "import", f"Plan: {told}", reason or told
-        )
-        remarks = list(imported.remarks)
-        if known := len(imported.features) - len(features):
-            remarks.append(f"Left out, as the plan has them: {count(known, 'feature')}.")
-        return amend.finish(draft).replace(remarks=remarks)
+        prepared = prepare_import(amend.settled_view(repo), imported, source, reason, epic)
+        changed = amend.finish(prepared.draft)
+        return changed.replace(remarks=[*prepared.remarks, *changed.remarks])
