@@ -34,6 +34,7 @@ __all__ = [
     "DoctorCheck",
     "Done",
     "Entry",
+    "EpicInfo",
     "Event",
     "Evidence",
     "FeatureCounts",

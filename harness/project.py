@@ -140,12 +140,17 @@ class Project:
             return queries.status(Overview(repo, Survey(repo)), budget, checked)
 
     def features(
-        self, *, state: str | None = None, phase: str | None = None, limit: int | None = None
+        self,
+        *,
+        state: str | None = None,
+        phase: str | None = None,
+        limit: int | None = None,
+        epic: str | None = None,
     ) -> results.FeatureList:
         """The features with their state and proof, as `harness list` gives them."""
         with self._work_tree() as repo:
             return queries.features(
-                Overview(repo), _choice("state", state, queries.STATES), phase, _limit(limit)
+                Overview(repo), _choice("state", state, queries.STATES), phase, _limit(limit), epic
             )
 
     def show(self, feature: str, *, limit: int | None = 10) -> results.FeatureDetails:
@@ -323,12 +328,14 @@ class Project:
         with self._work_tree() as repo:
             return amend.add(repo, description, _feature_keys(keys), reason)
 
-    def plan_import(self, source: Path, *, reason: str | None = None) -> results.PlanChanged:
-        """Add the features of a JSON, YAML, CSV or Markdown file, all failing."""
+    def plan_import(
+        self, source: Path, *, reason: str | None = None, epic: str | None = None
+    ) -> results.PlanChanged:
+        """Add the features of a JSON, YAML, CSV or Markdown file, all failing, to the plan or an epic."""
         from harness.workflows.plan.importing import import_plan
 
         with self._work_tree() as repo:
-            return import_plan(repo, os.fspath(source), reason)
+            return import_plan(repo, os.fspath(source), reason, epic)
 
     def plan_edit(
         self,

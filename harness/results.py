@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness.model.entries import Entry
+from harness.model.epics import Epic
 from harness.model.events import AgentSession, DemoStep
 from harness.model.settings import Phase
 from harness.model.text import count, some
@@ -44,7 +45,9 @@ class FeatureInfo(Value):
     data: dict[str, Any]
     waits_for: list[str]
     phase_details: Phase | None
-    _unlisted = ("data", "waits_for", "phase_details")
+    epic_details: Epic | None = None
+    skipped_approvals: list[str] = []  # the unapproved phases that it goes ahead of, being urgent
+    _unlisted = ("data", "waits_for", "phase_details", "epic_details", "skipped_approvals")
 
     def as_json(self) -> dict[str, Any]:
         return {**self.data, **super().as_json()}
@@ -140,10 +143,21 @@ class PhaseInfo(Value):
     awaits_approval: bool
 
 
+class EpicInfo(Value):
+    id: str
+    why: str
+    what: str
+    success: list[str]
+    state: str
+    passing: int
+    total: int
+
+
 class FeatureList(Result):
     total: int
     features: list[FeatureInfo]
     phases: list[PhaseInfo]
+    epics: list[EpicInfo] = []
 
 
 class Evidence(Value):

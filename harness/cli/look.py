@@ -14,7 +14,7 @@ from harness.model.text import DOUBTFUL, GOOD, Toned, one_line, shell_word, some
 from harness.results import FeatureInfo
 from harness.rules import progress
 from harness.rules.challenge import Challenge
-from harness.workflows.briefing import queries
+from harness.workflows.briefing import epic_summary, queries
 from harness.workflows.briefing.text import BUDGET, entry_line, feature_lines
 
 _TONES = {record.PROVEN: GOOD, record.CLAIMED: DOUBTFUL, progress.BLOCKED: DOUBTFUL}
@@ -29,6 +29,7 @@ _SHOWN_FIELDS = (
     "ignored",
     "abandoned",
     "saved",
+    "urgent",
 )
 _SHOWN_ALREADY = ("id", "description", "passes", "steps", "tests", "verify", "outputs", "depends_on", PINNED)
 
@@ -62,9 +63,10 @@ def status(check: bool, budget: int) -> Output:
 @click.command("list")
 @click.option("--state", type=click.Choice(queries.STATES), help="Only features in this state.")
 @click.option("--phase", metavar="PHASE", help="Only this phase's features.")
+@click.option("--epic", metavar="NAME", help="Only this epic's features.")
 @options.limit(50)
 @reporting
-def list_(state: str | None, phase: str | None, limit: int | None) -> Output:
+def list_(state: str | None, phase: str | None, epic: str | None, limit: int | None) -> Output:
     """List the features with their state and proof.
 
     Where there are too many to show, the open ones come first. JSON has all, unless -n is given.
@@ -73,19 +75,23 @@ def list_(state: str | None, phase: str | None, limit: int | None) -> Output:
         click.get_current_context().get_parameter_source("limit") == click.core.ParameterSource.DEFAULT
     )
     result = project().features(
-        state=state, phase=phase, limit=None if by_default and wants_json() else limit
+        state=state, phase=phase, epic=epic, limit=None if by_default and wants_json() else limit
     )
     width = min(max((len(feature.id) for feature in result.features), default=0), 24)
     lines: list[str] = []
     for feature in result.features:
         after = f" (waits for {one_line(', '.join(feature.waits_for), 50)})" if feature.waits_for else ""
         after += f" ({note})" if (note := _challenge_note(feature)) else ""
+        after += epic_summary.tags(feature)
         label = feature.proof or feature.state
         told = f"{one_line(feature.id, 80):<{width}}  {label:<11}  {one_line(feature.description, 90)}{after}"
         lines.append(Toned(told, _TONES.get(label, "")))
     lines += cut_notice(len(result.features), result.total) if result.total else ["No feature matches."]
     if result.phases and not state:
         lines.append("Phases: " + one_line(", ".join(f"{one.id} {one.state}" for one in result.phases), 600))
+    if result.epics and not state:
+        epics = (f"{one.id} {one.state} ({one.passing} of {one.total})" for one in result.epics)
+        lines.append("Epics: " + one_line(", ".join(epics), 600))
     return Output(result, lines)
 
 
@@ -99,10 +105,11 @@ def show(feature: str, limit: int | None) -> Output:
     found, evidence = result.feature, result.evidence
     state = ", ".join(filter(None, [found.state, found.proof]))
     lines = [f"{one_line(found.id)} ({state}): {one_line(found.description)}", *feature_lines(found)]
+    lines += [f"  {line}" for line in epic_summary.epic_lines(found.epic_details)]
     lines += [
         f"  {key}: {one_line(str(value), 1000 if limit else 0)}"
         for key, value in found.data.items()
-        if key not in _SHOWN_ALREADY and value not in (None, "", [])
+        if key not in _SHOWN_ALREADY and value not in (None, "", []) and not epic_summary.tells(found, key)
     ]
     lines += [f"  depends on: {some(found.depends_on, 20)}"] if found.depends_on else []
     lines += [f"Waits for: {some(found.waits_for, 20)}"] if found.waits_for else []

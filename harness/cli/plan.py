@@ -21,6 +21,12 @@ _feature_options = options.together(
     click.option("--category", metavar="TEXT", help="A label of your own."),
     click.option("--priority", metavar="P", help="A number (lower comes first), or high, medium or low."),
     click.option("--phase", metavar="PHASE", help="Its phase in the goals."),
+    click.option("--epic", metavar="NAME", help="The epic that it belongs to."),
+    click.option(
+        "--urgent/--not-urgent",
+        default=None,
+        help="An urgent one comes next, and waits for no phase or approval.",
+    ),
     click.option(
         "--depends-on",
         multiple=True,
@@ -55,6 +61,8 @@ def _values(given: dict[str, Any]) -> dict[str, Any]:
             values[key] = [item for item in value if item] or None
         elif isinstance(value, str):
             values[key] = int(value) if key == "priority" and value.isdecimal() else value or None
+        elif isinstance(value, bool):
+            values[key] = value or None
     return values
 
 
@@ -89,11 +97,12 @@ def add(text: str, reason: str, **given: Any) -> Output:
 
 @plan.command("import")
 @click.argument("source", metavar="FILE")
+@click.option("--epic", metavar="NAME", help="Keep it apart, as an epic with its own why and phases.")
 @options.reason("Why the plan needs them.", required=False)
 @reporting
-def import_(source: str, reason: str) -> Output:
+def import_(source: str, epic: str | None, reason: str) -> Output:
     """Add the features of a JSON, YAML, CSV or Markdown file, all failing."""
-    return _output(project().plan_import(source, reason=reason))
+    return _output(project().plan_import(source, reason=reason, epic=epic))
 
 
 def _from_editor(data: dict[str, Any]) -> dict[str, Any]:

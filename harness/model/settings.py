@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from harness.model import paths
+from harness.model.epics import Epics
 from harness.model.plan import strings
 from harness.model.suites import SHORT_FORM, Suite, tidy
 from harness.model.text import matches
@@ -115,4 +116,5 @@ class Goals:
         self.why = str(data.get("why") or "").strip()
         self.what = str(data.get("what") or "").strip()
         self.success = strings(data.get("success"))
+        self.epics = Epics(data.get("epics"))
         self.phases = {phase.id: phase for phase in map(Phase, data.get("phases") or [])}

@@ -115,6 +115,11 @@ def _feature_to_finish(view: Overview, name: str | None, working: plan.Plan) -> 
         return view.plan.require(name)
     flipped = [id for id in working.passing() if id in view.plan.items and not view.plan.is_passing(id)]
     feature = view.plan[flipped[0]] if flipped else view.next
+    if not flipped and (begun := view.progress.overtaken()) and feature:
+        problem = (
+            f"{one_line(begun.id, 80)} is in progress, but the urgent {one_line(feature.id, 80)} is next"
+        )
+        raise HarnessError("no-feature", problem, "say which of them is done: `harness done ID`")
     if feature is None:
         chore = "other work is a chore: `harness commit --feature none -m MSG`"
         fix = f"to add one, {ownership.advise('plan add', 'TEXT')}; {chore}"

@@ -147,6 +147,8 @@ class Overview:
             data=copy.deepcopy(feature.data),
             waits_for=self.progress.waits(feature) if self.progress.is_open(feature.id) else [],
             phase_details=self.goals.phases.get(feature.phase or ""),
+            epic_details=self.goals.epics.of(feature),
+            skipped_approvals=self.progress.skipped_approvals(feature),
         )
 
     @cached_property

@@ -8,11 +8,12 @@ from harness import results
 from harness.history import checkpoints
 from harness.model import entries, record
 from harness.model.entries import Entry
+from harness.model.epics import phase_id
 from harness.model.message import Message
 from harness.model.plan import NONE
 from harness.model.text import one_line
 from harness.rules import progress
-from harness.workflows.briefing import text
+from harness.workflows.briefing import epic_summary, text
 from harness.workflows.overview import Overview
 
 STATES = (*progress.STATES, "ready", record.PROVEN, record.CLAIMED)
@@ -48,13 +49,16 @@ def status(view: Overview, budget: int, check: results.StatusCheck | None) -> re
     )
 
 
-def features(view: Overview, state: str | None, phase: str | None, limit: int | None) -> results.FeatureList:
+def features(
+    view: Overview, state: str | None, phase: str | None, limit: int | None, epic: str | None = None
+) -> results.FeatureList:
     """Where there are more than `limit`, the open ones come first."""
-    standing = view.progress
+    standing, chosen = view.progress, None if epic is None else epic_summary.require(view, epic)
     found = [
         feature
         for feature in view.plan.features()
-        if phase in (None, feature.phase)
+        if (phase in (None, feature.phase) or (chosen and phase_id(chosen.id, phase) == feature.phase))
+        and (chosen is None or view.goals.epics.of(feature) is chosen)
         and (
             state in (None, standing.state(feature), view.standing(feature))
             or (state == "ready" and standing.is_ready(feature))
@@ -65,8 +69,10 @@ def features(view: Overview, state: str | None, phase: str | None, limit: int | 
     phases = [
         results.PhaseInfo(id, one.name, standing.phase_state(id), standing.awaits_approval(id))
         for id, one in view.goals.phases.items()
+        if chosen is None or view.goals.epics.of_phase(id) is chosen
     ]
-    return results.FeatureList(len(found), [view.describe(feature) for feature in shown], phases)
+    epics = [one for one in epic_summary.summaries(view) if chosen is None or one.id == chosen.id]
+    return results.FeatureList(len(found), [view.describe(feature) for feature in shown], phases, epics)
 
 
 def show(view: Overview, name: str, limit: int | None) -> results.FeatureDetails:

@@ -73,6 +73,8 @@ def _passages(view: Overview, knowledge: bytes) -> Iterator[Passage]:
         yield Passage("plan", feature.id, "\n".join([feature.description, *more]))
     goals = view.goals
     yield Passage("plan", "goals", "\n".join([goals.what, goals.why, *goals.success]))
+    for epic in goals.epics.values():
+        yield Passage("plan", f"epic {epic.id}", "\n".join([epic.what, epic.why, *epic.success]))
     for phase in goals.phases.values():
         about = [phase.name, phase.purpose, phase.why, *phase.goals, *phase.success_criteria]
         yield Passage("plan", f"phase {phase.id}", "\n".join(about))

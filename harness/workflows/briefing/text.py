@@ -14,6 +14,7 @@ from harness.model.text import DOUBTFUL, NEXT, Toned, one_line, shell_word, some
 from harness.results import ContextOutput, FeatureCounts, FeatureInfo, StatusCheck
 from harness.rules import progress
 from harness.rules.challenge import Challenge
+from harness.workflows.briefing import epic_summary
 from harness.workflows.overview import Overview
 
 BUDGET = 4000
@@ -37,7 +38,9 @@ def lines(
     share = max(budget // 8, 200)
     # The stable part is cut by the budget alone, never by what follows, so that prompt caches hold.
     sections = [
-        Section(4, _goal(view), f"cat {paths.GOALS}").capped(budget * 3 // 20),
+        Section(4, epic_summary.goal_lines(view, feature) or _goal(view), f"cat {paths.GOALS}").capped(
+            budget * 3 // 20
+        ),
         Section(4, _rules(view), f"cat {paths.RULES}").capped(budget // 5),
         Section(3, resources.template("briefing.txt").splitlines() + [""], "harness --help"),
         Section(0, warnings, "harness status --json"),
@@ -101,6 +104,7 @@ def feature_lines(feature: FeatureInfo) -> list[str]:
         lines += (
             [f"  {key}: {one_line(', '.join(values))}"] if (values := strings(feature.data.get(key))) else []
         )
+    lines += epic_summary.urgency_lines(feature)
     if phase := feature.phase_details:
         about = ": ".join(filter(None, [phase.name, phase.purpose]))
         lines.append("  " + one_line(f"Phase {phase.id} {about}"))

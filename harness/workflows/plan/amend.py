@@ -20,6 +20,7 @@ from harness.store import settings, validation
 from harness.store.snapshot import Snapshot
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
+from harness.workflows.plan import epics, urgency
 from harness.workflows.preconditions import require_idle
 
 TYPE_CHECKING = False
@@ -55,6 +56,7 @@ def prepare(head: Snapshot, tree: Snapshot, new: Plan, action: str, subject: str
         )
     settings.parse(paths.CONFIG, tree.read(paths.CONFIG) or b"")
     goals = Goals(settings.parse(paths.GOALS, tree.read(paths.GOALS) or b""))
+    epics.check(head.usable_goals(), goals)
     validation.validate_features(list(new.items.values()), paths.LIST, list(goals.phases))
     tree = tree.with_files({paths.LIST: plan_text.rewrite(tree.read(paths.LIST) or b"", new)})
     change = Difference(old, new)
@@ -75,7 +77,10 @@ def prepare(head: Snapshot, tree: Snapshot, new: Plan, action: str, subject: str
 def finish(draft: OwnCommit) -> PlanChanged:
     recorded = draft.land().certify().recorded()
     return PlanChanged(
-        **vars(recorded), features=draft.accounts["changes"], reopened=draft.accounts["reopens"]
+        **vars(recorded),
+        features=draft.accounts["changes"],
+        reopened=draft.accounts["reopens"],
+        remarks=epics.remarks_on_new(draft.head.usable_goals(), draft.tree.goals) + urgency.remarks(draft),
     )
 
 
@@ -98,9 +103,10 @@ def add(repo: Repo, description: str, values: Data, reason: str | None) -> PlanC
         }
         told = one_line(description, 100)
         subject = f"Plan: add {id}, {told}"
-        return finish(
-            prepare(view.head, view.head, view.plan.with_items({id: data}), "add", subject, reason or told)
-        )
+        new = view.plan.with_items({id: epics.placed(view.goals, data, values)})
+        draft = prepare(view.head, epics.declaring(view.head, values), new, "add", subject, reason or told)
+        urgency.record(draft, view.progress, new[id])
+        return finish(draft)
 
 
 def edit(repo: Repo, name: str, values: Data, reason: str) -> PlanChanged:
@@ -110,13 +116,15 @@ def edit(repo: Repo, name: str, values: Data, reason: str) -> PlanChanged:
         feature = view.plan.require(name)
         merged = {**feature.data, **_resolved(view.plan, values)}
         data = {key: value for key, value in merged.items() if value is not None or key not in values}
+        data = epics.placed(view.goals, data, values)
         if data == feature.data:
             fix = "give new values, such as `--description TEXT`"
             raise HarnessError("no-change", f"{one_line(feature.id, 80)} is like that already", fix, USAGE)
         action = "drop" if values.get("dropped") else "edit"
         subject = f"Plan: {action} {one_line(feature.id, 80)}"
+        tree = epics.declaring(view.head, values)
         return finish(
-            prepare(view.head, view.head, view.plan.with_items({feature.id: data}), action, subject, reason)
+            prepare(view.head, tree, view.plan.with_items({feature.id: data}), action, subject, reason)
         )
 
 

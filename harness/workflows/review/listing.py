@@ -85,7 +85,7 @@ def _summary(view: Overview, matter: Matter) -> str:
         kinds.CLAIMED: matter.cause,
         kinds.UNCHALLENGED: "its challenge could not run",
         kinds.UNREVIEWED: "the reviewer gave no verdict",
-        kinds.ADDED: "added by someone other than the owner",
+        kinds.ADDED: "added by someone other than the owner" + f" as {matter.cause}" * bool(matter.cause),
     }[kind]
     return f"{one_line(view.plan[matter.features[0]].description, 100)}: {why}"
 

@@ -125,7 +125,8 @@ def _why_claimed(lines: frozenset[str], unchecked: bool) -> str:
 def _additions(view: Overview) -> Iterator[Matter]:
     for id, entry in view.memory.added.items():
         if id in view.plan.items and not view.plan[id].dropped:
-            yield Matter(kinds.ADDED, id_of(kinds.ADDED, id, entry.id), [id], entry)
+            cause = f"urgent, {entry.fields['urgent']}" if "urgent" in entry.fields else ""
+            yield Matter(kinds.ADDED, id_of(kinds.ADDED, id, entry.id), [id], entry, cause=cause)
 
 
 def _flakes(view: Overview) -> Iterator[Matter]:
