@@ -28,9 +28,11 @@ def _say(text: str) -> None:
     os.write(2, text.encode(errors="replace") + b"\n")
 
 
-def _dispatch(hook: str, arguments: list[str]) -> int:
+def _dispatch(turn: list[str], may_fork: bool) -> int:
+    """`turn` is the hook and its arguments. It names the later hook once this process acts for that."""
     from harness.git.repo import Repo
 
+    hook, *arguments = turn
     if hook == "merge-list":
         from harness.gate.merge_driver import merge_list
 
@@ -46,24 +48,27 @@ def _dispatch(hook: str, arguments: list[str]) -> int:
         from harness import terminal
 
         repo.listener = terminal.show
-    if hook in ("post-commit", "post-merge"):
-        repo.objects.warm()
-        from harness.gate import stamp
+    if hook not in ("post-commit", "post-merge"):
+        from harness.gate import hooks, standby
 
-        if stamped := stamp.after_commit(repo, pid):
-            _say("harness: " + stamped.render(beside_git=hook == "post-commit"))
-        return 0
-    from harness.gate import hooks
+        (hooks.commit_msg if hook == "commit-msg" else hooks.prepare_commit_msg)(repo, pid, arguments[2])
+        if not may_fork or not (later := standby.await_post_commit(repo, pid)):
+            return 0
+        hook = turn[0] = later
+    repo.objects.warm()
+    from harness.gate import stamp
 
-    (hooks.commit_msg if hook == "commit-msg" else hooks.prepare_commit_msg)(repo, pid, arguments[2])
+    if stamped := stamp.after_commit(repo, pid):
+        _say("harness: " + stamped.render(beside_git=hook == "post-commit"))
     return 0
 
 
-def main(arguments: list[str]) -> int:
+def main(arguments: list[str], may_fork: bool = False) -> int:
     from harness import errors
 
+    arguments = list(arguments)
     try:
-        return _dispatch(arguments[0], arguments[1:])
+        return _dispatch(arguments, may_fork)
     except KeyboardInterrupt:
         return errors.INTERRUPTED
     except Exception as failure:
@@ -93,4 +98,4 @@ if __name__ == "__main__":
     # Looking for cycles in a large plan is wasted on so short a life.
     gc.disable()
     # Tearing the interpreter down takes longer than some of the hooks' whole work.
-    os._exit(main(sys.argv[1:]))
+    os._exit(main(sys.argv[1:], may_fork=True))

@@ -65,7 +65,13 @@ def unstamped(repo: Repo, head: Commit) -> dict[int, Receipt]:
 
 
 def discard(repo: Repo, pid: int) -> None:
-    files.remove(repo.state(f"{_PREFIX}{pid}"))
+    for path in (repo.state(f"{_PREFIX}{pid}"), *pipes(repo, pid)):
+        files.remove(path)
+
+
+def pipes(repo: Repo, pid: int) -> tuple[str, str]:
+    """Where post-commit asks for the stamp, and is answered."""
+    return repo.state(f"ask-{pid}"), repo.state(f"answer-{pid}")
 
 
 def owners(repo: Repo) -> list[int]:

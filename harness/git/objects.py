@@ -94,6 +94,9 @@ class Objects:
         if self.hash("blob", data) == oid:
             self._offered = {oid: data}
 
+    def is_blob(self, data: bytes, oid: str) -> bool:
+        return self._offered[oid] == data if oid in self._offered else self.hash("blob", data) == oid
+
     def size(self, oid: str) -> int:
         header = self._batch("--batch-check=%(objectsize)").ask(oid)
         return int(header[0]) if header else 0
@@ -160,6 +163,17 @@ class Objects:
         oid = self.hash(kind, data)
         self._unwritten[oid] = (kind, data)
         return oid
+
+    def flush_grown(self, oid: str, folder: str, cache: str) -> None:
+        """Write a large blob that keeps growing. Where that fails, `flush` has Git do it."""
+        from harness.git import growing  # Few logs are so long.
+
+        if oid in self._unwritten and "GIT_OBJECT_DIRECTORY" not in self._git.env:
+            try:
+                growing.store(folder, cache, oid, self._unwritten[oid][1], LARGE)
+            except OSError:
+                return
+            self._offered[oid] = self._unwritten.pop(oid)[1]
 
     def flush(self) -> None:
         for oid, (kind, data) in list(self._unwritten.items()):

@@ -50,6 +50,8 @@ def expect(repo: Repo, old: str | None, new: str | None) -> None:
         before, after = repo.objects.blob(old), repo.objects.blob(new)
         if after.startswith(before):
             cache.save(repo, "log", "expected", (old, new, after[len(before) :]))
+            objects = os.path.join(repo.common_dir, "objects")
+            repo.objects.flush_grown(new, objects, repo.shared_state("cache", "compressed-log"))
 
 
 def as_expected(repo: Repo, working: bytes, old: str | None, new: str) -> bytes | None:
@@ -58,4 +60,4 @@ def as_expected(repo: Repo, working: bytes, old: str | None, new: str) -> bytes 
     if not expected or expected[:2] != (old, new):
         return None
     grown: bytes = working + expected[2]
-    return grown if repo.objects.hash("blob", grown) == new else None
+    return grown if repo.objects.is_blob(grown, new) else None

@@ -78,10 +78,8 @@ class Growth(Everyday):
             return seconds(plain, "git", "commit", "-qam", "More work")
 
         times = medians(15, small=lambda: commit(small), long=lambda: commit(long), git=by_git_alone)
-        ratio("commit with a 10 MB log / small commit", times, "long", "small")
+        ratio("commit with a 10 MB log / small commit", times, "long", "small", 3)
         ratio("Git alone, storing that log / small commit", times, "git", "small")
-        times["floor"] = times["small"] + times["git"]
-        ratio("commit with a 10 MB log / the sum of those two", times, "long", "floor", 1.7)
 
     def report(self):
         for form in ("html", "md"):

@@ -32,6 +32,16 @@ def test_a_stamp_and_its_amend_reach_the_commit_the_index_and_the_file(long):
     long.refused_commit("log-rewritten", "F001: an edit of the same size, at once")
 
 
+def test_a_damaged_cache_never_reaches_an_object(long):
+    cache = long.path / ".git/harness/cache/compressed-log"
+    for number, damage in enumerate((lambda raw: raw, lambda raw: raw[:-9] + b"damaged!!", lambda raw: b"")):
+        cache.write_bytes(damage(cache.read_bytes()))
+        long.write("app.txt", f"{number}\n")
+        long.commit("F001: more")
+    long.git("fsck", "--strict")
+    assert long.clean() and long.read(LOG) == long.git("show", f"HEAD:{LOG}") + "\n"
+
+
 def test_the_working_log_stands_in_only_for_the_same_bytes(long):
     long.write("app.txt", "two\n")
     long.git("add", "app.txt")

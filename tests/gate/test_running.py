@@ -95,3 +95,21 @@ def test_an_accepted_commit_and_status_load_no_heavy_library(project):
     assert "harness.gate.judge" in hooks and "click" in status
     assert not hooks & {"click", "git", "yaml", "jsonschema", "subprocess", "typing", "dataclasses"}
     assert not status & {"git", "yaml", "jsonschema", "jinja2"}
+
+
+def test_a_commit_starts_python_once_and_leaves_nothing_waiting(project):
+    gate = project.path / ".git/harness-hooks/gate"
+    gate.write_text(
+        gate.read_text().replace('exec "$python" -E -S "$entry"', 'echo start >&2; exec "$python" "$entry"')
+    )
+    project.append("app.txt", "two\n")
+    assert project.run("git", "commit", "-am", "F001: two").stderr.count("start\n") == 1
+    assert project.green() and project.clean() and not list(project.path.glob(".git/harness/a[sn]*"))
+
+
+def test_the_stamp_does_not_depend_on_the_python_that_waits(project):
+    gate = project.path / ".git/harness-hooks/gate"
+    unheard = 'rm "$state"/a[sn]*; mkfifo "$state/ask-$pid" "$state/answer-$pid"'
+    gate.write_text(gate.read_text().replace("    # commit-msg's Python", f"{unheard}\n#"))
+    project.append("app.txt", "two\n")
+    assert "harness: committed" in project.commit("F001: two").stderr and project.green()
