@@ -14,9 +14,8 @@ from harness.model.entries import Entry
 from harness.model.memory import Memory
 from harness.model.plan import Feature
 from harness.model.settings import Phase
-from harness.report import history
+from harness.report import history, proof
 from harness.rules import progress
-from harness.rules.challenge import Challenge
 from harness.workflows.audit import audit
 from harness.workflows.briefing import text as briefing
 from harness.workflows.overview import Overview
@@ -86,20 +85,6 @@ def _shown(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _passed_by(held: frozenset[str]) -> list[str]:
-    """How a passing feature was passed. Where it is only claimed, this is the reader's clue to why."""
-    ways = record.ways(held)
-    if not record.tests_in(held):
-        ways = ["tests that are no longer on record" if way == "tests" else way for way in ways]
-    return ways if held else ["no proof on record"]
-
-
-def _challenge(view: Overview, feature: Feature) -> str:
-    if result := view.challenge(feature.id):
-        return f"{result}: {Challenge(result).why}"
-    return "none yet" if feature.id in view.proven else ""
-
-
 def _row(view: Overview, number: int, feature: Feature) -> Row:
     held = view.head.record.get(feature.id, record.NOTHING)
     is_open = not (feature.passes or feature.dropped)
@@ -116,8 +101,8 @@ def _row(view: Overview, number: int, feature: Feature) -> Row:
         waits=view.progress.waits(feature) if is_open else [],
         tests=record.of_kind(held, record.TEST),
         borrowed=record.of_kind(held, record.BORROWED),
-        passed_by=_passed_by(held) if view.standing(feature) else [],
-        challenge=_challenge(view, feature),
+        passed_by=proof.passed_by(held) if view.standing(feature) else [],
+        challenge=proof.challenge(view, feature),
         block=view.progress.blocks.get(feature.id),
         more={
             key: _shown(value)

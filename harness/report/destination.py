@@ -1,28 +1,31 @@
 """Put a report on disk without losing anything that a person wrote.
 
-Each file ends with a checksum of its text. Only a file whose checksum still holds is replaced or removed.
+Each page ends with a checksum of its text, and a picture has one in its name. Only a file whose checksum
+still holds is replaced or removed.
 """
 
 from __future__ import annotations
 
 import hashlib
 import io
-import itertools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from harness import files
 from harness.errors import HarnessError
 from harness.model.text import shell_word
 
-FILE = "report.html"
-_BATCH = 100
-_PIECE, _WHITE_SPACE = 1 << 20, b" \t\n\r\v\f"
-_SEAL = re.compile(rb"<!-- written by harness report: ([0-9a-f]{16}) -->")
+FILE, DESCRIPTION = "report.html", "pull-request.md"
+COMMENT = b"<!-- written by harness report: %s -->"
+# For Markdown that may hold no HTML: the definition of a link that nothing uses is not shown either.
+DEFINITION = b"[written by harness report: %s]: ."
+_SEAL = re.compile(rb"(?:<!-- |\[)written by harness report: ([0-9a-f]{16})(?: -->|\]: \.)")
+_PIECE, _WHITE_SPACE = 1 << 16, b" \t\n\r\v\f"
 # The pages that come and go with the plan. A copy that a person saved under another name is theirs.
 _PHASE_PAGE = re.compile(r"phase-\d+(-[\w-]+)?\.md|no-phase\.md")
+_PICTURE = re.compile(r"picture-([0-9a-f]{16})\.[a-z]+")
 
 
 class Written(NamedTuple):
@@ -31,27 +34,50 @@ class Written(NamedTuple):
     removed: list[str]
 
 
-def _checksum(*parts: bytes | memoryview) -> bytes:
-    # Without white space, so that a committed report is still one after Git has changed its line endings.
-    hasher = hashlib.sha256()
-    for part in parts:
-        for start in range(0, len(part), _PIECE):
-            hasher.update(bytes(part[start : start + _PIECE]).translate(None, _WHITE_SPACE))
-    return hasher.hexdigest()[:16].encode()
+class _Checksum:
+    """Without white space, so that a committed report is still one after Git has changed its line endings."""
+
+    def __init__(self) -> None:
+        self._hasher = hashlib.sha256()
+
+    def add(self, data: bytes) -> bytes:
+        self._hasher.update(data.translate(None, _WHITE_SPACE))
+        return data
+
+    @property
+    def digits(self) -> bytes:
+        return self._hasher.hexdigest()[:16].encode()
+
+
+def _gathered(pieces: Iterable[str]) -> Iterator[str]:
+    batch, length = [], 0
+    for piece in pieces:
+        batch.append(piece)
+        if (length := length + len(piece)) > _PIECE:
+            yield "".join(batch)
+            batch, length = [], 0
+    yield "".join(batch)
+
+
+def _sealing(pieces: Iterable[str], seal: bytes = COMMENT) -> Iterator[bytes]:
+    """The text is encoded as it comes: one emoji would make all of it four times as large as a string."""
+    checksum, blank = _Checksum(), ""
+    for piece in _gathered(pieces):
+        if text := piece.rstrip():
+            yield checksum.add(f"{blank}{text}".encode())
+            blank = ""
+        blank += piece[len(text) :]
+    yield b"\n\n%s\n" % (seal % checksum.digits)
 
 
 def sealed(pieces: Iterable[str]) -> bytes:
-    """The text is encoded as it comes: one emoji would make all of it four times as large as a string."""
-    page, blank = io.BytesIO(), ""
-    rest = iter(pieces)
-    while batch := list(itertools.islice(rest, _BATCH)):
-        piece = "".join(batch)
-        if text := piece.rstrip():
-            page.write(f"{blank}{text}".encode())
-            blank = ""
-        blank += piece[len(text) :]
-    page.write(b"\n\n<!-- written by harness report: %s -->\n" % _checksum(page.getvalue()))
+    page = io.BytesIO()
+    page.writelines(_sealing(pieces))
     return page.getvalue()
+
+
+def picture_name(data: bytes, media_type: str) -> str:
+    return f"picture-{hashlib.sha256(data).hexdigest()[:16]}.{media_type.partition('/')[2]}"
 
 
 def _objection(path: str) -> str | None:
@@ -60,13 +86,20 @@ def _objection(path: str) -> str | None:
         return None
     if not os.path.isfile(path):
         return "is not a plain file"
-    data = files.read(path) or b""
-    seals = list(_SEAL.finditer(data))
+    if named := _PICTURE.fullmatch(os.path.basename(path)):
+        intact = hashlib.sha256(files.read(path) or b"").hexdigest().startswith(named[1])
+        return None if intact else "is a picture that has been edited since"
+    checksum = _Checksum()
+    with open(path, "rb") as file:
+        for _ in range(os.path.getsize(path) // _PIECE - 1):
+            checksum.add(file.read(_PIECE))
+        end = file.read()
+    seals = list(_SEAL.finditer(end))
     if not seals:
-        return "is not an earlier report" if data else None
+        return "is not an earlier report" if end else None
     seal = seals[-1]  # the log's free text may quote another
-    intact = seal[1] == _checksum(memoryview(data)[: seal.start()], data[seal.end() :])
-    return None if intact else "is a report that has been edited since"
+    checksum.add(end[: seal.start()] + end[seal.end() :])
+    return None if seal[1] == checksum.digits else "is a report that has been edited since"
 
 
 def _refusal(path: str, objection: str) -> HarnessError:
@@ -74,17 +107,19 @@ def _refusal(path: str, objection: str) -> HarnessError:
     return HarnessError("output-exists", f"{path} {objection}, so nothing was written", fix)
 
 
-def write_file(path: str, text: Iterable[str]) -> Written:
+def write_file(path: str, text: Iterable[str], name: str = FILE, seal: bytes = COMMENT) -> Written:
+    """`name` is for a path that is a folder."""
     if os.path.isdir(path) or path.endswith("/"):
-        path = os.path.join(path, FILE)
+        path = os.path.join(path, name)
     path = _absolute(path)
     if objection := _objection(path):
         raise _refusal(path, objection)
-    files.write(path, sealed(text))
+    files.write(path, _sealing(text, seal))
     return Written(path, [path], [])
 
 
-def write_folder(folder: str, pages: dict[str, Iterable[str]]) -> Written:
+def write_folder(folder: str, pages: Mapping[str, Iterable[str] | bytes]) -> Written:
+    """A picture is given as bytes, under its `picture_name`."""
     folder = _absolute(folder)
     if os.path.lexists(folder) and not os.path.isdir(folder):
         raise _refusal(folder, "is not a folder")
@@ -93,8 +128,9 @@ def write_folder(folder: str, pages: dict[str, Iterable[str]]) -> Written:
         if objection := "is a link" if os.path.islink(path) else _objection(path):
             raise _refusal(path, objection)
     for path, text in texts.items():
-        files.write(path, sealed(text))
-    earlier = [os.path.join(folder, name) for name in os.listdir(folder) if _PHASE_PAGE.fullmatch(name)]
+        files.write(path, text if isinstance(text, bytes) else _sealing(text))
+    passing = [name for name in os.listdir(folder) if _PHASE_PAGE.fullmatch(name) or _PICTURE.fullmatch(name)]
+    earlier = [os.path.join(folder, name) for name in passing]
     stale = sorted(path for path in earlier if path not in texts and _is_own(path))
     for path in stale:
         files.remove(path)

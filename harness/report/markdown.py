@@ -18,7 +18,7 @@ _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 _BATCH = 50
 
 
-def _as_text(text: str) -> str:
+def as_text(text: str) -> str:
     """One line that shows as it was written, wherever on a page it stands."""
     return _LIST_NUMBER.sub(r"\1\\\2", _SPECIAL.sub(r"\\\g<0>", one_line(text)))
 
@@ -49,7 +49,7 @@ def _histories(report: ProgressReport) -> dict[int, list[Entry]]:
 
 def render(report: ProgressReport) -> dict[str, Iterable[str]]:
     """The text of each page in pieces, by its file name."""
-    environment = templating.environment("md", _as_text)
+    environment = templating.environment("md", as_text)
     environment.globals.update(report=report, view=report.view)
     environment.filters.update(
         fenced=_fenced,

@@ -1,0 +1,136 @@
+"""A pull request's description: what this branch passes, how that is proven, and what needs a look."""
+
+from __future__ import annotations
+
+import re
+
+from harness.errors import USAGE, HarnessError
+from harness.git import graph
+from harness.git.repo import Repo
+from harness.model import budget, entries, record
+from harness.model.entries import Entry
+from harness.model.plan import NONE, Feature
+from harness.model.text import count, one_line, some
+from harness.report import markdown, proof
+from harness.store import branches
+from harness.store.snapshot import Snapshot
+from harness.workflows import review
+from harness.workflows.overview import Overview
+
+# GitHub refuses more than 65,536 characters. These are bytes, and leave room for the author's own words.
+_FEATURE_BYTES, _ITEM_BYTES, _CHANGE_BYTES = 30_000, 20_000, 8_000
+# A host finds mentions and references after it has read the Markdown, and again in the raw text once that
+# is a squash commit's message. So no escape stops them, but a space of no width after the sign does.
+_LIVE = re.compile(r"(?i)(?:[@#!&%$~]|(?<!:):(?!:)|(?<=www)\.)(?=\S)|(?<=\w)-(?=\d)")
+_NO_WIDTH = "\u200b"
+
+
+def inert(text: str, limit: int = 200) -> str:
+    """One line that shows as it was written, and mentions, closes and links to nothing."""
+    broken = _LIVE.sub(rf"\g<0>{_NO_WIDTH}", one_line(text, limit))
+    return markdown.as_text(broken).replace("\\<", "&lt;").replace("\\>", "&gt;")
+
+
+def _fork_point(repo: Repo, since: str | None, head: str) -> str:
+    if since is None:
+        name = branches.default_branch(repo)
+        names = [f"refs/remotes/origin/{name}", f"refs/heads/{name}"] if name else []
+        since = next((ref for ref in names if repo.objects.resolve(ref)), None)
+    if since is None:
+        fix = "name it, as in `--since origin/main`"
+        raise HarnessError("usage", "nothing says which branch this one is to be merged into", fix, USAGE)
+    fix = "name the branch to merge into; a shallow clone may need `git fetch --unshallow`"
+    try:
+        bases = graph.merge_bases(repo.objects, repo.revision(since), head)
+    except HarnessError as error:
+        raise HarnessError(error.code, error.message, fix, error.exit_code) from None
+    if not bases:
+        raise HarnessError("unknown-revision", f"{since!r} shares no history with HEAD", fix, USAGE)
+    return bases[0]
+
+
+def _as_committed(repo: Repo, commit: str | None) -> Overview:
+    """Notes that wait for a commit are no part of a pull request."""
+    view = Overview(repo)
+    view.head, view.uncommitted_notes = Snapshot.of(repo, commit), []
+    return view
+
+
+def _known_at(repo: Repo, commit: str) -> tuple[set[str], set[str]]:
+    """The features that passed there, and the ids of its entries and review items."""
+    view = _as_committed(repo, commit)
+    items = review.items(view, grouped=False) if view.head.initialised else []
+    return set(view.plan.passing()), {entry.id for entry in view.entries} | {item.id for item in items}
+
+
+def _state(view: Overview, passed: list[Feature]) -> str:
+    proven = sum(feature.id in view.proven for feature in passed)
+    split = f" ({proven} proven, {len(passed) - proven} claimed)" * bool(passed)
+    tests = "is green" if view.green else "is **not green**: it has not been seen to pass the tests"
+    waiting = f" These suites have not run on it: {inert(some(view.waiting))}." * bool(view.waiting)
+    return (
+        f"This branch passes {count(len(passed), 'feature')}{split}. With it, {view.counts['passing']} of"
+        f" {view.counts['total']} pass. Its last commit, `{view.head.oid[:7]}`, {tests}.{waiting}"
+    )
+
+
+def _feature(view: Overview, feature: Feature) -> str:
+    held, verdict = view.head.record.get(feature.id, record.NOTHING), view.memory.verdicts.get(feature.id)
+    tests = record.of_kind(held, record.TEST)
+    facts = {
+        "Challenge": proof.challenge(view, feature),
+        "Passed by": "; ".join(way for way in proof.passed_by(held) if way != "tests"),
+        "Tests": some(tests, 3),
+        "Reviewer": ": ".join(filter(None, [verdict.fields.get("verdict"), verdict.body])) if verdict else "",
+    }
+    title = f"- {inert(feature.id, 80)}: {inert(feature.description)} (**{view.standing(feature)}**)"
+    return "\n".join([title, *(f"  - {name}: {inert(fact, 400)}" for name, fact in facts.items() if fact)])
+
+
+def _changes(lost: list[str], new: list[Entry]) -> list[str]:
+    """What is on no list of the owner's, and a reader of the diff could miss."""
+    rows = [f"- **No longer passing**: {inert(some(lost, 30), 1000)}"] if lost else []
+    for entry in new:
+        if entry.kind in ("plan", "approve"):
+            rows.append(
+                f"- **The plan**: {inert(' — '.join(filter(None, [entry.subject, entry.body])), 300)}"
+            )
+        elif entry.names("altered") and not entry.excused():
+            whose = some([id if id != NONE else "no feature" for id in entry.names("altered")])
+            rows.append(f"- **What tests rely on** ({inert(whose)}): {inert(entry.subject)}")
+    return rows
+
+
+def _section(title: str, rows: list[str], most_bytes: int, command: str) -> list[str]:
+    """Every row loses its details before any is left out."""
+    if budget.size(rows) > most_bytes:
+        rows = [row.partition("\n")[0] for row in rows]
+    kept = []
+    for row in rows:
+        if (most_bytes := most_bytes - budget.size([row])) < 0:
+            break
+        kept.append(row)
+    more = [f"- and {len(rows) - len(kept):,} more, which `{command}` shows"] * (len(kept) < len(rows))
+    return [f"## {title}", "\n".join([*kept, *more])] if rows else []
+
+
+def describe(repo: Repo, since: str | None) -> str:
+    view = _as_committed(repo, repo.head())
+    passing_before, known = _known_at(repo, _fork_point(repo, since, view.head.oid))
+    new = [entry for entry in view.entries if entry.id not in known]
+    again = {id for entry in new if entry.kind in entries.JUDGED for id in entry.names("passes")}
+    passed = [view.plan[id] for id in view.plan.passing() if id not in passing_before or id in again]
+    lost = sorted(passing_before.difference(view.plan.passing()))
+    items = [
+        f"- **{item.kind}**{' ' + inert(item.feature, 80) if item.feature else ''}: {inert(item.summary, 0)}"
+        for item in review.items(view, grouped=False)
+        if item.id not in known
+    ]
+    features = [_feature(view, feature) for feature in passed]
+    parts = [
+        _state(view, passed),
+        *_section("Features passed", features, _FEATURE_BYTES, "harness list --state done --all"),
+        *_section("Needs a look", items or ["Nothing new."], _ITEM_BYTES, "harness review"),
+        *_section("Also changed", _changes(lost, new), _CHANGE_BYTES, "harness log --all"),
+    ]
+    return "\n\n".join(parts) + "\n"

@@ -1,0 +1,141 @@
+"""`harness ci`, and the shell steps of its jobs against real repositories."""
+
+import json
+import shutil
+from importlib import metadata
+
+import pytest
+import yaml
+
+import harness
+from tests.project import ROOT, THOROUGH
+
+WORKFLOW, NO_COMMIT = ".github/workflows/harness.yml", "0" * 40
+ACTIONLINT = shutil.which("actionlint", path=ROOT / ".tools/actionlint/bin") or shutil.which("actionlint")
+thorough = pytest.mark.skipif(not THOROUGH, reason="only in the thorough run")
+
+
+def job(project, host, **options):
+    return yaml.safe_load(harness.Project(project.path).ci(host, output="-", **options).text)
+
+
+def test_it_writes_the_job_once_and_never_overwrites_a_file(project):
+    said = project.harness("ci", cwd="checks").stdout
+    assert "HARNESS_SOURCE" in said
+    project.run("sh", "-c", said.partition("Next: ")[2], cwd="checks")
+    assert project.clean() and project.green() and project.json("ci")["written"] is False
+    # YAML 1.1 reads the key `on` as true.
+    assert set(yaml.safe_load(project.read(WORKFLOW))[True]) == {"pull_request", "merge_group", "push"}
+    project.append(WORKFLOW, "# Mine.\n")
+    assert project.json("ci", code=1)["error"]["code"] == "output-exists"
+    assert project.read(WORKFLOW).endswith("# Mine.\n")
+    (project.path / "link.yml").symlink_to("nowhere")
+    assert "exists" in project.harness("ci", "gitlab", "-o", "link.yml", code=1).text
+
+
+def test_the_source_is_the_one_given_or_installed_from_and_never_a_secret(project, monkeypatch):
+    def source(**options):
+        return job(project, "github", **options)["jobs"]["audit"]["steps"][1]["env"]["HARNESS_SOURCE"]
+
+    url = "https://example.com/a/harness.git"
+    assert source(source=f"git+{url}@v1") == f"{url}@v1"
+    assert job(project, "gitlab", source=url)["harness-audit"]["variables"]["HARNESS_SOURCE"] == url
+    for wrong in ("", "../harness", "https://me:token@example.com/a", "https://example.com/${{ x }}"):
+        with pytest.raises(harness.HarnessError, match="not a plain Git URL"):
+            source(source=wrong)
+    for noted, expected in ((url, f"{url}@abc"), ("https://t@example.com/a", "${{ vars.HARNESS_SOURCE }}")):
+        text = json.dumps({"url": noted, "vcs_info": {"vcs": "git", "commit_id": "abc"}})
+        monkeypatch.setattr(metadata.PathDistribution, "read_text", lambda self, name, text=text: text)
+        assert source() == expected
+
+
+@pytest.mark.skipif(not ACTIONLINT, reason="actionlint is not installed")
+@pytest.mark.parametrize("options", [(), ("--source", "ssh://git@example.com/a/harness.git@v1")])
+def test_actionlint_accepts_the_workflow(project, options):
+    project.git("config", "harness.defaultBranch", "c++")
+    project.harness("ci", *options)
+    assert yaml.safe_load(project.read(WORKFLOW))[True]["push"]["branches"] == [r"c\+\+"]
+    project.run(ACTIONLINT, WORKFLOW)
+
+
+def test_the_manual_shows_the_jobs_as_they_are_written(project):
+    page = (ROOT / "docs/ci.md").read_text()
+    for host in ("github", "gitlab"):
+        assert harness.Project(project.path).ci(host, output="-").text.partition("\n")[2] in page
+
+
+class Host:
+    """Runs a job's audit step in a new clone, as the host would. It has no hooks and no merge driver."""
+
+    def __init__(self, name, project):
+        self.name, self.project, self.runs = name, project, 0
+
+    def run(self, event, base, branch="main", merged=False, code=0):
+        self.runs += 1
+        clone = self.project.clone(self.project.path.with_name(f"runner-{self.runs}"))
+        clone.write(".git/info/attributes", "* merge=text\n")
+        clone.git("checkout", "-q", "--detach", base if merged else f"origin/{branch}")
+        if merged:
+            clone.git("merge", "-q", "--no-ff", "--no-edit", f"origin/{branch}")
+        if self.name == "github":
+            script = job(clone, "github")["jobs"]["audit"]["steps"][-1]["run"]
+            env = {"GITHUB_EVENT_NAME": event, "BASE": base}
+        else:
+            (script,) = job(clone, "gitlab")["harness-audit"]["script"]
+            env = {"CI_PIPELINE_SOURCE": "push", "CI_COMMIT_BEFORE_SHA": base}
+            if event != "push":
+                env = {
+                    "CI_PIPELINE_SOURCE": "merge_request_event",
+                    "CI_COMMIT_BEFORE_SHA": NO_COMMIT,
+                    "CI_MERGE_REQUEST_DIFF_BASE_SHA": clone.git("merge-base", base, f"origin/{branch}"),
+                    "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": base * merged,
+                }
+        return clone.run("bash", "-e", "-c", script, env=env, code=code).text
+
+
+@pytest.fixture(params=["github", "gitlab"])
+def host(request, project):
+    return Host(request.param, project)
+
+
+@thorough
+@pytest.mark.parametrize("event", ["pull_request", "merge_group"])
+def test_a_pull_request_passes_with_a_bot_s_commit_and_fails_with_a_forged_flip(host, project, event):
+    project.git("switch", "-qc", "work")
+    project.finish("F001")
+    project.write("lock.txt", "2.0\n")
+    project.commit_ungated("Bump a library")
+    project.git("switch", "-q", "main")
+    project.write("README.md", "Edited on the web.\n")
+    base = project.commit_ungated("Update README.md")
+    host.run(event, base, "work", merged=True)
+    if host.name == "gitlab":
+        host.run(event, base, "work")
+    project.git("switch", "-q", "work")
+    project.flip("F002", "F003")
+    project.commit_ungated("All done")
+    assert "many-features" in host.run(event, base, "work", merged=True, code=1)
+
+
+@thorough
+def test_a_push_is_audited_whether_it_is_the_first_a_plain_or_a_forced_one(host, project):
+    before = project.finish("F001")
+    host.run("push", NO_COMMIT)
+    lost = project.finish("F002")
+    host.run("push", before)
+    project.git("branch", "kept")
+    project.git("reset", "-q", "--hard", before)
+    project.write("src/F001.txt", "broken\n")
+    project.commit_ungated("Edit on the web")
+    for base in (before, NO_COMMIT, lost, "1" * 40):
+        assert "tests-failed" in host.run("push", base, code=1)
+
+
+def test_the_install_step_names_the_variable_that_is_missing(host, project):
+    found = job(project, host.name)
+    step = (
+        found["jobs"]["audit"]["steps"][1]["run"]
+        if "jobs" in found
+        else found["harness-audit"]["before_script"][0]
+    )
+    assert "HARNESS_SOURCE: set this" in project.run("bash", "-e", "-c", step, code=None).stderr
