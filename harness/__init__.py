@@ -23,6 +23,7 @@ __all__ = [
     "Challenged",
     "Checkpoint",
     "Checkpoints",
+    "CiJob",
     "CommandEnded",
     "CommandRunning",
     "CommandStarted",

@@ -119,6 +119,16 @@ class Project:
             ignored = (repo.ask("check-ignore", "--", *changed) or "").splitlines()
             return results.Integrated(names, changed, integrate.remarks(names, changed), ignored)
 
+    def ci(
+        self, host: str = "github", *, source: str | None = None, output: Path | None = None
+    ) -> results.CiJob:
+        """Write a CI job for "github" or "gitlab". It installs harness from the Git URL `source`."""
+        from harness.workflows import ci_job
+
+        _choice("host", host, list(ci_job.PLACES))
+        with self._work_tree() as repo:
+            return ci_job.write(repo, host, source, _optional(output))
+
     @staticmethod
     def demo(folder: Path | None = None, on_event: Callable[[Event], None] | None = None) -> results.Demo:
         """Take a small real project, in a new folder, through the real commands."""
@@ -178,13 +188,18 @@ class Project:
         with self._work_tree() as repo:
             return results.Passages(search(Overview(repo), text, limit))
 
-    def report(self, output: Path | None = None, *, format: str = "html") -> results.WrittenReport:
-        """Write one HTML file, or with `format="md"` a folder of pages. The output "-" writes no file."""
+    def report(
+        self, output: Path | None = None, *, format: str = "html", since: str | None = None
+    ) -> results.WrittenReport:
+        """Write one HTML file, a folder of pages ("md"), or a pull request's description ("pr").
+
+        The output "-" writes no file. `since` is the branch that the pull request is to be merged into.
+        """
         from harness.report import writing
 
-        _choice("format", format, ("html", "md"))
+        _choice("format", format, ("html", "md", "pr"))
         with self._work_tree() as repo:
-            return writing.write(repo, format, _optional(output))
+            return writing.write(repo, format, _optional(output), since)
 
     # Work
 

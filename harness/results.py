@@ -209,7 +209,16 @@ class WrittenReport(Result):
     files: list[str] = []
     removed: list[str] = []
     html: bytes = b""  # the page itself, where the path is "-"
-    _unlisted = ("html",)
+    text: str = ""  # the same for a pull request's description
+    _unlisted = ("html", "text")
+
+
+class CiJob(Result):
+    host: str
+    path: str
+    written: bool  # False where the same file was there already, or the path is "-"
+    source: str | None  # None where the job reads it from the host's variable
+    text: str
 
 
 class ContextOutput(Value):

@@ -14,7 +14,7 @@ from harness import errors
 from harness.cli import output
 
 SECTIONS = {
-    "Set up": ("init", "install", "uninstall", "doctor", "integrate", "mcp", "demo"),
+    "Set up": ("init", "install", "uninstall", "doctor", "integrate", "mcp", "ci", "demo"),
     "Look": ("status", "list", "show", "log", "checkpoints", "search", "report"),
     "Work": ("start", "done", "commit", "note", "block", "unblock", "reopen", "run"),
     "Plan": ("plan", "approve"),
@@ -25,7 +25,9 @@ _MODULES = {
     name: module
     for module, names in zip(("setup", "look", "work", "plan", "check"), SECTIONS.values(), strict=True)
     for name in names
-} | {"run": "run", "mcp": "mcp", "hook": "hook", "agent-hook": "agent_hook"}
+}
+_MODULES |= {"mcp": "mcp", "ci": "ci", "report": "report"}
+_MODULES |= {"run": "run", "hook": "hook", "agent-hook": "agent_hook"}
 _EXAMPLES = """\b
 Examples:
   harness init --feature "Parse a CSV file" --feature "Print totals"

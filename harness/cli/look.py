@@ -7,7 +7,6 @@ import click
 from harness.cli import options
 from harness.cli.options import project
 from harness.cli.output import Output, cut_notice, reporting, say, wants_json, warnings
-from harness.errors import USAGE, HarnessError
 from harness.model import record
 from harness.model.plan import NONE, PINNED
 from harness.model.text import DOUBTFUL, GOOD, Toned, one_line, shell_word, some
@@ -191,37 +190,3 @@ def search(words: tuple[str, ...], limit: int) -> Output:
         for line in (f"{hit.source}: {hit.place}".rstrip(": "), f"  {hit.text}")
     ]
     return Output(result, lines or ["Nothing matches."])
-
-
-@click.command(
-    epilog=options.examples(
-        "harness report", "harness report -o progress.html", "harness report --format md -o docs/hand-over"
-    )
-)
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["html", "md"]),
-    default="html",
-    help="One HTML file (the default), or a folder of Markdown pages.",
-)
-@click.option(
-    "-o",
-    "--output",
-    metavar="PATH",
-    type=click.Path(readable=False, allow_dash=True),
-    help="Where to write it (default: under .git/harness/). `-` prints the HTML.",
-)
-@reporting
-def report(form: str, output: str | None) -> Output:
-    """Write the plan, its proof and its history as a page for a person.
-
-    It prints the path, and replaces nothing but an earlier report.
-    """
-    if output == "-" and wants_json():
-        raise HarnessError(
-            "usage", "`-o -` and `--json` both print to standard output", "leave one of them out", USAGE
-        )
-    result = project().report(output, format=form)
-    click.echo(result.html, nl=False)
-    return Output(result, [] if result.html else [result.path])
