@@ -1,27 +1,21 @@
 """What each provider's API would answer, for one step of a script.
 
-A step is `{"say": TEXT}`, `{"shell": COMMAND}`, `{"write": [PATH, TEXT]}` or `{"fail": "limit" | "login"}`.
+A step is `{"say": TEXT}`, `{"shell": COMMAND}`, `{"write": [PATH, TEXT]}`, `{"call": [TOOL, ARGUMENTS]}`, or
+`{"fail": NAME}` with a name from refusals.py.
 A step with `"context": TOKENS` claims that the context is that large, which makes a client compact it.
 A reply is a status, headers, and either one JSON body or a list of server-sent events.
 """
 
 import json
 
-RESETS_AT = 4102444800
 TOKENS_IN, TOKENS_OUT = 100, 10
 
 
 def anthropic(step, number, request):
-    if step.get("fail") == "limit":
-        error = {"type": "rate_limit_error", "message": "This request would exceed your rate limit."}
-        return 429, {"x-should-retry": "false"}, {"type": "error", "error": error}
-    if step.get("fail") == "login":
-        error = {"type": "authentication_error", "message": "invalid x-api-key"}
-        return 401, {"x-should-retry": "false"}, {"type": "error", "error": error}
     if "say" in step:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step["say"]}
     else:
-        name, arguments = "Bash", {"command": step.get("shell")}
+        name, arguments = step.get("call") or ("Bash", {"command": step.get("shell")})
         if "write" in step:
             name, arguments = "Write", dict(zip(("file_path", "content"), step["write"], strict=True))
         block = {"type": "tool_use", "id": f"toolu_{number}", "name": name, "input": {}}
@@ -41,11 +35,6 @@ def anthropic(step, number, request):
 
 
 def openai(step, number, request):
-    if step.get("fail") == "limit":
-        error = {"type": "usage_limit_reached", "message": "Limit reached", "resets_at": RESETS_AT}
-        return 429, {}, {"error": {**error, "plan_type": "plus"}}
-    if step.get("fail") == "login":
-        return 401, {}, {"error": {"code": "invalid_api_key", "message": "Incorrect API key provided"}}
     if "say" in step:
         content = [{"type": "output_text", "text": step["say"]}]
         item = {"type": "message", "role": "assistant", "id": f"msg_{number}", "content": content}
@@ -57,6 +46,9 @@ def openai(step, number, request):
             command = f"apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\nEOF"
         arguments = json.dumps({"cmd": command, "yield_time_ms": 30000})
         call = {"call_id": f"call_{number}", "name": "exec_command", "arguments": arguments}
+        if "call" in step:
+            namespace, _, name = step["call"][0].rpartition(".")
+            call |= {"name": name, "arguments": json.dumps(step["call"][1]), "namespace": namespace or None}
         item = {"type": "function_call", **call}
     sent = step.get("context", TOKENS_IN)
     usage = {"input_tokens": sent, "output_tokens": TOKENS_OUT, "total_tokens": sent + TOKENS_OUT}
@@ -69,16 +61,10 @@ def openai(step, number, request):
 
 
 def google(step, number, request):
-    if step.get("fail") == "limit":
-        kind = "type.googleapis.com/google.rpc.QuotaFailure"
-        details = [{"@type": kind, "violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}]}]
-        error = {"code": 429, "status": "RESOURCE_EXHAUSTED", "message": "You exceeded your current quota."}
-        return 429, {}, {"error": {**error, "details": details}}
-    if step.get("fail") == "login":
-        message = "API key not valid. Please pass a valid API key."
-        return 400, {}, {"error": {"code": 400, "status": "INVALID_ARGUMENT", "message": message}}
     if "say" in step:
         part = {"text": step["say"]}
+    elif "call" in step:
+        part = {"functionCall": dict(zip(("name", "args"), step["call"], strict=True))}
     elif "write" in step:
         arguments = dict(zip(("file_path", "content"), step["write"], strict=True))
         part = {"functionCall": {"name": "write_file", "args": arguments}}

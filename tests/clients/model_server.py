@@ -35,6 +35,10 @@ class Model(BaseHTTPRequestHandler):
                 if steps:
                     # A failure holds, because clients try again.
                     step = steps[0] if "fail" in steps[0] else steps.pop(0)
+        if step.get("fail") == "hang-up":
+            return None
+        if "fail" in step:
+            return self.answer(*self.server.refusals[dialect.__name__][step["fail"]])
         return self.answer(*dialect(step, number, request))
 
     def answer(self, status, headers, body):
@@ -56,6 +60,7 @@ class Model(BaseHTTPRequestHandler):
 
 def main(script, requests, *command):
     import dialects
+    import refusals
 
     # Only a new namespace has its loopback down, and no address at all.
     if subprocess.run(["ip", "-o", "address"], capture_output=True, check=True).stdout:
@@ -64,6 +69,7 @@ def main(script, requests, *command):
     server = ThreadingHTTPServer(("127.0.0.1", PORT), Model)
     server.steps, server.requests = json.loads(Path(script).read_text()), requests
     server.dialects, server.lock, server.count = dialects.BY_PATH, threading.Lock(), 0
+    server.refusals = refusals.BY_PROVIDER
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return subprocess.run(command).returncode
 

@@ -3,7 +3,8 @@
 import pytest
 
 from harness.agents import clients
-from tests.clients.dialects import RESETS_AT, TOKENS_IN, TOKENS_OUT
+from tests.clients.dialects import TOKENS_IN, TOKENS_OUT
+from tests.clients.refusals import RESETS_AT
 from tests.clients.rig import WORK
 from tests.project import Project
 
@@ -68,6 +69,26 @@ def test_a_usage_limit_in_the_middle_of_work(rig, name, repo):
     assert outcome.kind == "usage-limit", rig.output()
     assert {"claude": "rate limit", "codex": "usage limit", "gemini": "daily quota"}[name] in outcome.message
     assert outcome.resets_at == (RESETS_AT if name == "codex" else None)
+
+
+ENDINGS = {
+    "credits": "cannot-start",
+    "cap": "cannot-start",
+    "own-cap": "cannot-start",
+    "busy": "usage-limit",
+    "down": "outage",
+    "hang-up": "outage",
+    "cut": "outage",
+    "too-long": "ran",
+}
+
+
+@pytest.mark.parametrize("failure", ENDINGS)
+def test_each_failure_of_the_provider_in_the_middle_of_work(rig, name, repo, failure):
+    # After a tool call, Gemini CLI takes an empty stream for the end of the model's work.
+    work = [] if (name, failure) == ("gemini", "cut") else [{"shell": "true"}]
+    outcome = session(rig, name, repo, [*work, {"fail": failure}])
+    assert outcome.kind == ENDINGS[failure] and outcome.message, rig.output()[-2000:]
 
 
 def test_a_key_that_is_refused(rig, name, repo):

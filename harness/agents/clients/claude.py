@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from harness.agents.clients.contract import Client, Launch, LaunchRequest, Reading, unless_set
+import json
+
+from harness import resources
+from harness.agents.clients.contract import VERDICT_SCHEMA, Client, Launch, LaunchRequest, Reading, unless_set
 from harness.agents.clients.parts.hook_settings import HookSettings
 from harness.agents.clients.parts.text_parts import Block, WholeFile
 from harness.agents.clients.transcript import Transcript, number, text, total
@@ -10,6 +13,9 @@ from harness.agents.clients.transcript import Transcript, number, text, total
 # CLAUDE.md may import AGENTS.md, be a link to it (in Git, a file that holds its name) or be a copy of it.
 _HAS_INSTRUCTIONS = r"(^|\s)@(\./)?AGENTS\.md\b|\A(\./)?AGENTS\.md\Z|<!-- harness:begin -->"
 _TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+# The client's own names for what went wrong, as the statuses that mean the same.
+_STATUSES = {"billing_error": 402, "authentication_failed": 401, "rate_limit": 429, "server_error": 500}
+_STREAM = ("--output-format", "stream-json", "--verbose")
 
 
 class Claude(Client):
@@ -26,9 +32,16 @@ class Claude(Client):
         if request.unrestricted:
             mode = ["--dangerously-skip-permissions"]
         # Only the stream says when a limit ends, and it leaves a transcript even if the session is killed.
-        argv = ["claude", "-p", *mode, "--output-format", "stream-json", "--verbose", *request.extra]
+        argv = ["claude", "-p", *mode, *_STREAM, *request.extra]
         # After two minutes a command moves to the background, where a slow gate would overlap the next one.
         return Launch(argv, unless_set(BASH_DEFAULT_TIMEOUT_MS="600000"), request.prompt)
+
+    def launch_reviewer(self, request: LaunchRequest) -> Launch:
+        # Safe mode leaves out CLAUDE.md, hooks and MCP servers, all of which the agent could have written.
+        mode = ["--safe-mode", "--tools", "Read,Glob,Grep", "--permission-mode", "dontAsk"]
+        schema = ["--json-schema", resources.text(VERDICT_SCHEMA)]
+        own = _without_tools(request.without(["--dangerously-skip-permissions"], ["--permission-mode"]))
+        return Launch(["claude", "-p", *mode, *schema, *_STREAM, *own], stdin=request.prompt)
 
     def read(self, transcript: Transcript) -> Reading:
         result = transcript.last("result")
@@ -43,13 +56,26 @@ class Claude(Client):
             errors = result.get("errors")
             listed = "; ".join(map(str, errors)) if isinstance(errors, list) else ""
             reading.failure = text(result, "result") or listed or text(result, "subtype")
-            reading.status = number(result, "api_error_status")
+            named = _STATUSES.get(text(transcript.last("assistant"), "error"))
+            # Exhausted credit comes with the status of any bad request.
+            reading.status = named if named == 402 else number(result, "api_error_status") or named
             limit = transcript.last("rate_limit_event").get("rate_limit_info")
             if text(limit, "status") == "rejected":
                 reading.resets_at = number(limit, "resetsAt")
         elif result:
             reading.answered = True
+            structured = result.get("structured_output")
+            reading.last_message = json.dumps(structured) if structured else text(result, "result")
         return reading
+
+
+def _without_tools(words: list[str]) -> list[str]:
+    """`--tools` takes every word up to the next flag, and a second one would add to ours."""
+    kept, flag = [], ""
+    for word in words:
+        flag = word.partition("=")[0] if word.startswith("-") else flag
+        kept += [word] * (flag != "--tools")
+    return kept
 
 
 CLIENT = Claude()

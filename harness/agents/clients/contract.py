@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -13,6 +13,7 @@ from harness.agents.clients.transcript import Transcript
 from harness.errors import USAGE, HarnessError
 
 Answer = dict[str, Any]
+VERDICT_SCHEMA = "init_templates/agents/verdict.schema.json"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,14 @@ class LaunchRequest:
     def has(self, *flags: str) -> bool:
         """Whether the user passed one of these flags, and so has made that choice already."""
         return any(word.partition("=")[0] in flags for word in self.extra)
+
+    def without(self, switches: Collection[str], options: Collection[str] = ()) -> list[str]:
+        """The user's words, but for these flags. Each of the `options` takes one value, which goes too."""
+        return [
+            word
+            for before, word in zip(["", *self.extra], self.extra, strict=False)
+            if before not in options and word.partition("=")[0] not in (*switches, *options)
+        ]
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,7 @@ class Reading:
     resets_at: float | None = None
     cost_usd: float | None = None
     tokens: int | None = None
+    last_message: str = ""  # the model's
 
 
 class Client(Protocol):
@@ -59,6 +69,14 @@ class Client(Protocol):
 
     @abstractmethod
     def read(self, transcript: Transcript) -> Reading: ...
+
+    def launch_reviewer(self, request: LaunchRequest) -> Launch | None:
+        """A session that can only read, whatever the user allows the agent. None where there is no such."""
+        return None
+
+    def status_in(self, exit_code: int) -> int | None:
+        """The HTTP status of the failed request, for a client whose exit code tells it."""
+        return None
 
     def answer(self, event: str, text: str) -> Answer:
         """How a hook hands `text` to the agent: as a briefing, a denial or a reason to go on."""

@@ -15,63 +15,89 @@ def _status(codes: str) -> str:
     return rf"(status|code|error|http|rejected)\W{{1,3}}({codes})\b(?![.,]\d)"
 
 
-# These phrases mean a failed request wherever they stand.
+# These phrases mean a failed request wherever they stand. Each is headed by whose words it is, and
+# docs/agents.md says where those were read.
 _NO_CREDIT = _any_of(
-    r"credit balance|insufficient[ _](quota|credits|balance|funds)|payment required|unpaid invoice",
-    r"out of (usage )?credits|credits (are |have been )?(depleted|exhausted|required)|requires more credits",
-    r"(hit|reached|exceeded|exceeds) (\S+ ){0,4}(spend(ing)? (cap|limit)|credit limit|hard limit|budget)",
-    r"spend(ing)?[ _](cap|limit)[ _](reached|exceeded)|spendLimitHit\W+true|budget ?(has been )?exceeded",
-    r"specified (\w+ )?API usage limits|your individual usage limit|with your ChatGPT plan, upgrade",
-    r"billing[ _](error|hard_limit|disabled|not_active|to be enabled)|quota exceeded\. check your plan",
-    # Google says the same of a limit for one minute.
+    # Claude Code, and Anthropic's API
+    r"credit balance|out of usage credits|credits (required|ran out)|requires usage credits|billing_error",
+    r"(hit|reached|exceed(s|ed)?) (\S+ ){0,4}(spend(ing)? (cap|limit)|credit limit|hard limit|budget)",
+    r"spend[ _]limit[ _](reached|exceeded)|your (specified (\w+ )?)?API usage limits",
+    r"your individual usage limit|org is out of usage|seat type doesn.t include|usage limit is set to \$0",
+    r"usage allocation has been disabled|usage is paused for your organization",
+    # Codex
+    r"out of credits|with your ChatGPT plan, upgrade|quota exceeded\. check your plan|payment required",
+    # Google's API
+    r"credits are depleted|INSUFFICIENT_G1_CREDITS",
+    # aider, LiteLLM, and the providers behind them. Google's "exceeded your current quota" may last a minute.
+    r"insufficient[ _](quota|credits|balance)|requires more credits|budget ?(has been )?exceeded",
     r"openai\w* - you exceeded your current quota|exceeded your current quota.{0,200}openai\.com",
+    # Cursor
+    r"unpaid invoice|spendLimitHit\W+true|set a new on-demand limit",
     _status("402"),
 )
 _REFUSED = _any_of(
     r"not (logged|signed) in|run /login|please (log|sign) ?in again|authentication[ _](required|error)",
-    r"(invalid|incorrect|missing|expired) (x-)?api.key|api.key (is )?(not valid|expired)",
+    r"(invalid|incorrect|missing) (x-)?api.key|api.key not valid",
     r"(oauth|access|refresh) token (has |was )?(been )?(expired|revoked|could not be refreshed)",
-    r"organization has (been )?disabled|account is on hold|account does not have access",
+    r"organization has (been )?disabled|account is on hold|service is disabled for your org",
     _status("401|403"),
 )
 _LIMIT = _any_of(
-    r"(hit|reached|exceeded) your (\S+ ){0,2}limit|out of (extra )?usage|exhausted your|too many requests",
-    r"(usage|rate|session|weekly|hour)[ _-]?limit[ _]?(reached|exceeded|error)|temporarily limiting requests",
-    r"resource.exhausted|exceeded your current quota|request a quota increase|spendLimitHit",
+    # Claude Code and Codex
+    r"(hit|reached|exceeded) your (\S+ ){0,2}limit|out of (extra )?usage|temporarily limiting requests",
+    r"(usage|rate|session|weekly|hour)[ _-]?limit[ _]?(reached|exceeded|error)|too many requests",
     r"overloaded_error|(error\W+|529 |(model|server|api) is )overloaded|is at capacity",
-    r"experiencing high load|no capacity available|resource has been exhausted",
+    r"experiencing high load|(flex|policy-restricted) capacity (is )?unavailable",
+    # Gemini CLI, and Google's API
+    r"exhausted your|resource.exhausted|resource has been exhausted|exceeded your current quota",
+    r"request a quota increase|no capacity available|MODEL_CAPACITY_EX(HAUSTED|CEEDED)",
+    # Cursor
+    r"spendLimitHit",
     _status("429|529"),
 )
 _OUTAGE = _any_of(
-    r"connection (was )?(reset|refused|closed|lost|aborted|failed|error|stalled|timed out)",
-    r"API(Connection|Timeout)Error|premature.close|network (error|is (unreachable|down))",
-    r"\bE(CONN(RESET|REFUSED|ABORTED)|TIMEDOUT|NOTFOUND|AI_AGAIN|(NET|HOST)UNREACH)\b|\bUND_ERR_",
-    r"(unable|failed) to connect|could(n.t| not) (connect|resolve host)",
-    r"failure in name resolution|name or service not known|no route to host|socket hang up|fetch failed",
-    r"socket (connection was closed|disconnected)|(server|stream) disconnected|remote end closed",
-    r"error sending request|error while reading the server response|no response from API",
-    r"(request|read|operation|handshake) timed out|(gateway|stream idle) time-?out|litellm\.Timeout",
-    r"deadline.exceeded|mid-(response|stream)|response (stalled|stopped arriving)",
-    r"internal ?server ?error|bad ?gateway|service.?unavailable|experiencing high demand",
+    # Claude Code
+    r"connection (was )?(reset|refused|closed|lost|dropped|aborted|failed|error|stalled|timed out)",
+    r"(unable|failed) to connect|no response from API|(request|read|operation|handshake) timed out",
+    r"mid-(response|stream)|response (stalled|stopped arriving)|(gateway|stream idle) time-?out",
+    r"API returned an empty or malformed response",
+    # Codex
+    r"(server|stream) disconnected|error sending request|error while reading the server response",
+    r"experiencing high demand",
+    # LiteLLM
+    r"API(Connection|Timeout)Error|litellm\.Timeout|internal ?server ?error|bad ?gateway",
+    r"service.?unavailable",
+    # Node.js, Bun, gRPC, curl and the C library
+    r"\bE(CONN(RESET|REFUSED|ABORTED)|TIMEDOUT|NOTFOUND|AI_AGAIN|(NET|HOST)(UNREACH|DOWN))\b|\bUND_ERR_",
+    r"premature.close|socket hang up|fetch failed|socket (connection was closed|disconnected)",
+    r"deadline.exceeded|could(n.t| not) (connect|resolve host)|network (error|is (unreachable|down))",
+    r"failure in name resolution|name or service not known|no route to host",
     _status(r"5\d\d"),
 )
 
 # These could also be the subject of a feature, so they count only in a client's own error.
 _HINTS = {
     USAGE_LIMIT: _any_of(
-        r"(usage|rate|session|weekly|hour)[ _-]?limit|(?<!disk )quota|(?<!down or )overloaded|at capacity"
+        r"(usage|rate|session|weekly|hour)[ _-]?limit|(?<!disk )quota|(?<!down or )overloaded|at capacity",
+        r"capacity exceeded",
     ),
     OUTAGE: _any_of(
-        r"\bE(PIPE|PROTO)\b|ERR_SSL_|broken pipe|(error|TypeError): terminated",
-        r"\[(unavailable|aborted|internal)\]",
-        r"status\W+(unavailable|internal)\b|(temporarily|currently|limit) unavailable|\bRetriableError",
+        # Claude Code
         r"stream (ended without|was malformed|event unreadable)|response never arrived|went to sleep",
-        r"content block (not found|already closed)|an error occurred while processing|server had an error",
-        r"another Claude Code process is refreshing|check your (internet )?connection|down or overloaded",
+        r"content block (not found|already closed)|another Claude Code process is refreshing",
+        r"(temporarily|currently|limit) unavailable|check your (internet )?connection",
+        # Gemini CLI, and Node.js
+        r"status\W+(unavailable|internal)\b|incomplete json segment|may be a transient API issue",
+        r"\bE(PIPE|PROTO)\b|ERR_SSL_|broken pipe|(error|TypeError): terminated",
+        # aider, and LiteLLM
+        r"down or overloaded|server had an error",
+        # Cursor
+        r"\[(unavailable|aborted|internal)\]|\bRetriableError",
     ),
     CANNOT_START: _any_of(
         r"/login|\b(log|sign) ?in again|unauthori[sz]ed|unauthenticated|authenticat(e|ion)|invalid_grant",
-        r"token (has )?(expired|been revoked)|login expired|PERMISSION_DENIED|billing|apiKeyHelper",
+        r"token (has )?(expired|been revoked)|login expired|PERMISSION_?DENIED|billing|apiKeyHelper",
+        r"issue with the selected model|account validation required",
     ),
 }
 # Codex reports this as a dropped stream, but it is the session that has grown too large.

@@ -16,6 +16,8 @@ from harness.model.json_text import Document
 
 _CONTEXT = ("context", "fileName")
 _INSTRUCTIONS = "AGENTS.md"
+# It exits with the status of the failed request, of which the system keeps the low byte.
+_STATUSES = {status % 256: status for status in (401, 402, 403, 408, 429, 500, 502, 503, 504)}
 
 
 class _Settings(HookSettings):
@@ -59,15 +61,17 @@ class Gemini(Client):
         elif request.unrestricted:
             mode = ["--approval-mode", "yolo"]
         else:
-            # `auto_edit` has no shell, so a policy adds it. Naming one policy drops the user's own, unless
-            # those are named too.
-            mode = ["--approval-mode", "auto_edit"]
-            shell = resources.path("init_templates/agents/gemini-shell.toml")
-            for policy in (*_own_policies(request), shell):
-                mode += ["--policy", policy]
-        argv = ["gemini", *mode, "--output-format", "stream-json", *request.extra]
-        # It will not start in a folder that it has not been told to trust, and each worktree is a new one.
-        return Launch(argv, unless_set(GEMINI_CLI_TRUST_WORKSPACE="true"), request.prompt)
+            # `auto_edit` has no shell, so a policy adds it.
+            mode = ["--approval-mode", "auto_edit", *_with_policy(request, "gemini-shell.toml")]
+        return _headless([*mode, *request.extra], request.prompt)
+
+    def launch_reviewer(self, request: LaunchRequest) -> Launch:
+        # Not `plan`: with no terminal, the model may leave that mode for one that approves everything.
+        mode = ["--approval-mode", "default", *_with_policy(request, "gemini-review.toml")]
+        return _headless([*mode, *request.without(("-y", "--yolo"), ["--approval-mode"])], request.prompt)
+
+    def status_in(self, exit_code: int) -> int | None:
+        return _STATUSES.get(exit_code)
 
     def read(self, transcript: Transcript) -> Reading:
         result = transcript.last("result")
@@ -82,6 +86,7 @@ class Gemini(Client):
             or result.get("status") == "success",
             failure=text(transcript.last("error"), "message") if broke_off else failure,
             tokens=total(result.get("stats"), "total_tokens"),
+            last_message=_last_message(transcript),
         )
 
     def answer(self, event: str, text: str) -> Answer:
@@ -94,6 +99,29 @@ class Gemini(Client):
     def shows_compaction(self, line: bytes) -> bool:
         # It writes this turn after it compacts. Inside a tool's output the quotes would be escaped.
         return b'"Got it. Thanks for the additional context!"' in line
+
+
+def _headless(words: list[str], prompt: str) -> Launch:
+    # It will not start in a folder that it has not been told to trust, and each worktree is a new one.
+    trust = unless_set(GEMINI_CLI_TRUST_WORKSPACE="true")
+    return Launch(["gemini", "--output-format", "stream-json", *words], trust, prompt)
+
+
+def _last_message(transcript: Transcript) -> str:
+    """It comes in pieces, after the last use of a tool."""
+    pieces: list[str] = []
+    for event in transcript.of("message", "tool_use"):
+        if event.get("role") == "assistant":
+            pieces.append(text(event, "content"))
+        else:
+            pieces.clear()
+    return "".join(pieces)
+
+
+def _with_policy(request: LaunchRequest, name: str) -> list[str]:
+    """Naming one policy drops the user's own, unless those are named too."""
+    policies = (*_own_policies(request), resources.path(f"init_templates/agents/{name}"))
+    return [word for policy in policies for word in ("--policy", policy)]
 
 
 def _own_policies(request: LaunchRequest) -> list[str]:

@@ -4,8 +4,18 @@ from __future__ import annotations
 
 from harness.agents.clients import table
 from harness.agents.clients.contract import Launch, LaunchRequest
+from harness.errors import USAGE, HarnessError
 
 
 def launch(name: str, prompt: str, git_dirs: list[str], unrestricted: bool, extra: list[str]) -> Launch:
     """The narrowest way to start the client so that it can edit, run the shell and commit."""
     return table.load(name).launch(LaunchRequest(prompt, list(dict.fromkeys(git_dirs)), unrestricted, extra))
+
+
+def launch_reviewer(name: str, prompt: str, git_dirs: list[str], extra: list[str]) -> Launch:
+    """A session of the client that can only read, and ends with a verdict."""
+    found = table.load(name).launch_reviewer(LaunchRequest(prompt, git_dirs, False, extra))
+    if found is None:
+        fix = "name a reviewer with `--review-command CMD`"
+        raise HarnessError("usage", f"harness cannot start {name} as a read-only reviewer", fix, USAGE)
+    return found

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+_WEEKDAYS = "mon tue wed thu fri sat sun".split()
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _SPAN = r"(\d{1,9}(?:\.\d+)?) ?(ms|s|m|h|d)[a-z]*"
 
@@ -16,6 +17,7 @@ _CLOCK = re.compile(
     r"(?:again|resets?)(?: at| on)? "
     rf"(?:(?P<month>{'|'.join(_MONTHS)})[a-z]* (?P<day>\d\d?)(?:st|nd|rd|th)?,? "
     r"(?:(?P<year>\d{4}),? )?(?:at )?)?"
+    rf"(?:(?P<weekday>{'|'.join(_WEEKDAYS)})[a-z]*,? (?:at )?)?"
     r"(?P<hour>\d\d?)(?::(?P<minute>\d\d))? ?(?P<half>[ap])m(?: \((?P<zone>[\w/+-]+)\))?",
     re.I,
 )
@@ -42,6 +44,9 @@ def _next(match: re.Match[str], now: float) -> float:
     moment = today.replace(hour=hour, minute=int(match["minute"] or 0), second=0, microsecond=0)
     # The clock is cut to the minute, so a time just past means "any moment now" and not "tomorrow".
     recently = today - timedelta(minutes=10)
+    if match["weekday"]:
+        moment += timedelta(days=(_WEEKDAYS.index(match["weekday"].lower()) - today.weekday()) % 7)
+        return (moment if moment > recently else moment + timedelta(days=7)).timestamp()
     if not match["month"]:
         return (moment if moment > recently else moment + timedelta(days=1)).timestamp()
     month = _MONTHS.index(match["month"].lower()) + 1

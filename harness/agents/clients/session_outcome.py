@@ -45,7 +45,10 @@ def read_outcome(name: str | None, exit_code: int, transcript_path: str) -> Sess
     transcript = Transcript(transcript_path)
     if name is None:
         return _of_command(exit_code, transcript)
-    return _of_client(table.load(name).read(transcript), exit_code, transcript)
+    client = table.load(name)
+    reading = client.read(transcript)
+    reading.status = reading.status or client.status_in(exit_code)
+    return _of_client(reading, exit_code, transcript)
 
 
 def _of_client(reading: Reading, exit_code: int, transcript: Transcript) -> SessionOutcome:
