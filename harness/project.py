@@ -305,6 +305,8 @@ class Project:
         jobs: int = 1,
         remote: str | None = None,
         claim_seconds: float = 300,
+        review: str | None = None,
+        review_command: str | None = None,
         on_event: Callable[[Event], None] | None = None,
     ) -> results.RunSummary:
         """Take the plan to done unattended. With several `jobs`, events come from several threads."""
@@ -329,6 +331,8 @@ class Project:
             jobs,
             remote,
             claim_seconds,
+            review=review,
+            review_command=review_command,
         )
         run = Run(options, folder=self.path, listener=on_event or self._listener)
         with _explained():

@@ -124,6 +124,16 @@ class _Screen:
     metavar="SECONDS",
     help="How long a dead machine's claim lasts (default 300).",
 )
+@click.option(
+    "--review",
+    type=click.Choice(("claimed", "all")),
+    help="Have a second, read-only session judge each claimed feature, or every one.",
+)
+@click.option(
+    "--review-command",
+    metavar="CMD",
+    help="Any other reviewer: it gets the prompt on stdin, and writes its verdict to $HARNESS_VERDICT.",
+)
 @reporting
 def run(**given: Any) -> Output:
     """Take the plan to done unattended, with a fresh agent for each feature.

@@ -45,7 +45,7 @@ class Change(Value):
         return cls(after.tree or "", trees.difference(after.repo.objects, before.tree, after.tree))
 
 
-def _mentions(id: str) -> list[str]:
+def mentions(id: str) -> list[str]:
     """The options of `git rev-list` that find every commit which may name the feature."""
     if id.isdigit():
         # As mere text, a number is in nearly every commit's trailers.
@@ -72,7 +72,7 @@ def own_changes(
         found.append(Change.between(tips[0], tree))
         awaited -= {entry.id for entry in pending}
     named = repo.text(
-        "rev-list", "--no-merges", "--topo-order", *_mentions(id), *(tip.oid for tip in tips), "--"
+        "rev-list", "--no-merges", "--topo-order", *mentions(id), *(tip.oid for tip in tips), "--"
     )
     for oid in dict.fromkeys([*reversed(unchecked), *named.split()]):
         commit = Snapshot.of(repo, oid)

@@ -85,10 +85,14 @@ class DemoStep(Event):
 
 # The `outcome` of a session.
 PASSED, FAILED, BLOCKED, CUT_SHORT, PLANNED = "passed", "failed", "blocked", "cut-short", "planned"
+REVIEWED = "reviewed"
 
 
 class AgentSession(Value):
-    """`outcome` is "passed", "failed", "blocked", "cut-short" or "planned". `result` is in words."""
+    """`outcome` is "passed", "failed", "blocked", "cut-short", "planned" or "reviewed".
+
+    `result` is in words.
+    """
 
     number: int
     feature: str | None  # None for the session that writes the plan
@@ -98,11 +102,12 @@ class AgentSession(Value):
     result: str = ""
     cost_usd: float | None = None
     tokens: int | None = None
-    _unlisted = ("started",)
+    is_review: bool = False
+    _unlisted = ("started", "is_review")
 
 
 def _about(session: AgentSession) -> str:
-    return one_line(session.feature or "plan", 80)
+    return "the review of " * session.is_review + one_line(session.feature or "plan", 80)
 
 
 def _saved(ref: str | None) -> str:

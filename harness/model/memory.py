@@ -30,6 +30,7 @@ class Memory:
         self.reviews: dict[str, Entry] = {}  # by item, the owner's last decision
         self.calmed: dict[str, str] = {}  # by flaky test, the id of the last review of it
         self.restless: set[str] = set()  # flaky tests that have flaked since then
+        self._before_pass: dict[str, tuple[int, list[Entry]]] = {}  # attempts and failures, by feature
         void = {id for entry in entries if "voids" in entry.fields for id in entry.names("voids")}
         for entry in entries:
             if entry.id not in void:
@@ -77,6 +78,8 @@ class Memory:
         elif kind == "verdict":
             self.verdicts[feature] = entry
             if entry.fields.get("verdict") == FAIL:
+                # The pass that wiped the slate has not stood.
+                self.attempts[feature], self.failures[feature] = self._before_pass.pop(feature, (0, []))
                 self._take_failure(feature, entry)
         elif kind in ("attempt", "revert", "rescue", "reopen"):
             self._take_failure(feature, entry)
@@ -120,8 +123,7 @@ class Memory:
         for id in entry.names("passes"):
             self.worked_on.discard(id)
             self.blocks.pop(id, None)
-            self.failures.pop(id, None)
-            self.attempts.pop(id, None)
+            self._before_pass[id] = self.attempts.pop(id, 0), self.failures.pop(id, [])
             self.remarks.pop(id, None)
             if (note := self.hand_over) and "until" not in note.fields and note.feature in (id, None):
                 self.hand_over = None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from harness import resources
-from harness.agents.loop import aftermath, journal, session
+from harness.agents.loop import aftermath, journal, owed_reviews, reviewing, session
 from harness.agents.loop.aftermath import Setback
 from harness.agents.loop.state import Run, Stop
 from harness.gate import locks
@@ -59,6 +59,7 @@ def _prompt(repo: Repo, id: str) -> str:
     told = [
         briefing.render(view, 2 * briefing.BUDGET, feature),
         *briefing.context_lines(start.context(view, feature)),
+        *reviewing.feedback(view, id),
     ]
     if style := commit_style.of(view.head):
         told.append(f"Commit subjects here follow Conventional Commits: `{style.format('feat')}add ...`")
@@ -87,8 +88,16 @@ def record_failure(run: Run, repo: Repo, id: str, found: Setback) -> Conclusion:
 
 def amend_outcome(run: Run, id: str, came: Conclusion) -> None:
     """What came of the feature's last session has only now become clear."""
-    for last in [one for one in run.sessions if one.feature == id][-1:]:
+    for last in [one for one in run.sessions if one.feature == id and not one.is_review][-1:]:
         last.outcome, last.result = came.outcome, came.result
+
+
+def review(run: Run, repo: Repo) -> None:
+    """Hold the reviews that this worktree owes. A fail counts as an attempt."""
+    for id, problem in reviewing.catch_up(run, repo):
+        came = record_failure(run, repo, id, Setback(problem))
+        amend_outcome(run, id, came)
+        run.tell(events.WorkPutAside(id, came.result, None))
 
 
 def _doubt(run: Run, view: Overview, id: str, ending: session.Ending) -> Conclusion | None:
@@ -129,7 +138,10 @@ def _conclude(
 def play(run: Run, repo: Repo, id: str) -> None:
     """The journal stays open, for the caller to `close` once the result is safe."""
     if (
-        sum(one.feature == id and one.outcome != events.CUT_SHORT for one in run.sessions)
+        sum(
+            one.feature == id and one.outcome not in (events.CUT_SHORT, events.REVIEWED)
+            for one in run.sessions
+        )
         >= _SESSIONS_PER_ATTEMPT * run.options.attempts
     ):
         states.block(repo, id, "It passes and is reopened again and again.")
@@ -150,8 +162,10 @@ def play(run: Run, repo: Repo, id: str) -> None:
             commit_notes(repo)
             entry = journal.begin(repo, id)
             before = Overview(repo).head
+            reviewing.expect(run, repo)
             ending = session.hold(run, repo, id, _prompt(repo, id))
         except Exception:
+            owed_reviews.forget(repo)
             close(repo)
             raise
         trouble = "the session was cut short" if ending.cut_short else ending.trouble
@@ -159,11 +173,13 @@ def play(run: Run, repo: Repo, id: str) -> None:
         journal.begin(repo, id)
         if found.fatal:
             session.conclude(run, ending.session, events.CUT_SHORT, "cannot be committed", found.saved)
+            review(run, repo)
             run.stop(found.fatal)
             return
         came = _conclude(run, repo, id, ending, found, not Overview(repo).head.same_but_log(before))
         commit_notes(repo)
         session.conclude(run, ending.session, came.outcome, came.result, found.saved)
+        review(run, repo)
         try:
             if came.shared:
                 session.back_off(run, ending)
@@ -188,6 +204,7 @@ def resume(run: Run, repo: Repo, private: bool = False) -> None:
     ):
         found = aftermath.settle(repo, entry, "the run was interrupted", cut_short=True)
         commit_notes(repo)
+        reviewing.take_stock(repo)
         if found.saved:
             run.tell(events.WorkPutAside(entry.feature, "was interrupted", found.saved))
     if not private:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from harness import files
-from harness.agents.loop import initializer, processes, rounds, stale_locks
+from harness.agents.loop import initializer, processes, reviewing, rounds, stale_locks
 from harness.agents.loop.project_hooks import Hooks, reattach
 from harness.agents.loop.state import Run, Stop
 from harness.agents.loop.workers import Workers
@@ -26,6 +26,7 @@ class _FailingHere(Overview):
 
 def run_plan(run: Run) -> Overview:
     """Gives the project as the run left it. Where that is not complete, `run.reason` says why."""
+    reviewing.require_reviewer(run.options)
     if run.options.spec is not None:
         initializer.adopt(run)
     with Repo.open(run.folder) as repo:
@@ -40,9 +41,14 @@ def summary(run: Run, view: Overview) -> RunSummary:
         reason = run.reason if view.progress.open or view.green else f"HEAD is not green: {run.reason}"
         counts, blocked = FeatureCounts(**view.counts), list(view.progress.blocks)
         spent = run.total("cost_usd"), run.total("tokens")
-        return RunSummary(
-            view.complete, None if view.complete else reason, counts, blocked, run.sessions, *spent
-        )
+        if unreviewed := reviewing.shortfall(run, view):
+            reason = (
+                unreviewed
+                if view.complete and reason == view.progress.why_idle()
+                else f"{reason}; {unreviewed}"
+            )
+        complete = view.complete and not unreviewed
+        return RunSummary(complete, None if complete else reason, counts, blocked, run.sessions, *spent)
 
 
 def _work_alone(run: Run, repo: Repo) -> bool:
@@ -100,6 +106,8 @@ def _work(run: Run, repo: Repo) -> bool:
 
 
 def _play_rounds(run: Run, repo: Repo, workers: Workers) -> None:
+    reviewing.ask_again(run, repo)
+    rounds.review(run, repo)
     if Overview(repo).next is not None:
         hooks = Hooks(repo, repo)
         hooks.learn_style()

@@ -32,6 +32,15 @@ class Ending:
     cut_short: bool = False  # by us, by a usage limit or by an outage: no fault of the agent's
 
 
+@dataclass
+class Reviewer:
+    """What to start in place of the run's agent. `client` is None for a user's own command."""
+
+    client: str | None
+    command: str
+    env: dict[str, str]
+
+
 def _launch(run: Run, repo: Repo, prompt: str) -> tuple[str, dict[str, str], str]:
     options = run.options
     if options.agent is None:
@@ -69,11 +78,14 @@ def _prune_transcripts(run: Run, ended: AgentSession) -> None:
     pruning.prune(os.path.dirname(ended.transcript), pruning.TRANSCRIPTS_BYTES, (*in_use, *prompts))
 
 
-def hold(run: Run, repo: Repo, feature: str | None, prompt: str) -> Ending:
-    command, extra, stdin = _launch(run, repo, prompt)
-    label = "plan" if feature is None else feature
+def hold(run: Run, repo: Repo, feature: str | None, prompt: str, reviewer: Reviewer | None = None) -> Ending:
+    command, extra, stdin = (
+        (reviewer.command, reviewer.env, prompt) if reviewer else _launch(run, repo, prompt)
+    )
+    label = "plan" if feature is None else f"review-{feature}" if reviewer else feature
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-{{}}-{escape_all(label)[:60]}.log"
     session = run.open_session(feature, lambda number: repo.shared_state("transcripts", name.format(number)))
+    session.is_review = reviewer is not None
     run.tell(events.SessionStarted(session))
     input_path = session.transcript.removesuffix(".log") + ".prompt"
     files.write(input_path, stdin.encode(errors="replace"))
@@ -90,7 +102,9 @@ def hold(run: Run, repo: Repo, feature: str | None, prompt: str) -> Ending:
             journal.beat(repo)
     code = agent.code
     journal.beat(repo)
-    outcome = clients.read_outcome(run.options.agent, code or 0, session.transcript)
+    outcome = clients.read_outcome(
+        reviewer.client if reviewer else run.options.agent, code or 0, session.transcript
+    )
     session.cost_usd, session.tokens = outcome.cost_usd, outcome.tokens
     _prune_transcripts(run, session)
     if code is None and time.monotonic() >= deadline:
@@ -134,7 +148,8 @@ def recover(run: Run, ending: Ending) -> bool:
     """Whether the same session should start again, as it may after a usage limit or an outage."""
     outcome = ending.outcome
     if outcome.kind == clients.CANNOT_START:
-        raise Stop(f"the agent cannot start: {one_line(outcome.message, 600)}")
+        who = "reviewer" if ending.session.is_review else "agent"
+        raise Stop(f"the {who} cannot start: {one_line(outcome.message, 600)}")
     if outcome.kind not in _PASSING:
         return False
     allowed = _time_to_wait(run)

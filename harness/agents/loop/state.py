@@ -30,6 +30,8 @@ class Options:
     jobs: int = 1
     remote: str | None = None
     claim_seconds: float = 300
+    review: str | None = None
+    review_command: str | None = None
 
 
 class Run:
@@ -50,6 +52,7 @@ class Run:
         self.reason = ""
         self.waited = 0.0
         self.doubts = Doubts()
+        self.unreviewed: set[str] = set()  # features on which this run got no verdict
         self.halt = threading.Event()  # set to end the sessions that are running, too
         self._deadline = None if options.max_minutes is None else time.monotonic() + 60 * options.max_minutes
         self._reserved = 0
@@ -71,6 +74,12 @@ class Run:
     def require_time(self) -> None:
         if self.reason:
             raise Stop(self.reason)
+        self.require_means()
+
+    def require_means(self) -> None:
+        """A run that is ending still reviews its last flips, unless it is halted or a limit is spent."""
+        if self.halt.is_set():
+            raise Stop(self.reason or "the run was interrupted")
         if self.seconds_left <= 0:
             raise Stop(f"the limit of {self.options.max_minutes:g} minutes is reached (--max-minutes)")
 

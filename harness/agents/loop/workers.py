@@ -53,6 +53,7 @@ class Workers:
             worker_tree.go_to(worker, entry.start)
         else:
             rounds.resume(self.run, worker, private=True)
+            rounds.review(self.run, worker)
         tip = Snapshot.of(self.repo, self.trunk.tip())
         if not tip.plan.is_passing(entry.feature) and self.trunk.claim(entry.feature):
             self._land(worker, entry.feature, resumed=True)
