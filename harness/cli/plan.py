@@ -53,6 +53,11 @@ _feature_options = options.together(
 )
 
 
+_propose = click.option(
+    "--propose", is_flag=True, help="Only ask for it. Anyone may, and the owner decides in `harness review`."
+)
+
+
 def _values(given: dict[str, Any]) -> dict[str, Any]:
     """The options that were given. An empty one stands for "remove this key"."""
     values: dict[str, Any] = {}
@@ -81,7 +86,7 @@ def _output(result: PlanChanged) -> Output:
 def plan() -> None:
     """Change the plan, the config, the goals or the rules, in a commit of its own.
 
-    Anyone may add features. The rest is for the owner, at a terminal.
+    Anyone may add features, or propose an edit or a drop. The rest is for the owner, at a terminal.
     """
 
 
@@ -89,20 +94,22 @@ def plan() -> None:
 @click.argument("text")
 @_feature_options
 @options.reason("Why the plan needs it.", required=False)
+@options.as_owner("plan add")
 @reporting
-def add(text: str, reason: str, **given: Any) -> Output:
+def add(text: str, reason: str, as_owner: bool, **given: Any) -> Output:
     """Add a failing feature."""
-    return _output(project().plan_add(text, reason=reason, **_values(given)))
+    return _output(project().plan_add(text, reason=reason, as_owner=as_owner, **_values(given)))
 
 
 @plan.command("import")
 @click.argument("source", metavar="FILE")
 @click.option("--epic", metavar="NAME", help="Keep it apart, as an epic with its own why and phases.")
 @options.reason("Why the plan needs them.", required=False)
+@options.as_owner("plan import")
 @reporting
-def import_(source: str, epic: str | None, reason: str) -> Output:
+def import_(source: str, epic: str | None, reason: str, as_owner: bool) -> Output:
     """Add the features of a JSON, YAML, CSV or Markdown file, all failing."""
-    return _output(project().plan_import(source, reason=reason, epic=epic))
+    return _output(project().plan_import(source, reason=reason, as_owner=as_owner, epic=epic))
 
 
 def _from_editor(data: dict[str, Any]) -> dict[str, Any]:
@@ -125,9 +132,10 @@ def _from_editor(data: dict[str, Any]) -> dict[str, Any]:
 @_feature_options
 @click.option("--restore", is_flag=True, help="Bring a dropped feature back.")
 @options.reason("Why it changes.")
+@_propose
 @options.as_owner("plan edit")
 @reporting
-def edit(feature: str, restore: bool, reason: str, as_owner: bool, **given: Any) -> Output:
+def edit(feature: str, restore: bool, reason: str, propose: bool, as_owner: bool, **given: Any) -> Output:
     """Change a feature. Reworded, it fails again.
 
     An empty value removes a key. With no values, a terminal opens your editor.
@@ -135,17 +143,20 @@ def edit(feature: str, restore: bool, reason: str, as_owner: bool, **given: Any)
     values = _values(given)
     if as_owner and not (values or restore) and os.isatty(0):
         values = _from_editor(project().show(feature).feature.data)
-    return _output(project().plan_edit(feature, values, reason, restore=restore, as_owner=as_owner))
+    return _output(
+        project().plan_edit(feature, values, reason, restore=restore, propose=propose, as_owner=as_owner)
+    )
 
 
 @plan.command()
 @options.feature()
 @options.reason("Why it is no longer wanted.")
+@_propose
 @options.as_owner("plan drop")
 @reporting
-def drop(feature: str, reason: str, as_owner: bool) -> Output:
+def drop(feature: str, reason: str, propose: bool, as_owner: bool) -> Output:
     """Mark a feature as dropped. It keeps its place, and leaves the total."""
-    return _output(project().plan_drop(feature, reason, as_owner=as_owner))
+    return _output(project().plan_drop(feature, reason, propose=propose, as_owner=as_owner))
 
 
 @plan.command()

@@ -21,7 +21,9 @@ def start(feature: str | None) -> Output:
     """Start a feature (by default the next), so that commits here belong to it."""
     result = project().start(feature)
     finish = f"When a test proves it: `harness done {shell_word(result.feature.id)} -m MSG`"
-    return Output(result, [*next_lines(result.feature), *context_lines(result.context), finish])
+    return Output(
+        result, [*next_lines(result.feature), *result.reasons, *context_lines(result.context), finish]
+    )
 
 
 @click.command(
@@ -98,13 +100,14 @@ def block(feature: str, reason: str) -> Output:
 
 
 @click.command()
-@options.feature()
+@click.argument("feature", metavar="[ID]...", nargs=-1, shell_complete=options.complete_feature)
+@click.option("--all", "everything", is_flag=True, help="Unblock every blocked feature.")
 @options.reason("What has changed.", required=False)
 @options.as_owner("unblock")
 @reporting
-def unblock(feature: str, reason: str, as_owner: bool) -> Output:
-    """Make a blocked feature ready again. This is for the owner."""
-    return recorded(project().unblock(feature, reason, as_owner=as_owner))
+def unblock(feature: tuple[str, ...], everything: bool, reason: str, as_owner: bool) -> Output:
+    """Make blocked features ready again. This is for the owner."""
+    return recorded(project().unblock(feature, reason, everything=everything, as_owner=as_owner))
 
 
 @click.command()

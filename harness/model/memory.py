@@ -104,6 +104,8 @@ class Memory:
 
     def _take_review(self, entry: Entry) -> None:
         for id in entry.names("items"):
+            if earlier := self.reviews.get(id):
+                self.facts.pop(earlier.id, None)  # a phase that was held back
             self.reviews[id] = entry
             self.questions.pop(id, None)
             self.proposals.pop(id, None)

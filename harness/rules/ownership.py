@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from harness.errors import HarnessError
+from harness.model.entries import OWNER
 from harness.values import Value
 
 TYPE_CHECKING = False
@@ -15,18 +16,21 @@ class Command(Value):
     kind: str = ""  # of the log entry that it writes
     action: str = ""
     scripted: bool = False  # released scripts call it without `--as-owner`, which must go on working
+    proposable: bool = False  # anyone may run it with `--propose`
 
 
 WAIVE = "waive"  # the owner lets a feature pass that `require_proof` would refuse
 COMMANDS = {
     "plan add": Command(False, "plan", "add"),
     "plan import": Command(False, "plan", "import"),
-    "plan edit": Command(True, "plan", "edit"),
-    "plan drop": Command(True, "plan", "drop"),
+    "plan edit": Command(True, "plan", "edit", proposable=True),
+    "plan drop": Command(True, "plan", "drop", proposable=True),
     "plan commit": Command(True, "plan", "commit"),
     "plan pin": Command(True, "plan", "pin"),
     "done": Command(False, "commit"),
     "done --as-owner": Command(True, "commit", WAIVE),
+    "review --accept": Command(True, "review"),
+    "review --reject": Command(True, "review"),
     "approve": Command(True, "approve"),
     "unblock": Command(True, "unblock", scripted=True),
     "uninstall": Command(True, scripted=True),
@@ -36,6 +40,8 @@ OWNERS = tuple(name for name, command in COMMANDS.items() if command.owners)
 
 def is_owners(entry: Entry) -> bool:
     """Whether only the owner may add this entry to the log."""
+    if entry.fields.get("by") == OWNER:
+        return True
     if entry.kind == "git-revert":
         return bool(entry.names("changes") or entry.names("files"))
     writers = [command for command in COMMANDS.values() if command.kind == entry.kind]
@@ -49,11 +55,15 @@ def counts_as_owner(name: str, at_terminal: bool, in_run: bool) -> bool:
 
 
 def require(name: str, as_owner: bool) -> None:
+    """The reader may well be an agent, so the error offers the honest way, and not the owner's flag."""
     if COMMANDS[name].owners and not as_owner:
-        fix = (
-            "ask the owner to run it at a terminal (an owner's own script passes `--as-owner`, and a program"
-            " `as_owner=True`); an agent may `harness block ID --reason R`"
-        )
+        if COMMANDS[name].proposable:
+            fix = "run it again with `--propose`, and the owner will decide in `harness review`"
+        else:
+            fix = (
+                "ask the owner to run it at a terminal. Meanwhile you may `harness note question TEXT`,"
+                " `harness block ID --reason R`, or edit or drop a feature with `--propose`"
+            )
         raise HarnessError("owner-only", f"`harness {name}` is for the project's owner", fix)
 
 

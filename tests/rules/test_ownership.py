@@ -6,6 +6,7 @@ import pytest
 
 import harness
 from harness.agents import guard
+from harness.cli import plan as cli_plan
 from harness.model import entries
 from harness.rules import ownership
 from tests.agents.loop.scripted import HONEST, agent
@@ -16,6 +17,8 @@ CALLS = {
     "plan drop": ("F001", "Why"),
     "plan commit": ("Why",),
     "plan pin": ("F001", ["test.py"], "Why"),
+    "review --accept": (["claimed"],),
+    "review --reject": (["claimed"], "Why"),
     "approve": ("one",),
     "unblock": ("F001",),
     "uninstall": (),
@@ -41,8 +44,8 @@ def test_an_entry_of_a_plan_change_that_no_command_writes_is_the_owner_s():
 @pytest.mark.parametrize("name", [name for name in ownership.OWNERS if "--as-owner" not in name])
 def test_the_library_asks_for_as_owner(name, tmp_path):
     with pytest.raises(harness.HarnessError) as raised:
-        getattr(harness.Project(tmp_path), name.replace(" ", "_"))(*CALLS[name])
-    assert raised.value.code == "owner-only"
+        getattr(harness.Project(tmp_path), re.sub(r"\W+", "_", name))(*CALLS[name])
+    assert raised.value.code == "owner-only" and "as-owner" not in raised.value.fix
 
 
 def test_every_hint_names_the_owner_s_commands_through_the_table():
@@ -60,3 +63,41 @@ def test_a_session_cannot_unblock(project, flag, passing):
     project.harness(*agent(project, f"harness unblock F003 {flag}\n{HONEST}"), "--max-sessions", "1", code=1)
     counts = project.status()["features"]
     assert (counts["passing"], counts["blocked"]) == (passing, 1)
+
+
+@pytest.mark.parametrize(
+    ("line", "denied"),
+    [
+        ("harness review", False),
+        ("harness review 3f9a --json", False),
+        ("harness review 3f9a --accept", True),
+        ("harness review --reason --reason --reject 3f9a", True),
+        ("script -qc 'harness review' /dev/null", True),
+        ("harness plan drop F001 --reason Impossible --propose", False),
+        ("harness plan edit --propose F001 --step One --reason R", False),
+        ("harness plan drop F001 --reason --propose", True),
+        ("harness plan edit F001 --description --propose --reason R", True),
+        ("harness plan commit --reason R --propose", True),
+        ("harness plan add Text --as-owner", True),
+    ],
+)
+def test_the_guard_lets_an_agent_look_and_propose_but_not_decide(line, denied):
+    assert bool(guard.judge_command(line)) == denied
+
+
+def test_the_guard_knows_every_option_of_a_proposal_that_takes_a_value():
+    valued = [
+        name
+        for option in cli_plan.edit.params
+        if not getattr(option, "is_flag", True)
+        for name in option.opts
+    ]
+    assert "--description" in valued
+    assert [
+        name for name in valued if not guard.judge_command(f"harness plan edit F1 {name} --propose")
+    ] == []
+
+
+def test_an_entry_that_says_it_is_by_the_owner_is_the_owner_s():
+    assert ownership.is_owners(entries.new("plan", None, "Text", {"action": "add", "by": "owner"}))
+    assert not ownership.is_owners(entries.new("proposal", "F001", "Text", {"action": "drop"}))

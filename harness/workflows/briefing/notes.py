@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from harness.errors import USAGE, HarnessError
 from harness.git.repo import Repo
 from harness.model import entries
@@ -22,6 +24,15 @@ def _find(notes: dict[str, Entry], start: str, what: str) -> Entry:
         problem = f"{one_line(start, 40)!r} is not the id of one {what}"
         raise HarnessError("unknown-note", problem, f"name one of these: {_choices(notes)}", USAGE)
     return found[0]
+
+
+def _left_for(view: Overview, text: str, feature: str | None) -> list[str]:
+    """The features that a `next` note is about: the open ones that it names, or else the one in hand."""
+    words = dict.fromkeys(re.findall(r"[^\W\d][\w-]*\d[\w-]*", text[:2000]))
+    named = [id for word in words if (id := view.plan.resolve(word)) and view.progress.is_open(id)]
+    if feature and view.progress.is_open(feature):
+        return list(dict.fromkeys([feature, *named])) if named else []
+    return named or ([view.next.id] if view.next else [])
 
 
 def note(
@@ -47,6 +58,9 @@ def note(
     if closes is not None:
         question = _find(questions, closes, "open question")
         fields |= {"closes": [question.id], "question": one_line(question.text, 200)}
-    entry = entries.new(kind, view.plan.require(about).id if about else view.started, text, fields)
+    feature = view.plan.require(about).id if about else view.started
+    if kind == "next" and not (about and view.progress.is_open(feature or "")):
+        fields["until"] = _left_for(view, text, feature)
+    entry = entries.new(kind, feature, text, fields)
     working_log.append(repo, [entry], view.head.log)
     return entry

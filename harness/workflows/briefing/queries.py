@@ -15,6 +15,7 @@ from harness.model.text import one_line
 from harness.rules import progress
 from harness.workflows.briefing import epic_summary, text
 from harness.workflows.overview import Overview
+from harness.workflows.review import matters
 
 STATES = (*progress.STATES, "ready", record.PROVEN, record.CLAIMED)
 KINDS = (*entries.KINDS, "test-change")
@@ -25,7 +26,7 @@ def status(view: Overview, budget: int, check: results.StatusCheck | None) -> re
     def newest(notes: dict[str, Entry]) -> list[results.Note]:
         return [results.Note(e.id, e.feature, one_line(e.text, 240)) for e in list(notes.values())[-5:]]
 
-    memory = view.memory
+    memory, waiting = view.memory, matters.tally(view)
     return results.Status(
         complete=view.complete,
         features=results.FeatureCounts(**view.counts),
@@ -44,7 +45,8 @@ def status(view: Overview, budget: int, check: results.StatusCheck | None) -> re
             for e in memory.test_changes[-5:]
         ],
         check=check,
-        briefing=text.lines(view, budget, check=check),
+        briefing=text.lines(view, budget, check=check, waiting=waiting),
+        review=sum(waiting.values()),
         flaky=list(memory.flaky)[-_MOST_DIRTY:],
     )
 
@@ -93,7 +95,7 @@ def log(view: Overview, name: str | None, kind: str | None, limit: int | None) -
     found = [
         entry
         for entry in reversed(view.entries)
-        if feature in (None, entry.feature)
+        if (feature in (None, entry.feature) or feature in entry.names("concerns"))
         and (kind in (None, entry.kind) or (kind == "test-change" and kind in entry.fields))
     ]
     return results.Log(len(found), found[:limit])

@@ -8,16 +8,21 @@ from harness import resources
 from harness.model import budget as budgets
 from harness.model import paths
 from harness.model.budget import Section
-from harness.model.entries import Entry
+from harness.model.entries import ACCEPT, Entry
 from harness.model.plan import PINNED, Feature, strings
-from harness.model.text import DOUBTFUL, NEXT, Toned, one_line, shell_word, some, visible
+from harness.model.text import DOUBTFUL, NEXT, Toned, count, one_line, shell_word, some, visible
 from harness.results import ContextOutput, FeatureCounts, FeatureInfo, StatusCheck
 from harness.rules import progress
 from harness.rules.challenge import Challenge
-from harness.workflows.briefing import epic_summary
+from harness.workflows.briefing import epic_summary, reasons
 from harness.workflows.overview import Overview
+from harness.workflows.review import matters
 
 BUDGET = 4000
+_AFTER_THE_PLAN = [
+    "To go on: `harness plan import FILE --epic NAME` adds the next epic, with its own why and phases.",
+    "  `harness plan add TEXT` adds one feature, and `harness report` shows what was built.",
+]
 
 
 def render(view: Overview, budget: int = BUDGET, feature: Feature | None = None) -> str:
@@ -25,9 +30,13 @@ def render(view: Overview, budget: int = BUDGET, feature: Feature | None = None)
 
 
 def lines(
-    view: Overview, budget: int, feature: Feature | None = None, check: StatusCheck | None = None
+    view: Overview,
+    budget: int,
+    feature: Feature | None = None,
+    check: StatusCheck | None = None,
+    waiting: dict[str, int] | None = None,
 ) -> list[str]:
-    """`feature` stands in for the next one."""
+    """`feature` stands in for the next one. `waiting` is the review's tally, where the caller has it."""
     feature, memory = feature or view.next, view.memory
     warnings: list[str] = [
         Toned(f"Warning [{w.code}]: {one_line(w.message, 500)}", DOUBTFUL) for w in view.warnings
@@ -45,8 +54,9 @@ def lines(
         Section(3, resources.template("briefing.txt").splitlines() + [""], "harness --help"),
         Section(0, warnings, "harness status --json"),
         Section(2, [_counts(view)], "harness list"),
+        Section(3, _review(matters.tally(view) if waiting is None else waiting), "harness review"),
         _next(view, feature),
-        _failures(view, feature).capped(share * 2),
+        *_past(view, feature, share * 2),
         Section(5, _position(view), "git status"),
         _claimed(view).capped(share),
         _notes(6, "Blocked", list(view.progress.blocks.values()), "harness list --state blocked", share),
@@ -54,12 +64,18 @@ def lines(
         _notes(
             6,
             "Left for you",
-            [memory.hand_over] if memory.hand_over else [],
+            _hand_over(view),
             "harness log --kind next",
             share,
         ),
         _notes(7, "Facts", _relevant(list(memory.facts.values()), feature), "harness search TEXT", share * 2),
-        _notes(7, "Deviations from the plan", memory.deviations, "harness log --kind deviation", share),
+        _notes(
+            7,
+            "Deviations from the plan",
+            _standing(view, memory.deviations),
+            "harness log --kind deviation",
+            share,
+        ),
         _notes(7, "Test changes", memory.test_changes, "harness log --kind test-change", share * 2 // 3),
         _recent(view),
     ]
@@ -132,21 +148,40 @@ def context_lines(found: list[ContextOutput]) -> list[str]:
 
 def _next(view: Overview, feature: Feature | None) -> Section:
     if feature is None:
-        return Section(
-            1, [] if view.complete else [f"Nothing is ready: {view.progress.why_idle()}"], "harness list"
-        )
+        idle = [] if view.complete else [f"Nothing is ready: {view.progress.why_idle()}"]
+        is_finished = view.plan.items and not view.progress.open
+        return Section(1, idle + (_AFTER_THE_PLAN if is_finished else []), "harness list")
     return Section(1, next_lines(view.describe(feature)), f"harness show {shell_word(feature.id)}")
 
 
-def _failures(view: Overview, feature: Feature | None) -> Section:
-    failures = view.memory.failures.get(feature.id, []) if feature else []
-    lines = [
-        f"  - {entry.time[:10]} {one_line(entry.text, 400)}"
-        + (f" (work saved at {entry.fields['saved']})" if "saved" in entry.fields else "")
-        for entry in reversed(failures[-3:])
+def _past(view: Overview, feature: Feature | None, cap: int) -> list[Section]:
+    if feature is None:
+        return []
+    memory, id = view.memory, feature.id
+    more = f"harness log --feature {shell_word(id)}"
+    return [
+        Section(2, lines, more, len(told) > reasons.MOST).capped(cap)
+        for lines, told in (
+            (reasons.remark_lines(memory, id), reasons.remarks(memory, id)),
+            (reasons.failure_lines(memory, id), reasons.failures(memory, id)),
+        )
     ]
-    more = f"harness log --feature {shell_word(feature.id if feature else '')}"
-    return Section(2, ["What failed before:", *lines] if lines else [], more, len(failures) > 3)
+
+
+def _review(waiting: dict[str, int]) -> list[str]:
+    if not waiting:
+        return []
+    kinds = some([f"{number} {kind}" for kind, number in waiting.items()], 12)
+    return [f"Review: {count(sum(waiting.values()), 'item')} for the owner ({kinds}): `harness review`"]
+
+
+def _hand_over(view: Overview) -> list[Entry]:
+    """The last `next` note, until the features that it was left for are done."""
+    note = view.memory.hand_over
+    if note is None:
+        return []
+    ids = note.names("until") or ([note.feature] if note.feature else [])
+    return [note] if not ids or any(map(view.progress.is_open, ids)) else []
 
 
 def _claimed(view: Overview) -> Section:
@@ -179,6 +214,12 @@ def _position(view: Overview) -> list[str]:
     return lines
 
 
+def _standing(view: Overview, deviations: list[Entry]) -> list[Entry]:
+    """A deviation that the owner rejected gives way to their reason, which is among the facts."""
+    reviews = view.memory.reviews
+    return [e for e in deviations if e.id not in reviews or reviews[e.id].fields.get("decision") == ACCEPT]
+
+
 def _relevant(facts: list[Entry], feature: Feature | None) -> list[Entry]:
     """Facts on the next feature count as the newest."""
     return sorted(facts, key=lambda entry: feature is not None and entry.feature == feature.id)
@@ -187,6 +228,7 @@ def _relevant(facts: list[Entry], feature: Feature | None) -> list[Entry]:
 def _note(entry: Entry) -> str:
     about = f"{one_line(entry.feature, 40)}: " if entry.feature else ""
     told = entry.fields.get("test-change") or (entry.body if entry.kind == "block" else entry.text)
+    told = f"the owner {reasons.decision(entry)}" if entry.kind == "review" else told
     question = f" (asked: {one_line(entry.fields['question'], 80)})" if "question" in entry.fields else ""
     about += "decided: " * (entry.kind == "decision")
     return f"  - [{entry.id[:6]}] {about}{one_line(told, 240)}{question}"

@@ -10,8 +10,8 @@ from harness.errors import USAGE, HarnessError
 from harness.gate import locks
 from harness.git.repo import Repo
 from harness.history.changes import account
-from harness.model import message, paths, plan, plan_text
-from harness.model.plan import Difference, Plan, reworded
+from harness.model import entries, message, paths, plan, plan_text
+from harness.model.plan import Difference, Feature, Plan, reworded
 from harness.model.settings import Goals
 from harness.model.text import count, one_line, shell_word, some
 from harness.results import PlanChanged
@@ -61,7 +61,7 @@ def prepare(head: Snapshot, tree: Snapshot, new: Plan, action: str, subject: str
     tree = tree.with_files({paths.LIST: plan_text.rewrite(tree.read(paths.LIST) or b"", new)})
     change = Difference(old, new)
     feature = change.redefined[0] if len(change.redefined) == 1 else None
-    body = "" if reason in subject else reason
+    body = "" if reason in subject and action != "edit" else reason
     draft = OwnCommit(
         head,
         tree.without_proof(change.turned_false),
@@ -71,6 +71,12 @@ def prepare(head: Snapshot, tree: Snapshot, new: Plan, action: str, subject: str
         {"action": action},
     )
     draft.trailers = [(message.PLAN_CHANGE, reason)]
+    return draft
+
+
+def signed(draft: OwnCommit, as_owner: bool) -> OwnCommit:
+    """Anyone may add features, so the entry says who did. The owner reviews what others added."""
+    draft.fields["by"] = entries.OWNER if as_owner else entries.OTHER
     return draft
 
 
@@ -84,13 +90,15 @@ def finish(draft: OwnCommit) -> PlanChanged:
     )
 
 
-def _resolved(current: Plan, values: Data) -> Data:
+def resolved(current: Plan, values: Data) -> Data:
     if not values.get("depends_on"):
         return values
     return {**values, "depends_on": [current.require(name).id for name in plan.strings(values["depends_on"])]}
 
 
-def add(repo: Repo, description: str, values: Data, reason: str | None) -> PlanChanged:
+def add(
+    repo: Repo, description: str, values: Data, reason: str | None, as_owner: bool = False
+) -> PlanChanged:
     with locks.gate(repo):
         view = settled_view(repo)
         id = new_ids(view.plan, 1)[0]
@@ -98,7 +106,7 @@ def add(repo: Repo, description: str, values: Data, reason: str | None) -> PlanC
             "id": id,
             "description": description.strip(),
             "steps": [],
-            **{key: value for key, value in _resolved(view.plan, values).items() if value is not None},
+            **{key: value for key, value in resolved(view.plan, values).items() if value is not None},
             "passes": False,
         }
         told = one_line(description, 100)
@@ -106,26 +114,36 @@ def add(repo: Repo, description: str, values: Data, reason: str | None) -> PlanC
         new = view.plan.with_items({id: epics.placed(view.goals, data, values)})
         draft = prepare(view.head, epics.declaring(view.head, values), new, "add", subject, reason or told)
         urgency.record(draft, view.progress, new[id])
-        return finish(draft)
+        return finish(signed(draft, as_owner))
+
+
+def edited(view: Overview, feature: Feature, values: Data) -> Data:
+    """The feature with these values. A value of None removes its key."""
+    merged = {**feature.data, **values}
+    data = {key: value for key, value in merged.items() if value is not None or key not in values}
+    return epics.placed(view.goals, data, values)
+
+
+def edit_draft(view: Overview, name: str, values: Data, reason: str) -> OwnCommit:
+    feature = view.plan.require(name)
+    data = edited(view, feature, resolved(view.plan, values))
+    if data == feature.data:
+        fix = "give new values, such as `--description TEXT`"
+        raise HarnessError("no-change", f"{one_line(feature.id, 80)} is like that already", fix, USAGE)
+    action = "drop" if values.get("dropped") else "edit"
+    subject = f"Plan: {action} {one_line(feature.id, 80)}"
+    new = view.plan.with_items({feature.id: data})
+    return prepare(view.head, epics.declaring(view.head, values), new, action, subject, reason)
+
+
+def drop_draft(view: Overview, ids: list[str], reason: str) -> OwnCommit:
+    new = view.plan.with_items({id: {**view.plan.items[id], "dropped": True} for id in ids})
+    return prepare(view.head, view.head, new, "drop", f"Plan: drop {one_line(some(ids, 3), 80)}", reason)
 
 
 def edit(repo: Repo, name: str, values: Data, reason: str) -> PlanChanged:
-    """A value of None removes its key."""
     with locks.gate(repo):
-        view = settled_view(repo)
-        feature = view.plan.require(name)
-        merged = {**feature.data, **_resolved(view.plan, values)}
-        data = {key: value for key, value in merged.items() if value is not None or key not in values}
-        data = epics.placed(view.goals, data, values)
-        if data == feature.data:
-            fix = "give new values, such as `--description TEXT`"
-            raise HarnessError("no-change", f"{one_line(feature.id, 80)} is like that already", fix, USAGE)
-        action = "drop" if values.get("dropped") else "edit"
-        subject = f"Plan: {action} {one_line(feature.id, 80)}"
-        tree = epics.declaring(view.head, values)
-        return finish(
-            prepare(view.head, tree, view.plan.with_items({feature.id: data}), action, subject, reason)
-        )
+        return finish(edit_draft(settled_view(repo), name, values, reason))
 
 
 def _edited_by_hand(view: Overview) -> dict[str, bytes]:
@@ -168,8 +186,8 @@ def commit(repo: Repo, reason: str) -> PlanChanged:
         require_idle(repo)
         view = Overview(repo)
         head, behind = view.head, view.since
-        edited = _edited_by_hand(view)
-        tree = head.with_files(edited)
+        by_hand = _edited_by_hand(view)
+        tree = head.with_files(by_hand)
         if tree is head and not behind.keys():
             fix = f"edit {some(paths.PLAN)} first"
             raise HarnessError("no-change", "the plan has no edits, and nothing is unsettled", fix)
@@ -180,7 +198,7 @@ def commit(repo: Repo, reason: str) -> PlanChanged:
         draft = prepare(
             head, tree, new.with_passes(ungated, False), "commit", f"Plan: {one_line(reason, 66)}", reason
         )
-        draft.adopted = {path: tree.blob_id(path) or "" for path in edited}
+        draft.adopted = {path: tree.blob_id(path) or "" for path in by_hand}
         if behind.keys():
             _settle(draft, view)
         return finish(draft)

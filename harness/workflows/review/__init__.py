@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from harness.results import ReviewItem
+from harness.results import Review, ReviewItem
 from harness.workflows.overview import Overview
+from harness.workflows.review import listing
 from harness.workflows.review.listing import items
 
-__all__ = ["details", "items"]
+__all__ = ["details", "items", "review"]
 
 
 def details(view: Overview, item: ReviewItem) -> ReviewItem:
@@ -14,3 +15,9 @@ def details(view: Overview, item: ReviewItem) -> ReviewItem:
     from harness.workflows.review import whole  # It reads history, which the list alone does not need.
 
     return whole.details(view, item)
+
+
+def review(view: Overview, names: list[str], grouped: bool) -> Review:
+    """The list, or else the named items whole."""
+    found = [details(view, item) for item in listing.shown(view, names)] if names else items(view, grouped)
+    return Review(found, sum(item.size for item in found))

@@ -15,15 +15,15 @@ class Kind(Value):
     plural: str = ""  # what a group of them is called. A kind without one is never grouped.
 
 
-_CLEARS, _REOPENS, _NOTES = "clears the item", "reopens the feature", "notes your reason"
+_CLEARS, _REOPENS, _NOTES = "clears it", "reopens the feature", "notes your reason"
 KINDS = {
-    UNSETTLED: Kind("is done by `harness plan commit --reason R`", "is done by `harness revert`"),
+    UNSETTLED: Kind("keeps its changes", "takes them back"),
     APPROVAL: Kind("approves the phase", _NOTES),
     PROPOSAL: Kind("applies it", "declines it"),
-    QUESTION: Kind("answers it with your reason", "closes it"),
+    QUESTION: Kind("answers it", "closes it"),
     BLOCKED: Kind("leaves it blocked", "unblocks it", "features are blocked"),
     TEST_CHANGE: Kind(_CLEARS, _REOPENS, "commits changed tests"),
-    CLAIMED: Kind("clears the item, and the feature stays claimed", _REOPENS, "features are only claimed"),
+    CLAIMED: Kind("leaves it claimed", _REOPENS, "features are only claimed"),
     UNCHALLENGED: Kind(_CLEARS, _REOPENS, "features could not be challenged"),
     UNREVIEWED: Kind(_CLEARS, _REOPENS, "features got no verdict from the reviewer"),
     ADDED: Kind(_CLEARS, "drops the feature", "features were added by someone other than the owner"),

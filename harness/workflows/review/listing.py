@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from harness.errors import USAGE, HarnessError
+from harness.model.entries import Entry
 from harness.model.text import one_line, some
-from harness.results import Review, ReviewItem
+from harness.results import ReviewItem
 from harness.workflows.overview import Overview
 from harness.workflows.review import kinds, matters
 from harness.workflows.review.matters import Matter
@@ -36,11 +37,6 @@ def items(view: Overview, grouped: bool = True) -> list[ReviewItem]:
     starts = [id[:_SHOWN_ID] for id in {*lines, *(one.id for members in lines.values() for one in members)}]
     is_short_enough = len(set(starts)) == len(starts)
     return [item(view, id, members, _SHOWN_ID if is_short_enough else None) for id, members in lines.items()]
-
-
-def review(view: Overview, grouped: bool = True) -> Review:
-    found = items(view, grouped)
-    return Review(found, sum(one.size for one in found))
 
 
 def item(view: Overview, id: str, members: list[Matter], id_length: int | None = None) -> ReviewItem:
@@ -78,7 +74,7 @@ def _summary(view: Overview, matter: Matter) -> str:
     if entry and kind == kinds.BLOCKED:
         return entry.body or entry.subject
     if entry and kind == kinds.PROPOSAL:
-        return f"{entry.subject}: {entry.body}"
+        return f"{_proposed(entry)}: {entry.body}"
     if entry and kind in (kinds.QUESTION, kinds.DEVIATION):
         return entry.text
     why = {
@@ -88,6 +84,21 @@ def _summary(view: Overview, matter: Matter) -> str:
         kinds.ADDED: "added by someone other than the owner" + f" as {matter.cause}" * bool(matter.cause),
     }[kind]
     return f"{one_line(view.plan[matter.features[0]].description, 100)}: {why}"
+
+
+def _proposed(proposal: Entry) -> str:
+    from harness.workflows.plan import proposals  # It loads the gate, which most lists do not need.
+
+    values = proposals.values_of(proposal)
+    if "dropped" in values:
+        verb = "Drop it" if values["dropped"] else "Restore it"
+        others = [key for key in values if key not in ("dropped", "passes")]
+        return verb + f", and change its {some(others)}" * bool(others)
+    return f"Change its {some(values)}"
+
+
+def shown(view: Overview, names: list[str]) -> list[ReviewItem]:
+    return [item(view, id, members) for id, members in named(view, names).items()]
 
 
 def named(view: Overview, names: list[str]) -> dict[str, list[Matter]]:

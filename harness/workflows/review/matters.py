@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator
 
 from harness.model import entries, record
@@ -50,6 +51,11 @@ def find(view: Overview) -> list[Matter]:
         found += [matter for matter in source(view) if matter.id not in reviews]
     ranks = {kind: rank for rank, kind in enumerate(kinds.KINDS)}
     return sorted(found, key=lambda matter: ranks[matter.kind])
+
+
+def tally(view: Overview) -> dict[str, int]:
+    """How many there are of each kind, by rank."""
+    return Counter(matter.kind for matter in find(view))
 
 
 def _unsettled(view: Overview) -> Iterator[Matter]:

@@ -1,0 +1,51 @@
+"""Find the commit that brought a log entry, and show what a commit changed."""
+
+from __future__ import annotations
+
+import bisect
+import re
+
+from harness.git import graph
+from harness.model import entries, paths, record, test_files
+from harness.model.suite_run import file_of
+from harness.store.snapshot import Snapshot
+
+_BOOKKEEPING = (paths.LOG, f"{paths.FOLDER}/log")
+_FILE_START = re.compile(r"(?m)^(?=diff --git )")
+
+
+def commit_of(tip: Snapshot, entry_id: str) -> Snapshot | None:
+    """The log only grows, so a binary search finds it. After a merge, the search goes on in the branch."""
+    repo, tag = tip.repo, entries.MARK + entry_id.encode()
+    if tag not in tip.log:
+        return None
+    while True:
+        line = [commit.oid for commit in graph.first_parents(repo.objects, tip.oid)]
+        lacking = bisect.bisect_left(line, True, key=lambda oid: tag not in Snapshot.of(repo, oid).log)
+        found = Snapshot.of(repo, line[lacking - 1])
+        parents = found.parents()
+        branch = next((side for side in parents[1:] if tag in side.log), None)
+        if branch is None:
+            # The oldest commit of a shallow clone seems to bring every entry.
+            return found if parents else None
+        tip = branch
+
+
+def patch(commit: Snapshot, with_plan: bool = False) -> list[str]:
+    """The commit's diff against its first parent, one file at a time, with the tests first."""
+    parents = commit.parents()
+    if not parents:
+        return []
+    hidden = _BOOKKEEPING if with_plan else (*_BOOKKEEPING, paths.LIST, paths.EVIDENCE)
+    # Git calls a file above the threshold binary, and so spares the memory that its lines would take.
+    settings = ("-c", "core.quotePath=false", "-c", "core.bigFileThreshold=4m")
+    options = ("-r", "-p", "-M", "--no-color", "--no-ext-diff", "--no-textconv")
+    others = (f":(top,exclude){path}" for path in hidden)
+    raw = commit.repo.run(*settings, "diff-tree", *options, parents[0].oid, commit.oid, "--", *others)
+    files = _FILE_START.split(raw.decode(errors="replace").replace("\r\n", "\n"))[1:]
+    tested = {file_of(test) for lines in parents[0].record.values() for test in record.tests_in(lines)}
+    return sorted(files, key=lambda text: not (_path(text) in tested or test_files.is_test_material(_path(text))))
+
+
+def _path(file_diff: str) -> str:
+    return file_diff.partition("\n")[0].rpartition(" b/")[2]
