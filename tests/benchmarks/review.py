@@ -5,11 +5,12 @@ from tests.benchmarks.measuring import medians, seconds
 
 
 def measure(large):
-    """In a copy, where every passing feature is made an item by taking its evidence away."""
+    """Also in a clone, where every passing feature is made an item by taking its evidence away."""
     project = large.clone(large.path.parent / "large-review")
     project.git("rm", "-rq", ".harness/evidence")
     project.commit_ungated("Forget the evidence")
     project.harness("plan", "commit", "--reason", "Start again", "--as-owner")
+    assert project.status()["review"] == large.status()["features"]["passing"]
     for label, one in (("large", large), ("large, all claimed:", project)):
         times = medians(
             15,

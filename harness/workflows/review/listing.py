@@ -105,7 +105,7 @@ def named(view: Overview, names: list[str]) -> dict[str, list[Matter]]:
     """What the names mean, by id. Each is a kind, or the start of the id of an item or a group's member."""
     lines = groups(view)
     known = {matter.id: [matter] for members in lines.values() for matter in members} | lines
-    found = {}
+    found: dict[str, list[Matter]] = {}
     for name in names:
         start = name.strip().strip("[]").lower()
         if start in kinds.KINDS:
