@@ -274,13 +274,24 @@ class Project:
         with self._work_tree() as repo:
             return states.block(repo, feature, _reason(reason))
 
-    def unblock(self, feature: str, reason: str = "", *, as_owner: bool = False) -> results.Recorded:
-        """Make a blocked feature ready again."""
+    def unblock(
+        self,
+        feature: str | Sequence[str] = (),
+        reason: str = "",
+        *,
+        everything: bool = False,
+        as_owner: bool = False,
+    ) -> results.Unblocked:
+        """Make one blocked feature ready again, or several, or with `everything` all of them."""
         from harness.workflows.plan import states
 
         ownership.require("unblock", as_owner)
+        if bool(_many(feature)) == everything:
+            raise _usage(
+                "give either the features' ids or --all", "`harness list --state blocked` shows them"
+            )
         with self._work_tree() as repo:
-            return states.unblock(repo, feature, reason)
+            return states.unblock(repo, None if everything else _many(feature), reason)
 
     def reopen(self, feature: str, reason: str) -> results.Recorded:
         """Say that a passing feature is broken, and release its tests."""
@@ -340,21 +351,23 @@ class Project:
 
     # Plan
 
-    def plan_add(self, description: str, *, reason: str | None = None, **keys: Any) -> results.PlanChanged:
+    def plan_add(
+        self, description: str, *, reason: str | None = None, as_owner: bool = False, **keys: Any
+    ) -> results.PlanChanged:
         """Add a failing feature. `keys` are those of the list, such as `steps` and `depends_on`."""
         from harness.workflows.plan import amend
 
         with self._work_tree() as repo:
-            return amend.add(repo, description, _feature_keys(keys), reason)
+            return amend.add(repo, description, _feature_keys(keys), reason, as_owner)
 
     def plan_import(
-        self, source: Path, *, reason: str | None = None, epic: str | None = None
+        self, source: Path, *, reason: str | None = None, as_owner: bool = False, epic: str | None = None
     ) -> results.PlanChanged:
         """Add the features of a JSON, YAML, CSV or Markdown file, all failing, to the plan or an epic."""
         from harness.workflows.plan.importing import import_plan
 
         with self._work_tree() as repo:
-            return import_plan(repo, os.fspath(source), reason, epic)
+            return import_plan(repo, os.fspath(source), reason, epic, as_owner)
 
     def plan_edit(
         self,
@@ -363,20 +376,26 @@ class Project:
         reason: str,
         *,
         restore: bool = False,
+        propose: bool = False,
         as_owner: bool = False,
     ) -> results.PlanChanged:
-        """Set keys of a feature, or remove those whose value is None. `restore` undoes a drop."""
-        from harness.workflows.plan import amend
+        """Set keys of a feature, or remove those whose value is None. `restore` undoes a drop.
 
-        ownership.require("plan edit", as_owner)
+        With `propose`, anyone may ask for the change, and the result is a `Proposed`.
+        """
+        from harness.workflows.plan import amend, proposals
+
+        ownership.require("plan edit", as_owner or propose)
         values = _feature_keys(changes) | ({"dropped": None, "passes": False} if restore else {})
         with self._work_tree() as repo:
-            return amend.edit(repo, feature, values, _reason(reason))
+            return (proposals.propose if propose else amend.edit)(repo, feature, values, _reason(reason))
 
-    def plan_drop(self, feature: str, reason: str, *, as_owner: bool = False) -> results.PlanChanged:
+    def plan_drop(
+        self, feature: str, reason: str, *, propose: bool = False, as_owner: bool = False
+    ) -> results.PlanChanged:
         """Mark a feature as dropped. It keeps its place, and leaves the total."""
-        ownership.require("plan drop", as_owner)
-        return self.plan_edit(feature, {"dropped": True}, reason, as_owner=True)
+        ownership.require("plan drop", as_owner or propose)
+        return self.plan_edit(feature, {"dropped": True}, reason, propose=propose, as_owner=True)
 
     def plan_pin(
         self, feature: str, files: Sequence[Path], reason: str = "", *, as_owner: bool = False
@@ -404,6 +423,37 @@ class Project:
         ownership.require("approve", as_owner)
         with self._work_tree() as repo:
             return states.approve(repo, phase, reason)
+
+    def review(self, *items: str, grouped: bool = True) -> results.Review:
+        """What needs the owner, the most urgent first. Named `items` come whole, with their diffs."""
+        from harness.workflows.review import review
+
+        with self._work_tree() as repo:
+            return review(Overview(repo), list(items), grouped)
+
+    def review_accept(
+        self, items: Sequence[str], reason: str = "", *, as_owner: bool = False
+    ) -> results.Reviewed:
+        """Accept items, each named by the start of its id or by its kind. `reason` answers a question."""
+        ownership.require("review --accept", as_owner)
+        return self._decide(items, entries.ACCEPT, reason)
+
+    def review_reject(self, items: Sequence[str], reason: str, *, as_owner: bool = False) -> results.Reviewed:
+        """Reject items. The reason reaches the feature's next briefing."""
+        ownership.require("review --reject", as_owner)
+        if not reason.strip():
+            raise _usage("a rejection needs a reason", "say why with `--reason R`, for the next session")
+        return self._decide(items, entries.REJECT, reason)
+
+    def _decide(self, items: Sequence[str], decision: str, reason: str) -> results.Reviewed:
+        from harness.workflows.review.deciding import decide
+
+        if not _many(items):
+            raise _usage(
+                "no item is named", "give an id that `harness review` shows, or a kind such as `claimed`"
+            )
+        with self._work_tree() as repo:
+            return decide(repo, _many(items), decision, reason)
 
     # Check and recover
 

@@ -100,6 +100,11 @@ class ReviewItem(Value):
     text: list[str] = []  # the item whole, where one item was asked for
     diff: str = ""
 
+    def as_json(self) -> dict[str, Any]:
+        return {
+            key: value for key, value in super().as_json().items() if self.text or key not in ("text", "diff")
+        }
+
 
 class Review(Result):
     items: list[ReviewItem]  # the most urgent first
@@ -230,6 +235,7 @@ class ContextOutput(Value):
 class Started(Result):
     feature: FeatureInfo
     context: list[ContextOutput]
+    reasons: list[str] = []  # lines that say why it was edited, reopened or rejected, and what failed
 
 
 class Noted(Result):
@@ -259,6 +265,16 @@ class PlanChanged(Recorded):
     features: list[str]
     reopened: list[str]
     remarks: list[str] = []
+
+
+class Proposed(PlanChanged):
+    """The plan is as it was. `id` names the proposal in `review`."""
+
+    id: str = ""
+
+
+class Unblocked(Recorded):
+    features: list[str]
 
 
 class Verified(Result):

@@ -28,7 +28,9 @@ def children():
 
 def test_every_command_has_a_method_and_the_manual_lists_it():
     methods = {name for name in vars(harness.Project) if not name.startswith("_")} - {"open"}
-    assert methods == {"features" if name == "list" else name for name in command_names()} - {"mcp"}
+    assert methods - {"review_accept", "review_reject"} == {
+        "features" if name == "list" else name for name in command_names()
+    } - {"mcp"}
     page = (ROOT / "docs/library.md").read_text()
     assert [name for name in methods if f"`{name}(" not in page] == []
 

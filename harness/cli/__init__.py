@@ -17,7 +17,7 @@ SECTIONS = {
     "Set up": ("init", "install", "uninstall", "doctor", "integrate", "mcp", "ci", "demo"),
     "Look": ("status", "list", "show", "log", "checkpoints", "search", "report"),
     "Work": ("start", "done", "commit", "note", "block", "unblock", "reopen", "run"),
-    "Plan": ("plan", "approve"),
+    "Plan": ("plan", "approve", "review"),
     "Check and recover": ("verify", "challenge", "audit", "revert", "undo"),
 }
 # The module of each command, which is loaded only when that command is used.
@@ -27,7 +27,7 @@ _MODULES = {
     for name in names
 }
 _MODULES |= {"mcp": "mcp", "ci": "ci", "report": "report"}
-_MODULES |= {"run": "run", "hook": "hook", "agent-hook": "agent_hook"}
+_MODULES |= {"review": "review", "run": "run", "hook": "hook", "agent-hook": "agent_hook"}
 _EXAMPLES = """\b
 Examples:
   harness init --feature "Parse a CSV file" --feature "Print totals"

@@ -12,6 +12,7 @@ from harness.rules import ownership
 from harness.store import started
 from harness.testing import environment, pruning, running
 from harness.testing.command import execute
+from harness.workflows.briefing import reasons
 from harness.workflows.overview import Overview
 
 _CONTEXT_BYTES = 2000
@@ -39,7 +40,8 @@ def start(view: Overview, name: str | None) -> Started:
             "dependency", f"{id} waits for {some(waits)}", "`harness start` takes a feature that is ready"
         )
     started.start(view.repo, feature.id)
-    return Started(Overview(view.repo).describe(feature), context(view, feature))
+    past = reasons.remark_lines(view.memory, feature.id) + reasons.failure_lines(view.memory, feature.id)
+    return Started(Overview(view.repo).describe(feature), context(view, feature), past)
 
 
 def context(view: Overview, feature: Feature) -> list[ContextOutput]:

@@ -10,7 +10,7 @@ from tests.benchmarks.growth import Growth
 from tests.project import ROOT
 
 NAMES = ("commit", "scale", "status", "memory", "rebase", "audit", "jobs")
-NAMES += ("merges", "log", "report", "plans", "renames", "transcripts", "challenge", "suites")
+NAMES += ("merges", "log", "report", "plans", "renames", "transcripts", "challenge", "suites", "review")
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):

@@ -5,7 +5,7 @@ import itertools
 import shutil
 import sys
 
-from tests.benchmarks import challenge, projects, suites
+from tests.benchmarks import challenge, projects, review, suites
 from tests.benchmarks.figures import ratio, show
 from tests.benchmarks.measuring import medians, peak_megabytes, seconds
 from tests.project import LIST, isolated_environment
@@ -122,6 +122,9 @@ class Everyday:
         )
         ratio("audit of 10,000 commits / of 1,000", times, "long", "short", 12)
         show("audit of 10,000 commits", peak_megabytes(long, "harness", "audit"), 100, "MB")
+
+    def review(self):
+        review.measure(self.large)
 
     def challenge(self):
         challenge.measure(self.base, self.env)

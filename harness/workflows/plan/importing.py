@@ -125,9 +125,11 @@ def prepare_import(
     return PreparedImport(draft, remarks)
 
 
-def import_plan(repo: Repo, source: str, reason: str | None, epic: str | None = None) -> PlanChanged:
+def import_plan(
+    repo: Repo, source: str, reason: str | None, epic: str | None = None, as_owner: bool = False
+) -> PlanChanged:
     imported = read_plan(source)
     with locks.gate(repo):
         prepared = prepare_import(amend.settled_view(repo), imported, source, reason, epic)
-        changed = amend.finish(prepared.draft)
+        changed = amend.finish(amend.signed(prepared.draft, as_owner))
         return changed.replace(remarks=[*prepared.remarks, *changed.remarks])
