@@ -44,7 +44,9 @@ def patch(commit: Snapshot, with_plan: bool = False) -> list[str]:
     raw = commit.repo.run(*settings, "diff-tree", *options, parents[0].oid, commit.oid, "--", *others)
     files = _FILE_START.split(raw.decode(errors="replace").replace("\r\n", "\n"))[1:]
     tested = {file_of(test) for lines in parents[0].record.values() for test in record.tests_in(lines)}
-    return sorted(files, key=lambda text: not (_path(text) in tested or test_files.is_test_material(_path(text))))
+    return sorted(
+        files, key=lambda text: not (_path(text) in tested or test_files.is_test_material(_path(text)))
+    )
 
 
 def _path(file_diff: str) -> str:

@@ -303,7 +303,14 @@ def test_on_a_terminal_each_item_takes_one_key(project):
     project.harness("note", "deviation", "Used floats")
     project.harness("note", "question", "Which currency?")
     project.harness("block", "F003", "--reason", "Needs a key")
-    keys = [("[q]uit", "a"), ("Answer", "Euros\n"), ("[q]uit", "\x1b[A"), ("", "s"), ("[q]uit", "d"), ("[q]uit", "r")]
+    keys = [
+        ("[q]uit", "a"),
+        ("Answer", "Euros\n"),
+        ("[q]uit", "\x1b[A"),
+        ("", "s"),
+        ("[q]uit", "d"),
+        ("[q]uit", "r"),
+    ]
     seen = on_terminal(project, *keys, ("Reason", "Too slow\n"), ("[q]uit", "q"))
     assert "+work on F001" in seen and "2 items left" in seen
     assert [kind for kind, _ in listed(project)] == ["blocked", "deviation"] and project.passing() == []
