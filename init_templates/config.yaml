@@ -1,9 +1,9 @@
 # The gate's settings. A change counts after `harness plan commit --reason R`.
 version: 1
 
-# Run from the top of the repository on each commit. Left empty, it is filled in
-# by the first commit that brings a known test runner.
-test: {{test}}
+# `test` is run from the top of the repository, and each of `suites` in its `dir`. Left
+# empty, they are filled in by the first commit that brings a known test runner.
+test: ""
 timeout: 600            # seconds, for the tests and for each `verify`
 
 # serve: npm run dev    # started on $HARNESS_PORT around the tests

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import shlex
 from typing import Any
 
@@ -11,7 +10,7 @@ import click
 from harness.agents.clients import NAMES
 from harness.cli import options
 from harness.cli.options import project
-from harness.cli.output import Output, committed, reporting, say, wants_json, warnings
+from harness.cli.output import Output, committed, reporting, say, wants_json
 from harness.install import MODES
 from harness.model import paths
 from harness.model.text import DOUBTFUL, Toned, count, one_line
@@ -26,20 +25,13 @@ def _advice(result: Initialised, problems: list[Violation]) -> list[str]:
     if run is None:
         how = f"The first commit that brings a known runner sets it; or set `test` in {paths.CONFIG}."
         return [f"No test command yet. {how}"]
-    lines = [f"Tests (`{one_line(result.test, 100)}`): {run.counts}", *warnings(problems)]
-    if run.failed:
-        lines += [
-            f"To commit before these are mended, list them in {paths.CONFIG},",
-            "then run "
-            + ownership.quote("plan commit", '--reason "Already red"')
-            + ", which is the owner's:",
-            "ignore_tests:",
-            *(f"  - {json.dumps(test, ensure_ascii=False)}" for test in run.failed[:20]),
-        ]
-        if len(run.failed) > 20:
-            lines.append(f"  # and {len(run.failed) - 20} more; a file, a folder or a glob names many")
-    elif problems:
-        lines.append("When the tests pass, `harness verify` records the first checkpoint.")
+    lines = [f"Tests (`{one_line(result.test, 100)}`): {run.counts}"]
+    # The command below is the fix for them all.
+    lines += [
+        line for one in problems for line in one.lines("Warning")[: -1 if result.next_command else None]
+    ]
+    if result.cause:
+        lines.append(Toned(f"The start is not green: {result.cause}.", DOUBTFUL))
     elif not run.per_test:
         lines.append(
             "This command gives only an exit code, so features will be claimed, not proven. JUnit XML at"
@@ -48,10 +40,29 @@ def _advice(result: Initialised, problems: list[Violation]) -> list[str]:
     return lines
 
 
+def _next_step(result: Initialised, problems: list[Violation]) -> list[str]:
+    if result.next_command:
+        what = f"runs {paths.INIT_SCRIPT}, and lists what still fails under `ignore_tests`"
+        return [
+            f"This {what if problems else 'commits your files, and tests them'}.",
+            f"Next: {result.next_command}",
+        ]
+    if result.cause:
+        mend = (
+            f"mend that, or the command in {paths.CONFIG} and {ownership.quote('plan commit', '--reason R')}"
+        )
+        return [f"Next: {mend}. Then `harness verify` records the first checkpoint."]
+    passing = f" {count(result.passing, 'feature')} came as passing, and count as claimed." * bool(
+        result.passing
+    )
+    return [f"Next: `harness status` shows what to do.{passing}"]
+
+
 @click.command(
     epilog=options.examples(
         'harness init --feature "Parse a CSV file" --feature "Print totals"',
         'harness init --from plan.md --test "make check" --agent claude',
+        "harness init --set-up --ignore-failing",
     )
 )
 @click.option(
@@ -66,17 +77,22 @@ def _advice(result: Initialised, problems: list[Violation]) -> list[str]:
 @click.option(
     "--agent", "agents", multiple=True, type=click.Choice(NAMES), help="Also integrate this client."
 )
+@click.option("--set-up", is_flag=True, help="Run init.sh before the tests. Only until the first checkpoint.")
+@click.option(
+    "--ignore-failing",
+    is_flag=True,
+    help="Have the config leave out what fails. Only until the first checkpoint.",
+)
 @reporting
 def init(**given: Any) -> Output:
     """Create the plan, the log and init.sh, install the hooks, and commit them."""
     result = project().init(**given)
     if result.recorded is None:
         return Output(result, ["harness: this project is under the harness already", *result.remarks])
-    passing = f" {count(result.passing, 'feature')} came as passing, and count as claimed." * bool(
-        result.passing
-    )
-    lines = [*result.remarks, *_advice(result, result.recorded.problems), committed(result.recorded)]
-    return Output(result, [*lines, f"Next: `harness status` shows what to do.{passing}"])
+    problems = result.recorded.problems
+    lines = [*result.remarks, *_advice(result, problems), committed(result.recorded)]
+    has_failed = bool(problems) and (given["set_up"] or given["ignore_failing"])
+    return Output(result, [*lines, *_next_step(result, problems)], has_failed)
 
 
 @click.command()

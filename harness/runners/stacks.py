@@ -1,4 +1,4 @@
-"""Tell a project's stacks from its files: the test command, init.sh and the lines for .gitignore."""
+"""Tell a project's stacks from its files: the test commands, init.sh and the lines for .gitignore."""
 
 from __future__ import annotations
 
@@ -6,12 +6,27 @@ import os
 import re
 
 from harness import resources
+from harness.model.suites import ALWAYS, DONE
 from harness.runners import project_files, table
 from harness.runners.protocol import Runner, Stack
 from harness.runners.scripts import MAKEFILES, can_fail
+from harness.values import Value
 
-__all__ = ["can_fail", "describe", "detect_test", "ignore_patterns", "may_have_tests", "setup_script"]
+__all__ = [
+    "StackTest",
+    "can_fail",
+    "describe",
+    "detect_test",
+    "ignore_patterns",
+    "known",
+    "may_have_tests",
+    "other_commands",
+    "setup_script",
+    "tests",
+]
 
+# A runner that is started in one of these ways gives only an exit code, or needs a tool that init.sh lacks.
+HIDES_RESULTS = r"\b([tn]ox|docker|podman|nextest|poetry|pipenv|hatch|pdm|env -i)\b|\$[({](TOX|NOX|POETRY)"
 MAKE_RULE = (
     r"(?m)^([^\s#:=][^\n#:=]*)::?(?![:=])([^\n;#]*)(?:;(.*)|#.*)?"
     r"((?:\n(?:\t.*|#.*|ifn?(?:eq|def)\b.*|else\b.*|endif\b.*|$))*)"
@@ -27,6 +42,30 @@ class _Make(Stack):
 
     def may_have_tests(self, root: str) -> bool:
         return project_files.has(root, *MAKEFILES)
+
+    def test_settings(self, root: str) -> str:
+        make = _make_test(root)
+        return make.recipes if make else ""
+
+    def apart_from(self, root: str, folders: list[str], command: str) -> str | None:
+        """A recipe that only visits the subfolders would run their tests without their environments."""
+        lines = [line for line in self.test_settings(root).split("\n") if can_fail(line)]
+        visits = (
+            rf"(\bcd|-C|--prefix|--dir(ectory)?)[ =]+(\./)?({'|'.join(map(re.escape, folders))})(?![\w-])"
+        )
+        return None if folders and all(re.search(visits, line) for line in lines) else command
+
+
+MAKE = _Make()
+
+
+class StackTest(Value):
+    """A command that tests one stack in one folder."""
+
+    stack: Stack
+    run: str
+    name: str  # for its suite
+    when: str = ALWAYS
 
 
 class _MakeTest:
@@ -49,40 +88,89 @@ def describe(root: str) -> list[str]:
 def ignore_patterns(root: str) -> list[str]:
     """The .gitignore lines for what setting up and testing leaves behind."""
     # A project that is still empty may turn out to be of any stack.
-    stacks = _present(root) or (_known() if all(name[0] == "." for name in os.listdir(root)) else [])
+    stacks = _present(root) or (known() if all(name[0] == "." for name in os.listdir(root)) else [])
     return [pattern for stack in stacks for pattern in stack.ignored]
 
 
-def setup_script(root: str) -> str:
-    """The text of init.sh. It is the same for any `root`: it looks for each stack when it runs."""
-    parts = ["setup/start.sh", *(stack.setup for stack in _known() if stack.setup)]
-    return "\n".join(resources.template(part) for part in parts)
+def setup_script(root: str, folders: str = ".", aside: tuple[str, ...] = ("examples",)) -> str:
+    """The text of init.sh, for `folders` in the shell's words. A glob among them skips those `aside`.
+
+    It is the same for any `root`: it looks for each stack when it runs.
+    """
+    parts = [
+        "setup/start.sh",
+        *dict.fromkeys(stack.setup for stack in known() if stack.setup),
+        "setup/end.sh",
+    ]
+    return "\n".join(resources.template(part, folders=folders, aside=" | ".join(aside)) for part in parts)
+
+
+def tests(root: str) -> list[StackTest]:
+    """The commands that test this folder as it is now. None of them is one that could never fail."""
+    stacks, make = [stack for stack in _present(root) if stack is not MAKE], _make_test(root)
+    alone = len(stacks) == 1
+    found = [
+        StackTest(stack, run, _word(stack.name))
+        for stack in stacks
+        if (run := stack.declared_test(root) or _detect(root, stack, alone))
+    ]
+    for stack in stacks:
+        found = _with_end_to_end(root, stack, found)
+    if make and not _is_bypassed(make, found):
+        found = [
+            *(one for one in found if one.when == DONE or not make.covers(one.stack)),
+            StackTest(MAKE, make.command, "make"),
+        ]
+    return found
+
+
+def other_commands(root: str, run: str) -> list[str]:
+    """What to try in place of a detected command that is red. A command of the user's own has none."""
+    found = next((one for one in tests(root) if one.run == run), None)
+    if found and found.stack is MAKE and (make := _make_test(root)):
+        direct = [_detect(root, stack, alone=False) for stack in _present(root) if make.covers(stack)]
+        return [" && ".join(filter(None, direct))] * any(direct)
+    return found.stack.other_commands(root) if found else []
 
 
 def detect_test(root: str) -> str | None:
-    """The command that tests the project as it is now, or None if there is none that could fail."""
-    stacks, make = _present(root), _make_test(root)
-    commands = [
-        stack.declared_test(root) or _detect(root, stack, alone=len(stacks) == 1)
-        for stack in stacks
-        if not (make and make.covers(stack))
-    ]
-    return " && ".join(filter(None, [*commands, make.command if make else None])) or None
+    """One command for all the stacks of this folder."""
+    return " && ".join(one.run for one in tests(root)) or None
 
 
 def may_have_tests(root: str) -> bool:
     """False for a scaffold: a manifest, perhaps some code, and no file that could hold a test."""
-    return any(stack.may_have_tests(root) for stack in _known())
+    return any(stack.may_have_tests(root) for stack in known())
 
 
-def _known() -> list[Stack]:
-    return [*dict.fromkeys(runner.stack for runner in table.RUNNERS), _Make()]
+def known() -> list[Stack]:
+    return [*dict.fromkeys(runner.stack for runner in table.RUNNERS), MAKE]
+
+
+def _with_end_to_end(root: str, stack: Stack, found: list[StackTest]) -> list[StackTest]:
+    """The project's own script may start such a runner already, alone or after others."""
+    settings = stack.test_settings(root)
+    started = [one for one in _runners(stack) if one.in_recipe and re.search(one.in_recipe, settings)]
+    if started and all(one.is_end_to_end for one in started):
+        return [one.replace(name="e2e", when=DONE) if one.stack is stack else one for one in found]
+    runs = (one.detect(root, False) for one in _runners(stack) if one.is_end_to_end and one not in started)
+    return [*found, *(StackTest(stack, run, "e2e", DONE) for run in runs if run)]
+
+
+def _word(name: str) -> str:
+    return re.sub(r"\W+", "-", name.lower()).strip("-")
+
+
+def _is_bypassed(make: _MakeTest, direct: list[StackTest]) -> bool:
+    """Whether the runners that are called directly tell more of the same tests."""
+    has_cmake = any("CMakeLists.txt" in one.stack.manifests for one in direct)
+    return bool(direct) and (has_cmake or bool(re.search(HIDES_RESULTS, make.recipes)))
 
 
 def _present(root: str) -> list[Stack]:
     return [
         stack
-        for stack in _known()
+        for stack in known()
         if project_files.has(root, *stack.manifests) or _detect(root, stack, alone=False)
     ]
 
@@ -92,7 +180,8 @@ def _runners(stack: Stack) -> list[Runner]:
 
 
 def _detect(root: str, stack: Stack, alone: bool) -> str | None:
-    return next(filter(None, (runner.detect(root, alone) for runner in _runners(stack))), None)
+    runners = (runner for runner in _runners(stack) if not runner.is_end_to_end)
+    return next(filter(None, (runner.detect(root, alone) for runner in runners)), None)
 
 
 def _make_test(root: str) -> _MakeTest | None:

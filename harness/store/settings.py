@@ -38,10 +38,42 @@ def load(repo: Repo, path: str, oid: str | None) -> Data:
 
 
 def with_tests(raw: bytes, found: Data) -> bytes:
-    """The config with its empty `test` filled in, and every other line as it was."""
-    import json
+    """The config with `test` or `suites` set as `found` has it, and every other setting as it was."""
+    return with_keys(raw, {"test": None, "suites": None, **found})
+
+
+def with_keys(raw: bytes, changes: Data) -> bytes:
+    """The config with these keys set, or removed where the value is None. Its comments stay if they can."""
     import re
 
-    line = b"test: " + json.dumps(found["test"], ensure_ascii=False).encode()
-    filled, replaced = re.subn(rb"(?m)^test *:[^\r\n]*", lambda _: line, raw, count=1)
-    return filled if replaced else raw.rstrip(b"\n") + b"\n" + line + b"\n"
+    from harness.store.yaml_text import dump_yaml
+
+    wanted = {key: value for key, value in (parse(paths.CONFIG, raw) | changes).items() if value is not None}
+    text = raw.decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n") + "\n"
+    # The new keys stand together, in the place of the first old one.
+    block = "".join(_spelled(key, value) for key, value in changes.items() if value is not None)
+    entry = rf"(?m)^[\"']?(?:{'|'.join(changes)})[\"']? *:.*\n(?:(?:#.*\n|\n)*[ \t-].*\n)*"
+    first, *rest = re.split(entry, text)
+    edited = (first + block + "".join(rest)).replace("\n", "\r\n" if b"\r\n" in raw else "\n").encode()
+    try:
+        if {key: value for key, value in parse(paths.CONFIG, edited).items() if value is not None} == wanted:
+            return edited
+    except HarnessError:
+        pass
+    # The file is in a style that has no line for each key, such as `{test: "", timeout: 60}`.
+    return dump_yaml(wanted).encode()
+
+
+def _spelled(key: str, value: object) -> str:
+    import json
+
+    def plain(one: object) -> str:
+        return json.dumps(one, ensure_ascii=False)
+
+    def item(one: object) -> str:
+        pairs = one.items() if isinstance(one, dict) else ()
+        return "\n    ".join(f"{name}: {plain(inner)}" for name, inner in pairs) or plain(one)
+
+    if isinstance(value, list) and value:
+        return f"{key}:\n" + "".join(f"  - {item(one)}\n" for one in value)
+    return f"{key}: {plain(value)}\n"

@@ -1,5 +1,7 @@
 # Go: the modules in go.mod.
-if [ -f go.mod ]; then
+steps="$steps go"
+set_up_go() {
+    [ -f go.mod ] || return 0
     need go go.mod
     go mod download
-fi
+}

@@ -1,7 +1,12 @@
 # Python: a .venv with the project, its requirements, its test and dev extras or groups, and pytest.
+steps="$steps python"
 is_python() {
-    for file in pyproject.toml setup.py setup.cfg pytest.ini tox.ini requirements.txt; do
+    for file in pyproject.toml setup.py setup.cfg pytest.ini tox.ini requirements.txt manage.py; do
         [ ! -f "$file" ] || return 0
+    done
+    # Without a manifest, only tests that belong to no project further down count.
+    for file in ./*/pyproject.toml ./*/*/pyproject.toml; do
+        [ ! -f "$file" ] || [ -d tests ] || [ -d test ] || return 1
     done
     find . \( -name '.?*' -o -name node_modules -o -name venv -o -name env -o -name target -o -name vendor \
         -o -name build -o -name dist -o -name site-packages \) -prune \
@@ -17,105 +22,221 @@ python_install() {
     fi
 }
 
-# Prints, one a line, the test and dev `extras` or `groups` in pyproject.toml, or all of its `requirements`.
+python_venv() {
+    if [ -x .venv/bin/python ]; then
+        :
+    elif ! has uv || ! uv venv --quiet --allow-existing .venv; then
+        need python3 "this Python project"
+        python3 -m venv .venv
+    fi
+    hide .venv
+}
+
+# Whether a uv workspace in a folder above installs this package.
+python_is_member() {
+    outer=$PWD
+    while [ "$outer" != "$root" ] && [ "$outer" != / ]; do
+        inner=${PWD#"$(dirname -- "$outer")"/}
+        outer=$(dirname -- "$outer")
+        for glob in $(sed -n '/^\[tool\.uv\.workspace\]/,/^\[/p' "$outer/pyproject.toml" 2>/dev/null |
+            sed -n '/^members/,/\]/p' | tr "\"',[]=\r" ' '); do
+            # shellcheck disable=SC2254
+            case $inner in ${glob%/}) return 0 ;; esac
+        done
+    done
+    return 1
+}
+
+# Prints, one a line, the test and dev `extras` or `groups` in pyproject.toml, the `pins` in a lock file,
+# or the `requirements` that the project's settings name. `essentials` are those without the dev tools.
 pyproject() {
-    [ -f pyproject.toml ] || return 0
     .venv/bin/python - "$1" <<'PYTHON'
+import configparser
 import re
 import sys
+from pathlib import Path
 
 try:
     import tomllib
 except ImportError:
     import tomli as tomllib  # comes with pytest
-try:
-    with open("pyproject.toml", "rb") as file:
-        data = tomllib.load(file)
-except ValueError as error:
-    sys.exit(f"init.sh: pyproject.toml: {error}. Mend it and run ./init.sh again.")
-project, groups = data.get("project", {}), data.get("dependency-groups", {})
-extras = project.get("optional-dependencies", {})
-wanted = ("test", "tests", "testing", "dev")
+asked = sys.argv[1]
+wanted = ("test", "tests", "testing") + ("dev", "develop", "development") * (asked != "essentials")
+
+
+def load(path):
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig")) if path.is_file() else {}
+    except ValueError as error:
+        sys.exit(f"init.sh: {path}: {error}. Mend it and run ./init.sh again.")
+
+
+def table(data, keys):
+    for key in keys.split():
+        data = data.get(key, {})
+    return data
 
 
 def plain(name):
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
-def expand(table, name):
-    for item in table.pop(name, []):
-        if not isinstance(item, str):
-            yield from expand(groups, item["include-group"])
-            continue
-        # `this-project[test]` must not send the installer to a registry for a stranger's package.
-        own = re.match(r"([\w.-]+)\s*(?:\[(.*?)\])?", item)
-        if own and plain(own[1]) == plain(project.get("name", "")):
-            for extra in (own[2] or "").split(","):
-                yield from expand(extras, extra.strip())
+def local(path):
+    text = (path / "pyproject.toml").read_text("utf-8") if (path / "pyproject.toml").is_file() else ""
+    return [f"-e {path.resolve().as_uri()}"] * ("[build-system]" in text or (path / "setup.py").is_file())
+
+
+def poetry_range(text):
+    parts = []
+    for sign, version in re.findall(r"([~^<>=!]*)\s*(\d[\w.*+]*)", "" if "|" in text else text):
+        numbers = [int(number) for number in re.findall(r"\d+", version)[:3]]
+        if sign in ("^", "~"):
+            first = next((at for at, number in enumerate(numbers) if number), len(numbers) - 1)
+            at = first if sign == "^" else min(1, len(numbers) - 1)
+            parts += [f">={version}", "<" + ".".join(map(str, [*numbers[:at], numbers[at] + 1]))]
         else:
-            yield item
+            parts.append(("==" if sign in ("", "=") else sign) + version)
+    return ",".join(parts)
 
 
-if sys.argv[1] == "requirements":
-    lines = [line for name in wanted for line in [*expand(extras, name), *expand(groups, name)]]
-    lines += project.get("dependencies", []) + data.get("tool", {}).get("uv", {}).get("dev-dependencies", [])
+def poetry(folder, dependencies):
+    for name, specs in dependencies.items():
+        for spec in specs if isinstance(specs, list) else [specs] * (name != "python"):
+            spec = spec if isinstance(spec, dict) else {"version": spec}
+            name_and_extras = name + f"[{','.join(spec.get('extras', []))}]" * bool(spec.get("extras"))
+            pythons = re.findall(r"([<>=!~]+)([^,]+)", poetry_range(spec.get("python", "")))
+            markers = [f"python_full_version {sign} '{version}'" for sign, version in pythons]
+            markers += [f"({spec.get('markers')})"] * ("markers" in spec)
+            markers += [f"sys_platform == '{spec.get('platform')}'"] * ("platform" in spec)
+            ending = f" ; {' and '.join(markers)}" * bool(markers)
+            if "path" in spec:
+                yield from local(folder / spec["path"]) or [str(folder / spec["path"])]
+            elif "git" in spec or "url" in spec:
+                at = "".join(f"@{spec[key]}" for key in ("rev", "tag", "branch") if key in spec)
+                yield f"{name_and_extras} @ {spec.get('url') or 'git+' + spec['git'] + at}{ending}"
+            else:
+                yield name_and_extras + poetry_range(spec.get("version", "")) + ending
+
+
+def requirements(folder):
+    data = load(folder / "pyproject.toml")
+    project, groups, uv = table(data, "project"), table(data, "dependency-groups"), table(data, "tool uv")
+    extras = table(project, "optional-dependencies")
+    sources = {plain(name): source for name, source in table(uv, "sources").items()}
+
+    def expand(items):
+        for item in items:
+            if not isinstance(item, str):
+                yield from expand(groups.pop(item["include-group"], []))
+                continue
+            # The project itself, or a package beside it, must never be fetched from a registry.
+            name, own_extras = re.match(r"([\w.-]*)\s*(?:\[(.*?)\])?", item).groups()
+            source = sources.get(plain(name), {})
+            if name and plain(name) == plain(project.get("name", "")):
+                for extra in (own_extras or "").split(","):
+                    yield from expand(extras.pop(extra.strip(), []))
+            elif "path" in source:
+                yield from local(folder / source["path"]) or [str(folder / source["path"])]
+            elif "git" in source:
+                yield from poetry(folder, {name: source})
+            elif "workspace" not in source:
+                yield item
+
+    lists = [extras, groups, table(data, "tool pdm dev-dependencies")]
+    yield from expand(project.get("dependencies", []))
+    yield from expand(item for name in wanted for one in lists for item in one.pop(name, []))
+    yield from poetry(folder, table(data, "tool poetry dependencies"))
+    for name, group in table(data, "tool poetry group").items():
+        if name in wanted or (asked != "essentials" and not group.get("optional")):
+            yield from poetry(folder, table(group, "dependencies"))
+    for name in ("default", "hatch-test", *wanted):
+        env = table(data, f"tool hatch envs {name}")
+        yield from expand(env.get("dependencies", []) + env.get("extra-dependencies", []))
+    if asked != "essentials":
+        yield from expand(uv.get("dev-dependencies", []))
+        yield from poetry(folder, table(data, "tool poetry dev-dependencies"))
+    for glob in table(uv, "workspace").get("members", []):
+        for member in sorted(set(folder.glob(f"{glob}/pyproject.toml")) - {folder / "pyproject.toml"}):
+            yield from [*local(member.parent), *requirements(member.parent)]
+
+
+def tox():
+    """Only plain lines count, and none that is meant for some environments."""
+    settings = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes=["#"])
+    settings.read("tox.ini", "utf-8-sig")
+    lines = settings.get("testenv", "deps", fallback="").splitlines()
+    return [line for line in lines if re.fullmatch(r"\w[^:{}/]*", line)]
+
+
+if asked == "pins":
+    pins = {}
+    for package in [*load(Path("uv.lock")).get("package", []), *load(Path("poetry.lock")).get("package", [])]:
+        if "registry" in package.get("source", ["registry"]):
+            pins.setdefault(package["name"], set()).add(package["version"])
+    lines = [f"{name}=={min(versions)}" for name, versions in pins.items() if len(versions) == 1]
+elif asked in ("extras", "groups"):
+    keys = "project optional-dependencies" if asked == "extras" else "dependency-groups"
+    lines = [name for name in wanted if name in table(load(Path("pyproject.toml")), keys)]
 else:
-    lines = [name for name in wanted if name in (extras if sys.argv[1] == "extras" else groups)]
-print("\n".join(lines))
+    lines = [*requirements(Path()), *tox()]
+print("\n".join(dict.fromkeys(lines)))
 PYTHON
 }
 
-python_project() {
-    if [ -f uv.lock ] && has uv; then
-        extras=$(pyproject extras)
-        groups=$(pyproject groups)
-        set --
-        for name in $extras; do set -- "$@" --extra "$name"; done
-        for name in $groups; do set -- "$@" --group "$name"; done
-        uv sync --quiet --frozen --inexact --compile-bytecode "$@"
-        return
-    fi
-    pyproject requirements >.venv/init-requirements.txt
+python_sync() {
+    extras=$(pyproject extras) && groups=$(pyproject groups) || exit
     set --
-    for file in requirements.txt requirements[-_]dev.txt requirements[-_]test*.txt dev[-_]requirements.txt \
-        test[-_]requirements.txt requirements/base.txt requirements/dev.txt requirements/test*.txt \
-        tests/requirements.txt; do
+    for name in $extras; do set -- "$@" --extra "$name"; done
+    for name in $groups; do set -- "$@" --group "$name"; done
+    uv sync --quiet --frozen --inexact --all-packages --compile-bytecode "$@"
+}
+
+# Installs the `requirements` or the `essentials`, with any further options for the installer.
+python_project() {
+    kind=$1 extras=test,tests,testing
+    shift
+    pyproject "$kind" >.venv/init-requirements.txt || exit
+    set -- "$@" -r .venv/init-requirements.txt
+    for file in requirements.txt requirements[-_]test*.txt test[-_]requirements.txt requirements/base.txt \
+        requirements/test*.txt test/requirements.txt tests/requirements.txt; do
         [ ! -f "$file" ] || set -- "$@" -r "$file"
     done
-    ! grep -q . .venv/init-requirements.txt || set -- "$@" -r .venv/init-requirements.txt
-    if [ -f setup.py ]; then
-        python_install "$@" -e '.[test,tests,testing,dev]'
-    elif grep -Eqs '^\[(build-system|tool\.poetry)\]' pyproject.toml; then
-        python_install "$@" -e .
-    elif grep -qs '^\[project\]' pyproject.toml; then
-        # With no build system named, this may be an application that was never meant to be built.
+    if [ "$kind" = requirements ]; then
+        extras=$extras,dev
+        for file in requirements[-_.]dev.txt dev[-_]requirements.txt requirements/dev.txt; do
+            [ ! -f "$file" ] || set -- "$@" -r "$file"
+        done
+    fi
+    if [ -f setup.py ] || grep -qs '^\[options' setup.cfg; then
+        python_install "$@" -e ".[$extras]"
+    elif grep -Eqs '^\[(build-system|project|tool\.poetry)\]' pyproject.toml; then
+        # This may be an application that was never meant to be built.
         python_install "$@" -e . 2>.venv/init-build.log || {
-            echo "init.sh: the project did not build (see .venv/init-build.log); installing its dependencies"
-            [ $# -eq 0 ] || python_install "$@"
+            python_install "$@" pytest &&
+                echo "init.sh: the project did not build (see ${place}.venv/init-build.log), but its dependencies are there"
         }
-    elif [ $# -gt 0 ]; then
-        python_install "$@"
+    else
+        python_install "$@" pytest
     fi
 }
 
-if is_python; then
+set_up_python() {
+    is_python || return 0
+    ! (set -f && python_is_member) || return 0
     # An editable install names this folder, so a copy or a move counts as a change.
-    state="$PWD $(checksum pyproject.toml setup.py setup.cfg uv.lock ./*requirements*.txt requirements/*.txt \
-        tests/requirements.txt)"
-    if [ ! -x .venv/bin/python ] || ! unchanged .venv/init-state "$state"; then
-        echo "init.sh: setting up Python in .venv"
-        if [ -x .venv/bin/python ]; then
-            :
-        elif has uv; then
-            uv venv --quiet --allow-existing .venv
-        else
-            need python3 "this Python project"
-            python3 -m venv .venv
-        fi
-        hide .venv
-        [ -x .venv/bin/pytest ] || python_install pytest
-        python_project
-        for folder in ./*.egg-info src/*.egg-info; do hide "$folder"; done
-        echo "$state" >.venv/init-state
+    state="$PWD $(checksum pyproject.toml setup.py setup.cfg tox.ini uv.lock poetry.lock ./*requirements*.txt \
+        requirements/*.txt test*/requirements.txt ./*/pyproject.toml packages/*/pyproject.toml)"
+    [ ! -x .venv/bin/python ] || ! unchanged .venv/init-state "$state" || return 0
+    echo "init.sh: setting up Python in ${place}.venv"
+    python_venv
+    [ -x .venv/bin/pytest ] || python_install pytest
+    if ! { [ -f uv.lock ] && has uv && python_sync; }; then
+        pyproject pins >.venv/init-pins.txt
+        python_project requirements -c .venv/init-pins.txt || {
+            echo "init.sh: trying again without the dev tools and the lock file's versions"
+            python_project essentials
+        }
     fi
-fi
+    for folder in ./*.egg-info src/*.egg-info; do hide "$folder"; done
+    echo "$state" >.venv/init-state
+}

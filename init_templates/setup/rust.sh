@@ -1,10 +1,9 @@
 # Rust: the crates in Cargo.toml. Whether to keep a Cargo.lock is left to you.
-if [ -f Cargo.toml ]; then
+steps="$steps rust"
+set_up_rust() {
+    [ -f Cargo.toml ] || return 0
     need cargo Cargo.toml
-    if [ -f Cargo.lock ]; then
-        cargo fetch --quiet
-    else
-        cargo fetch --quiet
-        rm -f Cargo.lock
-    fi
-fi
+    lock=$(dirname -- "$(cargo locate-project --workspace --message-format plain)")/Cargo.lock
+    [ -f "$lock" ] || trap 'rm -f "$lock"' EXIT
+    cargo fetch --quiet
+}

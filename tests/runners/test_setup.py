@@ -65,7 +65,7 @@ def test_make_runs_its_set_up_target_but_not_install(project):
 
 def test_a_missing_tool_is_named(project):
     project.write({"package.json": "{}", "pnpm-lock.yaml": ""})
-    project.only("dirname", "cat", "cksum", "find", "grep")
+    project.only("dirname", "cat", "cksum", "find", "grep", "sed", "awk")
     env = {"PATH": str(project.base / "only")}
     done = subprocess.run(["/bin/sh", "init.sh"], cwd=project.root, env=env, capture_output=True, text=True)
     assert done.returncode == 1

@@ -17,6 +17,17 @@ class Rust(Stack):
     def may_have_tests(self, root: str) -> bool:
         return bool(project_files.find(root, r".*\.rs"))
 
+    def includes(self, root: str, folder: str, command: str) -> bool:
+        outer, inner = (
+            project_files.sections(project_files.text(root, name), "workspace")
+            for name in ("Cargo.toml", f"{folder}/Cargo.toml")
+        )
+        is_excluded = any(
+            f"{folder}/".startswith(f"{one.rstrip('/')}/") for one in project_files.setting(outer, "exclude")
+        )
+        # Cargo refuses to build any other crate inside a workspace, unless it is a member.
+        return bool(outer) and not (inner or is_excluded)
+
 
 class CargoTest(Runner):
     stack = Rust()

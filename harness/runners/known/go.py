@@ -16,6 +16,10 @@ class Go(Stack):
     def may_have_tests(self, root: str) -> bool:
         return bool(project_files.find(root, r".*_test\.go"))
 
+    def includes(self, root: str, folder: str, command: str) -> bool:
+        # `./...` stops at every other module, even one that go.work names.
+        return False
+
 
 class GoTest(Runner):
     stack = Go()

@@ -7,8 +7,20 @@ import os
 from harness.runners import project_files, scripts
 from harness.runners.protocol import PROBES, Launch, Stack
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
 SCRIPT = r".*\.[cm]?[jt]sx?"
 TEST_FOLDERS = ("test", "tests", "__tests__", "spec")
+# These patterns match a script that runs a script of each member of its workspace, one that starts a
+# runner which looks for tests in every subfolder, and one that starts any runner.
+FANS_OUT = (
+    r"--workspaces|\s-ws\b|pnpm.*\s(-r|--recursive|--filter|-F)\b|workspaces (foreach|run)"
+    r"|\b(turbo|lerna|nx)\b"
+)
+SEARCHES_ALL = r"\b(jest|vitest)\b|--test\s*$"
+RUNS_TESTS = r"(?<![\w:.-])(jest|vitest|_?mocha|ava|tap|tape|uvu|jasmine|borp)(?![\w:.-])|--test\b"
 
 
 class Node(Stack):
@@ -30,9 +42,47 @@ class Node(Stack):
         return f"{prefix}{_package_tool(root)} test"
 
     def may_have_tests(self, root: str) -> bool:
-        return bool(project_files.find(root, rf"(?i:.*(test|spec))(?!.*config){SCRIPT}")) or any(
-            project_files.find(os.path.join(root, folder), SCRIPT) for folder in TEST_FOLDERS
-        )
+        return _has_tests(root, [])
+
+    def includes(self, root: str, folder: str, command: str) -> bool:
+        import re
+
+        steps = "\n".join(script_steps(root, "test"))
+        if re.search(rf"(?<![\w-]){re.escape(folder)}(?![\w-])", steps):
+            return True
+        if self.declared_test(os.path.join(root, folder)):
+            # With no script at the root, its runner was only a guess, and the package knows better.
+            reaches = re.search(FANS_OUT, steps) or re.search(SEARCHES_ALL, steps)
+            return bool(reaches and project_files.is_listed(_members(root), folder))
+        return not re.search(FANS_OUT, steps)
+
+    def apart_from(self, root: str, folders: list[str], command: str) -> str | None:
+        import re
+
+        if self.declared_test(root) or not folders:
+            return command
+        return command if _has_tests(root, folders) and not re.search(FANS_OUT, command) else None
+
+    def package_name(self, root: str) -> str:
+        return str(_manifest(root).get("name") or "")
+
+    def test_settings(self, root: str) -> str:
+        own = [repr(_manifest(root).get(key, "")) for key in ("jest", "mocha", "ava")]
+        return "\n".join([*script_steps(root, "test"), *own])
+
+    def other_commands(self, root: str) -> list[str]:
+        """With a build first, for tests that load its output. Then without the linters around them."""
+        import re
+
+        declared, steps = self.declared_test(root), script_steps(root, "test")
+        can_build = "build" in _section(root, "scripts") and declared
+        is_built = set(script_steps(root, "build")) <= set(steps)
+        built = [f"{_package_tool(root)} run build && {declared}"] if can_build and not is_built else []
+        wanted = [
+            step for step in steps if re.search(RUNS_TESTS, step) or step in script_steps(root, "build")
+        ]
+        is_narrower = wanted != steps and any(re.search(RUNS_TESTS, step) for step in wanted)
+        return [*[" && ".join(wanted)] * is_narrower, *built]
 
 
 STACK = Node()
@@ -53,6 +103,58 @@ def depends_on(root: str, package: str) -> bool:
     return package in _section(root, "devDependencies") or package in _section(root, "dependencies")
 
 
+def script_steps(root: str, name: str) -> list[str]:
+    """The commands that a script of package.json runs, with the scripts that it calls spelled out."""
+    import re
+    from fnmatch import filter as matching
+
+    known = {key: text for key, text in _section(root, "scripts").items() if isinstance(text, str)}
+    seen: set[str] = set()
+
+    def called(step: str) -> list[str]:
+        if one := re.fullmatch(
+            r"(?:p?npm|yarn|node)(?: -s| --silent)?(?: run(?:-script)?| --run)? (\S+)", step
+        ):
+            # pnpm takes a pattern between slashes.
+            return matching(known, one[1].strip("\"'").strip("/^$").replace(".*", "*"))
+        program, *arguments = scripts.words(step) or [""]
+        globs = arguments if program in ("run-s", "run-p", "npm-run-all") else []
+        return [key for glob in globs for key in matching(known, glob)]
+
+    def spell(script: str) -> Iterator[str]:
+        for key in (f"pre{script}", script, f"post{script}"):
+            if key in known and key not in seen:
+                seen.add(key)
+                for step in re.findall(r"""(?:"[^"]*"|'[^']*'|(?!&&).)+""", known[key]):
+                    step = step.lstrip("&").strip()
+                    inner = called(step)
+                    yield from (part for one in inner for part in spell(one)) if inner else [step]
+
+    return list(filter(None, spell(name))) if name in known else []
+
+
+def _has_tests(root: str, apart: list[str]) -> bool:
+    import re
+
+    named = rf"(?i:.*(test|spec))(?!.*config){SCRIPT}"
+    return bool(project_files.find(root, named, apart)) or any(
+        re.fullmatch(SCRIPT, name)
+        for folder, names in project_files.walk(root, apart)
+        if not set(os.path.relpath(folder, root).split(os.sep)).isdisjoint(TEST_FOLDERS)
+        for name in names
+    )
+
+
+def _members(root: str) -> object:
+    """The globs that name the members of the workspace at `root`."""
+    import re
+
+    listed = re.search(r"(?ms)^packages:(.*?)(?=^\w|\Z)", project_files.text(root, "pnpm-workspace.yaml"))
+    if listed:
+        return re.findall(r"""[^\s"',\[\]]+""", re.sub("#.*", "", listed[1]))
+    return _section(root, "workspaces").get("packages") or _manifest(root).get("workspaces")
+
+
 def _manifest(root: str) -> dict[str, object]:
     # Only detection reads the manifest, and wiring must not cost this import.
     import json
@@ -70,8 +172,13 @@ def _section(root: str, name: str) -> dict[str, object]:
 
 
 def _package_tool(root: str) -> str:
+    """A member of a workspace uses the tool of the workspace's root."""
     declared = str(_manifest(root).get("packageManager", ""))
-    for tool, lock in (("pnpm", "pnpm-lock.yaml"), ("yarn", "yarn.lock")):
-        if project_files.has(root, lock) or declared.startswith(tool):
+    for tool, *marks in (("pnpm", "pnpm-lock.yaml", "pnpm-workspace.yaml"), ("yarn", "yarn.lock")):
+        if project_files.has(root, *marks) or declared.startswith(tool):
             return tool
+    outer = root
+    while not os.path.lexists(os.path.join(outer, ".git")) and outer != (outer := os.path.dirname(outer)):
+        if project_files.is_listed(_members(outer), os.path.relpath(root, outer or ".")):
+            return _package_tool(outer)
     return "npm"

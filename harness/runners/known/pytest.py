@@ -32,12 +32,22 @@ class Pytest(Runner):
             launch.shim(program, NAME_THE_PLUGIN, needed=False)
 
     def detect(self, root: str, alone: bool) -> str | None:
-        # With no tests pytest fails, which in a chain would keep the other stacks' tests from running.
+        # Beside another stack, settings alone are no reason to expect tests.
         planned = alone and (
             project_files.has(root, "pytest.ini") or "pytest" in project_files.text(root, *python.SETTINGS)
         )
         if not planned and not self.stack.may_have_tests(root):
             return None
+        import shlex
+
+        is_usual = project_files.find(root, python.TEST_FILE) or "python_files" in self.stack.test_settings(
+            root
+        )
+        return " ".join(
+            [self._start(root), *map(shlex.quote, [] if is_usual else python.plain_test_files(root))]
+        )
+
+    def _start(self, root: str) -> str:
         # This import costs more than all of the wiring, which every commit loads this module for.
         from shutil import which
 

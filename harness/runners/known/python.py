@@ -9,25 +9,88 @@ from harness.runners.protocol import PROBES, Launch, Stack
 
 PROGRAMS = ("python", "python3")
 SETTINGS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
+PROJECT_FILES = ("pyproject.toml", "setup.py", "manage.py")
 TEST_FILE = r"test_.*\.py|.*_test\.py"
 KEPT = ':"$HARNESS_PROBE_PYTHON"'
 
 
 class Python(Stack):
     name = "Python"
-    manifests = (*SETTINGS, "requirements.txt")
+    manifests = (*SETTINGS, "requirements.txt", "manage.py")
     ignored = (".venv/", "__pycache__/", ".pytest_cache/", "*.egg-info/")
     setup = "setup/python.sh"
-    in_recipe = r"\b[tn]ox\b"
+    in_recipe = r"\b[tn]ox\b|\b(hatch|pdm|poetry) (run )?test"
 
     def describe(self, root: str) -> str:
         return f"Python ({'uv' if project_files.has(root, 'uv.lock') else 'pip'})"
 
+    def declared_test(self, root: str) -> str | None:
+        """A Django app has no manage.py. The command that tox would run says where its settings are."""
+        import re
+
+        text = project_files.text(root, "tox.ini", "Makefile")
+        if called := re.search(r"(?:-m django|django-admin(?:\.py)?) test\b.*?(--settings[= ][\w.]+)", text):
+            return f"python3 -m django test {called[1]}"
+        own = (
+            name
+            for name in ("runtests.py", "tests/runtests.py")
+            if "django" in project_files.text(root, name)
+        )
+        return None if self.test_settings(root) else next((f"python3 {name}" for name in own), None)
+
     def may_have_tests(self, root: str) -> bool:
-        return bool(project_files.find(root, TEST_FILE))
+        return bool(project_files.find(root, TEST_FILE) or plain_test_files(root))
+
+    def includes(self, root: str, folder: str, command: str) -> bool:
+        inner = os.path.join(root, folder)
+        is_own_project = project_files.has(inner, *PROJECT_FILES) or not project_files.has(
+            root, *self.manifests
+        )
+        if project_files.has(inner, "__init__.py") or not is_own_project:
+            return True
+        from fnmatch import fnmatchcase
+
+        tops = (os.path.normpath(path).split("/") for path in self._test_paths(root))
+        return any(all(map(fnmatchcase, folder.split("/"), top)) for top in tops)
+
+    def apart_from(self, root: str, folders: list[str], command: str) -> str | None:
+        import shlex
+
+        holding = [one for one in folders if project_files.find(os.path.join(root, one), TEST_FILE)]
+        if not holding or not command.endswith("pytest"):
+            return command
+        if not project_files.find(root, TEST_FILE, apart=holding):
+            return None
+        left_out = [] if self._test_paths(root) else holding
+        return " ".join([command, *(shlex.quote(f"--ignore={folder}") for folder in left_out)])
+
+    def package_name(self, root: str) -> str:
+        about = project_files.sections(project_files.text(root, "pyproject.toml"), r"project|tool\.poetry")
+        return "".join(project_files.setting(about, "name")[:1])
+
+    def test_settings(self, root: str) -> str:
+        return project_files.sections(project_files.text(root, *SETTINGS), r"(?:tool[.:])?pytest[\w.]*")
+
+    def _test_paths(self, root: str) -> list[str]:
+        return project_files.setting(self.test_settings(root), "testpaths")
 
 
 STACK = Python()
+
+
+def plain_test_files(root: str) -> list[str]:
+    """Files of tests with names that pytest does not look for, such as `test.py`."""
+    import re
+
+    found = []
+    for folder, names in project_files.walk(root):
+        inner = os.path.relpath(folder, root)
+        usual = ("test.py", "tests.py") if inner == "." else ("tests.py",)
+        wanted = (
+            name for name in names if name in usual or (inner in ("test", "tests") and name.endswith(".py"))
+        )
+        found += [os.path.normpath(f"{inner}/{name}") for name in wanted if "/" not in inner]
+    return [name for name in found if re.search(r"(?m)^\s*(async )?def test", project_files.text(root, name))]
 
 
 def offer_probes(launch: Launch, programs: tuple[str, ...]) -> None:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from harness import files, install, resources
+from harness.errors import HarnessError
 from harness.gate import locks, repair
 from harness.git import porcelain, worktree
 from harness.git.objects import EXECUTABLE, FILE, Item
@@ -18,16 +19,22 @@ from harness.install import excludes
 from harness.model import paths
 from harness.model.events import Event
 from harness.model.log_text import terminated
+from harness.model.settings import Config
 from harness.model.text import count, some
-from harness.results import FirstRun, Initialised
-from harness.runners import stacks
+from harness.results import FirstRun, Initialised, Recorded
+from harness.rules import ownership
+from harness.runners import layout
 from harness.store import settings, validation
 from harness.store.snapshot import Snapshot
+from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
 from harness.workflows.preconditions import require_idle, require_work_tree
 from harness.workflows.recovery import rescue
-from harness.workflows.setup import ignored_files
+from harness.workflows.setup import first_green, ignored_files, red_start
 from harness.workflows.setup.first_plan import FirstPlan
+
+if TYPE_CHECKING:
+    from harness.model.plan import Data
 
 Edit = Callable[[bytes | None], bytes]
 
@@ -40,23 +47,32 @@ class InitRequest:
     keep_status: bool = False
     hooks: str | None = None
     edits: dict[str, Edit] = field(default_factory=dict)  # further files of the user's to add to
+    set_up: bool = False
+    ignore_failing: bool = False
 
 
 def init(folder: str, request: InitRequest, listener: Callable[[Event], None]) -> Initialised:
+    wants_green = request.set_up or request.ignore_failing
+    if wants_green:
+        first_green.require_outside_run()
     with ExitStack() as stack:
         repo = Repo.find(folder)
         if repo:
             require_work_tree(stack.enter_context(repo))
             repair.finish_killed(repo)
             if (head := Snapshot.head(repo)).initialised:
-                return _again(repo, request)
+                repo.listener = listener
+                return _green_at_last(repo, request) if wants_green else _again(repo, request)
             require_idle(repo)
             if head.ever_initialised():
+                if wants_green:
+                    first_green.require_no_checkpoint(repo)
                 since_checkpoint.of(head).require_settled()
         root = repo.root if repo else os.path.abspath(folder)
         first = FirstPlan(root, request.source, request.features, request.keep_status)
-        own = _own_files(root, first, request)
-        edits = [*_additions(root).items(), *request.edits.items()]
+        found = layout.Layout(root, layout.project_folder(root, folder))
+        own = _own_files(root, found, first, request)
+        edits = [*_additions(found).items(), *request.edits.items()]
         if lines := ignored_files.exceptions(root, repo, own):
             block = "".join(f"{line}\n" for line in ("# The harness must commit these.", *lines))
             edits.append((".gitignore", _appending(block, block)))
@@ -78,16 +94,59 @@ def init(folder: str, request: InitRequest, listener: Callable[[Event], None]) -
             ref = rescue.keep_file(repo, paths.LIST, first.replaced)
             first.remarks.append(f"The list as it was: `git show {ref}:{paths.LIST}`")
         commit = _commit(repo, own, [*edits, *installation.edits.items()], installation.executable, first)
-        return _result(commit.certify(), first)
+        return _first_run(repo, commit, request, first.remarks)
 
 
-def _result(commit: OwnCommit, first: FirstPlan) -> Initialised:
-    plan, test = first.plan, commit.tree.config.test
-    result = Initialised(True, first.remarks, commit.recorded(), len(plan.items), len(plan.passing()), test)
-    if commit.tested and test:
-        suite = commit.tested.suite
-        result.first_run = FirstRun(suite.counts(), suite.failed.get(test, []), suite.outcomes is not None)
+def _green_at_last(repo: Repo, request: InitRequest) -> Initialised:
+    """For a project that an earlier `init` left red."""
+    with locks.gate(repo):
+        require_idle(repo)
+        view = Overview(repo)
+        if view.green:
+            return Initialised(
+                False, ["HEAD is green, so nothing was done. `./init.sh` sets up a new clone."]
+            )
+        first_green.require_no_checkpoint(repo)
+        view.since.require_settled()
+        return _first_run(repo, None, request, _again(repo, request).remarks)
+
+
+def _first_run(
+    repo: Repo, adoption: OwnCommit | None, request: InitRequest, remarks: list[str]
+) -> Initialised:
+    is_curing = request.set_up or request.ignore_failing
+    own_work = set(Overview(repo).dirty) if is_curing else set()
+    if request.ignore_failing and paths.CONFIG in own_work:
+        fix = f"{ownership.advise('plan commit', '--reason R')}, and then this command again"
+        raise HarnessError("dirty-tree", f"{paths.CONFIG} has edits that are not committed", fix)
+    if request.set_up:
+        remarks += first_green.set_up(repo)
+    last = adoption.certify() if adoption else first_green.checkpoint(repo)
+    if request.ignore_failing and last.tested and not last.green:
+        written = [path for path in Overview(repo).dirty if path not in own_work]
+        excuses = first_green.Excuses(repo, last.tested.suite, written)
+        last = excuses.commit() or last
+        remarks += excuses.remarks
+    plan, config, tested = last.tree.plan, last.tree.config, last.tested
+    problems = tested.verdict.violations if tested else []
+    unchanged = Recorded(last.head.oid, False, None, f"HEAD is {last.result}", problems)
+    recorded = last.recorded() if last.landed else unchanged
+    result = Initialised(
+        bool(adoption), remarks, recorded, len(plan.items), len(plan.passing()), _test(config)
+    )
+    if tested and config.suites:
+        suite = tested.suite
+        failed = [test for tests in suite.failed.values() for test in tests]
+        result.first_run = FirstRun(suite.counts(), failed, suite.outcomes is not None)
+        result.cause = red_start.cause(tested)
+        result.next_command = red_start.command(tested, request.set_up and request.ignore_failing)
     return result
+
+
+def _test(config: Config) -> str:
+    """One command for all the suites, as it could be typed at the root."""
+    is_chain = len(config.suites) > 1
+    return " && ".join(f"({one.command})" if one.dir and is_chain else one.command for one in config.suites)
 
 
 def _again(repo: Repo, request: InitRequest) -> Initialised:
@@ -103,15 +162,24 @@ def _again(repo: Repo, request: InitRequest) -> Initialised:
     return Initialised(False, remarks)
 
 
-def _own_files(root: str, first: FirstPlan, request: InitRequest) -> dict[str, bytes]:
+def _tests(found: layout.Layout, test: str | None) -> Data:
+    """The keys of a new config. What a command of the user's own reads is not known."""
+    if test is not None:
+        given = {"name": "test", "run": test.strip()} | ({"dir": found.project} if found.project else {})
+        return layout.settings([given] if test.strip() else [])
+    untested = found.untested()
+    return layout.settings(found.suites()) | ({"untested": untested} if untested else {})
+
+
+def _own_files(
+    root: str, detected: layout.Layout, first: FirstPlan, request: InitRequest
+) -> dict[str, bytes]:
     """The content of each harness file: the user's where there is one, else new."""
-    test = request.test.strip() if request.test is not None else stacks.detect_test(root)
+    tests, template = _tests(detected, request.test), resources.template("config.yaml").encode()
     new = {
         paths.LOG: resources.template("claude-progress.txt").encode(),
-        paths.INIT_SCRIPT: stacks.setup_script(root).encode(),
-        paths.CONFIG: resources.template(
-            "config.yaml", test=json.dumps(test or "", ensure_ascii=False)
-        ).encode(),
+        paths.INIT_SCRIPT: detected.setup_script(names_all=request.test is not None).encode(),
+        paths.CONFIG: settings.with_tests(template, tests) if tests else template,
         paths.GOALS: first.goals,
         paths.RULES: resources.template("rules.md").encode(),
         paths.KNOWLEDGE: resources.template("knowledge.md").encode(),
@@ -119,7 +187,15 @@ def _own_files(root: str, first: FirstPlan, request: InitRequest) -> dict[str, b
     found = {path: files.read(os.path.join(root, path)) for path in new}
     own = {path: new[path] if data is None else data for path, data in found.items()}
     config = settings.parse(paths.CONFIG, own[paths.CONFIG])
-    if request.test and config.get("test") != test:
+    if detected.project and found[paths.CONFIG] is None and tests:
+        first.remarks.append(
+            f"Only {detected.project}/ is tested. The harness's files are at the top of the repository."
+        )
+    if config.get("untested") and found[paths.CONFIG] is None:
+        first.remarks.append(
+            f"No test seems to read {some(config['untested'], 4)}: see `untested` in {paths.CONFIG}."
+        )
+    if request.test and request.test.strip() not in [suite.run for suite in Config(config).suites]:
         first.remarks.append(f"{paths.CONFIG} exists, so its `test` stands and `--test` is not used.")
     phases = [str(phase["id"]) for phase in settings.parse(paths.GOALS, own[paths.GOALS]).get("phases") or []]
     if phases:
@@ -138,12 +214,12 @@ def _appending(block: str, mark: str) -> Edit:
     return edit
 
 
-def _additions(root: str) -> dict[str, Edit]:
+def _additions(found: layout.Layout) -> dict[str, Edit]:
     edits = {
         "AGENTS.md": _appending(resources.template("AGENTS.md"), "<!-- harness:begin -->"),
         ".gitattributes": _appending(resources.template("gitattributes"), "merge=harness"),
     }
-    patterns = stacks.ignore_patterns(root)
+    patterns = found.ignore_patterns()
 
     def ignoring(old: bytes | None) -> bytes:
         known = {line.strip().strip(b"/") for line in (old or b"").splitlines()}
