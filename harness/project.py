@@ -74,15 +74,23 @@ class Project:
         keep_status: bool = False,
         hooks: str | None = None,
         agents: Sequence[str] = (),
+        set_up: bool = False,
+        ignore_failing: bool = False,
     ) -> results.Initialised:
-        """Create the plan, the log and `init.sh`, install the hooks, and commit them."""
+        """Create the plan, the log and `init.sh`, install the hooks, and commit them.
+
+        Until the first checkpoint, `set_up` runs `init.sh` before the tests, and `ignore_failing` changes
+        the config to leave out what still fails.
+        """
         from harness.agents import integrate
         from harness.workflows.setup.init import InitRequest, init
 
         _choice("hooks", hooks, MODES)
         with _explained():
             edits = integrate.edits(_many(agents))
-            request = InitRequest(_optional(source), _many(features), test, keep_status, hooks, edits)
+            request = InitRequest(
+                _optional(source), _many(features), test, keep_status, hooks, edits, set_up, ignore_failing
+            )
             os.makedirs(self.path, exist_ok=True)
             return init(self.path, request, self._listener)
 

@@ -368,7 +368,7 @@ class FirstRun(Value):
 
 
 class Initialised(Result):
-    """Where the project was under the harness already, only `remarks` says anything."""
+    """Where the project was under the harness already and no test ran, only `remarks` says anything."""
 
     created: bool
     remarks: list[str]
@@ -377,6 +377,8 @@ class Initialised(Result):
     passing: int = 0
     test: str = ""
     first_run: FirstRun | None = None
+    cause: str = ""  # why the start is not green
+    next_command: str = ""  # what gets past that, where anything does
     _unlisted = ("recorded", "features", "passing", "test", "first_run")
 
     def as_json(self) -> dict[str, Any]:

@@ -43,10 +43,10 @@ class Suite:
         has_own = data.get("serve") is not None
         self.serve: str = data["serve"].strip() if has_own else serve
         self.serve_dir = self.dir if has_own else ""
-        self.command = f"cd {_quoted(self.dir)} && {self.run}" if self.dir else self.run
+        self.command = f"cd {quoted(self.dir)} && {self.run}" if self.dir else self.run
 
 
-def _quoted(folder: str) -> str:
+def quoted(folder: str) -> str:
     # `shlex` loads `re`, which an accepted commit does not need.
     is_plain = all(letter.isalnum() or letter in "_-./" for letter in folder)
     return folder if is_plain else "'" + folder.replace("'", "'\\''") + "'"

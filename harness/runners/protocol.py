@@ -67,11 +67,33 @@ class Stack:
         """Whether the project has a file that could hold a test."""
         return False
 
+    def includes(self, root: str, folder: str, command: str) -> bool:
+        """Whether `command`, at `root`, also tests the package of this stack in that subfolder."""
+        return True
+
+    def apart_from(self, root: str, folders: list[str], command: str) -> str | None:
+        """The command for `root` without these subfolders, or None if it has no tests beside theirs."""
+        return command
+
+    def package_name(self, root: str) -> str:
+        """The name by which the manifest of a sibling would ask for this package."""
+        return ""
+
+    def test_settings(self, root: str) -> str:
+        """The part of the manifests that says what the tests run and read."""
+        return ""
+
+    def other_commands(self, root: str) -> list[str]:
+        """What to try, best first, where the detected command is red even after set-up."""
+        return []
+
 
 class Runner:
     """One test runner. Only `stack` and `wire` have no default."""
 
     stack: Stack
+    # Its tests drive the whole product, so beside others they wait until a feature is done.
+    is_end_to_end = False
     # A makefile's recipe that matches this pattern starts the runner.
     in_recipe = ""
     # These patterns match a line that the runner prints when it finds no test, and then fails or passes.
