@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 _ROOTS = ("testsuites", "testsuite")
 ELEMENTS = {"failure": FAILED, "error": FAILED, "skipped": SKIPPED}
+# Surefire and Gradle put these in a case that failed, and passed when it was run again.
+_RETRIED = ("flakyFailure", "flakyError")
 # GoogleTest, CTest and Bats-like writers put the outcome in a `status` or `result` attribute.
 WORDS = {
     **dict.fromkeys(("fail", "failed", "failure", "error"), FAILED),
@@ -51,8 +53,8 @@ def _is_other_xml(path: str) -> bool:
     return bool(tags) and tags[0] not in _ROOTS
 
 
-def read(path: str, root: str) -> SuiteResults:
-    """The outcome of each test case in one file."""
+def read(path: str, root: str, folder: str = "") -> SuiteResults:
+    """The outcome of each test case in one file, which a command wrote that started in `folder`."""
     parser = expat.ParserCreate()
     report, suite = SuiteResults(), SuiteResults()
     outcomes = suite.outcomes
@@ -60,6 +62,9 @@ def read(path: str, root: str) -> SuiteResults:
     places: dict[str, str] = {}
     groups: dict[tuple[str, str], str] = {}
     nameless: set[str] = set()
+    retried: list[str] = []
+    # What stands before the places that are counted from `folder`.
+    above: dict[str, str] = {}
     case = ""
 
     def start_document(tag: str, attributes: dict[str, str]) -> None:
@@ -76,18 +81,23 @@ def read(path: str, root: str) -> SuiteResults:
             place = get("file") or get("classname") or suites[-1].get("file") or suites[-1].get("name", "")
             if place not in places:
                 places[place] = _prefix(place, root)
+                above[place] = _above(place, root, folder, is_file="file" in attributes)
             name = get("name")
             case = places[place] + name if name else places[place][:-2] or "testsuite"
-            if not name:
-                # It stands for a set-up or the like, which proves nothing, and may fail its class.
-                nameless.add(case)
-            elif "classname" in attributes and get("file"):
+            if name and "classname" in attributes and get("file"):
                 key = places[place], attributes["classname"]
                 if key not in groups:
                     groups[key] = classnames.group(key[0][:-2], _prefix(key[1], root)[:-2])
                 if groups[key] and not classnames.starts(name, key[1]):
                     former, case = case, places[place] + groups[key] + name
                     report.former_ids[case] = former
+            if above[place]:
+                report.former_ids.pop(case, None)
+                former, case = case, above[place] + case
+                report.former_ids[case] = former
+            if not name:
+                # It stands for a set-up or the like, which proves nothing, and may fail its class.
+                nameless.add(case)
             outcomes.setdefault(case, PASSED)
             if "status" in attributes or "result" in attributes:
                 for word in (get("status", ""), get("result", "")):
@@ -98,6 +108,8 @@ def read(path: str, root: str) -> SuiteResults:
             elif tag != "skipped":
                 report.broke_off = True
                 report.add(_prefix(suites[-1].get("name") or "testsuite", root)[:-2], FAILED)
+        elif tag in _RETRIED and case:
+            retried.append(case)
         elif tag == "testsuite":
             suites.append(attributes)
 
@@ -126,6 +138,8 @@ def read(path: str, root: str) -> SuiteResults:
     for case in nameless:
         if report.outcomes[case] != FAILED:
             del report.outcomes[case]
+            report.former_ids.pop(case, None)
+    report.flaky = [test for test in dict.fromkeys(retried) if report.outcomes.get(test) == PASSED]
     if FAILED in report.outcomes.values():
         report.unprobed_failures = [test for test, outcome in report.outcomes.items() if outcome == FAILED]
     return report
@@ -139,6 +153,15 @@ def _prefix(place: str, root: str) -> str:
         if real.startswith(root + os.sep):
             place = real[len(root) + 1 :]
     return f"{place}::" if place else ""
+
+
+def _above(place: str, root: str, folder: str, is_file: bool) -> str:
+    """The path of `folder` from the root, if `place` is a file that is counted from there."""
+    if folder in ("", root) or not place or os.path.isabs(place.removeprefix("file://")):
+        return ""
+    is_there = os.path.isfile(os.path.join(folder, place))
+    is_relative = is_there or (is_file and not os.path.exists(os.path.join(root, place)))
+    return os.path.relpath(folder, root) + "/" if is_relative else ""
 
 
 def _invalid(path: str, line: int, reason: str) -> HarnessError:

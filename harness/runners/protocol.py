@@ -9,20 +9,54 @@ import os
 
 from harness.runners import scripts
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from harness.runners.results import SuiteResults
+
 PROBES = os.path.join(os.path.dirname(os.path.abspath(__file__)), "probes")
 
 
 class Launch:
-    """A test command while it is being wired. `text` holds the command and the scripts that it names."""
+    """A test command while it is being wired.
+
+    It starts in the folder `root`. `text` holds the command and the scripts that it leads to.
+    """
 
     def __init__(self, command: str, root: str, env: dict[str, str]) -> None:
         self.command = command
         self.root = root
         self.env = {**env, "HARNESS_PROBE_ADDED": "", "HARNESS_PROBE_SHIMS": ""}
-        self.text = scripts.reachable_text(command, root)
+        self.folders = scripts.reachable_folders(command, root)
+        self.text = scripts.reachable_text(command, self.folders)
         self.words = set(scripts.words(self.text))
         self.shim_code: dict[str, list[str]] = {}
         self.shimmed: set[str] = set()
+        # For runners that take no probe. Each is called after the run, with the path of its output.
+        self.readers: list[Callable[[str], SuiteResults | None]] = []
+        self.has_fixed_port = False
+
+    def names(self, *programs: str) -> bool:
+        """Whether the command may start one of these programs, by its name or by a path."""
+        return any(word.rpartition("/")[2] in programs for word in self.words)
+
+    def place(self, path: str) -> str:
+        """A path as test ids spell it."""
+        return os.path.relpath(os.path.realpath(path), self.env["HARNESS_PROBE_ROOT"])
+
+    def settings(self, *starts: str) -> str:
+        """The text of the files whose names start so, where the command may look for them."""
+        return scripts.settings_text(self.folders, self.words, starts)
+
+    def writes_junit(self, *settings: str) -> bool:
+        """Whether the project has set up its own report, whose ids are on record and must stay."""
+        return "HARNESS_REPORT" in self.text or "HARNESS_REPORT" in self.settings(*settings)
+
+    def set(self, variable: str, value: str) -> None:
+        """Give a variable this value, until a probe takes it out again."""
+        self.env.pop(variable, None)
+        self.extend(variable, " ", value)
 
     def extend(self, variable: str, separator: str, part: str, first: bool = False) -> None:
         """Add `part` to the list in a variable. A probe takes it out again before the tests run."""
@@ -99,6 +133,10 @@ class Runner:
     # These patterns match a line that the runner prints when it finds no test, and then fails or passes.
     fails_for_no_tests = ""
     passes_with_no_tests = ""
+    # This pattern matches the start of a command that calls the runner itself, and not through a script.
+    direct_call = ""
+    # Its tests drive a whole app, so `init` gives them a suite of their own beside the stack's other tests.
+    is_end_to_end = False
 
     def wire(self, launch: Launch) -> None:
         """Arrange for the probe to be loaded. It records the results, and leaves out tests not chosen."""

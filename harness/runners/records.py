@@ -1,8 +1,11 @@
 """The scratch folder of one run: what the probes are told, and what they and the command leave there.
 
-A record is one JSON object from one process: `outcomes`, and perhaps `nothing_found` and `junit`,
-the path where that runner wrote the same results as XML. The chosen tests are one JSON object too,
-which maps each file to the names in it. The ignored tests are one regular expression.
+A record is one JSON object from one process: `outcomes`, and perhaps other fields of `SuiteResults`.
+`junit` is the path where that runner wrote the same results as XML. `yields` says that a JUnit report
+replaces the record, as its ids are on record from the time when the runner had no probe.
+
+The chosen tests are one JSON object too, which maps each file to the names in it. The ignored tests
+are one regular expression.
 
 `json` and `junit` are imported where they are needed, because a commit would feel either.
 """
@@ -16,6 +19,7 @@ from harness.runners.results import FAILED, SuiteResults
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection
+    from typing import Any
 
 RECORDS = "records"
 JUNIT = "junit.xml"
@@ -54,36 +58,42 @@ def _write_chosen(scratch: str, tests: Collection[str]) -> str:
     return file.name
 
 
-def read(scratch: str, root: str) -> SuiteResults | None:
+def read(scratch: str, root: str, folder: str = "") -> SuiteResults | None:
     """All records and JUnit files as one set of results, or None if there are neither."""
-    folder, report = os.path.join(scratch, RECORDS), os.path.join(scratch, JUNIT)
-    names = [name for name in os.listdir(folder) if name.endswith(".json")] if os.path.isdir(folder) else []
-    results = SuiteResults() if names else None
-    repeated = set()
-    if results is not None:
-        import json
-
-        for name in sorted(names):
-            with open(os.path.join(folder, name), "rb") as file:
-                record = json.load(file)
-            results.merge(record["outcomes"])
-            results.nothing_found |= record.get("nothing_found", False)
-            repeated.add(record.get("junit"))
-    if os.path.exists(report):
+    found, reports = _load(os.path.join(scratch, RECORDS)), []
+    if os.path.exists(report := os.path.join(scratch, JUNIT)):
         from harness.runners import junit
 
-        heard = [test for test, outcome in results.outcomes.items() if outcome == FAILED] if results else []
-        for path in junit.files(report):
-            if os.path.realpath(path) not in repeated:
-                results = results or SuiteResults()
-                written = junit.read(path, root)
-                results.merge(written.outcomes)
-                results.broke_off |= written.broke_off
-                results.former_ids.update(written.former_ids)
-                results.unprobed_failures += [
-                    test for test in written.unprobed_failures if not _repeats(test, heard)
-                ]
+        repeated = {record.get("junit") for record in found}
+        paths = [path for path in junit.files(report) if os.path.realpath(path) not in repeated]
+        reports = [junit.read(path, root, folder) for path in paths]
+    if reports:
+        found = [record for record in found if not record.get("yields")]
+    elif not found:
+        return None
+    results = SuiteResults()
+    for record in found:
+        one = SuiteResults(record["outcomes"])
+        one.flaky, one.pictures = record.get("flaky", []), record.get("pictures", {})
+        results.include(one)
+        results.nothing_found |= record.get("nothing_found", False)
+    results.complete = len(found) == 1 and not reports and found[0].get("complete", False)
+    heard = [test for test, outcome in results.outcomes.items() if outcome == FAILED] if reports else []
+    for written in reports:
+        written.unprobed_failures = [test for test in written.unprobed_failures if not _repeats(test, heard)]
+        results.include(written)
     return results
+
+
+def _load(folder: str) -> list[dict[str, Any]]:
+    found = []
+    for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
+        if name.endswith(".json"):
+            import json
+
+            with open(os.path.join(folder, name), "rb") as file:
+                found.append(json.load(file))
+    return found
 
 
 def _repeats(test: str, heard: list[str]) -> bool:

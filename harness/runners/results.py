@@ -47,6 +47,18 @@ class SuiteResults:
             if earlier == FAILED or outcomes[test] == SKIPPED:
                 self.outcomes[test] = earlier
 
+    def include(self, other: SuiteResults) -> None:
+        """Take in all that another report says."""
+        self.merge(other.outcomes)
+        self.broke_off |= other.broke_off
+        self.former_ids.update(other.former_ids)
+        self.unprobed_failures += other.unprobed_failures
+        self.flaky = [
+            test for test in dict.fromkeys(self.flaky + other.flaky) if self.outcomes[test] == PASSED
+        ]
+        for test, paths in other.pictures.items():
+            self.pictures.setdefault(test, []).extend(paths)
+
     def shorten_ids(self) -> None:
         """Give each test its former id, where no other test has that."""
         holders: dict[str, list[str]] = {}
@@ -68,6 +80,8 @@ class SuiteResults:
         chosen.missing = frozenset(tests).difference(known.outcomes)
         chosen.former_ids = {test: self.former_ids[test] for test in tests if test in self.former_ids}
         chosen.unprobed_failures, chosen.broke_off = self.unprobed_failures, self.broke_off
+        chosen.flaky = [test for test in self.flaky if test in chosen.outcomes]
+        chosen.pictures = {test: paths for test, paths in self.pictures.items() if test in chosen.outcomes}
         files = {test.partition("::")[0] for test in tests}
         for place, outcome in self.outcomes.items():
             if outcome == FAILED and any(

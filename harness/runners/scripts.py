@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+PACKAGE_TOOLS = ("npm", "pnpm", "yarn", "turbo")
 LEADS_TO = {
     **dict.fromkeys(("make", "gmake", "MAKE"), MAKEFILES),
-    **dict.fromkeys(("npm", "pnpm", "yarn"), ("package.json",)),
+    **dict.fromkeys(PACKAGE_TOOLS, ("package.json",)),
     "just": ("justfile", "Justfile"),
     "task": ("Taskfile.yml", "Taskfile.yaml"),
 }
 SEPARATORS = str.maketrans(dict.fromkeys("\"'`;&|(){}<>=,@\\", " "))
 START_NOTHING = {"true", "false", ":", "exit", "echo", "printf", "test", "cp", "cat"}
-MAX_FILES = 16
+MAX_FILES = 256
 MAX_BYTES = 64 * 1024
 
 
@@ -38,11 +39,32 @@ def can_fail(script: str) -> bool:
     return bool(programs - {"echo", "printf", "exit", "true", "false", ":"})
 
 
-def reachable_text(command: str, root: str) -> str:
-    """The command, with the makefiles, package.json files and shell scripts that it names, and theirs."""
-    texts = [command]
+def reachable_folders(command: str, root: str) -> list[str]:
+    """Where the command starts, the folders that it names, and the packages of a workspace there."""
     # `cd web && npm test` and `make -C web` name the folder to look in.
     folders = [root, *(path for word in words(command) if os.path.isdir(path := os.path.join(root, word)))]
+    if not set(words(command)).isdisjoint(PACKAGE_TOOLS):
+        from harness.runners import workspaces  # Other commands need not load it.
+
+        folders += [member for folder in folders for member in workspaces.members(folder)]
+    return folders
+
+
+def settings_text(folders: list[str], named: set[str], starts: tuple[str, ...]) -> str:
+    """The files in these folders whose names start so, and those elsewhere that a word names."""
+    if not starts:
+        return ""
+    paths = [word for word in named if "/" in word and os.path.basename(word).startswith(starts)]
+    found = []
+    for folder in filter(lambda folder: os.access(folder, os.R_OK), folders):
+        here = [name for name in os.listdir(folder) if name.startswith(starts)]
+        found += [start_of(os.path.join(folder, name)) for name in (*here, *paths)]
+    return "\n".join(found)
+
+
+def reachable_text(command: str, folders: list[str]) -> str:
+    """The command, with the makefiles, package.json files and shell scripts that it names, and theirs."""
+    texts = [command]
     seen: set[str] = set()
     for text in texts:
         for word in dict.fromkeys(words(text)):

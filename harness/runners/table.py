@@ -1,22 +1,46 @@
-"""The known runners, and the two questions that are put to all of them in turn."""
+"""The known runners, and the questions that are put to all of them in turn."""
 
 from __future__ import annotations
 
 import os
 
-from harness.runners.known import cargo, go, jest, node_test, pytest, unittest, vitest
+from harness.runners.known import (
+    cargo,
+    ctest,
+    django,
+    go,
+    gradle,
+    jest,
+    maven,
+    mocha,
+    node_test,
+    package_scripts,
+    playwright,
+    pytest,
+    turbo,
+    unittest,
+    vitest,
+)
 from harness.runners.protocol import Launch, Runner
 from harness.runners.results import SuiteResults
 
 # `init` joins the stacks' commands in this order, and takes the first runner of a stack that it detects.
 RUNNERS: list[Runner] = [
+    django.Django(),
     pytest.Pytest(),
     unittest.Unittest(),
+    turbo.Turbo(),
+    package_scripts.PackageScripts(),
     vitest.Vitest(),
     jest.Jest(),
+    mocha.Mocha(),
     node_test.NodeTest(),
+    playwright.Playwright(),
     go.GoTest(),
     cargo.CargoTest(),
+    ctest.CTest(),
+    maven.Maven(),
+    gradle.Gradle(),
 ]
 TAIL_BYTES = 64 * 1024
 
@@ -32,6 +56,15 @@ def launch(command: str, root: str, scratch: str, env: dict[str, str]) -> Launch
 
         shims.install(wired, os.path.join(scratch, "bin"))
     return wired
+
+
+def is_direct_call(command: str) -> bool:
+    """Whether the command starts one runner and nothing else, so that the exit code is the runner's."""
+    import re
+
+    calls = "|".join(runner.direct_call for runner in RUNNERS if runner.direct_call)
+    is_single = not any(sign in command for sign in (";", "&", "|", "`", "$(", "\n"))
+    return is_single and bool(re.match(rf"\s*(\w+=\S*\s+)*({calls})(\s|$)", command))
 
 
 def explain_silence(results: SuiteResults | None, text: str, output_path: str) -> SuiteResults | None:

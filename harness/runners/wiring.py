@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 
 from harness.runners import records, scripts
-from harness.runners.results import SKIPPED, SuiteResults
+from harness.runners.results import FAILED, SKIPPED, SuiteResults
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection
+    from collections.abc import Callable, Collection
 
 
 class Wiring:
@@ -31,6 +31,8 @@ class Wiring:
         self._text = text
         self._tests = tests
         self.has_fixed_port = False  # two checkouts cannot run the command at once
+        self.folder = root  # where the command starts
+        self.readers: list[Callable[[str], SuiteResults | None]] = []
 
     def collect(self, output_path: str) -> SuiteResults | None:
         """What `read` gives, with each id as the first release spelled it unless two tests would share it."""
@@ -41,7 +43,12 @@ class Wiring:
 
     def read(self, output_path: str) -> SuiteResults | None:
         """The results of the finished run, or None if the suite gave only an exit code."""
-        results = records.read(self._scratch, self._root)
+        results = records.read(self._scratch, self._root, self.folder)
+        for found in filter(None, [reader(output_path) for reader in self.readers]):
+            results = results or SuiteResults()
+            results.include(found)
+        if results is not None and results.complete:
+            results.complete = self._is_whole(results)
         if results is not None and results.outcomes:
             # Beside real results, a failing command may have been cut short before further runners.
             results.nothing_found &= all(outcome == SKIPPED for outcome in results.outcomes.values())
@@ -50,6 +57,14 @@ class Wiring:
 
             results = table.explain_silence(results, self._text, output_path)
         return results if results is None or self._tests is None else results.only(self._tests)
+
+    def _is_whole(self, results: SuiteResults) -> bool:
+        # Only a retry asks, and a passing run is spared the import of `re`.
+        if self._tests is not None or FAILED not in results.outcomes.values():
+            return False
+        from harness.runners import table
+
+        return table.is_direct_call(self.command)
 
     def failures_explain(self, results: SuiteResults, exit_code: int) -> bool:
         """Whether failing tests that no probe could reach plausibly gave this exit code."""
@@ -70,7 +85,7 @@ def wire(
     ignored: Collection[str] = (),
     folder: str | None = None,
 ) -> Wiring:
-    """Prepare one run of `command` in `folder`, by default `root`. Only `scratch` is written to.
+    """Prepare one run of `command` in `folder`, by default `root`. Test ids count from `root`.
 
     With `tests`, the known runners run only the tests of those ids. A runner that holds none of them
     exits with 0, so that the next one in the command starts. Judge such a run by its results.
@@ -79,11 +94,16 @@ def wire(
     results still have that test as failed.
     """
     root, scratch = os.path.realpath(root), os.path.abspath(scratch)
+    folder = os.path.realpath(folder or root)
     env = {**env, **records.variables(scratch, root, tests, ignored)}
     if not scripts.may_start_a_runner(command):
-        return Wiring(command, env, root, scratch, command, tests)
+        wiring = Wiring(command, env, root, scratch, command, tests)
+        wiring.folder = folder
+        return wiring
     # The table loads every runner's module, which a commit that starts no runner need not pay for.
     from harness.runners import table
 
-    launch = table.launch(command, folder or root, scratch, env)
-    return Wiring(launch.command, launch.env, root, scratch, launch.text, tests)
+    launch = table.launch(command, folder, scratch, env)
+    wiring = Wiring(launch.command, launch.env, root, scratch, launch.text, tests)
+    wiring.folder, wiring.readers, wiring.has_fixed_port = folder, launch.readers, launch.has_fixed_port
+    return wiring

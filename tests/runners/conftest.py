@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.runners import wire
+from tests.project import THOROUGH
 
 TOOLS = Path(__file__).resolve().parents[2] / ".tools"
 # Read before any test gets its own HOME.
@@ -19,9 +20,16 @@ PATH = os.pathsep.join(
         os.environ["PATH"],
         str(TOOLS / "bin"),
         str(TOOLS / "node_modules/.bin"),
+        str(TOOLS / "gradle/bin"),
     ]
 )
 IN_CI = bool(os.environ.get("CI"))
+OLD_PACKAGES = TOOLS / "old/node_modules"
+slow = pytest.mark.skipif(not THOROUGH, reason="set HARNESS_TEST_THOROUGH=1")
+old = pytest.mark.skipif(
+    not (THOROUGH and OLD_PACKAGES.exists()),
+    reason="set HARNESS_TEST_THOROUGH=1, also for tests/tools/install.sh",
+)
 
 
 class Suite:
@@ -34,6 +42,7 @@ class Suite:
             name: value
             for name, value in os.environ.items()
             if not name.startswith(("PYTEST_", "HARNESS_", "PYTHONPATH", "NODE_OPTIONS", "VIRTUAL_ENV"))
+            and name != "CI"
         }
         self.env.update(
             PATH=PATH,
@@ -65,6 +74,10 @@ class Suite:
             (folder / program).symlink_to(shutil.which(program, path=PATH))
         self.env["PATH"] = f"{folder}:{os.defpath}"
 
+    def link_packages(self):
+        """Let the project load the packages of .tools."""
+        (self.root / "node_modules").symlink_to(TOOLS / "node_modules")
+
     def files(self):
         return sorted(str(path.relative_to(self.root)) for path in self.root.rglob("*") if path.is_file())
 
@@ -76,18 +89,19 @@ class Suite:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def run(self, command, tests=None, ignored=()):
+    def run(self, command, tests=None, ignored=(), folder=""):
         """Run a wired command. Gives its report, and keeps its `code` and `output`."""
         self.runs += 1
         scratch = self.base / f"it's 作業 {self.runs}"
         scratch.mkdir()
         search = f"{self.root}/.venv/bin:{self.root}/node_modules/.bin:{self.env['PATH']}"
-        wiring = wire(command, str(self.root), str(scratch), {**self.env, "PATH": search}, tests, ignored)
+        env, place = {**self.env, "PATH": search}, self.root / folder
+        self.wiring = wiring = wire(command, str(self.root), str(scratch), env, tests, ignored, str(place))
         log = self.base / "output.log"
         with log.open("wb") as file:
             self.code = subprocess.run(
                 ["/bin/sh", "-c", wiring.command],
-                cwd=self.root,
+                cwd=place,
                 env=wiring.env,
                 stdin=subprocess.DEVNULL,
                 stdout=file,
@@ -97,7 +111,7 @@ class Suite:
         with log.open(errors="replace") as file:
             self.output = file.read(100_000)
         print(self.output)
-        return wiring.collect(str(log))
+        return wiring.read(str(log)) if folder else wiring.collect(str(log))
 
     def outcomes(self, command, code=0):
         report = self.run(command)

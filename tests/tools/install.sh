@@ -7,18 +7,30 @@ mkdir -p "$tools/bin"
 
 has() { command -v "$1" >/dev/null 2>&1 || [ -x "$tools/bin/$1" ]; }
 
-if ! has npm; then
-    echo "install.sh: npm is missing, so the tests of JavaScript tools will be skipped" >&2
-elif ! cmp -s "$here/package.json" "$tools/node_modules/.installed"; then
-    cp "$here/package.json" "$tools/package.json"
-    (cd "$tools" && npm install --no-audit --no-fund --no-package-lock)
-    cp "$here/package.json" "$tools/node_modules/.installed"
-fi
+# Installs the packages of the manifest $1 into the folder $2.
+packages() {
+    if ! has npm; then
+        echo "install.sh: npm is missing, so the tests of JavaScript tools will be skipped" >&2
+    elif ! cmp -s "$1" "$2/node_modules/.installed"; then
+        mkdir -p "$2"
+        cp "$1" "$2/package.json"
+        (cd "$2" && npm install --no-audit --no-fund --no-package-lock)
+        cp "$1" "$2/node_modules/.installed"
+    fi
+}
+
+packages "$here/package.json" "$tools"
 
 if ! has uv; then
     python3 -m venv "$tools/uv"
     "$tools/uv/bin/python" -m pip install --quiet --disable-pip-version-check uv
     ln -sf ../uv/bin/uv "$tools/bin/uv"
+fi
+
+if ! has cmake; then
+    python3 -m venv "$tools/cmake"
+    "$tools/cmake/bin/python" -m pip install --quiet --disable-pip-version-check cmake
+    ln -sf ../cmake/bin/cmake ../cmake/bin/ctest "$tools/bin/"
 fi
 
 if ! has go; then
@@ -29,4 +41,19 @@ if ! has go; then
     else
         echo "install.sh: install Go or micromamba, or the tests of go test will be skipped" >&2
     fi
+fi
+
+# Only the thorough tests use the rest.
+[ -n "${HARNESS_TEST_THOROUGH:-}" ] || exit 0
+
+packages "$here/old.json" "$tools/old"
+
+if ! has mvn || ! has javac || [ ! -d /usr/share/maven-repo/org/apache/maven/surefire ]; then
+    echo "install.sh: the tests of Maven and Gradle need these packages of Debian:" \
+        default-jdk-headless maven libsurefire-java libmaven-compiler-plugin-java \
+        libmaven-resources-plugin-java junit4 >&2
+fi
+
+if ! has gradle && [ ! -x "$tools/gradle/bin/gradle" ] && has micromamba; then
+    micromamba create --yes --quiet --prefix "$tools/gradle" --channel conda-forge --no-deps gradle
 fi

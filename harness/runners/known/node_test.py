@@ -9,6 +9,13 @@ from harness.runners.known import node
 from harness.runners.protocol import Launch, Runner
 
 TEST_FILE = r"(.*[._-]test|test-.*|test)\.[cm]?js"
+# This is an option of Node itself, which has acted on it before any probe is loaded.
+DO_NOT_WATCH = """case " $* " in *" --test "*)
+    for harness_word do
+        shift
+        [ "$harness_word" = --watch ] || set -- "$@" "$harness_word"
+    done
+esac"""
 
 
 class NodeTest(Runner):
@@ -19,6 +26,7 @@ class NodeTest(Runner):
 
     def wire(self, launch: Launch) -> None:
         node.preload(launch, "node_test.cjs")
+        launch.shim("node", DO_NOT_WATCH, needed={"--test", "--watch"} <= launch.words)
 
     def may_leave_no_record(self, text: str) -> bool:
         return "--test" in text

@@ -26,6 +26,7 @@ done"""
 class Unittest(Runner):
     stack = python.STACK
     in_recipe = "unittest"
+    direct_call = r"(\S*/)?python[\d.]* -m unittest"
 
     def wire(self, launch: Launch) -> None:
         python.offer_probes(launch, python.PROGRAMS)

@@ -38,8 +38,8 @@ def run(arguments: list[str]) -> int:
     rest = [word for word in joined.split("\0")[1:] if word not in QUIET]
     os.environ["CARGO_TERM_QUIET"] = "false"
     record = Record()
-    lock = os.path.join(record.root, "Cargo.lock")
-    had_lock = os.path.lexists(lock)
+    locks = {os.path.join(folder, "Cargo.lock") for folder in (record.root, os.getcwd())}
+    new_locks = [lock for lock in locks if not os.path.lexists(lock)]
     code = 0
     calls = cargo_targets.calls(start, rest, record)
     may_split = record.ignored and record.chosen is None
@@ -59,7 +59,7 @@ def run(arguments: list[str]) -> int:
             code = status or code
     record.close()
     # Cargo cannot test without writing a lock file, which would dirty the tree of a project that keeps none.
-    if not had_lock and os.path.exists(lock):
+    for lock in filter(os.path.exists, new_locks):
         os.remove(lock)
     return code
 

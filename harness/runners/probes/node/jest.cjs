@@ -8,7 +8,8 @@ function recordResults(record, results) {
   for (const { testFilePath, testResults, testExecError } of results.testResults) {
     if (testExecError) record.add(testFilePath, [], 'failed');
     record.addRun(
-      testResults.map(({ ancestorTitles, title, status, failing }) => {
+      testResults.map(({ ancestorTitles, title, status, failing, invocations }) => {
+        if (invocations > 1) record.addRetry(testFilePath, [...ancestorTitles, title]);
         const ran = status === 'failed' || (status === 'passed' && !failing);
         return [testFilePath, [...ancestorTitles, title], ran ? status : 'skipped'];
       }),
@@ -58,6 +59,9 @@ if (wired()) {
     if (request !== '@jest/core' || typeof exported.runCLI !== 'function') return exported;
     const runCLI = async (argv, ...rest) => {
       if (!wired()) return exported.runCLI(argv, ...rest);
+      argv = { ...argv, watch: false, watchAll: false };
+      // jest has seen by now the CI that the harness set, for which it would write no new snapshot.
+      if (/^CI true$/m.test(process.env.HARNESS_PROBE_ADDED)) argv.ci = process.argv.includes('--ci');
       const record = new Record();
       record.save();
       if (record.ignored) await waiveIgnored(record, exported);

@@ -45,6 +45,9 @@ class Record {
     this.file = path.join(env.HARNESS_PROBE_RECORDS, name);
     this.root = env.HARNESS_PROBE_ROOT;
     this.outcomes = Object.create(null);
+    this.flaky = [];
+    // More fields for the saved record.
+    this.more = {};
     this.places = new Map();
     this.ignored = readIgnored();
     delete env.HARNESS_PROBE_RECORDS;
@@ -99,6 +102,11 @@ class Record {
     if (outcome === 'failed' || (this.outcomes[id] || 'passed') === 'passed') this.outcomes[id] = outcome;
   }
 
+  // The test failed, and the runner tried it again.
+  addRetry(file, titles) {
+    this.flaky.push(this.id(file, titles));
+  }
+
   // One project's results of one file. A skip there hides no pass in another project.
   addRun(results) {
     const earlier = this.outcomes;
@@ -117,9 +125,10 @@ class Record {
   }
 
   save(outcomes = this.outcomes) {
+    const flaky = this.flaky.filter((id) => outcomes[id] === 'passed');
     try {
       mkdirSync(path.dirname(this.file), { recursive: true });
-      writeFileSync(`${this.file}.part`, stringify({ outcomes }));
+      writeFileSync(`${this.file}.part`, stringify({ outcomes, flaky, ...this.more }));
       renameSync(`${this.file}.part`, this.file);
     } catch {
       // A suite in a sandbox may not reach the folder, and must not fail for that.
@@ -127,4 +136,9 @@ class Record {
   }
 }
 
-module.exports = { Record, placeOf, readIgnored, wired };
+// Takes these options off the runner's command line.
+function dropArguments(pattern) {
+  process.argv.splice(2, Infinity, ...process.argv.slice(2).filter((argument) => !pattern.test(argument)));
+}
+
+module.exports = { Record, dropArguments, escape, placeOf, readIgnored, wired };

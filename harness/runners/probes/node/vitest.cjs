@@ -1,6 +1,6 @@
 // Preloaded into every Node process. Where that is vitest, it adds vitest.mjs to the reporters.
 'use strict';
-const { Record, wired } = require('./record.cjs');
+const { Record, dropArguments, wired } = require('./record.cjs');
 const { argv } = process;
 const isVitest = /\/(\.bin\/vitest|vitest\/vitest\.mjs|bin\/vitest)$/.test(argv[1] || '');
 const runsNoTest = ['list', 'bench', 'init', '-v', '--version', '-h', '--help'].includes(argv[2]);
@@ -10,7 +10,10 @@ if (wired() && isVitest && !runsNoTest) {
   const record = new Record();
   record.save();
   globalThis[Symbol.for('harness.vitest')] = { record, namesReporter };
+  dropArguments(/^(-w|--watch(=true)?)$/);
+  if (['watch', 'dev'].includes(argv[2])) argv[2] = 'run';
+  const once = argv.includes('--run') ? [] : ['--run'];
   const end = argv.includes('--') ? argv.indexOf('--') : argv.length;
   const reporters = [...(namesReporter ? [] : ['default']), require('path').join(__dirname, 'vitest.mjs')];
-  argv.splice(end, 0, ...reporters.map((reporter) => `--reporter=${reporter}`));
+  argv.splice(end, 0, ...once, ...reporters.map((reporter) => `--reporter=${reporter}`));
 }

@@ -27,7 +27,8 @@ async function reporterClass(name, vitest) {
 }
 
 function* walk(file, task, titles) {
-  const { state, errors = [] } = task.result || {};
+  const { state, errors = [], retryCount } = task.result || {};
+  if (retryCount && state === 'pass') record.addRetry(file, titles);
   if (task.tasks) {
     // The file did not load, or a hook around the tests threw.
     if (state === 'fail' && errors.length) yield [file, titles, 'failed'];

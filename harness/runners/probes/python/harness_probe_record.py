@@ -17,6 +17,9 @@ class Record:
         self.outcomes: dict[str, str] = {}
         self.nothing_found = False
         self.junit: str | None = None
+        self.flaky: list[str] = []
+        self.complete = False
+        self.yields = False
         self._escaped_root = (self.root + os.sep).encode("unicode_escape").decode("ascii")
         self._places: dict[str, str] = {}
         self._taken = {RECORDS: os.environ.pop(RECORDS)}
@@ -86,8 +89,14 @@ class Record:
         if outcome == "failed" or self.outcomes.get(test, "passed") == "passed":
             self.outcomes[test] = outcome
 
+    def add_retry(self, path: str, name: str) -> None:
+        """Note that the runner is trying a failed test again."""
+        self.flaky.append(self._id(path, name))
+
     def save(self) -> None:
-        record = {"outcomes": self.outcomes, "nothing_found": self.nothing_found, "junit": self.junit}
+        fields = ("outcomes", "nothing_found", "junit", "complete", "yields")
+        record = {field: getattr(self, field) for field in fields}
+        record["flaky"] = [test for test in self.flaky if self.outcomes.get(test) == "passed"]
         try:
             os.makedirs(os.path.dirname(self._path), exist_ok=True)
             with open(self._path + ".part", "w", encoding="ascii") as file:

@@ -93,6 +93,7 @@ class Listener:
         self.record = record
         self.config = config
         self.files: dict[str, str] = {}
+        self.loaded_all = True
 
     def add(self, node: str, outcome: str) -> None:
         self.record.add(*self.locate(node), outcome)
@@ -117,10 +118,13 @@ class Listener:
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:
             self.add(report.nodeid, report.outcome)
+        self.loaded_all &= not report.failed
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.failed:
             self.add(report.nodeid, "failed")
+        elif report.outcome == "rerun":
+            self.record.add_retry(*self.locate(report.nodeid))
         elif hasattr(report, "context"):
             # A subtest that passed or was skipped says nothing about the test around it.
             return
@@ -133,7 +137,11 @@ class Listener:
         junit = getattr(self.config.option, "xmlpath", None)
         self.record.junit = os.path.realpath(os.path.expandvars(junit)) if junit else None
 
-    def pytest_sessionfinish(self, exitstatus: int) -> None:
+    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+        # A coverage threshold gives the same exit code as a failing test.
+        measures = getattr(self.config.option, "cov_source", None)
+        may_stop = session.shouldstop or session.shouldfail or self.config.option.maxfail
+        self.record.complete = exitstatus == 1 and self.loaded_all and not (measures or may_stop)
         self.record.nothing_found |= exitstatus == 5
         self.record.save()
 

@@ -36,10 +36,10 @@ def place_of(test: Any) -> Place:
     return Place(getattr(sys.modules.get(module), "__file__", None) or module or name, name)
 
 
-def keep_chosen(test: Any) -> bool:
+def keep_chosen(record: Record, test: Any) -> bool:
     """Take the tests that are not chosen out of a suite, and say whether anything is left."""
     if isinstance(test, unittest.TestSuite):
-        test._tests = [each for each in test._tests if keep_chosen(each)]
+        test._tests = [each for each in test._tests if keep_chosen(record, each)]
         return bool(test._tests)
     place = place_of(test)
     if place.name:
@@ -49,14 +49,15 @@ def keep_chosen(test: Any) -> bool:
     return any(module in f"/{os.path.splitext(file)[0]}/" for file in record.chosen or ())
 
 
-class Result(unittest.TextTestResult):
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.with_a_passing_subtest: set[str] = set()
+class Recording(unittest.TestResult):
+    """Mixed into the class of the runner's own result."""
+
+    record: Record
+    with_a_passing_subtest: set[str]
 
     def note(self, test: Any, outcome: str) -> None:
         place = place_of(test)
-        record.add(place.path, place.name, outcome)
+        self.record.add(place.path, place.name, outcome)
 
     def addSuccess(self, test: Any) -> None:
         super().addSuccess(test)
@@ -66,7 +67,7 @@ class Result(unittest.TextTestResult):
         """Record an ignored failure, and pass it on as an expected one, which stops and fails nothing."""
         # A subtest that fails is reported on behalf of the test around it.
         test = getattr(test, "test_case", test)
-        if not record.ignores(*place_of(test)):
+        if not self.record.ignores(*place_of(test)):
             return False
         self.note(test, "failed")
         if error:
@@ -91,7 +92,7 @@ class Result(unittest.TextTestResult):
         if not self.waive(test, None):
             super().addUnexpectedSuccess(test)
 
-    def printErrors(self) -> None:
+    def note_the_rest(self) -> None:
         for test, _ in self.failures + self.errors:
             self.note(getattr(test, "test_case", test), "failed")
         for test in self.unexpectedSuccesses:
@@ -100,15 +101,31 @@ class Result(unittest.TextTestResult):
             whole = getattr(test, "test_case", test)
             partly_ran = whole is not test and whole.id() in self.with_a_passing_subtest
             self.note(whole, "passed" if partly_ran else "skipped")
-        super().printErrors()
+        # Tests did not run if their module, or the set-up of their class, failed.
+        all_ran = all(isinstance(test, unittest.TestCase) and place_of(test).name for test, _ in self.errors)
+        self.record.complete = all_ran and not self.shouldStop
+
+
+def listen(record: Record, suite: Any) -> None:
+    """Leave the chosen tests in a suite, and record their results whichever runner runs it."""
+    if record.chosen is not None:
+        keep_chosen(record, suite)
+    run = suite.run
+
+    def recorded(result: Any, *arguments: Any, **options: Any) -> Any:
+        fields = {"record": record, "with_a_passing_subtest": set()}
+        result.__class__ = type(type(result).__name__, (Recording, type(result)), fields)
+        try:
+            return run(result, *arguments, **options)
+        finally:
+            result.note_the_rest()
+
+    suite.run = recorded
 
 
 class Runner(unittest.TextTestRunner):
-    resultclass: Any = Result
-
     def run(self, test: Any) -> Any:
-        if record.chosen is not None:
-            keep_chosen(test)
+        listen(record, test)
         return super().run(test)
 
 

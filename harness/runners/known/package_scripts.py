@@ -1,0 +1,37 @@
+"""The scripts of npm, pnpm and yarn, which start other runners, in one package or in a whole workspace."""
+
+from __future__ import annotations
+
+from harness.runners import project_files, scripts, workspaces
+from harness.runners.known import node
+from harness.runners.protocol import Launch, Runner
+
+
+class PackageScripts(Runner):
+    stack = node.STACK
+
+    def wire(self, launch: Launch) -> None:
+        # Many test scripts wait for changes for ever, unless this is set.
+        if not launch.env.get("CI") and not launch.words.isdisjoint(scripts.PACKAGE_TOOLS):
+            launch.set("CI", "true")
+
+    def detect(self, root: str, alone: bool) -> str | None:
+        if not tested_members(root):
+            return None
+        if project_files.has(root, "pnpm-workspace.yaml"):
+            return "pnpm --recursive --no-bail run test"
+        if project_files.has(root, ".yarnrc.yml"):
+            return "yarn workspaces foreach --all run test"
+        # Yarn 1 fails for a package that has no such script, and npm can run what it has installed.
+        return "npm test --workspaces --if-present"
+
+
+def tested_members(root: str) -> list[str]:
+    """The packages of the workspace at `root` that have a test script which can fail."""
+
+    def is_tested(folder: str) -> bool:
+        found = workspaces.manifest(folder).get("scripts")
+        script = found.get("test") if isinstance(found, dict) else None
+        return isinstance(script, str) and scripts.can_fail(script)
+
+    return [folder for folder in workspaces.members(root) if is_tested(folder)]

@@ -1,0 +1,1 @@
+"""This folder is put on the PYTHONPATH of a Django project, and of no other."""

@@ -1,0 +1,34 @@
+// Preloaded into every Node process. Where that is `playwright test`, it adds playwright_reporter.cjs.
+'use strict';
+const { Record, wired } = require('./record.cjs');
+const { argv, env } = process;
+const isPlaywright = /\/(\.?bin\/playwright|(@playwright\/[\w-]+|playwright)\/cli\.js)$/.test(argv[1] || '');
+const runsNoTest = argv.some((argument) => ['--list', '--help', '-h', '--ui'].includes(argument));
+
+// A reporter is not shown the servers of a config that lists several. Each sets this field as it is made.
+function collectServers() {
+  const servers = new Set();
+  Object.defineProperty(Object.prototype, '_checkPortOnly', {
+    configurable: true,
+    set(value) {
+      Object.defineProperty(this, '_checkPortOnly', { value, writable: true, enumerable: true, configurable: true });
+      servers.add(this);
+    },
+  });
+  return servers;
+}
+
+if (wired() && isPlaywright && argv[2] === 'test' && !runsNoTest) {
+  const again = { argv: [...process.execArgv, ...argv.slice(1)], env: { ...env } };
+  const record = new Record();
+  record.more.yields = true;
+  record.save();
+  const servers = env.HARNESS_PROBE_OWN_SERVER ? collectServers() : [];
+  globalThis[Symbol.for('harness.playwright')] = { record, servers, again };
+  env.PW_TEST_REPORTER = require('path').join(__dirname, 'playwright_reporter.cjs');
+  // It would serve the HTML report until someone stops it.
+  env.PLAYWRIGHT_HTML_OPEN = env.PW_TEST_HTML_REPORT_OPEN = 'never';
+  if (record.chosen) argv.splice(3, 0, '--pass-with-no-tests');
+  // Its servers and browsers have process groups of their own, and only its exit handler ends them.
+  process.on('SIGTERM', () => process.exit(143));
+}
