@@ -6,12 +6,9 @@ import socket
 import time
 
 from harness.process import Group
+from harness.runners.ports import free_port
 
-
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+__all__ = ["await_port", "free_port"]
 
 
 def _listening(port: int) -> bool:

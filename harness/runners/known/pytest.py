@@ -21,6 +21,7 @@ esac"""
 class Pytest(Runner):
     stack = python.STACK
     in_recipe = "pytest"
+    direct_call = r"(uv run( --frozen| --with \S+)* |poetry run )?(\S*/)?(python[\d.]*'? -m )?pytest"
 
     def wire(self, launch: Launch) -> None:
         python.offer_probes(launch, PROGRAMS)
