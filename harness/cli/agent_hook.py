@@ -27,6 +27,6 @@ def command(arguments: tuple[str, ...]) -> int:
             raise
         click.echo(errors.explain(failure).render(), err=True)
         return errors.REFUSED
-    if answer:
+    if answer is not None:
         click.echo(json.dumps(answer))
     return 0

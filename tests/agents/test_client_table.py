@@ -82,7 +82,7 @@ def test_a_client_without_hooks_gets_no_answer():
 
 def test_only_hooks_need_harness_on_the_path_and_only_a_change_has_a_next_step(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    step, warning = integrate.remarks(["codex", "cursor", "codex"], [".codex/hooks.json"])
+    step, warning = integrate.remarks(["codex", "codex"], [".codex/hooks.json"])
     assert "trusted the project" in step and "not on PATH" in warning
     assert integrate.remarks(["codex"], []) == [warning]
     assert integrate.remarks(["aider"], []) == []

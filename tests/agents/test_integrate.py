@@ -12,7 +12,7 @@ from harness.model.json_text import Document
 from tests.project import ROOT
 
 CLAUDE, CODEX, GEMINI = ".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json"
-AIDER = ".aider.conf.yml"
+AIDER, CURSOR = ".aider.conf.yml", ".cursor/hooks.json"
 CLIENT_OF = {path: name for name in integrate.NAMES for path in integrate.edits([name])}
 MINE = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./lint.sh"}]}
 
@@ -26,6 +26,7 @@ FILES = [
     (GEMINI, '// Mine\n{\n  /* a, b */\n  "ui": {"theme": "x"} // last, really\n  // tail\n}\n'),
     (GEMINI, '{\n  "context": {\n    "fileName": ["NOTES.md"]\n  }\n}\n'),
     (GEMINI, '{\n  "context": {\n    "discoveryMaxDirs": 5\n  }\n}\n'),
+    (CURSOR, '{\n  "version": 1,\n  "hooks": {\n    "stop": [{"command": "./mine.sh"}]\n  }\n}\n'),
     ("CLAUDE.md", "# Mine\n\nBe brief.\n"),
     ("CLAUDE.md", "# Mine\r\nNo newline"),
     ("CLAUDE.md", "Caf\udce9\n"),
@@ -40,6 +41,8 @@ FILES = [
 AMBIGUOUS = [
     (CLAUDE, "{}\n"),
     (CLAUDE, ""),
+    (CURSOR, '{"version": 1, "hooks": {}}'),
+    (CURSOR, '{"hooks": {"stop": [{"command": "./mine.sh"}]}}'),
     (CLAUDE, '{"hooks": {"Stop": [ ]}}'),
     (GEMINI, '{"context": {"fileName": "NOTES.md"}}'),
     (GEMINI, '{"context": {"fileName": ["GEMINI.md", "AGENTS.md"]}}'),

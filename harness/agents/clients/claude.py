@@ -7,6 +7,7 @@ import json
 from harness import resources
 from harness.agents.clients.contract import VERDICT_SCHEMA, Client, Launch, LaunchRequest, Reading, unless_set
 from harness.agents.clients.parts.hook_settings import HookSettings
+from harness.agents.clients.parts.mcp_servers import JsonServer
 from harness.agents.clients.parts.text_parts import Block, WholeFile
 from harness.agents.clients.transcript import Transcript, number, text, total
 
@@ -25,6 +26,7 @@ class Claude(Client):
         WholeFile(".claude/commands/harness-next.md", "agents/command-next.md"),
         Block("CLAUDE.md", "agents/claude-import.md", _HAS_INSTRUCTIONS),
     )
+    mcp_part = JsonServer(".mcp.json", "agents/claude-mcp.json")
     next_step = "In Claude Code, /harness-plan writes a plan with you, and /harness-next does a feature."
 
     def launch(self, request: LaunchRequest) -> Launch:

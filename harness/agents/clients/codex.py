@@ -5,6 +5,7 @@ from __future__ import annotations
 from harness import resources
 from harness.agents.clients.contract import VERDICT_SCHEMA, Client, Launch, LaunchRequest, Reading
 from harness.agents.clients.parts.hook_settings import HookSettings
+from harness.agents.clients.parts.mcp_servers import TomlServer
 from harness.agents.clients.transcript import Transcript, text, total
 
 _NO_SANDBOX = "--dangerously-bypass-approvals-and-sandbox"
@@ -15,6 +16,7 @@ _EXEC = ("codex", "exec", "--config", "allow_login_shell=false")
 
 class Codex(Client):
     parts = (HookSettings(".codex/hooks.json", "agents/codex.json"),)
+    mcp_part = TomlServer(".codex/config.toml", "agents/codex-mcp.toml")
     next_step = (
         "Codex runs these hooks only once you have trusted the project, and then the hooks themselves."
     )

@@ -63,6 +63,7 @@ class Client(Protocol):
     # Our share of each file that `harness integrate` writes, and what the user should know afterwards.
     parts: Sequence[Part]
     next_step: str = ""
+    mcp_part: Part | None = None  # what `--mcp` adds
 
     @abstractmethod
     def launch(self, request: LaunchRequest) -> Launch: ...

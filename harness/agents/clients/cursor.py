@@ -1,17 +1,39 @@
-"""Cursor's command-line agent."""
+"""Cursor: its command-line agent, and the hooks that it shares with the editor."""
 
 from __future__ import annotations
 
-from harness.agents.clients.contract import Client, Launch, LaunchRequest, Reading, needs_consent
+from typing import Any
+
+from harness.agents.clients.contract import Answer, Client, Launch, LaunchRequest, Reading, needs_consent
+from harness.agents.clients.parts.hook_settings import FlatHookSettings
+from harness.agents.clients.parts.mcp_servers import JsonServer
 from harness.agents.clients.parts.text_parts import WholeFile
 from harness.agents.clients.transcript import Transcript, text, total
+from harness.model.json_text import Document
 
 # Linux allows 128 KiB for one argument.
 _LONGEST_ARGUMENT = 100_000
 
 
+class _Hooks(FlatHookSettings):
+    """The file states the version of its format."""
+
+    def add_others(self, document: Document, wanted: dict[str, Any]) -> None:
+        if "version" not in document.data:
+            document.add((), wanted["version"], "version")
+
+    def strip_others(self, document: Document, before: str) -> None:
+        if list(document.data) == ["version"] and '"version"' not in before:
+            document.remove(("version",))
+
+
 class Cursor(Client):
-    parts = (WholeFile(".cursor/rules/harness.mdc", "agents/cursor.mdc"),)
+    parts = (
+        WholeFile(".cursor/rules/harness.mdc", "agents/cursor.mdc"),
+        _Hooks(".cursor/hooks.json", "agents/cursor.json", allows_comments=True),
+    )
+    mcp_part = JsonServer(".cursor/mcp.json", "agents/cursor-mcp.json", allows_comments=True)
+    next_step = "Cursor runs these hooks only in a workspace that you have trusted."
 
     def launch(self, request: LaunchRequest) -> Launch:
         forced = request.has("-f", "--force", "--yolo")
@@ -40,6 +62,11 @@ class Cursor(Client):
                 result.get("usage"), "inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"
             ),
         )
+
+    def answer(self, event: str, text: str) -> Answer:
+        if event in ("guard", "edit"):
+            return {"permission": "deny", "user_message": text, "agent_message": text}
+        return {"followup_message" if event == "stop" else "additional_context": text}
 
 
 CLIENT = Cursor()

@@ -10,7 +10,9 @@ from typing import Any
 
 from harness import files, resources
 from harness.agents.clients.contract import Answer, Client, Launch, LaunchRequest, Reading, unless_set
-from harness.agents.clients.parts.hook_settings import HookSettings, extend, prune
+from harness.agents.clients.parts.hook_settings import HookSettings
+from harness.agents.clients.parts.json_settings import extend, prune
+from harness.agents.clients.parts.mcp_servers import JsonServer
 from harness.agents.clients.transcript import Transcript, dig, text, total
 from harness.model.json_text import Document
 
@@ -22,8 +24,6 @@ _STATUSES = {status % 256: status for status in (401, 402, 403, 408, 429, 500, 5
 
 class _Settings(HookSettings):
     """Gemini CLI reads AGENTS.md only where `context.fileName` names it."""
-
-    allows_comments = True
 
     def read(self, text: str) -> Document:
         document = super().read(text)
@@ -52,7 +52,8 @@ class _Settings(HookSettings):
 
 
 class Gemini(Client):
-    parts = (_Settings(".gemini/settings.json", "agents/gemini.json"),)
+    parts = (_Settings(".gemini/settings.json", "agents/gemini.json", allows_comments=True),)
+    mcp_part = JsonServer(".gemini/settings.json", "agents/gemini-mcp.json", allows_comments=True)
     next_step = "Gemini CLI runs these hooks only in a folder that you have trusted."
 
     def launch(self, request: LaunchRequest) -> Launch:

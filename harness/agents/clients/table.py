@@ -12,11 +12,15 @@ if TYPE_CHECKING:
 
 
 class Row:
-    """`module` defines `CLIENT`. With `has_hooks`, the client's settings call `harness agent-hook`."""
+    """`module` defines `CLIENT`. With `has_hooks`, the client's settings call `harness agent-hook`.
 
-    def __init__(self, module: str, has_hooks: bool) -> None:
+    With `wants_json`, a hook that has nothing to say must still print an object.
+    """
+
+    def __init__(self, module: str, has_hooks: bool, wants_json: bool = False) -> None:
         self.module = module
         self.has_hooks = has_hooks
+        self.wants_json = wants_json
 
 
 ROWS = {
@@ -24,7 +28,7 @@ ROWS = {
     "codex": Row("harness.agents.clients.codex", has_hooks=True),
     "gemini": Row("harness.agents.clients.gemini", has_hooks=True),
     "aider": Row("harness.agents.clients.aider", has_hooks=False),
-    "cursor": Row("harness.agents.clients.cursor", has_hooks=False),
+    "cursor": Row("harness.agents.clients.cursor", has_hooks=True, wants_json=True),
 }
 NAMES = tuple(ROWS)
 

@@ -13,7 +13,7 @@ from harness.agents.clients import table
 from harness.errors import USAGE, HarnessError
 
 CLIENTS = table.with_hooks()
-EVENTS = ("brief", "rebrief", "guard", "edit", "stop")
+EVENTS = ("brief", "compact", "rebrief", "guard", "edit", "stop")
 
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$"
 
@@ -30,18 +30,22 @@ def respond(client: str, event: str, data: bytes) -> dict[str, Any] | None:
         raise HarnessError("event-invalid", f"the event is not JSON: {error}", fix, USAGE) from None
     folder = _text(payload, "cwd") or os.getcwd()
     if event in ("guard", "edit"):
-        tool = payload.get("tool_input") if isinstance(payload, dict) else None
+        # Cursor's event for the shell has the command at its top.
+        tool = payload.get("tool_input", payload) if isinstance(payload, dict) else None
         reason = _judge_command(tool, folder) if event == "guard" else _judge_edit(tool, folder)
         text = reason and resources.template("agents/denied.md", reason=reason)
+    elif event == "stop" and _text(payload, "status") in ("aborted", "error"):
+        text = None  # The user has stopped it, or the request has failed.
     else:
         # The guard runs before every command, and needs no repository.
         from harness.agents.events import in_project
 
-        session_id, source, chat = (
-            _text(payload, key) for key in ("session_id", "source", "transcript_path")
-        )
+        session_id = _text(payload, "session_id") or _text(payload, "conversation_id")
+        source, chat = _text(payload, "source") or "startup", _text(payload, "transcript_path")
         text = in_project.text_for(table.load(client), event, folder, session_id, source, chat)
-    return table.load(client).answer(event, text) if text else None
+    if text:
+        return table.load(client).answer(event, text)
+    return {} if table.ROWS[client].wants_json else None
 
 
 def _judge_command(tool: object, folder: str) -> str | None:
@@ -51,7 +55,9 @@ def _judge_command(tool: object, folder: str) -> str | None:
 
 
 def _judge_edit(tool: object, folder: str) -> str | None:
-    paths = filter(None, [_text(tool, "file_path"), *re.findall(_PATCHED, _text(tool, "command"))])
+    paths = filter(
+        None, [_text(tool, "file_path"), _text(tool, "path"), *re.findall(_PATCHED, _text(tool, "command"))]
+    )
     return next(filter(None, (guard.judge_edit(path, folder) for path in paths)), None)
 
 

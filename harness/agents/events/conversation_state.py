@@ -20,12 +20,15 @@ class ConversationState:
         self.sent_back = 0
         self.old_blocks: list[str] = []
         self.transcript_read = 0
+        self.is_compacted = False
         with suppress(ValueError, TypeError):
-            sent_back, blocks, read = json.loads(files.read(self._path) or b"")
+            sent_back, blocks, read, *later = json.loads(files.read(self._path) or b"")
             self.sent_back, self.old_blocks, self.transcript_read = int(sent_back), list(blocks), int(read)
+            self.is_compacted = later[:1] == [True]
 
     def save(self) -> None:
-        files.write(self._path, json.dumps([self.sent_back, self.old_blocks, self.transcript_read]).encode())
+        kept = [self.sent_back, self.old_blocks, self.transcript_read, self.is_compacted]
+        files.write(self._path, json.dumps(kept).encode())
 
     def forget_old_ones(self) -> None:
         with os.scandir(os.path.dirname(self._path)) as entries:

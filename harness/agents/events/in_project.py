@@ -18,6 +18,11 @@ def text_for(client: Client, event: str, folder: str, session_id: str, source: s
         return None
     with closing(repo):
         state = ConversationState(repo, session_id)
+        if event == "compact":
+            # The answer to this event cannot reach the model, so the next `rebrief` makes up for it.
+            state.is_compacted = True
+            state.save()
+            return None
         if event == "rebrief" and not _was_compacted(client, state, chat):
             return None
         # The `rebrief` hook runs after every command, and seldom gets this far.
@@ -29,6 +34,10 @@ def text_for(client: Client, event: str, folder: str, session_id: str, source: s
 
 
 def _was_compacted(client: Client, state: ConversationState, chat: str) -> bool:
+    if state.is_compacted:
+        state.is_compacted = False
+        state.save()
+        return True
     if not os.path.isfile(chat):
         return False
     with open(chat, "rb") as file:

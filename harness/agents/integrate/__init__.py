@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import shutil
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from functools import partial
 
 from harness import files
 from harness.agents.clients import table
-from harness.agents.clients.parts import Part, broken
+from harness.agents.clients.parts import Part, Several, broken
 from harness.agents.clients.table import NAMES
 from harness.agents.integrate import originals
 from harness.errors import HarnessError
@@ -24,10 +25,10 @@ def edits(names: list[str]) -> dict[str, Callable[[bytes | None], bytes]]:
     return {part.path: partial(_add, part) for part in _parts(names)}
 
 
-def apply(root: str, names: list[str]) -> list[str]:
+def apply(root: str, names: list[str], mcp: bool = False) -> list[str]:
     """Gives the paths that changed. Nothing is written unless every file can be."""
     changes = []
-    for part in _parts(names):
+    for part in _parts(names, mcp):
         old = _read(root, part.path)
         if (new := _add(part, old)) != old:
             _check_writable(root, part.path)
@@ -42,12 +43,19 @@ def apply(root: str, names: list[str]) -> list[str]:
     return [part.path for part, _, _ in changes]
 
 
-def remarks(names: list[str], changed: list[str]) -> list[str]:
+def remarks(names: list[str], changed: list[str], mcp: bool = False) -> list[str]:
     """What the user should know once `apply` has changed these paths for these clients."""
     steps = [table.load(name).next_step for name in dict.fromkeys(names)]
     said = [step for step in steps if step and changed]
     if set(names) & set(table.with_hooks()) and not shutil.which("harness"):
         said.append("`harness` is not on PATH. The hooks do nothing unless it is on the client's PATH.")
+    if mcp:
+        lacking = [name for name in dict.fromkeys(names) if table.load(name).mcp_part is None]
+        said += [f"{name} cannot use MCP servers, so none is registered for it." for name in lacking]
+        if set(names) - set(lacking) and importlib.util.find_spec("mcp") is None:
+            said.append(
+                "The server needs the extra `git-harness[mcp]`. `harness mcp` says how to install it."
+            )
     return said
 
 
@@ -55,7 +63,7 @@ def remove_all(root: str) -> list[str]:
     """Gives a remark for each file that held something of ours. One bad file does not stop the rest."""
     said = []
     with closing(Repo.open(root)) as repo:
-        for part in _parts(list(table.ROWS)):
+        for part in _parts(list(table.ROWS), mcp=True):
             try:
                 said += _remove(repo, part)
             except HarnessError as error:
@@ -63,14 +71,14 @@ def remove_all(root: str) -> list[str]:
     return said
 
 
-def _remove(repo: Repo, part: Part) -> list[str]:
+def _remove(repo: Repo, part: Several) -> list[str]:
     path = repo.path(part.path)
     current = files.read(path) if os.path.isfile(path) else None
     if current is None or not part.is_in(_text(current)):
         return []
     _check_writable(repo.root, part.path)
     before = originals.find(repo, part)
-    if _leads_to(part, before, current):
+    if _leads_to(Several([one for one in part.parts if one.is_in(_text(current))]), before, current):
         new = before
     else:
         text = part.strip(_text(current), None if before is None else _text(before))
@@ -89,13 +97,18 @@ def _remove(repo: Repo, part: Part) -> list[str]:
 
 def _leads_to(part: Part, before: bytes | None, current: bytes) -> bool:
     try:
-        return before is not None and _add(part, before) == current
+        return before is not None and not part.is_in(_text(before)) and _add(part, before) == current
     except HarnessError:
         return False
 
 
-def _parts(names: list[str]) -> list[Part]:
-    return [part for name in dict.fromkeys(names) for part in table.load(name).parts]
+def _parts(names: list[str], mcp: bool = False) -> list[Several]:
+    """One for each file."""
+    by_path: dict[str, list[Part]] = {}
+    for client in map(table.load, dict.fromkeys(names)):
+        for part in filter(None, [*client.parts, client.mcp_part if mcp else None]):
+            by_path.setdefault(part.path, []).append(part)
+    return [Several(parts) for parts in by_path.values()]
 
 
 def _add(part: Part, old: bytes | None) -> bytes:

@@ -8,6 +8,7 @@ from typing import Any
 
 from harness import resources
 from harness.agents.clients.parts import broken
+from harness.agents.clients.parts.json_settings import JsonSettings, extend, prune
 from harness.model.json_text import Document, Place
 
 # A user may have put a path or `uv run` before it, and it is still ours.
@@ -20,12 +21,8 @@ def _event_of(hook: object) -> str | None:
     return match[1] if match else None
 
 
-class HookSettings:
-    allows_comments = False
-
-    def __init__(self, path: str, template: str) -> None:
-        self.path = path
-        self.template = template
+class HookSettings(JsonSettings):
+    has_groups = True
 
     def is_in(self, text: str) -> bool:
         return bool(_OURS.search(text))
@@ -39,14 +36,19 @@ class HookSettings:
         self.add_others(document, wanted)
         for name, groups in wanted["hooks"].items():
             for group in groups:
-                present = {_event_of(document.get(place)) for place in _ours(document) if place[1] == name}
-                if _event_of(group["hooks"][0]) not in present:
+                present = {
+                    _event_of(document.get(place)) for place in self.ours(document) if place[1] == name
+                }
+                if _event_of(group["hooks"][0] if self.has_groups else group) not in present:
                     extend(document, ("hooks", name), [group])
         return document.text
 
     def strip(self, text: str, before: str | None) -> str | None:
         document = self.read(text)
-        for place in reversed(_ours(document)):
+        for place in reversed(self.ours(document)):
+            if not self.has_groups:
+                prune(document, place)
+                continue
             document.remove(place)
             # A group that has lost its last hook is left with only its matcher.
             if not document.get(place[:-1]):
@@ -61,54 +63,37 @@ class HookSettings:
         """This is the inverse of `add_others`."""
 
     def read(self, text: str) -> Document:
-        try:
-            document = Document(text, self.allows_comments)
-        except json.JSONDecodeError as error:
-            raise broken(self.path, f"line {error.lineno}, column {error.colno}: {error.msg}") from None
-        except (ValueError, RecursionError) as error:
-            raise broken(self.path, str(error)) from None
-        if not isinstance(document.data, dict):
-            raise broken(self.path, "the settings must be an object")
+        document = super().read(text)
         self.expect(document, ("hooks",), dict)
         for name in json.loads(resources.template(self.template))["hooks"]:
             self.expect(document, ("hooks", name), list)
             for index, group in enumerate(document.get(("hooks", name)) or []):
                 # One wrong value makes a client drop every hook in the file, and say nothing.
-                if not isinstance(group, dict) or not isinstance(group.get("hooks"), list):
-                    raise broken(self.path, f"hooks.{name}[{index}] must be an object with a `hooks` array")
+                is_object = isinstance(group, dict)
+                if not is_object or (self.has_groups and not isinstance(group.get("hooks"), list)):
+                    shape = "an object with a `hooks` array" if self.has_groups else "an object"
+                    raise broken(self.path, f"hooks.{name}[{index}] must be {shape}")
         return document
 
-    def expect(self, document: Document, place: tuple[str, ...], *kinds: type) -> None:
-        parent = document.get(place[:-1]) or {}
-        if place[-1] in parent and not isinstance(parent[place[-1]], kinds):
-            raise broken(self.path, f"{'.'.join(place)} must be an {'object' if dict in kinds else 'array'}")
+    def ours(self, document: Document) -> list[Place]:
+        return [
+            ("hooks", name, group_index, "hooks", index)
+            for name, group_index, group in _listed(document)
+            if isinstance(group, dict) and isinstance(group.get("hooks"), list)
+            for index, hook in enumerate(group["hooks"])
+            if _event_of(hook)
+        ]
 
 
-def _ours(document: Document) -> list[Place]:
-    return [
-        ("hooks", name, group_index, "hooks", index)
-        for name, groups in document.data.get("hooks", {}).items()
-        if isinstance(groups, list)
-        for group_index, group in enumerate(groups)
-        if isinstance(group, dict) and isinstance(group.get("hooks"), list)
-        for index, hook in enumerate(group["hooks"])
-        if _event_of(hook)
-    ]
+class FlatHookSettings(HookSettings):
+    """An event lists its hooks directly, with no groups around them."""
+
+    has_groups = False
+
+    def ours(self, document: Document) -> list[Place]:
+        return [("hooks", name, index) for name, index, hook in _listed(document) if _event_of(hook)]
 
 
-def extend(document: Document, place: tuple[str, str], values: list[Any]) -> None:
-    section, key = place
-    if section not in document.data:
-        document.add((), {key: values}, section)
-    elif key not in document.data[section]:
-        document.add((section,), values, key)
-    else:
-        for value in values:
-            document.add(place, value)
-
-
-def prune(document: Document, place: Place) -> None:
-    """Remove the item, and each container that this empties."""
-    document.remove(place)
-    if place[:-1] and not document.get(place[:-1]):
-        prune(document, place[:-1])
+def _listed(document: Document) -> list[tuple[str, int, object]]:
+    events = document.data.get("hooks", {}).items()
+    return [(name, *pair) for name, items in events if isinstance(items, list) for pair in enumerate(items)]
