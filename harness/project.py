@@ -117,15 +117,15 @@ class Project:
         with self._repository() as repo:
             return doctor(repo)
 
-    def integrate(self, *clients: str) -> results.Integrated:
-        """Set up agent clients."""
+    def integrate(self, *clients: str, mcp: bool = False) -> results.Integrated:
+        """Set up agent clients. With `mcp`, also register `harness mcp` with them."""
         from harness.agents import integrate
 
         with self._work_tree() as repo:
             names = list(dict.fromkeys(clients))
-            changed = integrate.apply(repo.root, names)
+            changed = integrate.apply(repo.root, names, mcp)
             ignored = (repo.ask("check-ignore", "--", *changed) or "").splitlines()
-            return results.Integrated(names, changed, integrate.remarks(names, changed), ignored)
+            return results.Integrated(names, changed, integrate.remarks(names, changed, mcp), ignored)
 
     def ci(
         self, host: str = "github", *, source: str | None = None, output: Path | None = None

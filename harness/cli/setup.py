@@ -151,9 +151,10 @@ def doctor() -> Output:
     """,
 )
 @click.argument("names", nargs=-1, required=True, metavar="NAME...")
+@click.option("--mcp", is_flag=True, help="Also register `harness mcp` as one of the client's MCP servers.")
 @reporting
-def integrate(names: tuple[str, ...]) -> Output:
-    result = project().integrate(*names)
+def integrate(names: tuple[str, ...], mcp: bool) -> Output:
+    result = project().integrate(*names, mcp=mcp)
     clients = ", ".join(result.clients)
     lines = [f"harness: set up {'for' if result.changed else 'already for'} {clients}"]
     lines += [*(f"  {path}" for path in result.changed), *result.remarks]
