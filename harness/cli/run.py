@@ -1,65 +1,21 @@
-"""`harness run`, and its live line on a terminal."""
+"""`harness run`, and the commands that steer and stop it."""
 
 from __future__ import annotations
 
 import os
-import threading
-import time
 from typing import Any
 
 import click
 
 from harness.agents.clients import NAMES
 from harness.cli import options
-from harness.cli.output import Output, reporting, say, wants_json
-from harness.model import events
-from harness.model.text import count, one_line, some
+from harness.cli.output import Output, reporting
+from harness.cli.run_screen import RunScreen
+from harness.model.text import NEXT, Toned, one_line, shell_word, some
 from harness.workflows.briefing.text import tally
+from harness.workflows.live import showing
 
 _POSITIVE = click.FloatRange(0, min_open=True)
-_CLEAR_LINE = "\r\x1b[K"
-
-
-class _Screen:
-    """Prints the run's events. On a terminal, the last line shows the sessions that are running."""
-
-    def __init__(self) -> None:
-        self._live = os.isatty(2) and os.environ.get("TERM") != "dumb"
-        self._sessions: list[events.AgentSession] = []
-        self._lock = threading.Lock()
-        self._finished = threading.Event()
-        self._drawing = threading.Thread(target=self._draw, daemon=True)
-
-    def __enter__(self) -> _Screen:
-        if self._live:
-            self._drawing.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._finished.set()
-        if self._live:
-            self._drawing.join()
-
-    def show(self, event: events.Event) -> None:
-        if isinstance(event, events.SessionStarted):
-            self._sessions.append(event.session)
-        if not isinstance(event, events.CommandEvent):
-            with self._lock:
-                click.echo(_CLEAR_LINE * self._live, nl=False, err=True)
-                say(f"harness: {event.render()}", err=wants_json())
-
-    def _draw(self) -> None:
-        while not self._finished.wait(0.5):
-            now, sessions = time.monotonic(), self._sessions
-            busy = [
-                f"{one.feature or 'plan'} {now - one.started:.0f} s" for one in sessions if not one.outcome
-            ]
-            passed = sum(one.outcome == events.PASSED for one in sessions)
-            line = f"{passed} passed in {count(len(sessions), 'session')} | {', '.join(busy) or 'checking'}"
-            with self._lock:
-                width = os.get_terminal_size(2).columns or 80
-                click.echo(_CLEAR_LINE + one_line(line, width - 1), nl=False, err=True)
-        click.echo(_CLEAR_LINE, nl=False, err=True)
 
 
 @click.command(
@@ -82,6 +38,7 @@ class _Screen:
 @click.option(
     "--spec", metavar="FILE", help="With no plan yet, have a first session write one from this file."
 )
+@click.option("--epic", metavar="NAME", help="Add what --spec describes to the plan, as this epic.")
 @click.option(
     "--attempts",
     type=click.IntRange(1),
@@ -134,17 +91,24 @@ class _Screen:
     metavar="CMD",
     help="Any other reviewer: it gets the prompt on stdin, and writes its verdict to $HARNESS_VERDICT.",
 )
+@click.option("--max-cost", type=_POSITIVE, metavar="USD", help="Start no session once this much is spent.")
+@click.option(
+    "--max-tokens",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Start no session once this many tokens are spent.",
+)
+@click.option(
+    "--notify", metavar="CMD", help="A shell command that gets each notable event as JSON on stdin."
+)
 @reporting
 def run(**given: Any) -> Output:
     """Take the plan to done unattended, with a fresh agent for each feature.
 
     Exit 0 only when the plan is complete. After an interruption the same command resumes.
     """
-    with _Screen() as screen:
+    with RunScreen(given["jobs"], given["max_cost"]) as screen:
         result = options.project().run(**given, on_event=screen.show)
-    spent = [count(len(result.sessions), "session")]
-    spent += [] if result.cost_usd is None else [f"${result.cost_usd:.2f}"]
-    spent += [f"{result.tokens:,.0f} tokens"] if result.tokens else []
     kept = f"; transcripts in {os.path.dirname(result.sessions[0].transcript)}" if result.sessions else ""
     lines = [
         "harness: the plan is complete"
@@ -152,6 +116,54 @@ def run(**given: Any) -> Output:
         else f"harness: the plan is not complete: {result.reason}",
         tally(result.features),
         *[f"Blocked: {some(result.blocked, 20)}"] * bool(result.blocked),
-        f"Spent: {', '.join(spent)}{kept}",
+        f"Spent: {showing.spending(len(result.sessions), result.cost_usd, result.tokens)}{kept}",
     ]
+    if push := result.push:
+        lines.append(Toned(f"Push the work, and open a pull request: {push.command}", NEXT))
+        if push.base:
+            lines.append(f"Its description: harness report --format pr --since {shell_word(push.base)} -o -")
     return Output(result, lines, not result.complete)
+
+
+@click.command(
+    epilog=options.examples(
+        'harness steer "Use decimals, not floats"', 'harness steer "Try the v2 API" --feature F004'
+    )
+)
+@click.argument("text")
+@options.feature_option("Tell only the sessions on this feature.")
+@options.as_owner("steer")
+@reporting
+def steer(text: str, feature: str | None, as_owner: bool) -> Output:
+    """Tell a live run's agents something.
+
+    It stands in every later prompt of the run, and reaches a running session through the client's hooks.
+    """
+    result = options.project().steer(text, feature=feature, as_owner=as_owner)
+    about = f" on {one_line(result.feature, 80)}" if result.feature else ""
+    if result.run is None:
+        return Output(
+            result, [f"harness: no run is live, so the sessions{about} of the next one will get it"]
+        )
+    running = [id for id in result.run.working if result.feature in (None, id)]
+    lines = [f"harness: every later session{about} of this run will get it"]
+    lines += [f"The work on {some(running)} has begun, and hears it only through the client's hooks."] * bool(
+        running
+    )
+    return Output(result, lines)
+
+
+@click.command()
+@click.option("--now", is_flag=True, help="End the running sessions too, and save their work.")
+@options.as_owner("stop")
+@reporting
+def stop(now: bool, as_owner: bool) -> Output:
+    """End a live run after its current sessions."""
+    result = options.project().stop(now=now, as_owner=as_owner)
+    if not result.run.working:
+        when = "before another session starts"
+    elif now:
+        when = f"now, and save the work on {some(result.run.working)}"
+    else:
+        when = f"after its work on {some(result.run.working)}; `harness stop --now` ends that too"
+    return Output(result, [f"harness: the run will stop {when}"])

@@ -102,6 +102,7 @@ class AgentSession(Value):
     result: str = ""
     cost_usd: float | None = None
     tokens: int | None = None
+    worker: int | None = None  # None where it works in the run's own checkout
     is_review: bool = False
     _unlisted = ("started", "is_review")
 
@@ -159,12 +160,17 @@ class LeftoverSaved(WorkPutAside):
 
 
 # The `cause` of a wait.
-USAGE_LIMIT, OUTAGE, SAME_FAILURE = "usage-limit", "outage", "same-failure"
-_CAUSES = {USAGE_LIMIT: "usage limit", OUTAGE: "outage", SAME_FAILURE: "the agent fails on any feature"}
+USAGE_LIMIT, OUTAGE, SAME_FAILURE, OWNERS_EDIT = "usage-limit", "outage", "same-failure", "plan-edit"
+_CAUSES = {
+    USAGE_LIMIT: "usage limit",
+    OUTAGE: "outage",
+    SAME_FAILURE: "the agent fails on any feature",
+    OWNERS_EDIT: "an edit of the plan",
+}
 
 
 class Waiting(Event):
-    """`cause` is "usage-limit", "outage" or "same-failure"."""
+    """`cause` is "usage-limit", "outage", "same-failure" or "plan-edit"."""
 
     seconds: float
     message: str  # the client's
@@ -172,6 +178,44 @@ class Waiting(Event):
 
     def render(self) -> str:
         return f"{_CAUSES[self.cause]}: waiting {self.seconds:.0f} s ({one_line(self.message, 160)})"
+
+
+class WaitingForTurn(Event):
+    """A command that changes the plan waits while a run judges or lands a session's work."""
+
+    def render(self) -> str:
+        return "waiting for the run, which is testing or landing work"
+
+
+class StopAsked(Event):
+    now: bool
+
+    def render(self) -> str:
+        return f"the owner asks the run to stop {'now' if self.now else 'after its current sessions'}"
+
+
+class SteeringUnheard(Event):
+    text: str
+    feature: str | None
+    kept: bool  # for the next run
+
+    def render(self) -> str:
+        return f'no session heard "{one_line(self.text, 80)}"' + "; the next run will pass it on" * self.kept
+
+
+class NoticeFailed(Event):
+    event: str
+    problem: str
+
+    def render(self) -> str:
+        return f"the --notify command for `{self.event}` {self.problem}"
+
+
+class BranchStarted(Event):
+    branch: str
+
+    def render(self) -> str:
+        return f"working on the new branch {self.branch}, for a pull request"
 
 
 TYPE_CHECKING = False

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from harness.agents.loop import committing, leftovers, tidying
+from harness.agents.loop.interventions import Interventions
 from harness.agents.loop.journal import Journal
 from harness.agents.loop.project_hooks import Protected
 from harness.errors import REFUSED, HarnessError
@@ -18,7 +19,7 @@ from harness.history.past_commit import PastCommit
 from harness.model import message
 from harness.model.plan import Feature
 from harness.model.text import one_line
-from harness.rules import codes, ownership
+from harness.rules import codes
 from harness.rules.selection import EVERY, REGULAR
 from harness.rules.violation import Refusal, Violation
 from harness.store.snapshot import Snapshot
@@ -33,6 +34,7 @@ class Setback:
     saved: str = ""
     moved: bool = False  # a nested repository, or work in a submodule, was moved out of the way
     fatal: str = ""  # why the run must stop, through no fault of the feature
+    excused: bool = False  # the owner's changes may be the cause
 
 
 def account(violations: list[Violation]) -> str:
@@ -46,12 +48,14 @@ def account(violations: list[Violation]) -> str:
     return one_line("; ".join(told), 380)
 
 
-def _offence(past: PastCommit) -> str:
+def _offence(past: PastCommit, owners: Interventions) -> str:
+    if owners.has(past):
+        return ""
     if lasting := [violation for violation in past.violations if violation.lasting]:
         return account(lasting)
     if past.undoes_plan:
         return "it undid a change of the plan, which only the owner may"
-    forbidden = [entry for entry in past.entries if ownership.is_owners(entry)]
+    forbidden = [entry for entry in past.entries if owners.is_usurped(entry)]
     return f"it did what only the owner may: {one_line(forbidden[0].subject, 100)}" if forbidden else ""
 
 
@@ -79,7 +83,7 @@ def _may_pass_unflipped(view: Overview, feature: Feature) -> bool:
 
 
 def _through_gate(repo: Repo, journal: Journal, commits: list[PastCommit]) -> str:
-    """Commit again, as one, all that the session did from its first ungated commit on."""
+    """Commit again, as one, all that the session did from its first ungated commit among `commits` on."""
     view = Overview(repo)
     ungated = [past for past in commits if past.ungated and past.commit.oid in view.since.ungated]
     feature = view.plan[journal.feature or ""]
@@ -114,7 +118,7 @@ def _through_gate(repo: Repo, journal: Journal, commits: list[PastCommit]) -> st
     return ""
 
 
-def _last_good(start: Snapshot, head: Snapshot, commits: list[PastCommit]) -> Snapshot:
+def _last_good(start: Snapshot, head: Snapshot, commits: list[PastCommit], owners: Interventions) -> Snapshot:
     """The newest checkpoint that the session reached before it broke any rule."""
     line = set()
     for snapshot in checkpoints.main_line(head):
@@ -123,7 +127,7 @@ def _last_good(start: Snapshot, head: Snapshot, commits: list[PastCommit]) -> Sn
         line.add(snapshot.oid)
     good = start
     for past in commits:
-        if _offence(past):
+        if _offence(past, owners):
             break
         if past.commit.oid in line and checkpoints.is_green(past.snapshot):
             good = past.snapshot
@@ -131,9 +135,16 @@ def _last_good(start: Snapshot, head: Snapshot, commits: list[PastCommit]) -> Sn
 
 
 def _put_aside(repo: Repo, journal: Journal, target: Snapshot, problem: str) -> str:
-    reverted = revert(repo, target.oid, problem, feature=journal.feature, takes_back=ownership.is_owners)
+    owners = Interventions(repo, journal.start)
+    reverted = revert(repo, target.oid, problem, feature=journal.feature, takes_back=owners.is_usurped)
     leftovers.clear(repo, journal.feature)
     return reverted.rescue or ""
+
+
+def _why_unwanted(view: Overview, feature: str | None) -> str:
+    if feature in view.plan.items and view.plan[feature or ""].dropped:
+        return "the feature is dropped"
+    return "the feature is blocked" if feature in view.progress.blocks else ""
 
 
 def settle(repo: Repo, journal: Journal, trouble: str, cut_short: bool = False) -> Setback:
@@ -142,24 +153,33 @@ def settle(repo: Repo, journal: Journal, trouble: str, cut_short: bool = False) 
     moved = leftovers.move_nested(repo, journal.feature)
     start = Snapshot.of(repo, journal.start)
     commits = past_commit.between(start, Snapshot.head(repo))
-    problem = problem or next(filter(None, map(_offence, commits)), "")
+    owners = Interventions(repo, journal.start)
+    disturbed = owners.disturbed()
+    problem = problem or next(filter(None, (_offence(past, owners) for past in commits)), "")
     view = Overview(repo)
     if not problem and (view.dirty or any(past.commit.oid in view.since.ungated for past in commits)):
-        problem = trouble or ("the feature is blocked" if journal.feature in view.progress.blocks else "")
+        problem = trouble or _why_unwanted(view, journal.feature)
     try:
         if not (problem or trouble):
-            problem = _through_gate(repo, journal, commits)
+            # An owner's commit must stay, and so must what it stands on.
+            fixed = max((place for place, past in enumerate(commits, 1) if owners.has(past)), default=0)
+            problem = _through_gate(repo, journal, commits[fixed:])
         elif view.dirty and not cut_short:
             committing.require_open(repo)
     except Protected as stop:
         saved = _put_aside(repo, journal, Snapshot.head(repo), "the project's hook protects the branch")
+        owners.restore()
         return Setback(saved=saved, fatal=str(stop))
     setback = Setback(problem, moved=moved)
     if problem:
-        setback.saved = _put_aside(repo, journal, _last_good(start, Snapshot.head(repo), commits), problem)
+        setback.saved = _put_aside(
+            repo, journal, _last_good(start, Snapshot.head(repo), commits, owners), problem
+        )
     elif leftovers.clear(repo, journal.feature):
         setback.moved, setback.problem = True, "it left uncommitted work in a submodule"
+    owners.restore()
     if failure := _retest(repo, start):
         setback.problem = failure
         setback.saved = _put_aside(repo, journal, start, failure) or setback.saved
+    setback.excused = disturbed and bool(setback.problem) and setback.problem != trouble
     return setback

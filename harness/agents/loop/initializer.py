@@ -2,18 +2,31 @@
 
 from __future__ import annotations
 
+import itertools
+import json
 import os
 from contextlib import closing
 
 from harness import files, resources
-from harness.agents.loop import committing, journal, leftovers, rounds, session, tidying
+from harness.agents.loop import (
+    committing,
+    epic_draft,
+    journal,
+    leftovers,
+    pull_request,
+    rounds,
+    session,
+    tidying,
+)
 from harness.agents.loop.aftermath import account
+from harness.agents.loop.interventions import Interventions
 from harness.agents.loop.state import Run, Stop
 from harness.errors import REFUSED, USAGE, HarnessError
 from harness.gate import locks
 from harness.git import worktree, writing
 from harness.git.objects import EXECUTABLE
 from harness.git.repo import Repo
+from harness.history import past_commit
 from harness.importers import adopt_list
 from harness.importers.decoding import decode
 from harness.model import events, log_text, paths, plan, plan_text
@@ -27,7 +40,7 @@ from harness.store.snapshot import Snapshot
 from harness.workflows import verify
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
-from harness.workflows.plan import amend
+from harness.workflows.plan import amend, epics
 from harness.workflows.recovery.rescue import WorkState
 from harness.workflows.recovery.revert import revert
 from harness.workflows.setup.init import InitRequest, init
@@ -55,6 +68,10 @@ def _require_clean(run: Run, repo: Repo, config: Config) -> None:
         )
 
 
+def _no_first_plan() -> HarnessError:
+    return HarnessError("usage", "an epic adds to a plan, and there is none yet", "leave out `--epic`", USAGE)
+
+
 def adopt(run: Run) -> None:
     """Put the project under the harness, where it is not yet."""
     _spec(run)
@@ -64,6 +81,8 @@ def adopt(run: Run) -> None:
                 return
             if not repo.bare:
                 _require_clean(run, repo, Config({}))
+    if run.options.epic is not None:
+        raise _no_first_plan()
     init(run.folder, InitRequest(), run.tell)
     run.tell(events.HarnessSetUp())
 
@@ -72,11 +91,35 @@ def _starter() -> Plan:
     return plan.parse(resources.template("starter.json").encode())
 
 
-def is_needed(repo: Repo) -> bool:
-    interrupted = journal.read(repo)
-    return Overview(repo).plan.items in ({}, _starter().items) or bool(
-        interrupted and interrupted.feature is None
-    )
+def _epic(run: Run, view: Overview) -> str | None:
+    return None if run.options.epic is None else epics.name_for(view.goals, run.options.epic)
+
+
+def _interrupted(repo: Repo, epic: str | None) -> journal.Journal | None:
+    entry = journal.read(repo)
+    return entry if entry and entry.feature is None and entry.epic == epic else None
+
+
+def is_needed(run: Run, repo: Repo) -> bool:
+    """An epic that has features is written, so that the same command resumes the work on it."""
+    view = Overview(repo)
+    is_empty, epic = view.plan.items in ({}, _starter().items), _epic(run, view)
+    if epic is None:
+        return is_empty or _interrupted(repo, None) is not None
+    if is_empty:
+        raise _no_first_plan()
+    return not epics.members(view.plan, view.goals.epics, epic)
+
+
+def _checked_epic(view: Overview, epic: str, spec: str) -> OwnCommit:
+    written = {path: files.read(view.repo.path(path)) or b"" for path in (*paths.PLAN, paths.INIT_SCRIPT)}
+    owners = [path for path in paths.PROTECTED if path != paths.GOALS and path in view.dirty]
+    problems = [f"{path} is for the owner to change: `git checkout {path}`" for path in owners]
+    if problems := problems or _check_set_up(view, written):
+        raise HarnessError("plan-invalid", "\n".join(f"- {problem}" for problem in problems), "mend them")
+    draft = epic_draft.prepare(view, epic, written, spec)
+    draft.adopted = {path: view.repo.objects.put("blob", written[path]) for path in (paths.LIST, paths.GOALS)}
+    return draft
 
 
 def _checked_draft(view: Overview) -> OwnCommit:
@@ -93,6 +136,9 @@ def _checked_draft(view: Overview) -> OwnCommit:
         raise HarnessError("plan-invalid", "\n".join(f"- {problem}" for problem in problems), "mend them")
     adopted = head.with_files(written)
     features = plan.parse(adopt_list(written[paths.LIST], paths.LIST)[0])
+    # The owner may have added some while the session wrote.
+    known = {*features.items, *_starter().items}
+    features = features.with_items({id: data for id, data in view.plan.items.items() if id not in known})
     tree = adopted.with_files({paths.LIST: plan_text.fresh(features)})
     tree = tree.edited({paths.INIT_SCRIPT: (EXECUTABLE, tree.blob_id(paths.INIT_SCRIPT) or "")})
     told = f"{count(len(features.items), 'feature')} from the spec"
@@ -140,9 +186,16 @@ def _check_set_up(view: Overview, written: dict[str, bytes]) -> list[str]:
     return ["\n".join([f"{one.message}:", *one.explanation()]) for one in verify.set_up(view)]
 
 
-def _as_uncommitted(repo: Repo, entry: journal.Journal) -> None:
-    """Whatever the agent committed or did to the log, its files are judged as one change."""
+def _as_uncommitted(repo: Repo, entry: journal.Journal) -> journal.Journal:
+    """Whatever the agent committed or did to the log, its files are judged as one change.
+
+    The owner's commits stay, and the journal that it gives starts after them.
+    """
     tidying.tidy(repo, entry)
+    owners = Interventions(repo, entry.start)
+    commits = past_commit.between(Snapshot.of(repo, entry.start), Snapshot.head(repo))
+    for past in itertools.takewhile(owners.has, commits):
+        entry.start = past.commit.oid
     if repo.head() != entry.start:
         with closing(WorkState(Snapshot.head(repo))) as state:
             state.save("What the initializer committed", {"Kind": "session"})
@@ -156,6 +209,8 @@ def _as_uncommitted(repo: Repo, entry: journal.Journal) -> None:
         working_log.uncommitted(repo, committed),
     )
     files.write(repo.path(paths.LOG), log)
+    owners.restore()
+    return journal.begin(repo, None, epic=entry.epic)
 
 
 def _commit_scaffold(run: Run, repo: Repo) -> None:
@@ -180,26 +235,39 @@ def _put_aside(run: Run, repo: Repo, problem: str) -> None:
 
 
 def make_plan(run: Run, repo: Repo) -> None:
-    entry = journal.read(repo)
-    if entry is None or entry.feature is not None or journal.touched_since(repo, Overview(repo).dirty):
+    epic, known = _epic(run, Overview(repo)), set(Overview(repo).plan.items)
+    entry = _interrupted(repo, epic)
+    if entry is None or journal.touched_since(repo, Overview(repo).dirty):
+        if epic is not None:
+            rounds.resume(run, repo)
+            amend.settled_view(repo)
         _require_clean(run, repo, Overview(repo).config)
-        entry = journal.begin(repo, None)
+        pull_request.leave_default_branch(run, repo)
+        entry = journal.begin(repo, None, epic=epic)
+    template = "run/initializer.md" if epic is None else "run/epic.md"
     spec, errors, failures = _spec(run), "", 0
     while failures < run.options.attempts:
         run.reserve_session()
         again = True
         while again:
+            name = {"epic": epic or "", "id": json.dumps(epic, ensure_ascii=False)}
             ending = session.hold(
-                run, repo, None, resources.template("run/initializer.md", spec=spec, errors=errors)
+                run, repo, None, resources.template(template, spec=spec, errors=errors, **name)
             )
             ending.session.outcome, ending.session.result = events.CUT_SHORT, "cut short"
-            _as_uncommitted(repo, entry)
+            entry = _as_uncommitted(repo, entry)
+            session.log_spending(run, repo)
             again = session.recover(run, ending)
         if ending.cut_short:
             continue
         try:
             with locks.gate(repo):
-                draft = _checked_draft(Overview(repo))
+                view = Overview(repo)
+                draft = (
+                    _checked_draft(view)
+                    if epic is None
+                    else _checked_epic(view, epic, run.options.spec or "")
+                )
                 amend.finish(draft)
         except HarnessError as error:
             if error.exit_code != REFUSED:
@@ -210,9 +278,8 @@ def make_plan(run: Run, repo: Repo) -> None:
             continue
         journal.end(repo)
         _commit_scaffold(run, repo)
-        session.conclude(
-            run, ending.session, events.PLANNED, f"wrote {count(len(draft.tree.plan.items), 'feature')}"
-        )
+        written = set(draft.tree.plan.items) - (set() if epic is None else known)
+        session.conclude(run, ending.session, events.PLANNED, f"wrote {count(len(written), 'feature')}")
         return
     _put_aside(run, repo, "was left invalid by the initializer")
     journal.end(repo)

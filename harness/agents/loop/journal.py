@@ -18,10 +18,11 @@ class Journal:
     start: str
     branch: str | None
     settled: bool = False  # the session is judged, and `start` is its result, which has yet to land
+    epic: str | None = None  # that the initializer is to write
 
 
-def begin(repo: Repo, feature: str | None, settled: bool = False) -> Journal:
-    journal = Journal(feature, repo.head() or "", repo.branch(), settled)
+def begin(repo: Repo, feature: str | None, settled: bool = False, epic: str | None = None) -> Journal:
+    journal = Journal(feature, repo.head() or "", repo.branch(), settled, epic)
     files.write(repo.state("session"), json.dumps(asdict(journal)).encode())
     return journal
 

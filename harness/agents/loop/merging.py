@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from harness.agents.loop import committing, journal, leftovers, worker_tree
 from harness.agents.loop.aftermath import Setback, account
+from harness.agents.loop.interventions import Interventions
 from harness.agents.loop.project_hooks import Hooks
 from harness.errors import HarnessError
 from harness.gate import locks
@@ -56,16 +59,31 @@ def require_open(worker: Repo, checkout: Repo, work: Snapshot, branch: str | Non
         worker_tree.go_to(worker, work.oid)
 
 
+def _start_merge(repo: Repo, oid: str) -> tuple[int, str, str]:
+    # A fresh clone has no merge driver yet.
+    driver = f"merge.harness.driver={launcher.driver(launcher.python(), launcher.ENTRY)}"
+    return porcelain.attempt(repo.root, "-c", driver, "merge", "--no-ff", "--no-commit", oid)
+
+
+def join_owners_commits(checkout: Repo, remote: str) -> bool:
+    """Merge what other machines have landed, where the owner's commands are why this branch has parted."""
+    if not Interventions(checkout, remote).commits or Overview(checkout).dirty:
+        return False
+    with suppress(Refusal):
+        if not _start_merge(checkout, remote)[0] and not verify.set_up(Overview(checkout)):
+            committing.commit_tracked(checkout, "Merge what other machines have landed", [])
+            return True
+    porcelain.attempt(checkout.root, "merge", "--abort")
+    return False
+
+
 def merge(worker: Repo, id: str, work: Snapshot, tip: str) -> Setback | None:
     """Leave HEAD at the work on top of `tip`, tested. Else save the work, and say why."""
     if graph.is_ancestor(worker.objects, tip, work.oid):
         worker_tree.go_to(worker, work.oid)
         return None
     worker_tree.go_to(worker, tip)
-    # A fresh clone has no merge driver yet.
-    driver = f"merge.harness.driver={launcher.driver(launcher.python(), launcher.ENTRY)}"
-    options = ("--no-ff", "--no-commit")
-    code, output, errors = porcelain.attempt(worker.root, "-c", driver, "merge", *options, work.oid)
+    code, output, errors = _start_merge(worker, work.oid)
     problem = ""
     try:
         if code:

@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from harness.agents.loop import keeper
 from harness.git.repo import Repo
+from harness.workflows.live import caller
 
 _MARK = "HARNESS_SESSION"
 
@@ -69,7 +70,7 @@ class Agent:
         self._keeper = subprocess.Popen(
             [sys.executable, "-I", "-S", keeper.__file__, command, prompt, transcript],
             cwd=repo.root,
-            env={**env, "PWD": repo.root, _MARK: _mark(repo)},
+            env={**env, "PWD": repo.root, _MARK: _mark(repo), caller.SESSION_OF: caller.mark(repo)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -5,14 +5,17 @@ from __future__ import annotations
 from harness import resources
 from harness.agents.loop import aftermath, journal, owed_reviews, reviewing, session
 from harness.agents.loop.aftermath import Setback
+from harness.agents.loop.interventions import Interventions
 from harness.agents.loop.state import Run, Stop
 from harness.gate import locks
 from harness.gate.tree_test import Extent
 from harness.git.repo import Repo
 from harness.model import events
+from harness.model.plan import reworded
 from harness.model.text import count, one_line, shell_word
 from harness.rules.selection import EVERY, REGULAR
 from harness.store import started
+from harness.store.snapshot import Snapshot
 from harness.values import Value
 from harness.workflows import commit_style, start, verify
 from harness.workflows.briefing import text as briefing
@@ -28,6 +31,9 @@ class Conclusion(Value):
     outcome: str
     result: str
     shared: bool = False  # another feature has failed in the same way
+
+
+OVERTAKEN = Conclusion(events.CUT_SHORT, "is no attempt, as the owner changed the plan meanwhile")
 
 
 def baseline(run: Run, repo: Repo, afresh: bool = False) -> None:
@@ -98,6 +104,9 @@ def review(run: Run, repo: Repo) -> None:
         came = record_failure(run, repo, id, Setback(problem))
         amend_outcome(run, id, came)
         run.tell(events.WorkPutAside(id, came.result, None))
+    if run.worker.unlogged:
+        session.log_spending(run, repo)
+        commit_notes(repo)
 
 
 def _doubt(run: Run, view: Overview, id: str, ending: session.Ending) -> Conclusion | None:
@@ -113,17 +122,33 @@ def _doubt(run: Run, view: Overview, id: str, ending: session.Ending) -> Conclus
     return None
 
 
+def _reopen_if_reworded(repo: Repo, id: str, before: Snapshot) -> None:
+    """The agent built what its prompt asked for, which is no longer what the feature says."""
+    plan = Overview(repo).plan
+    if plan.is_passing(id) and reworded(before.plan.items.get(id), plan.items[id]):
+        states.reopen(
+            repo, id, "The owner changed it during the session. Check the work against what it says now."
+        )
+
+
 def _conclude(
-    run: Run, repo: Repo, id: str, ending: session.Ending, found: Setback, progressed: bool
+    run: Run, repo: Repo, id: str, ending: session.Ending, found: Setback, before: Snapshot
 ) -> Conclusion:
+    owners = Interventions(repo, before.oid)
+    if overtaken := owners.concern(id):
+        _reopen_if_reworded(repo, id, before)
     view = Overview(repo)
+    progressed = not view.head.same_but_log(owners.applied_to(before))
     idle = not (progressed or found.problem or found.moved)
     if not (ending.cut_short or (idle and ending.trouble)):
         run.doubts.agent_works()
     if view.plan.is_passing(id):
         return Conclusion(events.PASSED, f"passes ({view.standing(view.plan[id])})")
     if block := view.progress.blocks.get(id):
-        return Conclusion(events.BLOCKED, f"blocked by the agent: {one_line(block.body, 200)}")
+        who = "owner" if owners.wrote(block) else "agent"
+        return Conclusion(events.BLOCKED, f"blocked by the {who}: {one_line(block.body, 200)}")
+    if overtaken or found.excused:
+        return OVERTAKEN
     if ending.cut_short:
         return Conclusion(events.CUT_SHORT, "cut short")
     if idle and ending.trouble and (doubted := _doubt(run, view, id, ending)):
@@ -135,15 +160,18 @@ def _conclude(
     return record_failure(run, repo, id, found)
 
 
+def _goes_in_circles(run: Run, repo: Repo, id: str) -> bool:
+    """Each word of the owner's on the feature, such as `unblock`, earns it as many sessions again."""
+    held = sum(
+        one.feature == id and one.outcome not in (events.CUT_SHORT, events.REVIEWED) for one in run.sessions
+    )
+    allowed = _SESSIONS_PER_ATTEMPT * run.options.attempts
+    return held >= allowed and held >= allowed * (1 + Interventions(repo, None).count(id))
+
+
 def play(run: Run, repo: Repo, id: str) -> None:
     """The journal stays open, for the caller to `close` once the result is safe."""
-    if (
-        sum(
-            one.feature == id and one.outcome not in (events.CUT_SHORT, events.REVIEWED)
-            for one in run.sessions
-        )
-        >= _SESSIONS_PER_ATTEMPT * run.options.attempts
-    ):
+    if _goes_in_circles(run, repo, id):
         states.block(repo, id, "It passes and is reopened again and again.")
         return
     if problem := run.doubts.collect(id):
@@ -153,7 +181,7 @@ def play(run: Run, repo: Repo, id: str) -> None:
             run.tell(events.WorkPutAside(id, came.result, None))
             run.return_session()
             return
-    again = True
+    again, chosen_at = True, repo.head()
     while again:
         commit_notes(repo)
         journal.begin(repo, id)
@@ -162,6 +190,11 @@ def play(run: Run, repo: Repo, id: str) -> None:
             commit_notes(repo)
             entry = journal.begin(repo, id)
             before = Overview(repo).head
+            run.require_allowance()
+            if Interventions(repo, chosen_at).concern(id):
+                # While the tests ran or the run waited, the owner has changed what it chose by.
+                run.return_session()
+                return
             reviewing.expect(run, repo)
             ending = session.hold(run, repo, id, _prompt(repo, id))
         except Exception:
@@ -171,12 +204,14 @@ def play(run: Run, repo: Repo, id: str) -> None:
         trouble = "the session was cut short" if ending.cut_short else ending.trouble
         found = aftermath.settle(repo, entry, trouble, ending.cut_short)
         journal.begin(repo, id)
+        session.log_spending(run, repo)
         if found.fatal:
+            commit_notes(repo)
             session.conclude(run, ending.session, events.CUT_SHORT, "cannot be committed", found.saved)
             review(run, repo)
             run.stop(found.fatal)
             return
-        came = _conclude(run, repo, id, ending, found, not Overview(repo).head.same_but_log(before))
+        came = _conclude(run, repo, id, ending, found, before)
         commit_notes(repo)
         session.conclude(run, ending.session, came.outcome, came.result, found.saved)
         review(run, repo)

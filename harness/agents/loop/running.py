@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from harness import files
-from harness.agents.loop import initializer, processes, reviewing, rounds, stale_locks
+from harness.agents.loop import initializer, processes, pull_request, reviewing, rounds, stale_locks, steered
 from harness.agents.loop.project_hooks import Hooks, reattach
 from harness.agents.loop.state import Run, Stop
 from harness.agents.loop.workers import Workers
-from harness.errors import HarnessError
+from harness.errors import HarnessError, explain
 from harness.git import by_products
 from harness.git.repo import Repo
 from harness.model.text import some
 from harness.results import FeatureCounts, RunSummary
+from harness.store import owner_commits
 from harness.workflows.overview import Overview
 from harness.workflows.preconditions import require_idle, require_project, require_work_tree
 
@@ -27,13 +28,23 @@ class _FailingHere(Overview):
 def run_plan(run: Run) -> Overview:
     """Gives the project as the run left it. Where that is not complete, `run.reason` says why."""
     reviewing.require_reviewer(run.options)
-    if run.options.spec is not None:
-        initializer.adopt(run)
-    with Repo.open(run.folder) as repo:
-        repo.listener = run.tell
-        require_work_tree(repo)
-        holds = _work_alone(run, repo)
-    return Overview(repo) if holds else _FailingHere(repo)
+    with run.notifier:
+        try:
+            if run.options.spec is not None:
+                initializer.adopt(run)
+            with Repo.open(run.folder) as repo:
+                repo.listener = run.tell
+                require_work_tree(repo)
+                holds = _work_alone(run, repo)
+        except BaseException as error:
+            run.notifier.broke_off(
+                explain(error).message if isinstance(error, Exception) else "it was interrupted"
+            )
+            raise
+        view = Overview(repo) if holds else _FailingHere(repo)
+        if run.options.notify:
+            run.notifier.finished(summary(run, view))
+    return view
 
 
 def summary(run: Run, view: Overview) -> RunSummary:
@@ -48,7 +59,8 @@ def summary(run: Run, view: Overview) -> RunSummary:
                 else f"{reason}; {unreviewed}"
             )
         complete = view.complete and not unreviewed
-        return RunSummary(complete, None if complete else reason, counts, blocked, run.sessions, *spent)
+        push = pull_request.to_push(view, run.options.remote)
+        return RunSummary(complete, None if complete else reason, counts, blocked, run.sessions, *spent, push)
 
 
 def _work_alone(run: Run, repo: Repo) -> bool:
@@ -59,6 +71,17 @@ def _work_alone(run: Run, repo: Repo) -> bool:
             "in-progress", "another `harness run` works here", "wait for it; `--jobs` runs in parallel"
         )
     try:
+        with run.live_in(repo):
+            holds = _work_until_stopped(run, repo)
+            run.notifier.look(repo)
+            steered.wind_up(run, Overview(repo))
+            return holds
+    finally:
+        lock.release()
+
+
+def _work_until_stopped(run: Run, repo: Repo) -> bool:
+    try:
         return _work(run, repo)
     except Stop as stop:
         run.stop(str(stop))
@@ -68,8 +91,6 @@ def _work_alone(run: Run, repo: Repo) -> bool:
         repo.close()
         rounds.resume(run, repo)
         raise
-    finally:
-        lock.release()
 
 
 def _work(run: Run, repo: Repo) -> bool:
@@ -77,7 +98,8 @@ def _work(run: Run, repo: Repo) -> bool:
     stale_locks.clear(repo)
     reattach(repo)
     require_project(repo)
-    if run.options.spec is not None and initializer.is_needed(repo):
+    run.notifier.look(repo)
+    if run.options.spec is not None and initializer.is_needed(run, repo):
         initializer.make_plan(run, repo)
     rounds.resume(run, repo)
     require_idle(repo)
@@ -89,6 +111,8 @@ def _work(run: Run, repo: Repo) -> bool:
         raise HarnessError(
             "dirty-tree", f"a run will not start on top of uncommitted work: {some(dirty)}", fix
         )
+    if Overview(repo).next is not None or (run.options.review and reviewing.shortfall(run, Overview(repo))):
+        pull_request.leave_default_branch(run, repo)
     workers = Workers(run, repo)
     try:
         _play_rounds(run, repo, workers)
@@ -113,10 +137,12 @@ def _play_rounds(run: Run, repo: Repo, workers: Workers) -> None:
         hooks.learn_style()
         hooks.require_open(repo.branch())
     workers.resume()
+    owner_commits.forget(repo)
     if run.options.jobs > 1 or run.options.remote:
         workers.work()
     while ready := [feature.id for feature in Overview(repo).progress.ready()]:
         run.reserve_session()
         rounds.play(run, repo, run.doubts.preferred(ready)[0])
         rounds.close(repo)
+        run.notifier.look(repo)
     run.stop(Overview(repo).progress.why_idle())

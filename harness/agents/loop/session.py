@@ -10,12 +10,13 @@ from dataclasses import dataclass
 
 from harness import files
 from harness.agents import clients
-from harness.agents.loop import journal, processes
-from harness.agents.loop.state import Run, Stop
+from harness.agents.loop import journal, processes, spending, steered
+from harness.agents.loop.state import POLL_SECONDS, Run, Stop
 from harness.git.repo import LOCATION_VARIABLES, Repo
 from harness.model import events
 from harness.model.events import AgentSession
 from harness.model.text import escape_all, one_line
+from harness.store import steering
 from harness.testing import environment, pruning
 
 _FIRST_WAIT, _LONGEST_WAIT = 15.0, 900.0
@@ -56,7 +57,7 @@ def _environment(repo: Repo, feature: str | None) -> dict[str, str]:
     env = {
         name: value
         for name, value in os.environ.items()
-        if name not in (*LOCATION_VARIABLES, "HARNESS_FEATURE")
+        if name not in (*LOCATION_VARIABLES, "HARNESS_FEATURE", steering.HEARD)
     }
     env |= {
         name: value
@@ -74,14 +75,34 @@ def _environment(repo: Repo, feature: str | None) -> dict[str, str]:
 
 def _prune_transcripts(run: Run, ended: AgentSession) -> None:
     in_use = [one.transcript for one in run.sessions if one is ended or not one.outcome]
-    prompts = [path.removesuffix(".log") + ".prompt" for path in in_use]
-    pruning.prune(os.path.dirname(ended.transcript), pruning.TRANSCRIPTS_BYTES, (*in_use, *prompts))
+    beside = [path.removesuffix(".log") + suffix for path in in_use for suffix in (".prompt", ".usage")]
+    pruning.prune(os.path.dirname(ended.transcript), pruning.TRANSCRIPTS_BYTES, (*in_use, *beside))
 
 
 def hold(run: Run, repo: Repo, feature: str | None, prompt: str, reviewer: Reviewer | None = None) -> Ending:
-    command, extra, stdin = (
-        (reviewer.command, reviewer.env, prompt) if reviewer else _launch(run, repo, prompt)
-    )
+    if reviewer:
+        return _attend(run, repo, feature, reviewer.command, reviewer.env, prompt, reviewer)
+    with steered.hearing(run, feature, prompt) as (prompt, variables):
+        command, extra, stdin = _launch(run, repo, prompt)
+        return _attend(run, repo, feature, command, {**extra, **variables}, stdin)
+
+
+def _take_usage(run: Run, session: AgentSession, usage: spending.Usage) -> None:
+    """A report that is being written must not blank the last one."""
+    session.cost_usd = session.cost_usd if usage.cost_usd is None else usage.cost_usd
+    session.tokens = session.tokens if usage.tokens is None else usage.tokens
+    run.show()
+
+
+def _attend(
+    run: Run,
+    repo: Repo,
+    feature: str | None,
+    command: str,
+    extra: dict[str, str],
+    stdin: str,
+    reviewer: Reviewer | None = None,
+) -> Ending:
     label = "plan" if feature is None else f"review-{feature}" if reviewer else feature
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-{{}}-{escape_all(label)[:60]}.log"
     session = run.open_session(feature, lambda number: repo.shared_state("transcripts", name.format(number)))
@@ -90,30 +111,36 @@ def hold(run: Run, repo: Repo, feature: str | None, prompt: str, reviewer: Revie
     input_path = session.transcript.removesuffix(".log") + ".prompt"
     files.write(input_path, stdin.encode(errors="replace"))
     deadline = time.monotonic() + run.options.session_seconds
-    env = {**_environment(repo, feature), **extra}
+    usage_path = session.transcript.removesuffix(".log") + ".usage"
+    env = {**_environment(repo, feature), spending.VARIABLE: usage_path, **extra}
     journal.expect_files(repo)
-    with processes.Agent(repo, command, env, input_path, session.transcript) as agent:
-        while (
-            agent.runs_after(0.2)
-            and time.monotonic() < deadline
-            and run.seconds_left > 0
-            and not run.halt.is_set()
-        ):
+    with run.owners_turn(), processes.Agent(repo, command, env, input_path, session.transcript) as agent:
+        while agent.runs_after(POLL_SECONDS) and time.monotonic() < deadline and not run.must_end_sessions:
             journal.beat(repo)
+            _take_usage(run, session, spending.read_usage(usage_path))
+        is_late = time.monotonic() >= deadline
     code = agent.code
     journal.beat(repo)
-    outcome = clients.read_outcome(
-        reviewer.client if reviewer else run.options.agent, code or 0, session.transcript
-    )
-    session.cost_usd, session.tokens = outcome.cost_usd, outcome.tokens
+    client = reviewer.client if reviewer else run.options.agent
+    outcome = clients.read_outcome(client, code or 0, session.transcript)
+    _take_usage(run, session, usage := spending.read_usage(usage_path))
+    _take_usage(run, session, spending.Usage(outcome.cost_usd, outcome.tokens))
+    if outcome.kind == clients.RAN and (code is not None or is_late):
+        run.count_spending(session, client, usage.problem)
     _prune_transcripts(run, session)
-    if code is None and time.monotonic() >= deadline:
+    if code is None and is_late:
         return Ending(
             session, outcome, trouble=f"the session timed out after {run.options.session_seconds:g} s"
         )
     if code is None or outcome.kind != clients.RAN:
         return Ending(session, outcome, cut_short=True)
     return Ending(session, outcome, trouble=f"the agent exited with code {code}" if code else "")
+
+
+def log_spending(run: Run, repo: Repo) -> None:
+    """For this worker's sessions that have ended since the last call."""
+    while run.worker.unlogged:
+        spending.log(repo, run.worker.unlogged.pop(0))
 
 
 def conclude(run: Run, session: AgentSession, outcome: str, result: str, saved: str | None = None) -> None:
@@ -126,10 +153,11 @@ def _time_to_wait(run: Run) -> float:
 
 
 def _wait(run: Run, waiting: events.Waiting) -> None:
+    run.require_allowance()
     run.tell(waiting)
     # Workers that wait side by side use up the allowance once.
     total = run.waited + waiting.seconds
-    run.halt.wait(waiting.seconds)
+    run.pause(waiting.seconds)
     run.waited = max(run.waited, total)
     run.require_time()
 

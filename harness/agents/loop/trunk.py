@@ -9,11 +9,10 @@ from __future__ import annotations
 import hashlib
 import os
 import socket
-import threading
 import time
 import uuid
 
-from harness.agents.loop import stale_locks, submodules
+from harness.agents.loop import merging, stale_locks, submodules
 from harness.agents.loop.state import Stop
 from harness.errors import ENVIRONMENT, USAGE, HarnessError
 from harness.git import graph, porcelain, trees, writing
@@ -22,6 +21,7 @@ from harness.git.repo import Repo
 from harness.model.message import Message
 from harness.model.text import escape_all, one_line
 from harness.store.snapshot import Snapshot
+from harness.workflows.live.checkout_lock import CheckoutLock
 
 
 def _ref_word(text: str) -> str:
@@ -34,7 +34,7 @@ class Trunk:
 
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
-        self.lock = threading.RLock()  # for `repo`, the claims, and one landing at a time
+        self.lock = CheckoutLock(repo)  # for `repo`, the claims, and one landing at a time
         self.held: dict[str, str] = {}
         self.branch = repo.branch()
         self.moved = False  # work has landed that was tested only elsewhere
@@ -52,6 +52,11 @@ class Trunk:
 
     def release(self, feature: str) -> None:
         self.held.pop(feature, None)
+
+    @property
+    def is_due(self) -> bool:
+        """Whether it is time to `renew` the claims."""
+        return False
 
     def renew(self) -> None:
         """Claims in memory need no sign of life."""
@@ -144,6 +149,8 @@ class RemoteTrunk(Trunk):
                 self._fast_forward(remote)
                 return remote
             if remote and not graph.is_ancestor(self.repo.objects, remote, local):
+                if merging.join_owners_commits(self.repo, remote):
+                    continue
                 raise Stop(f"this branch and {self._remote}'s have diverged: `git pull`, then run again")
             if self._push(f"{local}:{self._target}"):
                 return local
@@ -174,8 +181,12 @@ class RemoteTrunk(Trunk):
                 return False
         return self._swap_claim(feature, old)
 
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() - self._renewed > self._seconds / 3
+
     def renew(self) -> None:
-        if time.monotonic() - self._renewed > self._seconds / 3:
+        if self.is_due:
             self._renewed = time.monotonic()
             for feature, old in list(self.held.items()):
                 self._swap_claim(feature, old)

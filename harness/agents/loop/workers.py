@@ -8,12 +8,13 @@ import time
 
 from harness.agents.loop import journal, merging, processes, rounds, stale_locks, submodules, worker_tree
 from harness.agents.loop.aftermath import Setback
+from harness.agents.loop.interventions import Interventions
 from harness.agents.loop.project_hooks import Protected
 from harness.agents.loop.state import Run, Stop
 from harness.agents.loop.trunk import RemoteTrunk, Trunk
 from harness.git import graph
 from harness.git.repo import Repo
-from harness.model import entries, events, log_text
+from harness.model import entries, events, log_text, paths
 from harness.store import working_log
 from harness.store.snapshot import Snapshot
 from harness.testing import scratch
@@ -23,6 +24,7 @@ _POLL_SECONDS = 0.25
 _REMOTE_POLL_SECONDS = 2.0
 _LANDING_TRIES = 20
 _SECONDS_TO_WIND_UP = 30
+_SECONDS_FOR_AN_EDIT = 600
 
 
 class Workers:
@@ -73,21 +75,11 @@ class Workers:
         rounds.baseline(self.run, self.repo)
         rounds.commit_notes(self.repo)
         folders = [os.path.join(self._home, str(number)) for number in range(1, self.run.options.jobs + 1)]
-        threads = [threading.Thread(target=self._worker, args=(folder,), daemon=True) for folder in folders]
-        for thread in threads:
-            thread.start()
-        try:
-            while any(thread.is_alive() for thread in threads):
-                time.sleep(_POLL_SECONDS / 5)
-                with self.trunk.lock:
-                    self.trunk.renew()
-        except BaseException:
-            self.run.stop("the run was interrupted")
-            self.run.halt.set()
-            deadline = time.monotonic() + _SECONDS_TO_WIND_UP
-            for thread in threads:
-                thread.join(max(0, deadline - time.monotonic()))
-            raise
+        threads = [
+            threading.Thread(target=self._worker, args=place, daemon=True) for place in enumerate(folders, 1)
+        ]
+        with self.run.owners_turn():
+            self._oversee(threads)
         for folder in folders:
             worker_tree.dismiss(self.repo, folder)
         if self._failures:
@@ -97,6 +89,24 @@ class Workers:
             raise Stop(self.run.reason)
         if Overview(self.repo).next is not None:
             self.work()
+
+    def _oversee(self, threads: list[threading.Thread]) -> None:
+        for thread in threads:
+            thread.start()
+        try:
+            while any(thread.is_alive() for thread in threads):
+                time.sleep(_POLL_SECONDS / 5)
+                self.run.heed_owner()
+                if self.trunk.is_due:
+                    with self.trunk.lock:
+                        self.trunk.renew()
+        except BaseException:
+            self.run.stop("the run was interrupted")
+            self.run.halt.set()
+            deadline = time.monotonic() + _SECONDS_TO_WIND_UP
+            for thread in threads:
+                thread.join(max(0, deadline - time.monotonic()))
+            raise
 
     def _claim(self) -> tuple[str, str] | None:
         """A ready feature, and the commit to start from. Others' work may ready more, so it waits."""
@@ -116,8 +126,8 @@ class Workers:
                     continue
             self.run.halt.wait(_REMOTE_POLL_SECONDS if self.run.options.remote else _POLL_SECONDS)
 
-    def _worker(self, folder: str) -> None:
-        worker = None
+    def _worker(self, number: int, folder: str) -> None:
+        self.run.worker.number, worker = number, None
         try:
             while claimed := self._claim():
                 id, tip = claimed
@@ -136,6 +146,7 @@ class Workers:
                 finally:
                     with self.trunk.lock:
                         self.trunk.release(id)
+                        self.run.notifier.look(self.repo)
         except Stop as stop:
             self.run.stop(str(stop))
         except Exception as failure:
@@ -154,21 +165,52 @@ class Workers:
         with self.trunk.lock:
             submodules.hand_over(worker, self.repo)
             for _ in range(_LANDING_TRIES):
+                self._await_owner()
                 tip = self.trunk.tip()
                 if graph.is_ancestor(worker.objects, work.oid, tip):
                     return
                 if id not in self.trunk.held:
                     break
                 submodules.lend(self.repo, worker)
+                owners = Interventions(worker, work.oid)
+                failure = failure or self._if_dropped(worker, id, work, tip)
                 if failure is None:
                     self._ask_hooks(worker, id, work)
-                    failure = merging.merge(worker, id, work, tip)
+                    if failure := merging.merge(worker, id, work, tip):
+                        failure.excused = owners.concern(id) or owners.changed_more_than_the_list()
                 if failure is not None:
                     self._fail(worker, id, work, tip, failure)
+                self._await_owner()
                 if self.trunk.publish(worker.head() or "", id):
+                    if (
+                        not failure
+                        and work.plan.is_passing(id)
+                        and not Overview(self.repo).plan.is_passing(id)
+                    ):
+                        rounds.amend_outcome(self.run, id, rounds.OVERTAKEN)
+                        self.run.tell(events.WorkPutAside(id, "landed, but the owner has changed it", None))
                     return
             worker_tree.go_to(worker, work.oid)
             self.run.tell(events.WorkPutAside(id, "was taken over", worker_tree.save(worker, "Not landed")))
+
+    def _await_owner(self) -> None:
+        """Git lands nothing on files that are edited, as the list is before `plan commit`, or the log by a note."""
+        if paths.LIST in Overview(self.repo).dirty:
+            deadline = time.monotonic() + _SECONDS_FOR_AN_EDIT
+            told = f"{paths.LIST} is edited, so finished work cannot land: `harness plan commit`"
+            self.run.tell(events.Waiting(_SECONDS_FOR_AN_EDIT, told, events.OWNERS_EDIT))
+            while paths.LIST in Overview(self.repo).dirty and time.monotonic() < deadline:
+                self.run.pause(_POLL_SECONDS * 2)
+                if self.run.must_end_sessions or self.run.asked_to_stop:
+                    break
+            self.run.end_wait()
+        rounds.commit_notes(self.repo)
+
+    def _if_dropped(self, worker: Repo, id: str, work: Snapshot, tip: str) -> Setback | None:
+        if not Snapshot.of(worker, tip).plan[id].dropped:
+            return None
+        worker_tree.go_to(worker, work.oid)
+        return Setback("the feature is dropped", worker_tree.save(worker, "Not landed"), excused=True)
 
     def _ask_hooks(self, worker: Repo, id: str, work: Snapshot) -> None:
         """Where they protect the branch, the worker stays, and the next run lands its work."""
@@ -182,10 +224,15 @@ class Workers:
             raise
 
     def _fail(self, worker: Repo, id: str, work: Snapshot, tip: str, failure: Setback) -> None:
-        """A failed attempt on top of `tip`. The session's notes are kept."""
+        """A failed attempt on top of `tip`. The session's notes and its cost are kept."""
         worker_tree.go_to(worker, tip)
         added = entries.parse(log_text.surplus(work.log, Snapshot.head(worker).log))
-        working_log.append(worker, [entry for entry in added if entry.kind in entries.NOTES])
-        came = rounds.record_failure(self.run, worker, id, failure)
+        working_log.append(worker, [entry for entry in added if entry.kind in (*entries.NOTES, "session")])
+        if failure.excused:
+            came, text = rounds.OVERTAKEN, f"Work put aside after a change of the plan: {failure.problem}"
+            working_log.append(worker, [entries.new("rescue", id, text, {"saved": failure.saved})])
+            rounds.commit_notes(worker)
+        else:
+            came = rounds.record_failure(self.run, worker, id, failure)
         rounds.amend_outcome(self.run, id, came)
         self.run.tell(events.WorkPutAside(id, came.result, failure.saved))

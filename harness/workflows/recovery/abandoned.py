@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING
 
 from harness.errors import HarnessError
 from harness.history import checkpoints
@@ -12,6 +13,9 @@ from harness.model.entries import Entry
 from harness.model.plan import Plan, reworded
 from harness.model.text import one_line
 from harness.store.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from harness.model.plan import Data
 
 
 def holds_work(past: PastCommit) -> bool:
@@ -45,24 +49,51 @@ def with_plan_changes(
     """The target's tree with the recorded plan changes and reopenings that came after it."""
     undone = {entry.fields.get("reverts") for past in commits for entry in past.entries}
     tree, plan = target, target.plan
+    spoilt: set[str] = set()  # features whose later versions hold a change that is taken back
     for past in commits:
         source = past.snapshot.last_valid_plan()
         if source is None or past.commit.oid in undone:
             continue
         for entry in past.entries:
-            if entry.kind in ("plan", "reopen") and not takes_back(entry):
-                plan = _replay(plan, entry, source)
-                names = [path for path in entry.names("files") if path != paths.LIST]
-                tree = tree.edited({path: item for path in names if (item := past.snapshot.item(path))})
+            if entry.kind in ("plan", "reopen") and takes_back(entry):
+                spoilt.update(entry.names("changes"))
+            elif entry.kind in ("plan", "reopen"):
+                plan = _replay(plan, entry, source, _versions_before(past, spoilt))
+                tree = _with_files(tree, past, entry)
     return tree.with_plan(plan)
 
 
-def _replay(plan: Plan, entry: Entry, source: Plan) -> Plan:
-    changed = {
-        id: {**data, "passes": not reworded(plan.items.get(id), data) and plan[id].passes}
-        for id in entry.names("changes")
-        if (data := source.items.get(id))
-    }
+def with_change(target: Snapshot, past: PastCommit, entry: Entry) -> Snapshot:
+    """The target's tree with this one change, and with nothing that came before it."""
+    before = _versions_before(past, entry.names("changes"))
+    plan = _replay(target.plan, entry, past.snapshot.plan, before)
+    return _with_files(target, past, entry).with_plan(plan)
+
+
+def _with_files(tree: Snapshot, past: PastCommit, entry: Entry) -> Snapshot:
+    names = [path for path in entry.names("files") if path != paths.LIST]
+    return tree.edited({path: item for path in names if (item := past.snapshot.item(path))})
+
+
+def _versions_before(past: PastCommit, ids: Collection[str]) -> dict[str, Data]:
+    plan = past.parents[0].last_valid_plan() if ids and past.parents else None
+    return {id: plan.items[id] for id in ids if id in plan.items} if plan else {}
+
+
+def _with_keys_changed(data: Data, old: Data, new: Data) -> Data:
+    changed = [key for key in {**old, **new} if old.get(key) != new.get(key)]
+    merged = {**data, **{key: new.get(key) for key in changed}}
+    return {key: value for key, value in merged.items() if key in new or key not in changed}
+
+
+def _replay(plan: Plan, entry: Entry, source: Plan, before: dict[str, Data]) -> Plan:
+    """A feature that `before` has gets only the keys that changed since. Any other is taken whole."""
+    changed = {}
+    for id in entry.names("changes"):
+        if data := source.items.get(id):
+            if id in before and id in plan.items:
+                data = _with_keys_changed(plan.items[id], before[id], data)
+            changed[id] = {**data, "passes": not reworded(plan.items.get(id), data) and plan[id].passes}
     plan = plan.with_items(changed)
     plan = plan.with_passes([id for id in entry.names("reopens") if id in plan.items], False)
     if paths.LIST in entry.names("files"):
