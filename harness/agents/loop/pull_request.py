@@ -40,7 +40,7 @@ def to_push(view: Overview, shared_through: str | None) -> ToPush | None:
     remotes = repo.text("remote").split()
     chosen = repo.ask("config", f"branch.{branch}.pushRemote") or repo.ask("config", "remote.pushDefault")
     remote = shared_through or chosen or ("origin" if "origin" in remotes or not remotes else remotes[0])
-    since = next((name for name in (f"{remote}/{base}", base) if base and repo.objects.resolve(name)), None)
+    since = next(filter(repo.objects.resolve, [f"{remote}/{base}", base] if base else []), None)
     if since and not repo.text("rev-list", "-1", "HEAD", f"^{since}", "--"):
         return None
     return ToPush(branch, since, f"git push -u {shell_word(remote)} {shell_word(branch)}")

@@ -27,7 +27,7 @@ def hearing(run: Run, feature: str | None, prompt: str) -> Iterator[tuple[str, d
 
 
 def wind_up(run: Run, view: Overview) -> None:
-    """A message ends with the run that heard it. One that no session heard waits, while there is work for it."""
+    """A message ends with the run that heard it. One that none heard waits, while there is work for it."""
     for one in steering.read(run.steering_folder):
         has_work = view.progress.is_open(one.feature) if one.feature else bool(view.progress.open)
         if one.name not in run.heard:

@@ -194,7 +194,7 @@ class Workers:
             self.run.tell(events.WorkPutAside(id, "was taken over", worker_tree.save(worker, "Not landed")))
 
     def _await_owner(self) -> None:
-        """Git lands nothing on files that are edited, as the list is before `plan commit`, or the log by a note."""
+        """Git lands nothing on edited files, such as the list before `plan commit`, or the log with a note."""
         if paths.LIST in Overview(self.repo).dirty:
             deadline = time.monotonic() + _SECONDS_FOR_AN_EDIT
             told = f"{paths.LIST} is edited, so finished work cannot land: `harness plan commit`"
