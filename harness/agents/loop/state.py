@@ -18,7 +18,7 @@ from harness.store import live_run, steering
 from harness.workflows.live.checkout_lock import CheckoutLock
 
 POLL_SECONDS = 0.2
-_STOPPED = "the owner stopped the run (`harness stop`)"
+_STOPPED = "the owner stopped the run"
 
 
 class Stop(Exception):

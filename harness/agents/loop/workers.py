@@ -15,6 +15,7 @@ from harness.agents.loop.trunk import RemoteTrunk, Trunk
 from harness.git import graph
 from harness.git.repo import Repo
 from harness.model import entries, events, log_text, paths
+from harness.rules import ownership
 from harness.store import working_log
 from harness.store.snapshot import Snapshot
 from harness.testing import scratch
@@ -194,10 +195,10 @@ class Workers:
             self.run.tell(events.WorkPutAside(id, "was taken over", worker_tree.save(worker, "Not landed")))
 
     def _await_owner(self) -> None:
-        """Git lands nothing on edited files, such as the list before `plan commit`, or the log with a note."""
+        """Git lands nothing on edited files: the list before `plan commit`, or the log with a note."""
         if paths.LIST in Overview(self.repo).dirty:
             deadline = time.monotonic() + _SECONDS_FOR_AN_EDIT
-            told = f"{paths.LIST} is edited, so finished work cannot land: `harness plan commit`"
+            told = f"{paths.LIST} is edited, so finished work cannot land: {ownership.advise('plan commit')}"
             self.run.tell(events.Waiting(_SECONDS_FOR_AN_EDIT, told, events.OWNERS_EDIT))
             while paths.LIST in Overview(self.repo).dirty and time.monotonic() < deadline:
                 self.run.pause(_POLL_SECONDS * 2)

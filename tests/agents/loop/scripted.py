@@ -18,6 +18,11 @@ def agent(project, script):
     return "run", "--command", f"sh '{path}'"
 
 
+def in_a_clone(command):
+    """In the run's repository an agent is refused the owner's commands, but it can pull their commits."""
+    return f'c=$(mktemp -d "$HOME/c.XXXX"); git clone -q . "$c"; (cd "$c"; {command}); git pull -q --ff-only "$c" HEAD\n'
+
+
 def from_home(project, name):
     try:
         with open(f"{project.env['HOME']}/{name}") as file:

@@ -1,3 +1,4 @@
+import re
 import signal
 import subprocess
 import time
@@ -12,6 +13,7 @@ from tests.agents.loop.scripted import (
     UNGATED,
     agent,
     from_home,
+    in_a_clone,
     plan_of,
     rescued,
     sessions,
@@ -56,7 +58,7 @@ def test_an_agent_that_only_announces_success_gets_each_feature_blocked(project)
         ("echo 'echo RAW; false' >checks/base.sh\n" + UNGATED, "checks/base.sh::base"),
         (BUILD + FLIP + "sleep 600\n", "timed out"),
         (BUILD + "kill -9 $$\n", "exited with code"),
-        ("harness plan drop F002 --reason Hard --as-owner\n", "only the owner"),
+        (in_a_clone("harness plan drop F002 --reason Hard --as-owner"), "only the owner"),
         ("git reset -q --soft HEAD^\n" + BUILD + FLIP + UNGATED, "rewrote commits"),
         (
             "git update-index --assume-unchanged app.txt; echo x >app.txt; touch .git/index.lock; exit 1\n",
@@ -237,9 +239,11 @@ def test_an_initializer_may_not_pin_tests(folder):
     assert "only the owner may pin" in result["reason"]
 
 
-def test_a_terminal_gets_a_live_line_and_a_pipe_plain_ones(project):
+def test_a_terminal_gets_a_live_table_and_a_pipe_plain_ones(project):
     command = ["harness", *agent(project, "sleep 1.2\n" + HONEST), *ONCE]
     live = project.run("python", "-c", f"import pty; pty.spawn({command!r})", env={"TERM": "xterm"}).stdout
-    assert "\x1b[K0 passed in 1 session | F001" in live
+    assert re.search(
+        r"Worker +Feature +Doing +Time +Cost\s+1 +F001 +build +0:0\d\s+0 passed in 1 session", live
+    )
     plain = project.run(*command, code=1).text
     assert "\x1b" not in plain and "session 1: F002 passes (proven)" in plain
