@@ -63,6 +63,14 @@ class Project:
         with self._repository() as repo:
             yield require_project(repo)
 
+    @contextmanager
+    def _changing(self, owners_command: str = "") -> Iterator[Repo]:
+        """For a command that changes the plan or its states, which it may do while a run is at work."""
+        from harness.workflows.live.changing import beside_run
+
+        with self._work_tree() as repo, beside_run(repo, owners_command):
+            yield repo
+
     # Set up
 
     def init(
@@ -108,6 +116,7 @@ class Project:
 
         ownership.require("uninstall", as_owner)
         with self._repository() as repo:
+            ownership.require("uninstall", _is_owner(repo, as_owner))
             return results.Uninstalled(install.uninstall(repo) + integrate.remove_all(repo.root))
 
     def doctor(self) -> results.Diagnosis:
@@ -237,7 +246,7 @@ class Project:
                 feature,
                 [] if message is None else [message],
                 _trailers(proof, test_change, trailers),
-                as_owner,
+                _is_owner(repo, as_owner),
             )
 
     def commit(
@@ -279,7 +288,7 @@ class Project:
         """Say that a feature cannot be done now, so that the plan moves on."""
         from harness.workflows.plan import states
 
-        with self._work_tree() as repo:
+        with self._changing() as repo:
             return states.block(repo, feature, _reason(reason))
 
     def unblock(
@@ -298,14 +307,14 @@ class Project:
             raise _usage(
                 "give either the features' ids or --all", "`harness list --state blocked` shows them"
             )
-        with self._work_tree() as repo:
+        with self._changing("unblock") as repo:
             return states.unblock(repo, None if everything else _many(feature), reason)
 
     def reopen(self, feature: str, reason: str) -> results.Recorded:
         """Say that a passing feature is broken, and release its tests."""
         from harness.workflows.plan import states
 
-        with self._work_tree() as repo:
+        with self._changing() as repo:
             return states.reopen(repo, feature, _reason(reason))
 
     def run(
@@ -324,6 +333,10 @@ class Project:
         jobs: int = 1,
         remote: str | None = None,
         claim_seconds: float = 300,
+        epic: str | None = None,
+        max_cost: float | None = None,
+        max_tokens: int | None = None,
+        notify: str | None = None,
         review: str | None = None,
         review_command: str | None = None,
         on_event: Callable[[Event], None] | None = None,
@@ -335,6 +348,12 @@ class Project:
             raise _usage("give either --agent NAME or --command CMD", "name one agent")
         if min(attempts, jobs, claim_seconds) < 1 or session_seconds <= 0:
             raise _usage("attempts, jobs and timeouts must be positive", "give a larger number")
+        if not all(cap is None or 0 < cap < float("inf") for cap in (max_cost, max_tokens)):
+            raise _usage(
+                "a cap on cost or tokens must be a positive number", "give one such as `--max-cost 20`"
+            )
+        if epic is not None and spec is None:
+            raise _usage("--epic names the epic that --spec describes", "add `--spec FILE`")
         words, limits = (
             tuple(_many(agent_arguments)),
             (max_sessions, max_minutes, session_seconds, wait_minutes),
@@ -350,12 +369,32 @@ class Project:
             jobs,
             remote,
             claim_seconds,
+            epic=epic,
+            max_cost=max_cost,
+            max_tokens=max_tokens,
+            notify=notify,
             review=review,
             review_command=review_command,
         )
         run = Run(options, folder=self.path, listener=on_event or self._listener)
         with _explained():
             return running.summary(run, running.run_plan(run))
+
+    def steer(self, text: str, *, feature: str | None = None, as_owner: bool = False) -> results.Steered:
+        """Tell a run's sessions something: all of them, or those on one feature."""
+        from harness.workflows.live import controls
+
+        ownership.require("steer", as_owner)
+        with self._work_tree() as repo:
+            return controls.steer(repo, text, feature)
+
+    def stop(self, *, now: bool = False, as_owner: bool = False) -> results.Stopping:
+        """Ask the live run to end after its current sessions, or `now`. It does not wait for that."""
+        from harness.workflows.live import controls
+
+        ownership.require("stop", as_owner)
+        with self._repository() as repo:
+            return controls.stop(repo, now)
 
     # Plan
 
@@ -365,8 +404,8 @@ class Project:
         """Add a failing feature. `keys` are those of the list, such as `steps` and `depends_on`."""
         from harness.workflows.plan import amend
 
-        with self._work_tree() as repo:
-            return amend.add(repo, description, _feature_keys(keys), reason, as_owner)
+        with self._changing() as repo:
+            return amend.add(repo, description, _feature_keys(keys), reason, _is_owner(repo, as_owner))
 
     def plan_import(
         self, source: Path, *, reason: str | None = None, as_owner: bool = False, epic: str | None = None
@@ -374,8 +413,8 @@ class Project:
         """Add the features of a JSON, YAML, CSV or Markdown file, all failing, to the plan or an epic."""
         from harness.workflows.plan.importing import import_plan
 
-        with self._work_tree() as repo:
-            return import_plan(repo, os.fspath(source), reason, epic, as_owner)
+        with self._changing() as repo:
+            return import_plan(repo, os.fspath(source), reason, epic, _is_owner(repo, as_owner))
 
     def plan_edit(
         self,
@@ -395,7 +434,7 @@ class Project:
 
         ownership.require("plan edit", as_owner or propose)
         values = _feature_keys(changes) | ({"dropped": None, "passes": False} if restore else {})
-        with self._work_tree() as repo:
+        with self._changing("" if propose else "plan edit") as repo:
             return (proposals.propose if propose else amend.edit)(repo, feature, values, _reason(reason))
 
     def plan_drop(
@@ -413,7 +452,7 @@ class Project:
 
         ownership.require("plan pin", as_owner)
         given = [files] if isinstance(files, (str, os.PathLike)) else files
-        with self._work_tree() as repo:
+        with self._changing("plan pin") as repo:
             return pin(repo, feature, [os.fspath(path) for path in given], reason)
 
     def plan_commit(self, reason: str, *, as_owner: bool = False) -> results.PlanChanged:
@@ -421,7 +460,7 @@ class Project:
         from harness.workflows.plan import amend
 
         ownership.require("plan commit", as_owner)
-        with self._work_tree() as repo:
+        with self._changing("plan commit") as repo:
             return amend.commit(repo, _reason(reason))
 
     def approve(self, phase: str, reason: str = "", *, as_owner: bool = False) -> results.Recorded:
@@ -429,7 +468,7 @@ class Project:
         from harness.workflows.plan import states
 
         ownership.require("approve", as_owner)
-        with self._work_tree() as repo:
+        with self._changing("approve") as repo:
             return states.approve(repo, phase, reason)
 
     def review(self, *items: str, grouped: bool = True) -> results.Review:
@@ -460,7 +499,7 @@ class Project:
             raise _usage(
                 "no item is named", "give an id that `harness review` shows, or a kind such as `claimed`"
             )
-        with self._work_tree() as repo:
+        with self._changing(f"review --{decision}") as repo:
             return decide(repo, _many(items), decision, reason)
 
     # Check and recover
@@ -516,6 +555,15 @@ def _explained() -> Iterator[None]:
         raise
     except Exception as failure:
         raise errors.explain(failure) from failure
+
+
+def _is_owner(repo: Repo, says_so: bool) -> bool:
+    """A run's agent is never the owner, whatever it says."""
+    if not says_so:
+        return False
+    from harness.workflows.live.changing import is_agent
+
+    return not is_agent(repo)
 
 
 def _usage(problem: str, fix: str) -> errors.HarnessError:

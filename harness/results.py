@@ -117,6 +117,30 @@ class Reviewed(Result):
     commits: list[Recorded]
 
 
+class LiveRun(Value):
+    """`cost_usd` and `tokens` are None until a session has reported them."""
+
+    sessions: int = 0  # started so far
+    cost_usd: float | None = None
+    tokens: float | None = None
+    working: list[str] = []  # the features that have a session now
+    started: str | None = None
+    waiting_until: str | None = None
+    stopping: bool = False
+    pid: int | None = None
+
+
+class Steered(Result):
+    text: str
+    feature: str | None
+    run: LiveRun | None  # None where the message waits for the next run
+
+
+class Stopping(Result):
+    now: bool
+    run: LiveRun
+
+
 class Status(Result):
     complete: bool
     features: FeatureCounts
@@ -135,6 +159,7 @@ class Status(Result):
     briefing: list[str]  # the lines that `harness status` prints
     flaky: list[str] = []  # tests that have failed and passed on one tree
     review: int = 0  # how many items need the owner
+    run: LiveRun | None = None
     _unlisted = ("check", "briefing")
 
     def as_json(self) -> dict[str, Any]:
@@ -428,6 +453,12 @@ class Demo(Result):
     steps: list[DemoStep]
 
 
+class ToPush(Value):
+    branch: str
+    base: str | None  # the default branch, as this clone knows it
+    command: str
+
+
 class RunSummary(Result):
     complete: bool
     reason: str | None  # why the plan is not complete
@@ -436,3 +467,4 @@ class RunSummary(Result):
     sessions: list[AgentSession]
     cost_usd: float | None
     tokens: float | None
+    push: ToPush | None = None  # with `pull_requests`, where the branch has something for one

@@ -16,7 +16,7 @@ from harness.cli import output
 SECTIONS = {
     "Set up": ("init", "install", "uninstall", "doctor", "integrate", "mcp", "ci", "demo"),
     "Look": ("status", "list", "show", "log", "checkpoints", "search", "report"),
-    "Work": ("start", "done", "commit", "note", "block", "unblock", "reopen", "run"),
+    "Work": ("start", "done", "commit", "note", "block", "unblock", "reopen", "run", "steer", "stop"),
     "Plan": ("plan", "approve", "review"),
     "Check and recover": ("verify", "challenge", "audit", "revert", "undo"),
 }
@@ -27,6 +27,7 @@ _MODULES = {
     for name in names
 }
 _MODULES |= {"mcp": "mcp", "ci": "ci", "report": "report"}
+_MODULES |= dict.fromkeys(("steer", "stop"), "run")
 _MODULES |= {"review": "review", "run": "run", "hook": "hook", "agent-hook": "agent_hook"}
 _EXAMPLES = """\b
 Examples:

@@ -13,7 +13,7 @@ import click
 from harness import terminal
 from harness.errors import HarnessError
 from harness.model.entries import GREEN
-from harness.model.events import Event, HooksRestored
+from harness.model.events import Event, HooksRestored, WaitingForTurn
 from harness.model.text import BAD, DOUBTFUL, GOOD, NEXT, Toned, visible
 from harness.rules.violation import Refusal, Violation
 
@@ -47,7 +47,7 @@ def say(*lines: str, err: bool = False) -> None:
 def show_progress(event: Event) -> None:
     if os.isatty(2):
         terminal.show(event)
-    elif isinstance(event, HooksRestored):
+    elif isinstance(event, (HooksRestored, WaitingForTurn)):
         say(f"harness: {event.render()}", err=True)
 
 

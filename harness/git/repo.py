@@ -47,6 +47,7 @@ class Repo(Git):
         self.git_dir = git_dir
         self.bare = bare
         self.listener: Callable[[Any], None] = lambda event: None
+        self.before_own_commit: Callable[[str], None] = lambda oid: None  # before HEAD moves to it
         self.objects = Objects(self)
         self.surveyed_at = 0  # when the work tree was last looked at, in nanoseconds
         self.parsed: dict[str, Any] = {}  # what higher layers keep of the objects that they have read

@@ -33,6 +33,8 @@ COMMANDS = {
     "review --reject": Command(True, "review"),
     "approve": Command(True, "approve"),
     "unblock": Command(True, "unblock", scripted=True),
+    "steer": Command(True),
+    "stop": Command(True, scripted=True),
     "uninstall": Command(True, scripted=True),
 }
 OWNERS = tuple(name for name, command in COMMANDS.items() if command.owners)

@@ -86,6 +86,7 @@ class OwnCommit:
         assert new.tree and new.commit
         repair.require_head(self.repo, old.oid or None)
         landing = Landing(new.oid, old.tree, new.tree, {} if self.landed else self.adopted)
+        self.repo.before_own_commit(new.oid)
         landing.land(self.repo, old.oid or None, new.commit.subject)
         self.landed = new
         new.keep_parsed()

@@ -21,6 +21,8 @@ CALLS = {
     "review --reject": (["claimed"], "Why"),
     "approve": ("one",),
     "unblock": ("F001",),
+    "steer": ("Use decimals",),
+    "stop": (),
     "uninstall": (),
 }
 
@@ -55,14 +57,14 @@ def test_every_hint_names_the_owner_s_commands_through_the_table():
     assert ownership.advise("unblock", "F1") == "ask the owner to run `harness unblock F1`"
 
 
-@pytest.mark.parametrize(("flag", "passing"), [("", 1), ("--as-owner", 0)])
-def test_a_session_cannot_unblock(project, flag, passing):
-    """Asked plainly it is refused, and loses nothing. Posing as the owner, it is taken back."""
+@pytest.mark.parametrize("flag", ["", "--as-owner"])
+def test_a_session_cannot_unblock(project, flag):
+    """Even posing as the owner it is refused, and loses none of its work."""
     project.harness("block", "F003", "--reason", "Needs a key")
     assert "ask the owner to run `harness unblock F003`" in project.harness("start", "F003", code=1).text
     project.harness(*agent(project, f"harness unblock F003 {flag}\n{HONEST}"), "--max-sessions", "1", code=1)
     counts = project.status()["features"]
-    assert (counts["passing"], counts["blocked"]) == (passing, 1)
+    assert (counts["passing"], counts["blocked"]) == (1, 1)
 
 
 @pytest.mark.parametrize(

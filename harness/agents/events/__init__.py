@@ -10,6 +10,7 @@ from typing import Any
 from harness import resources
 from harness.agents import guard
 from harness.agents.clients import table
+from harness.agents.events import steering
 from harness.errors import USAGE, HarnessError
 
 CLIENTS = table.with_hooks()
@@ -43,6 +44,9 @@ def respond(client: str, event: str, data: bytes) -> dict[str, Any] | None:
         session_id = _text(payload, "session_id") or _text(payload, "conversation_id")
         source, chat = _text(payload, "source") or "startup", _text(payload, "transcript_path")
         text = in_project.text_for(table.load(client), event, folder, session_id, source, chat)
+    # What a subagent hears does not reach the agent that started it.
+    if not text and event in ("guard", "edit", "stop") and not _text(payload, "agent_id"):
+        text = steering.news(event)
     if text:
         return table.load(client).answer(event, text)
     return {} if table.ROWS[client].wants_json else None

@@ -14,6 +14,7 @@ from harness.model.plan import NONE
 from harness.model.text import one_line
 from harness.rules import progress
 from harness.workflows.briefing import epic_summary, text
+from harness.workflows.live import showing
 from harness.workflows.overview import Overview
 from harness.workflows.review import matters
 
@@ -26,7 +27,9 @@ def status(view: Overview, budget: int, check: results.StatusCheck | None) -> re
     def newest(notes: dict[str, Entry]) -> list[results.Note]:
         return [results.Note(e.id, e.feature, one_line(e.text, 240)) for e in list(notes.values())[-5:]]
 
-    memory, waiting = view.memory, matters.tally(view)
+    memory, waiting, run = view.memory, matters.tally(view), showing.live(view.repo)
+    live = [showing.line(run)] if run else []
+    budget -= sum(len(line.encode()) + 1 for line in live)
     return results.Status(
         complete=view.complete,
         features=results.FeatureCounts(**view.counts),
@@ -45,8 +48,9 @@ def status(view: Overview, budget: int, check: results.StatusCheck | None) -> re
             for e in memory.test_changes[-5:]
         ],
         check=check,
-        briefing=text.lines(view, budget, check=check, waiting=waiting),
+        briefing=text.lines(view, budget, check=check, waiting=waiting) + live,
         review=sum(waiting.values()),
+        run=run,
         flaky=list(memory.flaky)[-_MOST_DIRTY:],
     )
 
