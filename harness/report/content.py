@@ -6,16 +6,19 @@ import json
 import os
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from harness import resources
 from harness.git.repo import Repo
-from harness.model import paths, record
+from harness.model import record
 from harness.model.entries import Entry
 from harness.model.memory import Memory
 from harness.model.plan import Feature
 from harness.model.settings import Phase
-from harness.report import history, proof
+from harness.report import attention, history, long_text, proof
+from harness.report.proof import Cost
 from harness.rules import progress
+from harness.testing import pictures
+from harness.testing.pictures import Picture
 from harness.workflows.audit import audit
 from harness.workflows.briefing import text as briefing
 from harness.workflows.overview import Overview
@@ -23,6 +26,7 @@ from harness.workflows.overview import Overview
 # A feature's state, with `done` split by how well it is shown.
 MARKS = ("proven", "claimed", progress.IN_PROGRESS, progress.BLOCKED, progress.NOT_STARTED)
 _OWN_PLACE = ("id", "description", "passes", "dropped", "steps", "phase", "depends_on")
+_MOST_VERDICTS = 3
 _NAMING_FIELDS = ("passes", "reopens", "changes", "altered")
 
 
@@ -46,12 +50,22 @@ class Row:
     challenge: str
     block: Entry | None
     more: dict[str, str]
+    pictures: list[Picture]
     needed_by: list[str] = field(default_factory=list)
     history: list[Entry] = field(default_factory=list)
 
     @property
     def mark(self) -> str:
         return self.proof or self.state
+
+    @cached_property
+    def cost(self) -> Cost | None:
+        return proof.cost(self.history)
+
+    @cached_property
+    def verdicts(self) -> list[Entry]:
+        """The reviewer's last few, newest first."""
+        return [entry for entry in reversed(self.history) if entry.kind == "verdict"][:_MOST_VERDICTS]
 
 
 @dataclass
@@ -104,6 +118,7 @@ def _row(view: Overview, number: int, feature: Feature) -> Row:
         passed_by=proof.passed_by(held) if view.standing(feature) else [],
         challenge=proof.challenge(view, feature),
         block=view.progress.blocks.get(feature.id),
+        pictures=pictures.of(view.repo, feature.id),
         more={
             key: _shown(value)
             for key, value in feature.data.items()
@@ -168,8 +183,13 @@ class ProgressReport:
         self.history = history.read(repo, view.head.oid, set(self.audit.checkpoints))
         self.name = os.path.basename(repo.root)
         self.branch = repo.ask("symbolic-ref", "--quiet", "--short", "HEAD")
+        self.free_text = long_text.FreeText(view)
+        long_text.shorten(view.entries)
         # The cached memory would hold a second copy of every note.
         view.memory = Memory(view.entries)
+        self.needs = attention.needs(view)
+        self.test_changes, self.test_changes_total = attention.test_changes(view)
+        self.cost = proof.cost(view.entries)
         self.rows = {
             feature.id: _row(view, number, feature) for number, feature in enumerate(view.plan.features(), 1)
         }
@@ -181,6 +201,9 @@ class ProgressReport:
             for id in about(entry):
                 if id in self.rows:
                     self.rows[id].history.append(entry)
+        self.worked = [
+            row for row in self.rows.values() if row.proof or row.pictures or row.verdicts or row.cost
+        ]
         self.groups = _groups(view, list(self.rows.values()))
         self.group_of = {group.id: group for group in self.groups}
         self.has_phases = any(group.id is not None for group in self.groups)
@@ -191,5 +214,4 @@ class ProgressReport:
         self.findings = sorted(self.audit.findings, key=lambda finding: not finding.settled)[::-1]
         self.checkpoints = [point for point in reversed(self.history.points) if point.green]
         self.time = self.history.points[-1].time if self.history.points else ""
-        self.free_text = view.free_text.removeprefix(resources.template(paths.LOG).strip()).strip()
         self.remarks = _remarks(view)

@@ -16,8 +16,10 @@ from harness.model.text import one_line, visible
 from harness.report import chart, templating
 from harness.report.content import MARKS, Group, ProgressReport
 from harness.report.dependency_graph import Drawing, lay_out
+from harness.testing.pictures import Picture
 
 _HOUR = 3600
+_LINE_KINDS = {"+": "added", "-": "removed", "@": "hunk", " ": "", "\\": "hunk", "…": "hunk"}
 
 
 class _Asset(NamedTuple):
@@ -55,9 +57,29 @@ def _charts(report: ProgressReport) -> dict[str, chart.Chart]:
     return dict(charts if points[-1].seconds - points[0].seconds >= _HOUR else charts[::-1])
 
 
+def _diff_lines(diff: str) -> Iterator[tuple[str, str]]:
+    """Each line with its kind. Of a file's header, only the lines that tell a reader something are kept."""
+    in_header = False
+    for line in diff.split("\n"):
+        if line.startswith("diff --git "):
+            old, _, new = line.removeprefix("diff --git a/").partition(" b/")
+            yield "file", new if old == new else line
+            in_header = True
+        elif in_header and line.startswith(("index ", "--- ", "+++ ")):
+            continue
+        else:
+            in_header &= not line.startswith("@@")
+            yield _LINE_KINDS.get(line[:1], "hunk"), line
+
+
+def _data_url(picture: Picture) -> Markup:
+    return Markup(f"data:{picture.media_type};base64,{base64.b64encode(picture.data).decode()}")
+
+
 def render(report: ProgressReport) -> Iterator[str]:
     environment = templating.environment("html", visible)
     environment.globals.update(report=report, view=report.view, marks=MARKS)
+    environment.filters.update(diff_lines=_diff_lines, data_url=_data_url)
     charts = _charts(report)
     return environment.get_template("report.html").generate(
         style=_asset("report.css"),

@@ -1,4 +1,4 @@
-"""The report as hand-over documents: an overview, the design, a page for each phase, and the log."""
+"""The report as hand-over documents: the overview, review, design, each phase, and the log."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from markupsafe import Markup
 
 from harness.model.entries import Entry
 from harness.model.text import one_line, visible
-from harness.report import templating
+from harness.report import destination, templating
 from harness.report.content import Group, ProgressReport, about
+from harness.testing.pictures import Picture
 
 # What means something to CommonMark or to GitHub's additions. An underscore inside a word does not.
 _SPECIAL = re.compile(r"(?i)[\\`*\[\]<>&|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]")
@@ -23,10 +24,18 @@ def as_text(text: str) -> str:
     return _LIST_NUMBER.sub(r"\1\\\2", _SPECIAL.sub(r"\\\g<0>", one_line(text)))
 
 
-def _fenced(text: str) -> Markup:
+def _fence(longest_backticks: int) -> Markup:
+    return Markup("`" * max(3, longest_backticks + 1))
+
+
+def _fenced(text: str, language: str = "text") -> Markup:
     """Text that keeps its lines, inside a fence that nothing in it can close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return Markup(f"{fence}text\n{visible(text)}\n{fence}")
+    fence = _fence(max(map(len, re.findall("`+", text)), default=0))
+    return Markup(f"{fence}{language}\n{visible(text)}\n{fence}")
+
+
+def _file_name(picture: Picture) -> str:
+    return destination.picture_name(picture.data, picture.media_type)
 
 
 def _page(group: Group) -> str:
@@ -47,12 +56,16 @@ def _histories(report: ProgressReport) -> dict[int, list[Entry]]:
     return histories
 
 
-def render(report: ProgressReport) -> dict[str, Iterable[str]]:
-    """The text of each page in pieces, by its file name."""
+def render(report: ProgressReport) -> dict[str, Iterable[str] | bytes]:
+    """The text of each page in pieces, and the bytes of each picture, by file name."""
     environment = templating.environment("md", as_text)
     environment.globals.update(report=report, view=report.view)
     environment.filters.update(
         fenced=_fenced,
+        fence=_fence,
+        code=lambda text: Markup(f"`{one_line(text).replace('`', '')}`"),
+        verbatim=lambda text: Markup(visible(text)),
+        file_name=_file_name,
         page=_page,
         batches=lambda items: [items[at : at + _BATCH] for at in range(0, len(items) or 1, _BATCH)],
         paragraphs=lambda text: [part for part in re.split(r"\n\s*\n", text) if part.strip()],
@@ -64,10 +77,12 @@ def render(report: ProgressReport) -> dict[str, Iterable[str]]:
 
     return {
         "overview.md": page("overview.md"),
+        "review.md": page("review.md"),
         "design.md": page("design.md"),
         **{
             _page(group): page("phase.md", group=group, entries=histories[group.number])
             for group in report.groups
         },
         "log.md": page("log.md", entries=histories[0]),
+        **{_file_name(picture): picture.data for row in report.worked for picture in row.pictures},
     }

@@ -24,7 +24,7 @@ def passed_by(held: frozenset[str]) -> list[str]:
 
 def challenge(view: Overview, feature: Feature) -> str:
     if result := view.challenge(feature.id):
-        return f"{result}: {Challenge(result).why}"
+        return f"{result}, as {Challenge(result).why}"
     return "none yet" if feature.id in view.proven else ""
 
 

@@ -7,12 +7,14 @@ from collections.abc import Callable
 
 import jinja2
 
-from harness.model import text
+from harness.model import entries, text
 from harness.model.entries import Entry
+from harness.report import attention
 
 FOLDER = os.path.join(os.path.dirname(__file__), "templates")
 _BOOKKEEPING = ("result", "evidence", "settles", "voids", "closes", "supersedes", "action")
 _LISTS = ("passes", "reopens", "changes", "files", "altered", "phase")
+_VERDICTS = {entries.PASS: "review passed", entries.FAIL: "review failed"}
 
 
 def _particulars(entry: Entry) -> list[tuple[str, str]]:
@@ -48,6 +50,9 @@ def environment(form: str, as_text: Callable[[str], str]) -> jinja2.Environment:
         some=text.some,
         word=text.shell_word,
         particulars=_particulars,
+        choices=attention.choices,
+        verdict=lambda entry: _VERDICTS.get(entry.fields.get("verdict"), "no verdict"),
+        reasons=lambda entry: [line for line in entry.body.split("\n") if line.strip()],
         number=lambda number: f"{number:,}",
         when=lambda time: time[:16].replace("T", " "),
         label=lambda name: name.replace("-", " "),

@@ -1,8 +1,10 @@
 import json
+import shutil
 
 import pytest
 
 from tests.project import LIGHT, LIST, LOG, Project, isolated_environment
+from tests.report.night import live_through
 
 
 def _adopted(base, features, goals, log=""):
@@ -65,3 +67,12 @@ def shop(tmp_path_factory):
     project.harness("note", "question", "Which currency?")
     project.harness("note", "decision", "No accounts for buyers")
     return project
+
+
+@pytest.fixture(scope="session")
+def night(light_template, tmp_path_factory):
+    """Tests must not change it."""
+    path = tmp_path_factory.mktemp("night") / "project"
+    shutil.copytree(light_template.path, path, symlinks=True)
+    project = Project(path, light_template.env)
+    return live_through(project)

@@ -8,6 +8,10 @@ from tests.report.browser import Browser
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 ROWS = "#features tbody th"
+OVERFLOWING = (
+    "[...document.querySelectorAll('html, .card')].filter(one => one.scrollWidth > one.clientWidth)"
+    ".map(one => one.outerHTML.slice(0, 80))"
+)
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
 
@@ -122,7 +126,23 @@ def test_long_words_do_not_run_off_a_narrow_screen(browser, adopt, width):
     project.harness("block", word[:40], "--reason", word)
     browser.open(Path(project.json("report")["path"]).as_uri(), width)
     browser.ask("document.querySelectorAll('details').forEach(one => one.open = true)")
-    overflowing = (
-        "[...document.querySelectorAll('html, .card')].filter(one => one.scrollWidth > one.clientWidth)"
-    )
-    assert browser.ask(f"{overflowing}.map(one => one.outerHTML.slice(0, 80))") == []
+    assert browser.ask(OVERFLOWING) == []
+
+
+@pytest.mark.parametrize("width", [320, 1200])
+def test_a_diff_and_a_picture_show_offline_and_fit_the_screen(browser, night, tmp_path, width):
+    address = Path(night.json("report", "-o", tmp_path / "report.html")["path"]).as_uri()
+    browser.open(address, width)
+    assert browser.visible("#review .added") == []
+    browser.on("[data-item=test-change] summary", "focus()")
+    browser.press("Enter")
+    assert "+not a test\n" in browser.visible("#review .added")
+    browser.on(".pictures summary", "scrollIntoView()")
+    wait_for(lambda: browser.on(".pictures img", "naturalWidth") == 1)
+    thumbnail = browser.on(".pictures img", "width")
+    browser.on(".pictures summary", "click()")
+    assert browser.on(".pictures img", "width") == 1 < thumbnail
+    asked = [event["request"]["url"] for event in browser.heard("Network.requestWillBeSent")]
+    assert [url for url in asked if not url.startswith("data:image/png")] == [address]
+    assert browser.heard("Log.entryAdded") + browser.heard("Runtime.exceptionThrown") == []
+    assert browser.ask(OVERFLOWING) == []

@@ -96,7 +96,7 @@ def test_text_stays_text_wherever_it_comes_from(adopt):
     assert len(list(page.all("script"))) == 2
     assert not {"img", "u"} & {element.tag for element in page.all()}
     assert not [name for element in page.all() for name in element.attributes if name.startswith("on")]
-    for section in ("summary", "phases", "features", "notes", "findings", "log"):
+    for section in ("review", "summary", "phases", "features", "notes", "findings", "log"):
         assert MARKUP + r"\x1b[31m\u202egnp\x07" in page[section].text, section
     assert json.loads(page["points"].raw)["points"][-1][-1].startswith("</script><script>")
 
@@ -118,7 +118,7 @@ def test_a_broken_list_is_reported_over_the_last_good_one(project):
     project.commit_ungated("Break the list")
     page = page_of(project)
     assert "1 of 3 features passing" in page["summary"].text
-    assert "not green" in page["summary"].text
+    assert page["top"].text.startswith("not green")
     assert "unsettled list-invalid" in page["findings"].text
 
 

@@ -2,8 +2,12 @@
 
 import hashlib
 
+import pytest
+
 from harness.model import entries
 from harness.report import destination
+from tests.project import THOROUGH
+from tests.report.reading import parsed
 
 
 def test_the_seal_is_that_of_the_whole_text():
@@ -11,6 +15,18 @@ def test_the_seal_is_that_of_the_whole_text():
     data = "".join(pieces).rstrip().encode()
     checksum = hashlib.sha256(b"".join(data.split())).hexdigest()[:16].encode()
     assert destination.sealed(pieces) == data + b"\n\n<!-- written by harness report: %s -->\n" % checksum
+
+
+@pytest.mark.skipif(not THOROUGH, reason="only in the thorough run")
+def test_long_free_text_and_its_report_survive_being_read_in_pieces(adopt):
+    text = "\n".join(["🎉é <&> ````"] * 20_000)
+    project = adopt([], log="\ufeff" + text.replace("\n", "\r\n") + "\r\n")
+    for form in ("md", "html", "html"):
+        project.harness("report", "--format", form)
+    assert next(parsed(project.read(".git/harness/report.html")).all("pre")).raw == text
+    assert f"\n`````text\n{text}\n`````\n" in project.read(".git/harness/report/log.md")
+    project.replace(".git/harness/report.html", "<title>", "<title>Mine ")
+    assert "edited since" in project.harness("report", code=1).text
 
 
 def test_a_long_history_is_one_unbroken_list(adopt):

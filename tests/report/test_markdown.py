@@ -19,6 +19,7 @@ def test_the_hand_over_has_an_overview_the_design_and_a_page_for_each_phase(shop
     pages = pages_of(shop, tmp_path / "out")
     expected = {
         "overview.md": ["2 of 59 features passing", "F4: Pay by invoice", "Which currency?", "ungated"],
+        "review.md": ["The base check is replaced", "F1: List the goods (proven)"],
         "design.md": ["Orders get lost. Customers leave.", "A small shop", "No accounts for buyers"],
         "phase-01-core.md": [
             "Goods can be found",
@@ -44,9 +45,10 @@ def test_text_stays_text_and_pages_stay_in_the_folder(adopt, tmp_path):
     features = [{"description": MARKUP, "steps": [MARKUP], "passes": False, "phase": id} for id in ids]
     project = adopt(features, {"what": MARKUP, "why": MARKUP, "phases": phases}, MARKUP + "\n\x1b[2J\n")
     project.harness("note", "fact", MARKUP)
+    project.harness("note", "question", MARKUP)
     pages = pages_of(project, tmp_path / "deep/out")
     assert [path.name for path in (tmp_path / "deep").iterdir()] == ["out"]
-    assert len(pages) == 3 + len(ids)
+    assert len(pages) == 4 + len(ids)
     for name, page in pages.items():
         assert one_line(MARKUP) in page.text, name
         assert not {"b", "img", "em", "s", "hr"} & {element.tag for element in page.all()}
@@ -57,7 +59,7 @@ def test_text_stays_text_and_pages_stay_in_the_folder(adopt, tmp_path):
 
 def test_an_empty_plan_gets_the_pages_that_need_no_feature(adopt, tmp_path):
     pages = pages_of(adopt([]), tmp_path / "out")
-    assert set(pages) == {"overview.md", "design.md", "log.md"}
+    assert set(pages) == {"overview.md", "review.md", "design.md", "log.md"}
     assert "The plan has no features" in pages["overview.md"].text
 
 

@@ -85,7 +85,7 @@ class List {
   reveal(item) {
     if (item.hidden) this.choose({});
     if (item.classList.contains("later")) this.draw(item);
-    item.querySelector("details")?.setAttribute("open", "");
+    item.querySelector("details:not(.pictures *)")?.setAttribute("open", "");
     item.scrollIntoView();
     focus(item);
   }
