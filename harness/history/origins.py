@@ -31,7 +31,7 @@ def commit_of(tip: Snapshot, entry_id: str) -> Snapshot | None:
         tip = branch
 
 
-def patch(commit: Snapshot, with_plan: bool = False) -> list[str]:
+def patch(commit: Snapshot, with_plan: bool = False, only_tests: bool = False) -> list[str]:
     """The commit's diff against its first parent, one file at a time, with the tests first."""
     parents = commit.parents()
     if not parents:
@@ -43,10 +43,10 @@ def patch(commit: Snapshot, with_plan: bool = False) -> list[str]:
     others = (f":(top,exclude){path}" for path in hidden)
     raw = commit.repo.run(*settings, "diff-tree", *options, parents[0].oid, commit.oid, "--", *others)
     files = _FILE_START.split(raw.decode(errors="replace").replace("\r\n", "\n"))[1:]
-    tested = {file_of(test) for lines in parents[0].record.values() for test in record.tests_in(lines)}
-    return sorted(
-        files, key=lambda text: not (_path(text) in tested or test_files.is_test_material(_path(text)))
-    )
+    held = [*parents[0].record.values(), *commit.record.values()]
+    tested = {file_of(test) for lines in held for test in record.tests_in(lines)}
+    tests = [text for text in files if _path(text) in tested or test_files.is_test_material(_path(text))]
+    return tests if only_tests else list(dict.fromkeys([*tests, *files]))
 
 
 def _path(file_diff: str) -> str:

@@ -5,7 +5,7 @@ import os
 import time
 
 from harness.testing import pruning
-from tests.benchmarks import branches, projects
+from tests.benchmarks import branches, projects, reports
 from tests.benchmarks.everyday import Everyday, commit, edit
 from tests.benchmarks.figures import ratio, show
 from tests.benchmarks.measuring import medians, peak_megabytes, seconds
@@ -87,6 +87,7 @@ class Growth(Everyday):
             argv = ("harness", "report", "--format", form)
             peak = max(peak_megabytes(self.long_log, *argv) for _ in range(2))
             show(f"report with a 10 MB log, {form}", peak, 150, "MB")
+        reports.measure(self.base, self.env)
 
     def plans(self):
         new, managed = Project(self.base / "plans", self.env), self.make("plans-managed")
