@@ -17,6 +17,7 @@ from harness.workflows.preconditions import require_idle
 from harness.workflows.review import kinds, listing
 from harness.workflows.review.matters import Matter
 
+_SUBJECT = 52  # Conventional Commits would move a longer one into the body, which is for the reason.
 _ONE_BY_ONE = (kinds.APPROVAL, kinds.PROPOSAL)
 # The reason for these holds for all later work, and so stands in the briefing as a fact does.
 _STANDING = (kinds.APPROVAL, kinds.DEVIATION, kinds.FLAKY)
@@ -111,8 +112,8 @@ class _Step:
     def _text(self) -> str:
         names = [matter.name for matter in self.matters if matter.name] or self.features
         what = self.kind if len(self.matters) == 1 else count(len(self.matters), f"{self.kind} item")
-        subject = f"Review: {self.decision} {what}" + f" ({one_line(some(names, 2), 80)})" * bool(names)
-        return f"{subject}\n\n{self.reason}"
+        subject = f"Review: {self.decision} {what}" + f", {some(names, 2)}" * bool(names)
+        return f"{one_line(subject, _SUBJECT)}\n\n{self.reason}"
 
     def _fields(self) -> Fields:
         fields: Fields = {
