@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from harness.importers.dependencies import Citations
-from harness.importers.features import ORDER, to_feature
+from harness.importers.features import ORDER, UNFINISHED, to_feature
 from harness.importers.phases import check_order, settle_phases
 from harness.importers.plan import ImportedPlan, Source, quote, some
 from harness.importers.sampling import too_many
@@ -59,14 +59,19 @@ def _give_ids(features: list[dict[str, Any]], id_format: str) -> list[str]:
 
 
 def _remarks(features: list[dict[str, Any]]) -> list[str]:
-    def having(key: str) -> list[str]:
-        return [re.sub(r"[^\w.#-]", "?", item["id"][:40]) for item in features if item.get(key)]
+    def having(key: str, value: object = None) -> list[str]:
+        found = (item for item in features if item.get(key) and value in (None, item[key]))
+        return [re.sub(r"[^\w.#-]", "?", item["id"][:40]) for item in found]
 
     statuses = [item["source_status"] for item in features if "source_status" in item]
     lists = {
         "these statuses are not known and count as not done": [
-            quote(status) for status in statuses if state_of(status) is None
+            quote(status) for status in statuses if state_of(status) is None and status != UNFINISHED
         ],
+        "these tasks are marked done, but have an open subtask, so they count as not done": having(
+            "source_status", UNFINISHED
+        ),
+        "these tasks are optional, but stay in the plan until the owner drops them": having("optional", True),
         "cancelled or dropped tasks stay in the list as dropped": having("dropped"),
         "the gate will run the verify commands of these features, so read them first": having("verify"),
         "values that do not fit a feature's key were kept under another": [

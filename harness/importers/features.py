@@ -11,6 +11,7 @@ from harness.importers.plan import Task, invalid, quote, some
 from harness.importers.vocabulary import NOTHING, fold, keys_by_role, state_of
 
 ORDER = "id description category phase priority steps depends_on tests outputs verify dropped passes".split()
+UNFINISHED = "done, but with an open subtask"
 
 
 def to_feature(task: Task, name: str) -> dict[str, Any]:
@@ -34,6 +35,9 @@ def to_feature(task: Task, name: str) -> dict[str, Any]:
                 problem = f"{quote(key)} holds {quote(value)}, which is no id"
                 raise invalid(name, task.place, problem, "write ids as text or whole numbers")
     _read_status(task, rest, keys.get("passes", []), feature, name)
+    if feature["passes"] and (task.has_open_subtask or not task.native and _has_open_subtask(task.fields)):
+        feature["passes"] = False
+        rest["source_status"] = UNFINISHED
     feature = {key: feature[key] for key in ORDER if key in feature}
     for key, value in rest.items():
         # Only `plan add` makes a feature urgent, one at a time and with a trace in the log.
@@ -105,6 +109,16 @@ def _read_status(
         feature.setdefault("dropped", f"{value} in the imported plan")
     elif state not in ("done", "open"):
         rest["source_status" if "source_status" not in rest else key] = value
+
+
+def _has_open_subtask(fields: dict[str, Any]) -> bool:
+    lists = [value for key, value in fields.items() if fold(key) == "subtasks" and isinstance(value, list)]
+    for subtask in (item for value in lists for item in value if isinstance(item, dict)):
+        given = (state_of(subtask[key]) for key in keys_by_role(list(subtask)).get("passes", ()))
+        state = next(filter(None, given), None)
+        if state != "cancelled" and (state in ("open", "underway") or _has_open_subtask(subtask)):
+            return True
+    return False
 
 
 def _has_more_than_text(steps: object) -> bool:

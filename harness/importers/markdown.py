@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from harness.importers import other_languages, roadmap
 from harness.importers.markdown_cues import (
     ASIDES,
     EXCLUDED,
@@ -37,7 +38,15 @@ _CRITERIA = ("success", "success_criteria")
 
 
 def read_markdown(text: str, name: str, indented_code: bool = True) -> Source:
-    return _Reader(read_outline(text, name, indented_code), name).read()
+    root = read_outline(text, name, indented_code)
+    remarks = other_languages.translate(root)
+    if roadmap.is_roadmap(root):
+        source = roadmap.read_roadmap(root)
+        source.goals = _Reader(roadmap.preface(root), name).read().goals
+    else:
+        source = _Reader(root, name).read()
+    source.remarks[:0] = remarks
+    return source
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from typing import Any, NamedTuple
 
+from harness.importers import heading_words
 from harness.importers.outline import STEP, Item, Prose, Section, Table, unmarked
 from harness.importers.phases import add_text
 from harness.importers.plan import Task
@@ -23,6 +24,11 @@ DONE_MARK = re.compile(
 MENTION = re.compile(
     r"(?i)(?:depends on|blocked by|(?<=\()(?:after|needs|requires|depends|deps))\b:? ([^()\n]+)"
 )
+_LABEL = re.compile(r"(?s)[^\w`\[]{0,8}(\w[\w ]{0,30}?)[*_]{0,2}[:：](?:\*\*|__)?\s*(.*)")
+_LABEL_WITH_ASIDE = re.compile(
+    r"(?s)\*\*(\w[\w ]{0,30}?)(?:\*\*)? \([^()]{1,40}\)(?:\*\*)?[:：](?:\*\*)?\s*(.*)"
+)
+_STRUCK = re.compile(r"~~([^~]+)~~")
 
 
 class Label(NamedTuple):
@@ -32,8 +38,7 @@ class Label(NamedTuple):
 
 def label_of(text: str) -> Label | None:
     """`**Depends on**: T1` as its label and its value."""
-    found = re.fullmatch(r"(?s)[^\w`\[]{0,8}(\w[\w ]{0,30}?)[*_]{0,2}[:：](?:\*\*|__)?\s*(.*)", text)
-    if found:
+    if found := _LABEL.fullmatch(text) or _LABEL_WITH_ASIDE.fullmatch(text):
         return Label(found[1], found[2].strip())
     return Label(text[2:-2], "") if re.fullmatch(r"\*\*[\w ]{1,30}\*\*", text) else None
 
@@ -46,13 +51,23 @@ def item_task(item: Item) -> Task:
     for prose in item.prose:
         _read_prose(task, prose)
     _read_items(task, item.children)
+    task.has_open_subtask = _any_open(item.children)
+    if item.optional:
+        task.fields["optional"] = True
+        task.fields.setdefault("priority", "low")
     return task
+
+
+def _any_open(items: list[Item]) -> bool:
+    """Whether a box is still to be ticked. An optional or struck item is not owed, nor is what it holds."""
+    owed = (item for item in items if not (item.optional or _STRUCK.fullmatch(item.text.strip())))
+    return any(item.checked is False or _any_open(item.children) for item in owed)
 
 
 def section_task(section: Section, title: str | None = None) -> Task:
     task = Task({}, f"line {section.line}")
     for part in section.walk():
-        if part is not section and STEP.fullmatch(heading_text(part)):
+        if part is not section and _names_step(part):
             task.fields.setdefault("steps", []).append(part.title)
         elif part is not section:
             add_text(task.fields, "details", part.title)
@@ -63,10 +78,18 @@ def section_task(section: Section, title: str | None = None) -> Task:
                 _read_prose(task, block)
             else:
                 _read_items(task, block)
-    boxes = [item.checked for item in section.items() if item.checked is not None]
-    done = bool(DONE_MARK.search(section.title) or boxes and all(boxes))
+                task.has_open_subtask |= _any_open(block)
+        task.has_open_subtask |= part is not section and part.title.startswith("[ ]")
+    ticked = any(item.checked for item in section.items())
+    done = bool(DONE_MARK.search(section.title) or ticked and not task.has_open_subtask)
     _read_title(task, title or heading_text(section), done)
     return task
+
+
+def _names_step(section: Section) -> bool:
+    title = heading_text(section)
+    other = heading_words.numbered(title)
+    return bool(STEP.fullmatch(title) or other and other.kind in (heading_words.TASK, heading_words.EITHER))
 
 
 def heading_text(section: Section) -> str:
@@ -95,7 +118,7 @@ def settle_ids(tasks: list[Task]) -> None:
 
 def _read_title(task: Task, text: str, checked: bool | None) -> None:
     text = text.strip()
-    if struck := re.fullmatch(r"~~([^~]+)~~", text):
+    if struck := _STRUCK.fullmatch(text):
         text = struck[1]
         task.fields.setdefault("status", "done" if checked else "cancelled")
     if checked is None and DONE_MARK.search(text):
@@ -116,7 +139,7 @@ def _read_items(task: Task, items: list[Item]) -> None:
         if item.checked is None and not item.children and _read_label(task, text):
             pass
         elif text:
-            task.fields.setdefault("steps", []).append(text)
+            task.fields.setdefault("steps", []).append(text + " (optional)" * item.optional)
         for prose in item.prose:
             _read_prose(task, prose)
         _read_items(task, item.children)

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from harness.importers import heading_words
 from harness.importers.plan import invalid
 from harness.importers.tables import Row
 from harness.model.limits import MAX_DEPTH
@@ -23,7 +24,11 @@ STEP = re.compile(
     rf"(?i)(?:step|task|feature|story|paso|ステップ|步骤) ?#?({NUMBER})(?![a-z0-9])[ :：.)–—-]*(.*)",
     re.DOTALL,
 )
-BOX = re.compile(r"\[([ xX✓✔~/>-]?| [xX] ?|[xX] )\](?![(\[:])\s*|([☐☑☒✅⬜])\ufe0f?\s*")
+_LEVELS: dict[str | None, int] = {heading_words.PHASE: 7, heading_words.EITHER: 8, heading_words.TASK: 8}
+BOX = re.compile(
+    r"\[([ xX✓✔~/>-]?| [xX] ?|[xX] )\](?![(\[:])(?P<optional>\\?\*(?=\s|\d))?\s*"
+    r"|(?P<sign>[☐☑☒✅⬜])\ufe0f?\s*"
+)
 
 
 @dataclass
@@ -41,6 +46,7 @@ class Item:
     number: str | None
     children: list[Item] = field(default_factory=list)
     prose: list[Prose] = field(default_factory=list)
+    optional: bool = False  # Kiro puts a star after the checkbox.
 
     def walk(self) -> list[Item]:
         return [self, *(item for child in self.children for item in child.walk())]
@@ -79,12 +85,15 @@ def unmarked(text: str) -> str:
 class Boxed(NamedTuple):
     checked: bool | None  # It is None where the text has no checkbox.
     text: str
+    optional: bool = False
 
 
 def read_box(text: str) -> Boxed:
     """Whether a leading checkbox is ticked, and the text after it."""
     if box := BOX.match(text):
-        return Boxed((box[1] or box[2] or "").strip() in set("xX✓✔☑☒✅"), text[box.end() :])
+        return Boxed(
+            (box[1] or box["sign"] or "").strip() in set("xX✓✔☑☒✅"), text[box.end() :], bool(box["optional"])
+        )
     return Boxed(None, text)
 
 
@@ -124,7 +133,7 @@ def _standardised(text: str) -> str:
         text = "\n" * front[0].count("\n") + text[front.end() :]
     # Word processors write other bullets and spaces than Markdown knows.
     text = re.sub(r"(?m)^[ \u00a0\u3000]+", lambda found: " " * len(found[0]), text)
-    text = re.sub(r"(?m)^([ \t]*)(?:[•◦▪・][^\S\n]*|–[^\S\n]+|-(?=\[[ xX]\] )|(?=[☐☑☒]))", r"\1- ", text)
+    text = re.sub(r"(?m)^([ \t]*)(?:[•◦▪・][^\S\n]*|–[^\S\n]+|-(?=\[[ xX]\]\*? )|(?=[☐☑☒]))", r"\1- ", text)
     return re.sub(r"(?m)^([ \t]*(?:[-*+]|#+|\d+[.)]))[\u00a0\u3000]", r"\1 ", text)
 
 
@@ -148,18 +157,19 @@ def _implied_headings(lines: list[str], tokens: list[Any]) -> dict[int, int]:
     for token in tokens:
         for at in range(*token.map) if token.type == "paragraph_open" else ():
             outside_lists = token.level == 0 or at > token.map[0] and lines[at][0] not in " \t>"
-            if outside_lists and (level := _heading_level(lines[at])):
+            if outside_lists and (level := heading_level(lines[at])):
                 levels[at + 1] = level
     return levels
 
 
-def _heading_level(text: str) -> int | None:
+def heading_level(text: str) -> int | None:
     """A line such as `Phase 1: Setup` is a heading in all but its marks, unlike `Phase 1 is next`."""
     for level, pattern in ((7, PHASE), (8, STEP)):
         found = pattern.fullmatch(unmarked(text))
         if found and (not found[2] or found.string[found.end(1) : found.start(2)].strip()):
             return level
-    return None
+    other = heading_words.numbered(unmarked(text))
+    return _LEVELS.get(other.kind) if other and other.set_off else None
 
 
 def _line(node: Any) -> int:
@@ -189,8 +199,8 @@ def _item(node: Any, lines: list[str]) -> Item:
     first, rest = "", node.children
     if rest and rest[0].type in ("paragraph", "heading"):
         first, rest = rest[0].children[0].content, rest[1:]
-    checked, first = read_box(first)
-    item = Item(_line(node), first, checked, node.info or None)
+    box = read_box(first)
+    item = Item(_line(node), box.text, box.checked, node.info or None, optional=box.optional)
     for child in rest:
         for block in _blocks(child, lines):
             if isinstance(block, list):

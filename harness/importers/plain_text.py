@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from harness.importers.markdown_tasks import item_task, settle_ids
-from harness.importers.outline import BOX, PHASE, STEP, Item, read_box
+from harness.importers.outline import BOX, PHASE, STEP, Item, heading_level, read_box
 from harness.importers.plan import Source, invalid
 
 BULLET = r"(?:[-*+–]\s|[•◦▪・]|\d+[.)]\s)\s*"
@@ -20,7 +20,10 @@ def has_markup(text: str) -> bool:
     outer = [line.strip() for line in lines if _indent(line) == margin]
     # A title may stand over a list that is indented as a whole.
     return any(
-        re.match(BULLET, line) or PHASE.match(line.lstrip("#* ")) or STEP.match(line.lstrip("#* "))
+        re.match(BULLET, line)
+        or PHASE.match(line.lstrip("#* "))
+        or STEP.match(line.lstrip("#* "))
+        or heading_level(line)
         for line in (outer if len(outer) > 1 else map(str.strip, lines))
     )
 
@@ -33,9 +36,11 @@ def read_lines(text: str, name: str) -> Source:
     _refuse_prose(lines, name)
     items: list[Item] = []
     for at, line in lines:
-        checked, words = read_box(re.sub("^" + BULLET, "", line.strip()))
+        box = read_box(re.sub("^" + BULLET, "", line.strip()))
         is_step = items and _indent(line) > _indent(lines[0][1]) + 1
-        (items[-1].children if is_step else items).append(Item(at, words, checked, None))
+        (items[-1].children if is_step else items).append(
+            Item(at, box.text, box.checked, None, optional=box.optional)
+        )
     tasks = [item_task(item) for item in items]
     settle_ids(tasks)
     return Source(tasks, remarks=[f"{name} has no bullets, so each line was read as a feature"])

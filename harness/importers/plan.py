@@ -27,6 +27,7 @@ class Task:
     number: str | None = None  # The 2 of "Step 2": it can be cited, but may repeat, so it is no id.
     mentions: list[str] = field(default_factory=list)  # Dependencies in prose, which may name no task.
     native: bool = False  # Its description stands alone, so a title is not put before it.
+    has_open_subtask: bool = False  # Then it is not done, whatever its own status says.
 
 
 @dataclass

@@ -6,6 +6,7 @@ import os
 import re
 
 from harness.errors import USAGE, HarnessError
+from harness.importers import beads, github
 from harness.importers.assembly import assemble
 from harness.importers.decoding import decode_with_remarks
 from harness.importers.documents import (
@@ -16,17 +17,20 @@ from harness.importers.documents import (
     refuse_names,
     yaml_document,
 )
+from harness.importers.json_lines import as_array, is_json_lines
 from harness.importers.json_text import closed_start
 from harness.importers.markdown import read_markdown
 from harness.importers.plain_text import has_markup, read_lines
 from harness.importers.plan import ImportedPlan, Source, invalid, quote
-from harness.importers.sampling import refuse_by_start, whole_lines
+from harness.importers.sampling import refuse_by_start, too_many, whole_lines
 from harness.importers.tables import find_header, read_csv
-from harness.model.limits import MAX_FILE_BYTES
+from harness.model.limits import MAX_FEATURES, MAX_FILE_BYTES
 from harness.store.yaml_text import load_yaml
 
 FORMATS = {
     ".json": "json",
+    ".jsonl": "json",
+    ".ndjson": "json",
     ".yaml": "yaml",
     ".yml": "yaml",
     ".csv": "table",
@@ -34,6 +38,7 @@ FORMATS = {
     ".md": "markdown",
     ".markdown": "markdown",
 }
+_LINES = (".jsonl", ".ndjson")
 TEXT_SUFFIXES = ("", ".txt", ".text", ".list", ".todo")
 HOW_TO_LIST = {
     "json": "add an object with a description for each feature",
@@ -51,15 +56,31 @@ def read_plan(path: str) -> ImportedPlan:
     text = _cleaned(text)
     if not text.strip():
         raise invalid(path, None, "is empty", "write one feature a line, each starting with '- '", "no-plan")
-    known = FORMATS.get(os.path.splitext(path)[1].lower())
+    suffix = os.path.splitext(path)[1].lower()
+    known = FORMATS.get(suffix)
+    if (known in (None, "json") and is_json_lines(text)) or (suffix in _LINES and text.lstrip()[0] == "{"):
+        known, text = "json", as_array(text, path)
     refuse_by_start(text, path, lambda size: _count(known, text, size, path, choice))
     kind = known or _guess_format(text, path)
     source = _read_source(kind, text, path, choice)
+    _adapt_issues(source, kind, path)
     if not source.tasks:
         fix = HOW_TO_LIST.get(kind, "list them as '- [ ] text', as bullets, or under 'Step 1: text' headings")
         raise invalid(path, None, "holds no features", fix, "no-plan")
     source.remarks[:0] = remarks
     return assemble(source, path)
+
+
+def _adapt_issues(source: Source, kind: str, name: str) -> None:
+    """Read an issue tracker's keys as it means them. The limit counts its records, as the samples do."""
+    if len(source.tasks) > MAX_FEATURES:
+        raise too_many(name, len(source.tasks))
+    if any(task.native for task in source.tasks):
+        return
+    if kind == "json" and beads.fits(source.tasks):
+        beads.adapt(source)
+    elif github.fits(source.tasks):
+        github.adapt(source)
 
 
 def _read_bytes(path: str) -> bytes:

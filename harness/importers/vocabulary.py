@@ -29,8 +29,8 @@ STATUSES = {
     "implemented verified shipped merged ✅ ✔ ✓ ☑ [x] hecho completado terminado 完了 済 完成 已完成",
     "open": "false no n 0 pending todo open new not_started not_done planned backlog ready fail fails "
     "failing failed incomplete none null n/a - ❌ ⬜ ☐ [] pendiente 未着手 未完了 未完成 未开始 待办",
-    "underway": "in_progress doing started wip active partial review in_review testing blocked deferred "
-    "on_hold postponed paused waiting 🚧 🔄 en_progreso 進行中 保留 进行中",
+    "underway": "in_progress hooked doing started wip active partial review in_review testing blocked "
+    "deferred on_hold postponed paused waiting 🚧 🔄 en_progreso 進行中 保留 进行中",
     "cancelled": "cancelled canceled dropped wont_do wont_fix abandoned obsolete deprecated rejected "
     "cancelado 中止 已取消",
 }

@@ -120,6 +120,9 @@ def prepare_import(
     told += f" into the epic {epic}" if epic else ""
     draft = amend.prepare(view.head, tree, new, "import", f"Plan: {told}", reason or told)
     remarks = [*imported.remarks, *_remarks(goals, imported, epic)]
+    fresh = {data["description"] for data in features.values()}
+    if done := sum(data["passes"] and data["description"] in fresh for data in imported.features):
+        remarks.append(f"{source} marks {count(done, 'feature')} done. They start failing, like the others.")
     if known := len(imported.features) - len(features):
         remarks.append(f"Left out, as the plan has them: {count(known, 'feature')}.")
     return PreparedImport(draft, remarks)
