@@ -10,7 +10,10 @@ from harness.importers.outline import PHASE, STEP, Item, Section, unmarked
 from harness.importers.phases import add_text
 from harness.importers.vocabulary import fold
 
-EXCLUDED = {"nongoals", "outofscope", "notinscope", "wontdo", "tableofcontents", "contents", "legend"}
+EXCLUDED = set(
+    "nongoals outofscope notinscope wontdo tableofcontents contents legend "
+    "selfreview selfreviewchecklist 自检 自检清单 самопроверка".split()
+)
 ASIDES = set(
     "note notes references links resources risks assumptions constraints questions openquestions context "
     "prerequisites glossary license changelog techstack dependencies dependenciesexecutionorder "

@@ -8,11 +8,12 @@ from collections import defaultdict
 from harness.importers import heading_words
 from harness.importers.heading_words import EITHER, TASK, Numbered, numbered
 from harness.importers.markdown_tasks import heading_text
-from harness.importers.outline import PHASE, STEP, Section
+from harness.importers.outline import PHASE, STEP, Prose, Section
 from harness.importers.plan import quote
 
 _ENGLISH = re.compile(
-    r"(?i)\b(?:the|and|with|from|that|this|when|add|create|write|build|make|fix|update|setup|implement)\b"
+    r"(?i)\b(?:the|and|of|with|from|that|this|when|are|should|must"
+    r"|add|create|write|build|make|fix|update|setup|implement|check|install|run)\b"
 )
 
 
@@ -21,7 +22,7 @@ def translate(root: Section) -> list[str]:
     found = {
         id(section): heading
         for section in root.walk()
-        if not _is_english(section) and (heading := numbered(section.title))
+        if not _has_english_form(section) and (heading := numbered(section.title))
     }
     if not found:
         return []
@@ -53,9 +54,19 @@ def translate(root: Section) -> list[str]:
     return [f"headings such as {quote(title)} were read as tasks" for title in guessed.values()]
 
 
-def _is_english(section: Section) -> bool:
+def _has_english_form(section: Section) -> bool:
     title = heading_text(section)
     return bool(STEP.fullmatch(title) or PHASE.fullmatch(title))
+
+
+def _is_in_english(root: Section) -> bool:
+    """There, the words for a task are all known, so any other one heads a group."""
+    sections = root.walk()
+    prose = [
+        one.text for part in sections for one in part.blocks if isinstance(one, Prose) and not one.verbatim
+    ]
+    texts = [*(section.title for section in sections), *prose, *(item.text for item in root.items())]
+    return any(map(_ENGLISH.search, texts))
 
 
 def _guess_task_words(root: Section, found: dict[int, Numbered]) -> dict[str, str]:
@@ -70,16 +81,15 @@ def _guess_task_words(root: Section, found: dict[int, Numbered]) -> dict[str, st
         heading = found.get(id(section))
         if heading and heading.kind is None and heading.set_off and heading.title and len(heading.word) > 1:
             families[heading.word].append(section)
-    guessed = {}
+    guessed, in_english = {}, bool(families) and _is_in_english(root)
     for word, members in families.items():
         items = [item for section in members for item in section.items()]
-        text = " ".join([*(section.title for section in members), *(item.text for item in items)])
         is_id = re.search(r"[A-Z]{2}[-_]?\d", members[0].title)
         if (
             len({found[id(section)].number for section in members}) > 1
             and any(item.checked is not None for item in items)
             and not any(id(inner) in found for section in members for inner in section.walk()[1:])
-            and not (word.isascii() and (is_id or _ENGLISH.search(text)))
+            and not (word.isascii() and (is_id or in_english))
         ):
             guessed[word] = members[0].title
     return guessed

@@ -162,6 +162,13 @@ def test_two_epics_from_like_files_stay_apart(project, tmp_path):
     assert "the epics are billing, refunds" in project.harness("list", "--epic", "biling", code=2).text
     assert "Started the epic tax, beside" in project.harness("plan", "add", "Add VAT", "--epic", "tax").text
     assert "refunds not-started (0 of 3), tax not-started (0 of 1)" in project.harness("list").text
+    page = project.harness("report", "-o", "-").stdout.partition('id="epics"')[2].partition("</section>")[0]
+    assert "Refunds get lost." in page and "refunds: Sending" in page and "0 of 3 passing" in page
+    project.harness("report", "--format", "md", "-o", tmp_path / "pages")
+    design = (tmp_path / "pages/design.md").read_text()
+    assert (
+        "## Epic refunds\n\nNot started: 0 of 3 features passing.\n\n### Why\n\nRefunds get lost." in design
+    )
     assert project.findings() == []
 
 
@@ -174,6 +181,8 @@ def test_an_urgent_feature_passes_an_approval_in_plain_sight(project):
     assert trace in added.text and trace in project.harness("log").text
     assert f"Next: {id} Mend the total\n  Urgent:" in project.harness("status").text
     assert "F002 is in progress, but the urgent" in project.harness("done", code=1).text
+    (item,) = [item for item in project.json("review")["items"] if item["kind"] == "added"]
+    assert item["feature"] == id and f"urgent, {trace}" in item["summary"]
     project.harness("start")
     project.finish(id)
     assert project.passing() == [id] and project.findings() == []

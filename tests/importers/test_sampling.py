@@ -15,6 +15,13 @@ PLANS = {
     "a.txt": ("", "Do thing {0}\n", ""),
     "a.yaml": ("features:\n", "- title: Do thing {0}\n  steps: [a, b]\n", ""),
     "flow.yaml": ("features: [", "{{title: Do thing {0}}}, ", "{title: End}]"),
+    "a.jsonl": ("", '{{"id": "b-{0}", "title": "Do", "issue_type": "task"}}\n', ""),
+    "gh.json": ("[", '{{"number": {0}, "title": "Do", "state": "OPEN"}},', '{"number": -1, "title": "End"}]'),
+    "kiro.md": ("", "- [ ]* {0}. Do thing\n", ""),
+    "ru.md": ("# План\n", "### Задача {0}: Сделать\n- [ ] шаг\n", ""),
+    "guessed.md": ("", "### Amal {0}: Bajarish\n- [ ] ochish\n", ""),
+    "roadmap.md": ("### Phase 1: A\n**Goal**: B\n\nPlans:\n", "- [ ] 01-{0}: Do thing\n", ""),
+    "phases.md": ("", "### Phase {0}: A\n**Goal**: B\n**Plans**: TBD\n\n", ""),
     "a.json": ('{"tasks": [', '{{"title": "Do [it], \\"{0}", "steps": ["a", "b"]}},', '{"title": "End"}]}'),
 }
 
