@@ -20,6 +20,7 @@ from harness.rules import progress
 from harness.testing import pictures
 from harness.testing.pictures import Picture
 from harness.workflows.audit import audit
+from harness.workflows.briefing import epic_summary
 from harness.workflows.briefing import text as briefing
 from harness.workflows.overview import Overview
 
@@ -79,6 +80,7 @@ class Group:
     rows: list[Row]
     state: str
     approval: str | None
+    epic: str | None = None
 
     @property
     def tally(self) -> Counter[str]:
@@ -148,8 +150,11 @@ def _groups(view: Overview, rows: list[Row]) -> list[Group]:
             title = "Without a phase" if len(members) > 1 else "All features"
         else:
             title = phase.name or f"Phase {id}"
+        epic = view.goals.epics.of_phase(id)
+        title = f"{epic.id}: {phase.name}" if epic and phase.name else title
         approval = "approved" if id in view.memory.approved else "needs approval"
         groups.append(Group(number, id, title, phase, own, _state(own), approval if phase.approval else None))
+        groups[-1].epic = epic.id if epic else None
     return groups
 
 
@@ -205,6 +210,7 @@ class ProgressReport:
             row for row in self.rows.values() if row.proof or row.pictures or row.verdicts or row.cost
         ]
         self.groups = _groups(view, list(self.rows.values()))
+        self.epics = epic_summary.summaries(view)
         self.group_of = {group.id: group for group in self.groups}
         self.has_phases = any(group.id is not None for group in self.groups)
         self.tally = Counter(row.mark for row in self.rows.values())
