@@ -63,16 +63,19 @@ def _audit_lines(result: Audit, limit: int | None, retested: bool) -> list[str]:
     lines += cut_notice(len(changes[:limit]), len(changes))
     verdict = f"{count(len(ordered), 'finding')}, {len(unsettled)} unsettled" if ordered else "no findings"
     again = f" and retested {count(result.retested, 'checkpoint')}" if retested else ""
+    again += f" and tested {some([oid[:7] for oid in result.tested])}" if result.tested else ""
     lines.append(f"harness: audited {count(result.commits, 'commit')}{again}: {verdict}")
     if unsettled and result.initialised:
         worst = max(
-            unsettled, key=lambda one: (one.violation.lasting, one.by_retest, bool(one.violation.detail))
+            # What `--hosted` finds in the tip comes last, and is the cause of the rest.
+            reversed(unsettled) if result.tested else unsettled,
+            key=lambda one: (one.violation.lasting, one.by_retest, bool(one.violation.detail)),
         )
         advice = (
             _CLEAN
             if worst.by_retest
             else worst.violation.fix
-            if worst.violation.detail
+            if worst.violation.detail or result.tested
             else codes.UNGATED.fix
         )
         lines.append(f"fix: {codes.SETTLE if worst.violation.lasting else advice}")
@@ -81,7 +84,7 @@ def _audit_lines(result: Audit, limit: int | None, retested: bool) -> list[str]:
 
 @click.command(
     epilog=options.examples(
-        "harness audit", "harness audit origin/main..HEAD --retest", "harness audit --list scripts/prd.json"
+        "harness audit", "harness audit origin/main..HEAD --hosted", "harness audit --list scripts/prd.json"
     )
 )
 @click.argument("revisions", metavar="[RANGE]", required=False)
@@ -95,14 +98,19 @@ def _audit_lines(result: Audit, limit: int | None, retested: bool) -> list[str]:
 @click.option(
     "--retest", is_flag=True, help="Also run init.sh and the tests of each checkpoint, in a clean checkout."
 )
+@click.option(
+    "--hosted",
+    is_flag=True,
+    help="For CI: test the range's tip, and if it passes, accept what a host or a bot made without the gate.",
+)
 @options.limit(20)
 @reporting
-def audit(revisions: str | None, list_path: str, retest: bool, limit: int | None) -> Output:
+def audit(revisions: str | None, list_path: str, retest: bool, hosted: bool, limit: int | None) -> Output:
     """Replay the rules over history. Exit 1 while a finding is unsettled.
 
     It needs no `init` and no work tree. JSON always has every finding.
     """
-    result = project().audit(revisions, list_path=list_path, retest=retest)
+    result = project().audit(revisions, list_path=list_path, retest=retest, hosted=hosted)
     return Output(result, _audit_lines(result, limit, retest), bool(result.unsettled))
 
 

@@ -10,7 +10,7 @@ from harness.gate.tree_test import Extent
 from harness.git.worktree import Survey
 from harness.history import changes, checkpoints, since_checkpoint, suite_passes
 from harness.history.describing import add_settings
-from harness.model import entries, message, paths
+from harness.model import entries, message
 from harness.model.entries import Entry
 from harness.model.message import Message
 from harness.model.plan import NONE
@@ -37,7 +37,7 @@ def admit(candidate: Candidate, survey: Survey) -> Receipt | None:
         if candidate.head.ever_initialised():
             since_checkpoint.of(candidate.head).require_settled()
         return None
-    candidate.prepare()
+    candidate.prepare(survey)
     commit = DescribedCommit(GATE, _change(candidate), Message(candidate.receipt.message), candidate.trailers)
     commit.adds_no_work = _only_logs(candidate) and not commit.message.values(message.TEST_CHANGE)
     if commit.adds_no_work and not judge(commit).violations:
@@ -64,7 +64,7 @@ def _change(candidate: Candidate) -> Change:
     parent = candidate.parents[0]
     if len(candidate.parents) > 1:
         merge = changes.merge_of(candidate.parents, candidate.staged)
-        candidate.staged = candidate.staged.edited({paths.EVIDENCE: merge.expected().item(paths.EVIDENCE)})
+        candidate.staged, candidate.merge = merge.with_expected_evidence(candidate.staged), merge
         return merge.change(candidate.staged)
     change = changes.plain(parent, candidate.staged)
     change.restore_from = "HEAD" if parent.oid == candidate.head.oid else change.restore_from
@@ -76,7 +76,7 @@ def _change(candidate: Candidate) -> Change:
 
 def _only_logs(candidate: Candidate) -> bool:
     staged, (parent, *others) = candidate.staged, candidate.parents
-    grows = parent.blob_id(paths.LOG) != staged.blob_id(paths.LOG)
+    grows = parent.log_id != staged.log_id
     return not others and (candidate.adds_to_head or grows) and staged.same_but_log(parent)
 
 
@@ -112,6 +112,10 @@ def _accept(candidate: Candidate, commit: DescribedCommit, tested: TestedTree) -
         summary += f"\n  {label}: {_shown(entry, key)}" if key in entry.fields else ""
     if tested.filled_test:
         summary += f"\n  the test command is now `{'`, `'.join(tested.suite.checks.config.commands)}`"
+    if change.own_flips and commit.config.pull_requests:
+        from harness.store import list_layout  # Only `pull_requests` needs it.
+
+        summary += list_layout.warning(candidate.parents[0], candidate.staged)
     candidate.receipt.finished = feature if change.own_passes else None
     candidate.receipt.runs = {} if verdict.green else tested.runs
     passed = tested.passed if verdict.green else None
@@ -132,7 +136,8 @@ def _receipt(
 ) -> Receipt:
     """`passed` has the `done` suites that a green commit has passed, and is None for any other."""
     green = passed is not None
-    final, own = tree.with_entries(new, candidate.staged.log), Message(candidate.receipt.message)
+    final = tree.with_entries(new, candidate.staged.log, candidate.stored())
+    own = Message(candidate.receipt.message)
     candidate.expect(final)
     inherited = [(key, value) for key, value in candidate.trailers if not own.values(key)]
     return candidate.receipt.replace(

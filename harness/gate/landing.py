@@ -17,7 +17,7 @@ from harness.git import trees, worktree, writing
 from harness.git.calls import GitFailure
 from harness.git.objects import EXECUTABLE, LARGE, Item
 from harness.git.repo import Repo
-from harness.model import log_text, paths
+from harness.model import entries, log_text, paths
 from harness.store import working_log
 
 SWITCHING = "reverting"  # the journal of `revert` and `undo`
@@ -48,15 +48,23 @@ class Landing:
         for path in self.adopted:
             item = repo.objects.item(self.new_tree, path)
             difference.setdefault(path, (item, item))
+        added = [new for path, (_, new) in difference.items() if new and paths.is_entry_file(path)]
         with working_log.lock(repo):
+            if added:
+                item = repo.objects.item(self.new_tree, paths.LOG)
+                difference.setdefault(paths.LOG, (item, item))
             same = [
                 path for path, (old, new) in difference.items() if self._follow_on_disk(repo, path, old, new)
             ]
+            if added and paths.LOG not in same and _drop_carried_notes(repo, added, difference[paths.LOG][1]):
+                same.append(paths.LOG)
         items = {path: new for path, (_, new) in difference.items()}
-        shared = [path for path in items if not _is_ours_alone(path) and path not in self.adopted]
+        shared = [path for path in items if not paths.is_stamped(path) and path not in self.adopted]
         for path, staged in worktree.staged_items(repo, shared).items():
             if staged not in difference[path]:
                 items[path] = followed_item(repo, path, staged, *difference[path])
+        if any(map(paths.is_entry_file, difference)) and not added:
+            _remove_if_empty(repo.path(paths.ENTRY_FILES))
         repo.objects.flush()
         _stage(repo, items, [path for path in same if items[path] == difference[path][1]])
         files.remove(repo.state("landing"))
@@ -65,14 +73,14 @@ class Landing:
         """Whether the file now is just as committed."""
         working = files.read(repo.path(path))
         if new is None:
-            if _is_ours_alone(path) or (old and working == repo.objects.blob(old[1])):
+            if paths.is_stamped(path) or (old and working == repo.objects.blob(old[1])):
                 files.remove(repo.path(path))
             return False
         source = self.adopted.get(path) or (old[1] if old else None)
         is_log = path == paths.LOG
         grown = working_log.as_expected(repo, working, source, new[1]) if is_log and working else None
         target = grown or repo.objects.blob(new[1])
-        if grown or working is None or working == target or path.startswith(paths.EVIDENCE):
+        if grown or working is None or working == target or (paths.is_stamped(path) and not is_log):
             wanted = target
         else:
             wanted = followed(path, working, repo.objects.blob(source) if source else b"", target)
@@ -81,6 +89,13 @@ class Landing:
             if is_log and len(wanted) >= LARGE:
                 _backdate(repo.path(path))
         return wanted == target and not os.path.islink(repo.path(path))
+
+
+def _remove_if_empty(folder: str) -> None:
+    try:
+        os.rmdir(folder)
+    except OSError:
+        pass
 
 
 def _backdate(path: str) -> None:
@@ -92,8 +107,17 @@ def _backdate(path: str) -> None:
         pass
 
 
-def _is_ours_alone(path: str) -> bool:
-    return path == paths.LOG or path.startswith(paths.EVIDENCE)
+def _drop_carried_notes(repo: Repo, entry_files: list[Item], log: Item | None) -> bool:
+    """Take out of the working log what these new files hold. True if it is then just as committed."""
+    working, committed = working_log.read(repo) or b"", repo.objects.blob(log[1]) if log else b""
+    carried = {entry.id for _, oid in entry_files for entry in entries.parse(repo.objects.blob(oid))}
+    waiting = entries.parse(log_text.surplus(working, committed))
+    wanted = log_text.without(working, [entry for entry in waiting if entry.id in carried])
+    # A note that followed an unfinished last line had ended that line.
+    wanted = committed if wanted == log_text.terminated(committed) else wanted
+    if wanted != working:
+        worktree.write(repo, paths.LOG, wanted)
+    return wanted == committed and not os.path.islink(repo.path(paths.LOG))
 
 
 def followed(path: str, edited: bytes, old: bytes, new: bytes) -> bytes:
@@ -115,7 +139,7 @@ def followed(path: str, edited: bytes, old: bytes, new: bytes) -> bytes:
 def followed_item(
     repo: Repo, path: str, edited: Item | None, old: Item | None, new: Item | None
 ) -> Item | None:
-    if edited == old or path.startswith(paths.EVIDENCE):
+    if edited == old or (paths.is_stamped(path) and path != paths.LOG):
         return new
     if edited is None or old is None or new is None:
         return edited

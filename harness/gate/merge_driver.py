@@ -19,14 +19,17 @@ def merge_list(repo: Repo, base_path: str, our_path: str, their_path: str) -> st
     except HarnessError as error:
         return error.message if _merge_lines(repo, base_path, our_path, their_path) else None
     merged, conflicts = merging.merge_plans(base, ours, theirs)
-    files.write(our_path, plan_text.rewrite(raws[1], merged))
+    # What their branch added keeps its place among the blank lines, which other branches have left free.
+    added = next((id for id in theirs.items if id not in ours.items), None)
+    slot = plan_text.Layout(raws[2], theirs).slot_of(added) if added else 0
+    files.write(our_path, plan_text.rewrite(raws[1], merged, slot))
     if not conflicts:
         return None
     # Three versions that differ only in the disputed features put the markers around just those.
     for path, side in ((base_path, base), (their_path, theirs)):
         items = {id: side.items.get(id) if id in conflicts else data for id, data in merged.items.items()}
         version = Plan({id: data for id, data in items.items() if data is not None}, merged.wrapper)
-        files.write(path, plan_text.rewrite(raws[1], version))
+        files.write(path, plan_text.rewrite(raws[1], version, slot))
     _merge_lines(repo, base_path, our_path, their_path)
     return f"both sides changed {some(conflicts)} in {paths.LIST}"
 

@@ -36,6 +36,7 @@ class Receipt(Value):
     replay: bool = False  # a `git revert`, which is never judged
     stamped_as: str = ""  # the commit, where another process has done the stamping
     runs: StoredRuns = {}
+    adopted: dict[str, str] = {}  # working files that count as staged, with their blob ids
 
     def is_for(self, commit: Commit) -> bool:
         made = (commit.tree, commit.parents, clean(commit.message, None))

@@ -34,7 +34,8 @@ def apply(repo: Repo, commit: Commit, receipt: Receipt) -> Stamped:
     oid = commit.oid
     if (receipt.stamped_tree, message) != (commit.tree, commit.raw_message):
         oid = writing.rebuild(repo, commit, receipt.stamped_tree, message, receipt.signing_key)
-        Landing(oid, commit.tree, receipt.stamped_tree).land(repo, commit.oid, f"stamp {commit.subject}")
+        landing = Landing(oid, commit.tree, receipt.stamped_tree, receipt.adopted)
+        landing.land(repo, commit.oid, f"stamp {commit.subject}")
     if receipt.finished is not None and receipt.finished == started.read(repo):
         started.release(repo)
     return Stamped(oid, receipt, commit.oid)

@@ -54,7 +54,7 @@ class TestedTree(Value):
     def recorded(self) -> Snapshot:
         """The tree with what this run adds to the evidence."""
         repo, changed = self.snapshot.repo, self.verdict.evidence
-        after = self.snapshot.edited(evidence.edits(repo.objects, changed))
+        after = self.snapshot.with_evidence(changed)
         if changed:
             merged = {**self.snapshot.record, **changed}
             evidence.remember(repo, after.evidence_tree, {id: lines for id, lines in merged.items() if lines})

@@ -9,6 +9,7 @@ from harness.gate import receipt as receipts
 from harness.gate.receipt import Receipt
 from harness.git.repo import Repo
 from harness.history import changes
+from harness.history.changes import Merge
 from harness.history.past_commit import PastCommit
 from harness.model import entries, log_text, paths
 from harness.model.message import Message
@@ -42,6 +43,19 @@ def _sequence(repo: Repo) -> tuple[int, str | None]:
     return len(todo.strip().splitlines()), start or None
 
 
+def _with_evidence_reverted(staged: Snapshot, head: Snapshot, last: Merge, start: str | None) -> Snapshot:
+    """Git takes evidence back only where it still is in the entry file that brought it."""
+    steps = [last]
+    while start and head.oid != start and head.commit and len(parents := head.parents()) == 1:
+        if step := changes.inverse(parents[0], head, Message(head.commit.message).reverted()):
+            steps.append(step)
+        head = parents[0]
+    for step in reversed(steps):
+        last = Merge(step.base, head, step.theirs, reverts=True)
+        head = last.expected()
+    return last.with_expected_evidence(staged)
+
+
 def admit_git_revert(repo: Repo, pid: int, tree: str, text: str) -> bool:
     """Whether this is a `git revert`. If so, it gets a receipt that gives the log its lines back."""
     head, staged, told = Snapshot.head(repo), Snapshot(repo, tree), Message(text)
@@ -52,6 +66,8 @@ def admit_git_revert(repo: Repo, pid: int, tree: str, text: str) -> bool:
     if merge is None or steps_left > 1 or not staged.initialised:
         return merge is not None
     log = log_text.union(Snapshot.of(repo, start).log, head.log) if start else head.log
+    if merge.has_entry_files:
+        staged = _with_evidence_reverted(staged, head, merge, start)
     undone = entries.parse(log_text.surplus(merge.base.log, merge.theirs.log))
     feature = next((entry.feature for entry in reversed(undone) if entry.kind in entries.JUDGED), None)
     fields: entries.Fields = {"result": entries.NOT_TESTED, "reverts": merge.base.oid}
@@ -59,7 +75,8 @@ def admit_git_revert(repo: Repo, pid: int, tree: str, text: str) -> bool:
     past = PastCommit(merge.base, merge.base.parents())
     if not past.settles:
         fields |= {**changes.account(head, staged), "settles": past.key}
-    stamped = staged.with_entries([entries.new("git-revert", feature, told.story, fields)], log)
+    entry = entries.new("git-revert", feature, told.story, fields)
+    stamped = staged.with_entries([entry], log, Snapshot.of(repo, start) if start else head)
     summary = f"git revert, {entries.NOT_TESTED}; `harness verify` makes it a checkpoint"
     receipt = Receipt(
         head.oid, [head.oid], tree, text, stamped.tree or tree, stamped.trailers(feature), summary

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from harness.git import graph, trees
+from harness.git.objects import FOLDER
 from harness.model import entries, log_text, paths
 from harness.model.merging import merge_plans, merge_sets
 from harness.model.plan import Difference, Plan, reworded
@@ -24,6 +25,10 @@ def _deleted(before: Snapshot, after: Snapshot) -> list[str]:
     return [path for path in paths.REQUIRED if before.blob_id(path) and not after.blob_id(path)]
 
 
+def _edited_entry_files(before: Snapshot, after: Snapshot) -> list[str]:
+    return [path for path, item in before.entry_files.items() if after.entry_files.get(path) != item]
+
+
 def plain(parent: Snapshot, result: Snapshot, appended: bytes | None = None) -> Change:
     """`appended` is what the log gained, where the caller knows that it lost nothing."""
     change = Change(_plan(parent), result.plan_or_error())
@@ -38,31 +43,66 @@ def plain(parent: Snapshot, result: Snapshot, appended: bytes | None = None) -> 
     change.changed_evidence = list(
         evidence.difference(result.repo.objects, parent.evidence_tree, result.evidence_tree)
     )
-    if appended is None and parent.blob_id(paths.LOG) != result.blob_id(paths.LOG):
+    if appended is None and parent.log_id != result.log_id:
         appended = log_text.surplus(result.log, parent.log)
         change.lost_line = log_text.first_lost(parent.log, result.log)
     change.entries = entries.parse(appended or b"")
+    change.edited_entry_files = _edited_entry_files(parent, result)
     return change
 
 
 class Merge:
     """Two sides and where they parted. `git revert` is one too: the reverted commit is the base."""
 
-    def __init__(self, base: Snapshot, ours: Snapshot, theirs: Snapshot) -> None:
+    def __init__(self, base: Snapshot, ours: Snapshot, theirs: Snapshot, reverts: bool = False) -> None:
         self.base, self.ours, self.theirs = base, ours, theirs
+        self.has_entry_files = any(side.entry_files for side in (base, ours, theirs))
+        self._joins_files = self.has_entry_files and not reverts
+
+    def _merged_evidence(self, base: str | None, ours: str | None, theirs: str | None) -> Record:
+        objects = self.base.repo.objects
+        mine = evidence.difference(objects, base, ours)
+        return {
+            owner: merge_sets(was, mine.get(owner, (was, was))[1], now)
+            for owner, (was, now) in evidence.difference(objects, base, theirs).items()
+        }
 
     def record_changes(self) -> Record:
         """What their side does to our evidence."""
-        objects, base = self.base.repo.objects, self.base.evidence_tree
-        mine = evidence.difference(objects, base, self.ours.evidence_tree)
-        return {
-            owner: merge_sets(was, mine.get(owner, (was, was))[1], now)
-            for owner, (was, now) in evidence.difference(objects, base, self.theirs.evidence_tree).items()
+        if not self._joins_files:
+            return self._merged_evidence(
+                *(side.evidence_tree for side in (self.base, self.ours, self.theirs))
+            )
+        found = evidence.difference(
+            self.base.repo.objects, self.ours.evidence_tree, self.stored().evidence_tree
+        )
+        return {owner: now for owner, (_, now) in found.items()}
+
+    def stored(self) -> Snapshot:
+        """Our side with the log file, the entry files and the evidence folder each merged by itself."""
+        base, ours, theirs = sides = self.base, self.ours, self.theirs
+        edits = {
+            path: theirs.item(path)
+            for path in {*base.entry_files, *theirs.entry_files, paths.LOG, paths.EVIDENCE}
+            if base.item(path) == ours.item(path)
         }
+        if paths.EVIDENCE not in edits:
+            merged = self._merged_evidence(*(side.evidence_folder for side in sides))
+            edits |= evidence.edits(base.repo.objects, merged)
+        if paths.LOG in edits or theirs.item(paths.LOG) == base.item(paths.LOG):
+            return ours.edited(edits)
+        log = log_text.union(ours.read(paths.LOG) or b"", theirs.read(paths.LOG) or b"")
+        return ours.edited(edits).with_files({paths.LOG: log})
 
     def expected(self) -> Snapshot:
         """Our side with the merged evidence."""
-        return self.ours.edited(evidence.edits(self.base.repo.objects, self.record_changes()))
+        return self.stored() if self._joins_files else self.ours.with_evidence(self.record_changes())
+
+    def with_expected_evidence(self, result: Snapshot) -> Snapshot:
+        tree = self.expected().evidence_tree
+        if result.evidence_tree == tree:
+            return result
+        return result.gathered().edited({paths.EVIDENCE: (FOLDER, tree) if tree else None})
 
     def change(self, result: Snapshot) -> Change:
         after = result.plan_or_error()
@@ -151,7 +191,9 @@ def _folded(merge: Merge) -> Snapshot:
     base, ours, theirs = merge.base, merge.ours, merge.theirs
     theirs_now = {path: theirs.item(path) for path in paths.PROTECTED if theirs.item(path) != base.item(path)}
     plan = merge_plans(_plan(base), _plan(ours), _plan(theirs))[0]
-    contents = {ours.list_path: plan_text.fresh(plan), paths.LOG: log_text.union(ours.log, theirs.log)}
+    contents = {ours.list_path: plan_text.fresh(plan)}
+    if not merge.has_entry_files:
+        contents[paths.LOG] = log_text.union(ours.log, theirs.log)
     return merge.expected().edited(theirs_now).with_files(contents)
 
 
@@ -162,16 +204,22 @@ def inverse(parent: Snapshot, result: Snapshot, named: str | None) -> Merge | No
     if oid is None or not graph.is_ancestor(objects, oid, parent.oid):
         return None
     reverted = Snapshot.of(result.repo, oid, result.list_path)
-    done = trees.difference(objects, parent.tree, result.tree)
-    done.pop(paths.LOG, None)
     for earlier in reverted.parents():
-        undo = trees.difference(objects, reverted.tree, earlier.tree)
-        undo.pop(paths.LOG, None)
+        # With entry files, the same evidence can be stored in two places. The merge itself compares it.
+        is_spread = any(one.entry_files for one in (parent, result, reverted, earlier))
+        done, undo = (
+            {
+                path: pair
+                for path, pair in trees.difference(objects, old.tree, new.tree).items()
+                if not (paths.is_stamped(path) if is_spread else path == paths.LOG)
+            }
+            for old, new in ((parent, result), (reverted, earlier))
+        )
         # Where later commits touched a file too, Git merges, and the result cannot be foretold here.
         untouched = [path for path, (was, _) in undo.items() if parent.item(path) == was]
         if (done or not undo) and all(path in undo or path in _renamed(done, undo, parent) for path in done):
             if all(result.item(path) == undo[path][1] for path in untouched):
-                return Merge(reverted, parent, earlier)
+                return Merge(reverted, parent, earlier, reverts=True)
     return None
 
 

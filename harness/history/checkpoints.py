@@ -38,7 +38,8 @@ def sealed_origin(snapshot: Snapshot) -> Snapshot | None:
 
 def appends_only(parent: Snapshot, child: Snapshot) -> bool:
     return (
-        child.blob_id(paths.LOG) not in (None, parent.blob_id(paths.LOG))
+        child.blob_id(paths.LOG) is not None
+        and child.log_id != parent.log_id
         and child.same_but_log(parent)
         and log_text.first_lost(parent.log, child.log) is None
     )

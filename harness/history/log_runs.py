@@ -33,7 +33,8 @@ def additions(run: list[Snapshot]) -> dict[str, bytes]:
         # A version that ends where a new entry of the newest ends is taken to be its start.
         plausible = end > _ALWAYS_HASHED and piece.startswith(entries.MARK) and piece.endswith(b"\n")
         fits = plausible or objects.hash("blob", memoryview(newest)[:end]) == oid
-        if fits and piece and (not start or newest[start - 1 : start] == b"\n"):
+        is_whole = not (run[position].entry_files or run[position + 1].entry_files)
+        if fits and piece and is_whole and (not start or newest[start - 1 : start] == b"\n"):
             found[run[position].oid] = piece
         start = end if fits else None
     return found

@@ -91,7 +91,7 @@ def came_ungated(tests: list[str], ungated: list[str], parent: Snapshot, result:
         texts = [
             path.encode(errors="replace") + b"\n" + (result.read(path) or b"")
             for path in changed
-            if path not in (paths.LIST, paths.LOG)
+            if path != paths.LIST and not paths.is_log(path)
         ]
         older.update(test for test in unplaced if not any(_mentions(text, test) for text in texts))
     return older

@@ -92,7 +92,7 @@ def _in_files(
     outcomes: dict[str, str] | None,
     sides: Sequence[Snapshot],
 ) -> Weakening:
-    changed = [path for path in difference if path not in (paths.LIST, paths.LOG)]
+    changed = [path for path in difference if path != paths.LIST and not paths.is_log(path)]
     edited = {
         path
         for path in changed

@@ -26,6 +26,20 @@ def without(log: bytes, entries: list[Entry]) -> bytes:
     return log
 
 
+def without_repeats(log: bytes) -> bytes:
+    """The log with each of its recent entries once. Git's union of two logs can hold some twice."""
+    start = log.rfind(b"\n", 0, max(len(log) - _LAST_WINDOW // 4, 0)) + 1
+    seen: set[bytes] = set()
+    kept, repeated = [], b""
+    for line in log[start:].split(b"\n"):
+        if line.startswith(MARK) and line[TAG_WIDTH : TAG_WIDTH + 1].strip():
+            repeated = line[:TAG_WIDTH] if line in seen else b""
+            seen.add(line)
+        if not (repeated and line.startswith(repeated)):
+            kept.append(line)
+    return log[:start] + b"\n".join(kept)
+
+
 def _key(line: bytes) -> bytes:
     return line.rstrip().removeprefix(b"\xef\xbb\xbf")
 

@@ -11,6 +11,8 @@ GOALS = ".harness/goals.yaml"
 RULES = ".harness/rules.md"
 KNOWLEDGE = ".harness/knowledge.md"
 EVIDENCE = ".harness/evidence"
+ENTRY_FILES = ".harness/log"
+ORDER_WIDTH = 13  # the digits that start an entry file's name
 
 PROTECTED = (CONFIG, GOALS, RULES)
 PLAN = (LIST, *PROTECTED)
@@ -29,6 +31,24 @@ _SECRET_FILES = frozenset(
 )
 _SECRET_ENDINGS = (".pem", ".key", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".env")
 _SAMPLE_ENDINGS = (".example", ".sample", ".template", ".dist")
+
+
+def is_entry_file(path: str) -> bool:
+    """Any other file in that folder is the user's."""
+    if not path.startswith(ENTRY_FILES + "/") or not path.endswith(".txt"):
+        return False
+    order, _, id = path[len(ENTRY_FILES) + 1 : -len(".txt")].partition("-")
+    is_hex = not id.strip("0123456789abcdef")
+    return len(order) == ORDER_WIDTH and not order.strip("0123456789") and len(id) == 12 and is_hex
+
+
+def is_log(path: str) -> bool:
+    return path == LOG or is_entry_file(path)
+
+
+def is_stamped(path: str) -> bool:
+    """Whether it is part of the log or of the evidence, which the harness writes for each commit."""
+    return is_log(path) or path.startswith(EVIDENCE + "/")
 
 
 def is_cache(path: str) -> bool:

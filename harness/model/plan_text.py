@@ -7,6 +7,8 @@ import json
 from harness.model import json_text
 from harness.model.plan import CONTAINERS, Plan, parse, same_definition
 
+ROOM = 24  # blank lines after the last feature: each is a place where a branch can add its own
+
 
 def fresh(plan: Plan) -> bytes:
     features = list(plan.items.values())
@@ -16,22 +18,74 @@ def fresh(plan: Plan) -> bytes:
     return _encode(json.dumps(top, indent=2, ensure_ascii=False) + "\n")
 
 
-def rewrite(raw: bytes, new: Plan) -> bytes:
+class Layout:
+    """Where a list's text has its features. `gaps` has what stands before each, and `end` the rest."""
+
+    def __init__(self, raw: bytes, plan: Plan) -> None:
+        text = raw.decode()
+        place = () if plan.wrapper is None else (next(key for key in CONTAINERS if key in plan.wrapper),)
+        array = json_text.find(text, place)
+        self.sources: dict[str, str] = {}
+        self.gaps: dict[str, str] = {}
+        self.start, end = text[: array.value + 1], array.value + 1
+        for id, item in zip(plan.items, json_text.items_in(text, array), strict=True):
+            self.gaps[id] = text[end : item.start]
+            self.sources[id], end = text[item.start : item.end], item.end
+        self.end = text[end:]
+        self.newline = "\r\n" if "\r\n" in text[:end] else "\n"
+
+    @property
+    def room(self) -> int:
+        """The blank lines after the last feature."""
+        return max(self.end.partition("]")[0].count("\n") - 1, 0)
+
+    @property
+    def is_cramped(self) -> bool:
+        """Whether features stand on single lines. Git cannot merge changes to lines that touch."""
+        return any("\n" not in source for source in self.sources.values())
+
+    def slot_of(self, id: str) -> int:
+        """How many blank lines stand before the feature."""
+        return max(self.gaps[id].count("\n") - 1, 0)
+
+
+def with_room(raw: bytes) -> bytes:
+    """The list in a layout that Git can merge line by line."""
+    plan = parse(raw)
+    if not plan.items:
+        return raw
+    layout = Layout(raw, plan)
+    if layout.is_cramped or "\n" not in layout.end.partition("]")[0]:
+        layout = Layout(raw := fresh(plan), plan)
+    missing = layout.newline * (ROOM - layout.room)
+    return raw.removesuffix(end := layout.end.encode()) + missing.encode() + end
+
+
+def _gaps(layout: Layout, new: Plan, slot: int) -> list[str]:
+    """What is to stand before each feature."""
+    gaps = list(layout.gaps.values())
+    if layout.room < ROOM:
+        usual = gaps[-1] if len(gaps) > 1 else "," + gaps[0]
+        return gaps + [usual] * (len(new.items) - len(gaps))
+    first, usual = next(iter(layout.gaps)), "," + gaps[0]
+    found = {id: usual if id == first else layout.gaps.get(id, usual) for id in new.items}
+    ids = list(new.items)
+    last = max((place for place, id in enumerate(ids) if id in layout.gaps), default=len(ids))
+    if added := ids[last + 1 :]:
+        # With its comma on its own line, the addition changes no line that was there.
+        found[added[0]] = layout.newline * (slot + 1) + gaps[0].rpartition("\n")[2] + ", "
+    return [gaps[0], *list(found.values())[1:]]
+
+
+def rewrite(raw: bytes, new: Plan, slot: int = 0) -> bytes:
+    """Where the list has room, the features that are added at its end come after `slot` blank lines."""
     old = parse(raw)
     if old.wrapper != new.wrapper or not old.items or not new.items:
         return raw if (old.items, old.wrapper) == (new.items, new.wrapper) else fresh(new)
-    text = raw.decode()
-    place = () if old.wrapper is None else (next(key for key in CONTAINERS if key in old.wrapper),)
-    array = json_text.find(text, place)
-    sources, gaps, end = {}, [], array.value + 1
-    for id, item in zip(old.items, json_text.items_in(text, array), strict=True):
-        gaps.append(text[end : item.start])
-        sources[id], end = text[item.start : item.end], item.end
-    usual_gap = gaps[-1] if len(gaps) > 1 else "," + gaps[0]
+    layout = Layout(raw, old)
+    sources, parts = layout.sources, [layout.start]
     sample = next(reversed(sources.values()))
-    parts = [text[: array.value + 1]]
-    gaps += [usual_gap] * (len(new.items) - len(gaps))
-    for gap, (id, data) in zip(gaps, new.items.items(), strict=False):
+    for gap, (id, data) in zip(_gaps(layout, new, slot), new.items.items(), strict=False):
         parts.append(gap)
         if data == old.items.get(id):
             parts.append(sources[id])
@@ -40,7 +94,7 @@ def rewrite(raw: bytes, new: Plan) -> bytes:
             parts.append(json_text.replaced(sources[id], flag, data["passes"]))
         else:
             parts.append(_like(sample, data))
-    return _encode("".join([*parts, text[end:]]))
+    return _encode("".join([*parts, layout.end]))
 
 
 def _encode(text: str) -> bytes:

@@ -27,6 +27,7 @@ class Change:
         self.changed_files: list[str] = []
         self.deleted_files: list[str] = []
         self.changed_evidence: list[str] = []
+        self.edited_entry_files: list[str] = []  # or deleted, which is no fault once the log file has them
         self.entries: list[Entry] = []
         self.unproven: list[str] = []  # features that turn true with no evidence, whatever the entries say
         self.lost_line: str | None = None
@@ -96,8 +97,11 @@ def on_files(change: Change) -> list[Violation]:
         )
         if files
     ]
+    in_entry_files = bool(change.edited_entry_files)
     if owners := change.unaccounted(change.changed_evidence, "evidence"):
-        found.append(codes.EVIDENCE_CHANGED.broken(owners, source=source))
+        rule = codes.ENTRY_EVIDENCE_CHANGED if in_entry_files else codes.EVIDENCE_CHANGED
+        found.append(rule.broken(owners, source=source))
     if change.lost_line is not None and paths.LOG not in change.deleted_files:
-        found.append(codes.LOG_REWRITTEN.broken(line=change.lost_line, source=source))
+        rule = codes.ENTRY_FILE_REWRITTEN if in_entry_files else codes.LOG_REWRITTEN
+        found.append(rule.broken(line=change.lost_line, source=source))
     return found

@@ -9,7 +9,7 @@ from harness.git import trees
 from harness.git.commit import Commit
 from harness.git.objects import FILE, FOLDER, SUBMODULE, Item
 from harness.git.repo import Repo
-from harness.model import log_text, message, paths
+from harness.model import entries, log_text, message, paths
 from harness.model.entries import Entry
 from harness.model.plan import NONE, Plan
 from harness.model.record import NOTHING, TEST, Record
@@ -22,9 +22,12 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from harness.model.plan import Data
+    from harness.store.entry_folder import EntryFolder
 
 
 class Snapshot:
+    """`log`, `record` and `evidence_tree` include what waits in the tree's entry files."""
+
     def __init__(
         self, repo: Repo, tree: str | None, commit: Commit | None = None, list_path: str = paths.LIST
     ) -> None:
@@ -35,6 +38,8 @@ class Snapshot:
         self._log: bytes | None = None
         self._record: Record | None = None
         self._digest = ""
+        self._entry_files: dict[str, Item] | None = None
+        self._entry_folder: EntryFolder | None = None
 
     @classmethod
     def of(cls, repo: Repo, oid: str | None, list_path: str = paths.LIST) -> Snapshot:
@@ -87,10 +92,71 @@ class Snapshot:
             [id for id, data in self.plan.items.items() if data["passes"] and not new[id].passes]
         )
 
-    def with_entries(self, new: list[Entry], log: bytes) -> Snapshot:
-        """The tree with that log, followed by the notes that wait in the work tree and the new entries."""
-        waiting = working_log.uncommitted(self.repo, log)
-        return self.with_files({paths.LOG: log_text.append(log, waiting + new)})
+    @property
+    def entry_files(self) -> dict[str, Item]:
+        """By path. Only branches under `pull_requests` write any."""
+        if self._entry_files is None:
+            rows = self.repo.objects.tree(trees.folder_id(self.item(paths.ENTRY_FILES)))
+            named = {f"{paths.ENTRY_FILES}/{name}": item for name, item in rows.items()}
+            self._entry_files = {
+                path: item
+                for path, item in named.items()
+                if item[0] not in (FOLDER, SUBMODULE) and paths.is_entry_file(path)
+            }
+        return self._entry_files
+
+    def _folder(self) -> EntryFolder:
+        if self._entry_folder is None:
+            from harness.store.entry_folder import EntryFolder  # Most repositories have no entry files.
+
+            log, settled = self.blob_id(paths.LOG), self.evidence_folder
+            self._entry_folder = EntryFolder(self.repo, self.entry_files, log, settled)
+        return self._entry_folder
+
+    def with_log(self, log: bytes) -> Snapshot:
+        """The tree with this as its whole log, and with no entry files."""
+        moved: dict[str, Item | None] = dict.fromkeys(self.entry_files)
+        if moved:
+            moved[paths.EVIDENCE] = (FOLDER, tree) if (tree := self.evidence_tree) else None
+        return self.edited(moved).with_files({paths.LOG: log})
+
+    def gathered(self) -> Snapshot:
+        """The tree with its entry files moved into the log file and the evidence folder."""
+        return self.with_log(self.log) if self.entry_files else self
+
+    def with_evidence(self, changed: Record) -> Snapshot:
+        """The tree in which each of these owners has these lines."""
+        return self.gathered().edited(evidence.edits(self.repo.objects, changed)) if changed else self
+
+    def stamped_as(self, other: Snapshot) -> Snapshot:
+        """The tree with the log file, the entry files and the evidence folder of `other`."""
+        items = {path: other.item(path) for path in (paths.LOG, paths.EVIDENCE)}
+        return self.edited({**dict.fromkeys(self.entry_files), **other.entry_files, **items})
+
+    def with_entries(self, new: list[Entry], log: bytes, after: Snapshot) -> Snapshot:
+        """The tree with that log, followed by the notes that wait in the work tree and the new entries.
+
+        It is to be committed, and `after` has the log and the evidence as they are stored so far.
+        """
+        log = log_text.append(log, working_log.uncommitted(self.repo, log) + new)
+        if after.initialised and self.usable_config().pull_requests:
+            from harness.store import branches  # Only `pull_requests` needs it.
+
+            if not branches.is_on_default(self.repo):
+                return self._with_entry_file(log_text.surplus(log, after.log), new, after)
+            log = log_text.without_repeats(log)
+        if after.entry_files:
+            # Notes stand in the log file, and so before the entry files, but came after them.
+            log = log_text.union(after.log, log)
+        return self.with_log(log)
+
+    def _with_entry_file(self, text: bytes, new: list[Entry], after: Snapshot) -> Snapshot:
+        tree, edits = self.stamped_as(after), after._folder().edits_to(self.evidence_tree)
+        if not (text.strip() or edits):
+            return tree
+        # A file is known by an entry that no other file can have.
+        own = new[-1] if new else entries.new("log", None, "Notes")
+        return tree.edited(after._folder().new_file(own.id, log_text.append(text, [own]), edits))
 
     def trailers(
         self, feature: str | None, green: bool = False, passed: Sequence[str] = ()
@@ -105,7 +171,7 @@ class Snapshot:
         """Features that fail again keep their own tests, now free to change."""
         held = {id: self.record.get(id, NOTHING) for id in ids}
         kept = {id: frozenset(line for line in lines if line.startswith(TEST)) for id, lines in held.items()}
-        return self.edited(evidence.edits(self.repo.objects, kept))
+        return self.with_evidence(kept)
 
     @property
     def initialised(self) -> bool:
@@ -152,8 +218,13 @@ class Snapshot:
     @property
     def log(self) -> bytes:
         if self._log is None:
-            self._log = self.read(paths.LOG) or b""
+            self._log = self._folder().log() if self.entry_files else self.read(paths.LOG) or b""
         return self._log
+
+    @property
+    def log_id(self) -> tuple[str | None, dict[str, Item]]:
+        """Where it is the same for two trees, so is the log."""
+        return self.blob_id(paths.LOG), self.entry_files
 
     @property
     def config(self) -> Config:
@@ -177,8 +248,12 @@ class Snapshot:
             return {}
 
     @property
-    def evidence_tree(self) -> str | None:
+    def evidence_folder(self) -> str | None:
         return trees.folder_id(self.item(paths.EVIDENCE))
+
+    @property
+    def evidence_tree(self) -> str | None:
+        return self._folder().evidence_tree() if self.entry_files else self.evidence_folder
 
     @property
     def record(self) -> Record:
@@ -195,7 +270,7 @@ class Snapshot:
     def content(self) -> list[tuple[str, Item]]:
         """All of the tree but the log and the evidence."""
         objects = self.repo.objects
-        rows = dict(objects.tree(self.tree))
+        rows = dict(objects.tree(self.edited(dict.fromkeys(self.entry_files)).tree))
         rows.pop(paths.LOG, None)
         if folder := trees.folder_id(rows.get(paths.FOLDER)):
             del rows[paths.FOLDER]

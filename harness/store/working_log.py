@@ -22,9 +22,12 @@ def read(repo: Repo) -> bytes | None:
 
 
 def append(repo: Repo, new: list[Entry], committed: bytes = b"") -> None:
-    """`committed` is where to start from if the file has been deleted."""
+    """`committed` is where to start from if the file has been deleted, and HEAD has none either."""
     with lock(repo):
         working = read(repo)
+        # What waits in entry files must stay out of it: there, it would count as moved.
+        if working is None and (oid := repo.objects.resolve(f"HEAD:{paths.LOG}")):
+            working = repo.objects.blob(oid)
         worktree.write(repo, paths.LOG, log_text.append(committed if working is None else working, new))
 
 

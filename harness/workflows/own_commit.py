@@ -9,11 +9,12 @@ from harness.gate.tree_test import Extent
 from harness.git import writing
 from harness.git.worktree import Survey
 from harness.history import changes, checkpoints, since_checkpoint, suite_passes
-from harness.model import entries, message
-from harness.model.entries import Fields
+from harness.model import entries, log_text, message
+from harness.model.entries import Entry, Fields
 from harness.model.text import one_line, some, visible
 from harness.results import Recorded
 from harness.rules.selection import CHANGED, EVERY
+from harness.store import list_layout
 from harness.store.snapshot import Snapshot
 from harness.workflows import commit_style
 
@@ -38,6 +39,8 @@ class OwnCommit:
     ) -> None:
         self.repo = head.repo
         self.head = head
+        if kind == "plan" and tree.usable_config().pull_requests:
+            tree = list_layout.for_plan_change(head, tree)
         self.tree = tree
         self.kind = kind
         self.feature = feature
@@ -63,6 +66,13 @@ class OwnCommit:
     def result(self) -> str:
         return entries.GREEN if self.green else self.not_green
 
+    def _carried_notes(self) -> list[Entry]:
+        """On a branch, the commit that is replaced has taken them out of the working log."""
+        if not (self.landed and self.landed.entry_files):
+            return []
+        added = entries.parse(log_text.surplus(self.landed.log, self.tree.log))
+        return [entry for entry in added[:-1] if entry.kind in entries.LOOSE]
+
     def build(self) -> Snapshot:
         """Write the commit, with its entry and any notes that wait. HEAD stays where it is."""
         style = commit_style.of(self.head)
@@ -72,7 +82,7 @@ class OwnCommit:
         entry = entries.new(
             self.kind, self.feature, logged, {"result": self.result, **self.accounts, **self.fields}
         )
-        final = self.tree.with_entries([entry], self.tree.log)
+        final = self.tree.with_entries([*self._carried_notes(), entry], self.tree.log, self.head)
         trailers = [*self.trailers, *final.trailers(self.feature, self.green, self.passed)]
         text = _as_prose(styled) + "\n\n" + "".join(f"{key}: {one_line(value)}\n" for key, value in trailers)
         assert final.tree
@@ -128,5 +138,7 @@ class OwnCommit:
         summary = (
             f"committed {self.landed.oid[:7]}: {one_line(self.landed.commit.subject, 100)}, {self.result}"
         )
+        if self.kind == "plan" and self.tree.usable_config().pull_requests:
+            summary += list_layout.warning(self.head, self.tree)
         problems = self.tested.verdict.violations if self.tested else []
         return Recorded(self.landed.oid, self.green, self.feature, summary, problems)

@@ -1,0 +1,82 @@
+"""Under `pull_requests`, keep the list's text such that a host can merge it line by line."""
+
+from __future__ import annotations
+
+import zlib
+
+from harness.errors import HarnessError
+from harness.model import paths
+from harness.model.plan import Plan
+from harness.model.text import shell_word
+from harness.store import branches
+from harness.store.snapshot import Snapshot
+
+_RECENT_BRANCHES = 50
+
+
+def as_least_edit(parent: Snapshot, tree: Snapshot) -> Snapshot:
+    """A script that flips a feature often lays the whole list out anew, which would conflict everywhere."""
+    if parent.blob_id(paths.LIST) == tree.blob_id(paths.LIST):
+        return tree
+    old, new = parent.plan_or_error(), tree.plan_or_error()
+    if isinstance(old, HarnessError) or isinstance(new, HarnessError):
+        return tree
+    if list(old.items) != list(new.items) or old.items == new.items or old.wrapper != new.wrapper:
+        return tree
+    from harness.model import plan_text  # It loads `json`, which an accepted commit does not need.
+
+    return tree.with_files({paths.LIST: plan_text.rewrite(parent.read(paths.LIST) or b"", new)})
+
+
+def for_plan_change(head: Snapshot, tree: Snapshot) -> Snapshot:
+    """Room is made only where that cannot conflict: on the default branch, or as the setting comes in."""
+    from harness.model import plan_text
+
+    old, new, text = head.plan_or_error(), tree.plan, tree.read(paths.LIST) or b""
+    on_default = branches.is_on_default(head.repo)
+    if isinstance(old, Plan) and old.items != new.items and old.wrapper == new.wrapper:
+        adds = new.items.keys() - old.items.keys()
+        slot = _free_slot(head, old) if adds and not on_default else 0
+        text = plan_text.rewrite(head.read(paths.LIST) or b"", new, slot)
+    if on_default or not head.usable_config().pull_requests:
+        text = plan_text.with_room(text)
+    return tree.with_files({paths.LIST: text})
+
+
+def _free_slot(head: Snapshot, plan: Plan) -> int:
+    """A place for this branch's features that no other known branch has taken. The first is the default's."""
+    from harness.model import plan_text
+
+    repo, own = head.repo, head.repo.branch() or head.oid
+    name = branches.default_branch(repo)
+    ids = [repo.objects.resolve(f"refs/{place}/{name}") for place in ("remotes/origin", "heads")]
+    shared = [found for oid in ids if oid and (found := Snapshot.of(repo, oid).last_valid_plan())]
+    if shared and plan.items and not any(next(reversed(plan.items)) in one.items for one in shared):
+        return 0  # right after the feature that this branch has added already
+    options = ("--sort=-committerdate", f"--count={_RECENT_BRANCHES}", "--no-merged=HEAD")
+    tips = repo.text("for-each-ref", *options, "--format=%(objectname)", "refs/heads", "refs/remotes").split()
+    others = {other.blob_id(paths.LIST): other for other in (Snapshot.of(repo, oid) for oid in tips)}
+    taken: set[int] = set()
+    for other in others.values():
+        if isinstance(theirs := other.plan_or_error(), Plan) and other.initialised:
+            if added := [id for id in theirs.items if id not in plan.items]:
+                taken.update(map(plan_text.Layout(other.read(paths.LIST) or b"", theirs).slot_of, added))
+    start = zlib.crc32(own.encode(errors="replace"))
+    slots = [1 + (start + step) % (plan_text.ROOM - 1) for step in range(plan_text.ROOM - 1)]
+    return next((slot for slot in slots if slot not in taken), slots[0])
+
+
+def warning(parent: Snapshot, tree: Snapshot) -> str:
+    """A line for the summary of a branch's commit whose change to the list a host may be unable to merge."""
+    if parent.blob_id(paths.LIST) == tree.blob_id(paths.LIST) or branches.is_on_default(tree.repo):
+        return ""
+    from harness.model import plan_text
+
+    old, new = parent.last_valid_plan(), tree.last_valid_plan()
+    if not (old and new and new.items):
+        return ""
+    layout = plan_text.Layout(tree.read(paths.LIST) or b"", new)
+    if not (layout.is_cramped or (layout.room < plan_text.ROOM and new.items.keys() - old.items.keys())):
+        return ""
+    default = shell_word(f"origin/{branches.default_branch(tree.repo) or 'main'}")
+    return f"\n  as {paths.LIST} is laid out, the host may report a conflict; `git merge {default}` mends it"

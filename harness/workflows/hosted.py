@@ -1,0 +1,81 @@
+"""`harness audit --hosted`: hosts and bots run no hooks, so a test of the tip stands in for the gate."""
+
+from __future__ import annotations
+
+from harness.git import graph
+from harness.git.repo import Repo
+from harness.model import entries, record
+from harness.results import Audit, AuditFinding
+from harness.rules import codes
+from harness.rules.violation import Violation
+from harness.store.snapshot import Snapshot
+from harness.workflows import retest
+
+# A pass of the tests says nothing of these.
+_NEVER_EXCUSED = (codes.LOG_REWRITTEN.code, codes.ASSERTION_CHANGED.code)
+
+
+def settle(repo: Repo, audit: Audit, revisions: str | None) -> None:
+    """Test the range's tip. Where it passes, drop the findings that only say that the gate was skipped."""
+    rows = dict(graph.listed(repo, revisions or "HEAD"))
+    parents = {parent for ids in rows.values() for parent in ids}
+    before = [Snapshot.of(repo, oid) for oid in parents - rows.keys()]
+    tips = [tip for oid in rows if oid not in parents and (tip := Snapshot.of(repo, oid)).initialised]
+    audit.findings = list(map(_with_its_fix, audit.findings))
+    passed, of_tips = bool(tips), list[AuditFinding]()
+    for tip in tips:
+        trusted = [*before, *_adoption(repo, rows)]
+        failures = retest.test_checkout(repo, tip.oid, [])
+        audit.tested.append(tip.oid)
+        passed &= not failures
+        subject = repo.objects.commit(tip.oid).subject
+        # With no test command nothing is excused, but nothing has failed either.
+        failures = [one for one in failures if one != codes.NO_TESTS_YET.broken()]
+        failures += _unvouched(trusted, tip, audit)
+        of_tips += [AuditFinding(tip.oid, subject, one.replace(output=""), False) for one in failures]
+    if passed:
+        audit.findings = [one for one in audit.findings if not _is_excused(one)]
+    audit.findings += of_tips
+
+
+def _is_excused(finding: AuditFinding) -> bool:
+    found = finding.violation
+    return not (found.lasting or _is_flip(found) or found.code in _NEVER_EXCUSED)
+
+
+def _is_flip(found: Violation) -> bool:
+    return found.code == codes.UNGATED.code and bool(found.features)
+
+
+def _with_its_fix(finding: AuditFinding) -> AuditFinding:
+    found = finding.violation
+    return (
+        finding.replace(violation=codes.UNGATED_FLIP.broken(found.features)) if _is_flip(found) else finding
+    )
+
+
+def _adoption(repo: Repo, rows: dict[str, list[str]]) -> list[Snapshot]:
+    """The `init` commit, or the edge of a shallow clone, where the range has it. It is taken as it is."""
+    for oid, parents in reversed(rows.items()):
+        if (snapshot := Snapshot.of(repo, oid)).initialised:
+            return [] if any(Snapshot.of(repo, one).initialised for one in parents) else [snapshot]
+    return []
+
+
+def _without_evidence(snapshot: Snapshot) -> list[str]:
+    """The features that pass although the evidence does not say how."""
+    plan = snapshot.last_valid_plan()
+    held = {id: snapshot.record.get(id, record.NOTHING) for id in (plan.passing() if plan else [])}
+    return [
+        id for id, lines in held.items() if not (record.ways(lines) or record.of_kind(lines, record.BORROWED))
+    ]
+
+
+def _unvouched(trusted: list[Snapshot], tip: Snapshot, audit: Audit) -> list[Violation]:
+    """A made-up entry or seal accounts for a flip, but the gate would also have left evidence."""
+    known = {id for finding in audit.unsettled for id in finding.violation.features}
+    known.update(*map(_without_evidence, trusted))
+    if found := [id for id in _without_evidence(tip) if id not in known]:
+        # A `Test-Change:` may have taken away the one test that a claimed feature had borrowed.
+        known.update(*(entry.excused() for entry in entries.parse(tip.log)))
+    return [codes.FLIP_WITHOUT_EVIDENCE.broken([id]) for id in found if id not in known]

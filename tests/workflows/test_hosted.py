@@ -1,0 +1,98 @@
+"""`audit --hosted`."""
+
+import pytest
+
+from harness.git.repo import Repo
+from harness.model import entries
+from harness.store.snapshot import Snapshot
+from tests.project import CONFIG, LOG, THOROUGH
+from tests.team import Host, chore
+
+thorough = pytest.mark.skipif(not THOROUGH, reason="slow")
+
+
+def codes(project, *arguments):
+    findings = project.json("audit", "--hosted", *arguments, code=1)["findings"]
+    return [finding["code"] for finding in findings if not finding["settled"]]
+
+
+def test_a_bots_commit_is_no_finding_while_the_tip_passes(project):
+    project.append("app.txt", "lib 2\n")
+    tip = project.commit_ungated("Bump lib")
+    before = project.state()
+    result = project.json("audit", "HEAD^..HEAD", "--hosted")
+    assert (result["findings"], result["tested"]) == ([], [tip]) and project.state() == before
+    project.write("checks/base.sh", "exit 1\n")
+    project.commit_ungated("Bump again")
+    text = project.harness("audit", "--hosted", code=1).text
+    assert "[ungated]" in text and "checks/base.sh" in text and "fix: mend" in text
+
+
+@thorough
+def test_a_web_edit_the_update_button_and_the_trial_merge(project, tmp_path):
+    project.configure(pull_requests=True, allow_chores=False)
+    host = Host(project, tmp_path / "host")
+    project.git("switch", "-qc", "topic")
+    project.finish("F001")
+    project.git("push", "-q", "origin", "topic")
+    host.bot("topic", "README.md", "Edited on the web.\n", start="topic")
+    host.bot("main", "lock.txt", "2\n")
+    assert host.update_branch("topic") == host.merge("topic") == []
+    assert {"ungated", "no-feature"} == {finding["code"] for finding in host.repo.findings()}
+    bare = host.repo.clone(tmp_path / "bare", "--bare")
+    assert bare.findings("--hosted") == bare.findings("main^..topic", "--hosted") == []
+
+
+@thorough
+@pytest.mark.parametrize(
+    ("code", "edit"),
+    [
+        ("list-changed", lambda project: project.edit_list(lambda features: features.pop())),
+        ("protected-file", lambda project: project.append(CONFIG, "retries: 3\n")),
+        ("protected-file", lambda project: project.append(".harness/evidence/none.txt", "proof x\n")),
+        ("log-rewritten", lambda project: project.write(LOG, "")),
+        ("regression", lambda project: project.git("rm", "-q", "checks/one.sh")),
+    ],
+)
+def test_passing_tests_excuse_no_broken_rule(project, code, edit):
+    chore(project, "one")
+    edit(project)
+    project.commit_ungated("Tidy")
+    assert code in codes(project)
+
+
+@thorough
+@pytest.mark.parametrize("cover", ["nothing", "entry", "seal", "merge"])
+def test_a_forged_flip_never_passes(project, cover):
+    if cover == "merge":
+        project.git("switch", "-qc", "topic")
+        chore(project, "one")
+        project.git("switch", "-q", "main")
+        project.git("merge", "--no-ff", "--no-commit", "topic")
+    project.flip("F001")
+    if cover == "entry":
+        entry = entries.new("commit", "F001", "Finish", {"result": "green", "passes": ["F001"]})
+        project.append(LOG, entry.render().decode())
+    project.commit_ungated("Finish\n\nFeature: F001")
+    if cover == "seal":
+        with Repo.open(str(project.path)) as repo:
+            project.commit_ungated(f"Verify\n\nHarness-Green: {Snapshot.head(repo).seal}", "--allow-empty")
+    assert codes(project) == ["ungated" if cover in ("nothing", "merge") else "no-proof"]
+
+
+@thorough
+def test_an_honest_flip_without_hooks_passes_once_it_is_verified(project):
+    project.build("F001")
+    project.commit_ungated("Build it\n\nFeature: F001")
+    assert "`harness verify`" in project.harness("audit", "--hosted", code=1).text
+    project.harness("verify")
+    project.harness("audit", "--hosted")
+
+
+@thorough
+def test_with_no_tests_nothing_is_excused_and_nothing_fails(repo):
+    repo.harness("init", "--feature", "Add numbers")
+    repo.harness("audit", "--hosted")
+    repo.write("lock.txt", "2\n")
+    repo.commit_ungated("Bump")
+    assert codes(repo) == ["ungated", "no-feature"]
