@@ -136,7 +136,7 @@ def _receipt(
 ) -> Receipt:
     """`passed` has the `done` suites that a green commit has passed, and is None for any other."""
     green = passed is not None
-    final = tree.with_entries(new, candidate.staged.log, candidate.stored())
+    final = tree.to_commit(new, candidate.staged.log, candidate.stored())
     own = Message(candidate.receipt.message)
     candidate.expect(final)
     inherited = [(key, value) for key, value in candidate.trailers if not own.values(key)]

@@ -76,7 +76,7 @@ def admit_git_revert(repo: Repo, pid: int, tree: str, text: str) -> bool:
     if not past.settles:
         fields |= {**changes.account(head, staged), "settles": past.key}
     entry = entries.new("git-revert", feature, told.story, fields)
-    stamped = staged.with_entries([entry], log, Snapshot.of(repo, start) if start else head)
+    stamped = staged.to_commit([entry], log, Snapshot.of(repo, start) if start else head)
     summary = f"git revert, {entries.NOT_TESTED}; `harness verify` makes it a checkpoint"
     receipt = Receipt(
         head.oid, [head.oid], tree, text, stamped.tree or tree, stamped.trailers(feature), summary

@@ -133,12 +133,16 @@ class Snapshot:
         items = {path: other.item(path) for path in (paths.LOG, paths.EVIDENCE)}
         return self.edited({**dict.fromkeys(self.entry_files), **other.entry_files, **items})
 
-    def with_entries(self, new: list[Entry], log: bytes, after: Snapshot) -> Snapshot:
-        """The tree with that log, followed by the notes that wait in the work tree and the new entries.
+    def _appended(self, new: list[Entry], log: bytes) -> bytes:
+        return log_text.append(log, working_log.uncommitted(self.repo, log) + new)
 
-        It is to be committed, and `after` has the log and the evidence as they are stored so far.
-        """
-        log = log_text.append(log, working_log.uncommitted(self.repo, log) + new)
+    def with_entries(self, new: list[Entry], log: bytes) -> Snapshot:
+        """The tree with that log, followed by the notes that wait in the work tree and the new entries."""
+        return self.with_log(self._appended(new, log))
+
+    def to_commit(self, new: list[Entry], log: bytes, after: Snapshot) -> Snapshot:
+        """The same, stored as this branch stores it. `after` has the log and the evidence so far."""
+        log = self._appended(new, log)
         if after.initialised and self.usable_config().pull_requests:
             from harness.store import branches  # Only `pull_requests` needs it.
 

@@ -82,7 +82,7 @@ class OwnCommit:
         entry = entries.new(
             self.kind, self.feature, logged, {"result": self.result, **self.accounts, **self.fields}
         )
-        final = self.tree.with_entries([*self._carried_notes(), entry], self.tree.log, self.head)
+        final = self.tree.to_commit([*self._carried_notes(), entry], self.tree.log, self.head)
         trailers = [*self.trailers, *final.trailers(self.feature, self.green, self.passed)]
         text = _as_prose(styled) + "\n\n" + "".join(f"{key}: {one_line(value)}\n" for key, value in trailers)
         assert final.tree

@@ -255,7 +255,7 @@ def test_where_the_list_has_lost_its_room_one_command_mends_the_conflict(topic, 
 @pytest.mark.parametrize("workers", ["1", "2"])
 def test_run_works_on_a_branch(topic, workers):
     agent = (
-        'mkdir -p src; F=$HARNESS_FEATURE; echo done >src/$F.txt;'
+        "mkdir -p src; F=$HARNESS_FEATURE; echo done >src/$F.txt;"
         ' echo "grep -q done src/$F.txt" >checks/$F.sh; harness note fact "About $F"; harness done $F'
     )
     topic.harness("run", "--command", agent, "--jobs", workers)
