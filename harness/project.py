@@ -519,13 +519,22 @@ class Project:
             return challenge(repo, feature)
 
     def audit(
-        self, revisions: str | None = None, *, list_path: str = paths.LIST, retest: bool = False
+        self,
+        revisions: str | None = None,
+        *,
+        list_path: str = paths.LIST,
+        retest: bool = False,
+        hosted: bool = False,
     ) -> results.Audit:
-        """Replay the rules over history. It needs no `init` and no work tree."""
+        """Replay the rules over history. With `hosted`, a pass of the tip excuses hosts and bots."""
         from harness.workflows.audit import audit
 
         with self._repository() as repo:
             result = audit(repo, revisions, os.path.relpath(repo.path(list_path), repo.root))
+            if hosted:
+                from harness.workflows.hosted import settle
+
+                settle(repo, result, revisions)
             if retest:
                 from harness.workflows import retest as retesting
 

@@ -348,6 +348,7 @@ class Audit(Result):
     findings: list[AuditFinding] = []
     test_changes: list[AuditedTestChange] = []
     retested: int = 0
+    tested: list[str] = []  # the tips that `hosted` has tested
     checkpoints: dict[str, bool] = {}  # each with whether the owner or a revert has moved on since
     initialised: bool = False
     _unlisted = ("checkpoints", "initialised")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from harness.model.paths import CONFIG, EVIDENCE, INIT_SCRIPT, LIST, LOG
+from harness.model.paths import CONFIG, ENTRY_FILES, EVIDENCE, INIT_SCRIPT, LIST, LOG
 from harness.rules.ownership import advise
 from harness.rules.violation import Rule
 
@@ -77,6 +77,18 @@ LOG_REWRITTEN = Rule(
     "log-rewritten",
     LOG + " may only grow, but this line is changed or missing: {line:100}",
     f"restore it with `git checkout {{source}} -- {LOG}`, then say what you have to with `harness note`",
+)
+_RESTORE_ENTRY_FILES = "restore it with `git restore --source={source} -SW -- " + ENTRY_FILES + "`"
+ENTRY_EVIDENCE_CHANGED = Rule(
+    "protected-file",
+    f"the evidence for {{features}} is changed, and only the harness writes {ENTRY_FILES}/",
+    _RESTORE_ENTRY_FILES,
+    lasting=True,
+)
+ENTRY_FILE_REWRITTEN = Rule(
+    "log-rewritten",
+    f"the log may only grow, but this line is changed or missing in {ENTRY_FILES}/: {{line:100}}",
+    _RESTORE_ENTRY_FILES + ", then say what you have to with `harness note`",
 )
 TOO_EARLY = Rule(
     "dependency",
@@ -214,6 +226,16 @@ FORGED_FLIP = Rule(
 # Commits made outside the gate.
 UNGATED = Rule(
     "ungated", "it did not go through the gate", "`harness verify` tests HEAD and records a checkpoint"
+)
+UNGATED_FLIP = Rule(
+    "ungated",
+    "it flips {features} without going through the gate",
+    "check the branch out where the hooks are installed, run `harness verify`, and push",
+)
+FLIP_WITHOUT_EVIDENCE = Rule(
+    "no-proof",
+    "{features} turns true, but no evidence says how it was passed",
+    "reopen it with `harness reopen {feature:word} --reason R`, and pass it through the gate",
 )
 UNSETTLED = Rule("unsettled", "commit {commit} broke a rule outside the gate [{broken}]: {problem}", SETTLE)
 UNSETTLED_FLIP = Rule(

@@ -16,7 +16,7 @@ EVERY = "every"  # every suite
 REGULAR = "regular"  # every `always` suite
 CHANGED = "changed"  # the `always` suites whose files have changed since they last passed
 
-_NEVER_TESTED = (paths.LIST, paths.LOG, paths.GOALS, paths.RULES, paths.KNOWLEDGE)
+_NEVER_TESTED = (paths.LIST, paths.GOALS, paths.RULES, paths.KNOWLEDGE)
 
 
 class Impact(Value):
@@ -30,7 +30,7 @@ class Impact(Value):
 def impact(config: Config, changed: list[str], holds_tests: Callable[[str], bool]) -> Impact:
     tested, untested = list[str](), list[str]()
     for path in changed:
-        if path not in _NEVER_TESTED and not path.startswith(f"{paths.EVIDENCE}/"):
+        if path not in _NEVER_TESTED and not paths.is_stamped(path):
             is_spared = path != paths.CONFIG and covers(config.untested, path) and not holds_tests(path)
             (untested if is_spared else tested).append(path)
     # A `done` suite that depends on everything says nothing of which other suites a file belongs to.

@@ -9,7 +9,6 @@ from harness.model import record
 from harness.model.text import count, one_line
 from harness.results import Challenged, ChallengeResult
 from harness.rules import challenge as rules
-from harness.store import evidence
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
 from harness.workflows.preconditions import require_idle
@@ -67,7 +66,7 @@ def challenge(repo: Repo, name: str | None) -> Challenged:
         subject = f"Challenge {one_line(feature, 80) if feature else count(len(found), 'feature')}"
         commit = OwnCommit(
             head,
-            head.edited(evidence.edits(repo.objects, changed)),
+            head.with_evidence(changed),
             "challenge",
             feature,
             f"{subject}\n{told}",

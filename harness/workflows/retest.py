@@ -37,13 +37,18 @@ def retest(repo: Repo, audit: Audit) -> None:
             snapshot,
         )
         if (seal := snapshot.seal) not in known:
-            with tempfile.TemporaryDirectory(prefix="harness-retest-", ignore_cleanup_errors=True) as folder:
-                with _check_out(repo, oid, folder) as checkout:
-                    known[seal] = _failures(checkout) or _untrue_challenges(checkout, challenged)
+            known[seal] = test_checkout(repo, oid, challenged)
         for violation in known[seal]:
             # The file with the whole output has gone with the checkout.
             told = violation.replace(message=f"it claims to be green, but {violation.message}", output="")
             audit.findings.append(AuditFinding(oid, repo.objects.commit(oid).subject, told, moved_on, True))
+
+
+def test_checkout(repo: Repo, oid: str, challenged: list[str]) -> list[Violation]:
+    """Run `init.sh` and every suite in a clean checkout, and then challenge those features again."""
+    with tempfile.TemporaryDirectory(prefix="harness-retest-", ignore_cleanup_errors=True) as folder:
+        with _check_out(repo, oid, folder) as checkout:
+            return _failures(checkout) or _untrue_challenges(checkout, challenged)
 
 
 def _check_out(repo: Repo, oid: str, folder: str) -> Repo:

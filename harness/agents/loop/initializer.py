@@ -202,11 +202,12 @@ def _as_uncommitted(repo: Repo, entry: journal.Journal) -> journal.Journal:
         writing.move_head(repo, entry.start, repo.head(), "take the initializer's commits through the gate")
     repo.run("read-tree", "--reset", entry.start)
     leftovers.move_nested(repo, None)
-    committed = Snapshot.head(repo).log
+    head = Snapshot.head(repo)
+    committed = head.read(paths.LOG) or b""
     added = log_text.free_text(log_text.surplus(working_log.read(repo) or b"", committed))
     log = log_text.append(
         log_text.union(committed, log_text.terminated(added.encode())),
-        working_log.uncommitted(repo, committed),
+        working_log.uncommitted(repo, head.log),
     )
     files.write(repo.path(paths.LOG), log)
     owners.restore()

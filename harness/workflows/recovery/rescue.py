@@ -116,7 +116,7 @@ def with_newer(saved: Snapshot, base: Snapshot, now: Snapshot, skip: set[str]) -
     kept: dict[str, Item | None] = {}
     clashes = []
     for path, (was, item) in trees.difference(now.repo.objects, base.tree, now.tree).items():
-        if path == paths.LOG or path in skip:
+        if paths.is_log(path) or path in skip:
             continue
         above = [path[:end] for end, character in enumerate(path) if character == "/"]
         if saved.item(path) in (was, item) and not any(saved.blob_id(p) and p not in kept for p in above):

@@ -97,7 +97,7 @@ def revert(
             [past.commit.oid for past in commits],
         )
         with working_log.lock(repo), closing(WorkState(head)) as state:
-            files, cut = [path for path in state.changed if path != paths.LOG], Interruption(head)
+            files, cut = [path for path in state.changed if not paths.is_log(path)], Interruption(head)
             subjects = {oid: repo.objects.commit(oid).subject for oid in (target.oid, *ids)}
             result = Reverted(target.oid, ids, files, dry_run, switching.left_alone(state), subjects)
             if not checkpoints.is_green(target):
@@ -122,7 +122,7 @@ def revert(
                 listed = [f"- {oid[:7]} {one_line(subjects[oid], 72)}" for oid in ids[-10:]]
                 text = "\n".join([f"Revert to {target.oid[:7]}: {one_line(reason, 300)}", "", *listed])
                 fields |= {"settles": view.since.keys(), "voids": voids}
-                commit = OwnCommit(head, tree.with_files({paths.LOG: log}), "revert", feature, text, fields)
+                commit = OwnCommit(head, tree.with_log(log), "revert", feature, text, fields)
                 commit.green = False
                 if tree.same_but_log(target):
                     commit.as_green_as(target)

@@ -33,6 +33,9 @@ def switch(
 ) -> list[str]:
     """Switch the files, then HEAD, and give remarks. The files' log is the new commit's, or else `log`."""
     new = commit.build() if commit else state.head
+    if any(tree.entry_files for tree in (new, work, index)):
+        work, index = work.stamped_as(new), index.stamped_as(new)
+        log = log_text.terminated(new.read(paths.LOG) or b"") + log_text.surplus(log, new.log)
     committed = {paths.LOG: new.item(paths.LOG)}
     work = work.edited(committed) if commit else work.with_files({paths.LOG: log})
     if commit or not saved or new.item(paths.LOG) != saved.head.item(paths.LOG):

@@ -7,7 +7,7 @@ from contextlib import closing
 from harness.gate import locks, repair
 from harness.git.repo import Repo
 from harness.history import since_checkpoint
-from harness.model import entries, log_text, paths
+from harness.model import entries, log_text
 from harness.model.entries import Fields
 from harness.results import Undone
 from harness.store import working_log
@@ -22,7 +22,7 @@ from harness.workflows.recovery.rescue import Rescue, WorkState
 
 def _commit(head: Snapshot, saved: Rescue, log: bytes, fields: Fields) -> OwnCommit:
     """What was outside the rules before the revert is outside them again: the entry does not vouch for it."""
-    before, tree = since_checkpoint.of(saved.head), saved.head.with_files({paths.LOG: log})
+    before, tree = since_checkpoint.of(saved.head), saved.head.with_log(log)
     commit = OwnCommit(head, tree, "undo", None, f"Undo the revert of {saved.head.oid[:7]}")
     unchecked = set(before.unchecked_ids())
     flagged = {name for finding in before.findings for name in finding.features + finding.files} | unchecked
