@@ -30,6 +30,7 @@ _SHOWN_FIELDS = (
     "saved",
     "urgent",
 )
+_WITH_REASONS = ("plan", "proposal", "reopen", "review", "unblock", "verdict")
 _SHOWN_ALREADY = ("id", "description", "passes", "steps", "tests", "verify", "outputs", "depends_on", PINNED)
 
 
@@ -123,6 +124,7 @@ def show(feature: str, limit: int | None) -> Output:
     history = [
         entry_line(entry)
         + (f" (Test-Change: {entry.fields['test-change']})" if "test-change" in entry.fields else "")
+        + (f" ({entry.body})" if entry.body and entry.kind in _WITH_REASONS else "")
         for entry in reversed(result.entries)
     ]
     for title, rows, total in (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import itertools
 import re
 
 from harness.git import graph
@@ -19,10 +20,18 @@ def commit_of(tip: Snapshot, entry_id: str) -> Snapshot | None:
     repo, tag = tip.repo, entries.MARK + entry_id.encode()
     if tag not in tip.log:
         return None
+
+    def lacks(oid: str) -> bool:
+        return tag not in Snapshot.of(repo, oid).log
+
     while True:
-        line = [commit.oid for commit in graph.first_parents(repo.objects, tip.oid)]
-        lacking = bisect.bisect_left(line, True, key=lambda oid: tag not in Snapshot.of(repo, oid).log)
-        found = Snapshot.of(repo, line[lacking - 1])
+        # Most entries that are asked for are recent, so the line is read in steps that double.
+        older, line = (commit.oid for commit in graph.first_parents(repo.objects, tip.oid)), list[str]()
+        while more := list(itertools.islice(older, len(line) + 1)):
+            line += more
+            if lacks(line[-1]):
+                break
+        found = Snapshot.of(repo, line[bisect.bisect_left(line, True, key=lacks) - 1])
         parents = found.parents()
         branch = next((side for side in parents[1:] if tag in side.log), None)
         if branch is None:

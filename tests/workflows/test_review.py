@@ -5,13 +5,15 @@ import pty
 import select
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 import harness
 from harness.model import entries
 from tests.agents.loop.scripted import HONEST, agent
-from tests.project import LIST, LOG, THOROUGH
+from tests.project import LIST, LOG, THOROUGH, wait_for
 
 thorough = pytest.mark.skipif(not THOROUGH, reason="set HARNESS_TEST_THOROUGH=1")
 GOALS = ".harness/goals.yaml"
@@ -75,6 +77,7 @@ def test_items_are_ranked_decided_and_the_same_in_a_clone(project, tmp_path):
     assert told.count("Negative numbers") == 1 and "Deviations from" not in told
     assert "rejected (claimed): Negative numbers" in project.harness("start").stdout
     assert items(project) == [found[1]] and project.status()["review"] == 1
+    assert "(Negative numbers come out wrong)" in project.harness("show", "F001").stdout
     assert len(project.json("log", "--kind", "review")["entries"]) == 3
     assert project.green() and project.clean() and project.findings() == []
 
@@ -268,6 +271,45 @@ def test_long_reasons_keep_the_budget_and_a_finished_plan_says_how_to_go_on(proj
     assert (
         "The plan is complete" in told and "Review: 1 item" in told and "plan import FILE --epic NAME" in told
     )
+
+
+@thorough
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_decision_during_a_run_takes_effect_and_is_not_held_against_the_agent(project, jobs):
+    project.harness("plan", "drop", "F003", "--reason", "Impossible", "--propose")
+    project.harness("note", "question", "Which currency?")
+    project.harness("block", "F003", "--reason", "Impossible")
+    home = Path(project.env["HOME"])
+    script = f'touch "$HOME/began"; until [ -e "$HOME/go" ]; do sleep 0.1; done\n{HONEST}'
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(project.json, *agent(project, script), "--jobs", jobs)
+        try:
+            wait_for((home / "began").exists, 60)
+            accept(project, "proposal", "question", "--reason", "Euros")
+        finally:
+            (home / "go").touch()
+        assert run.result()["complete"] and len(run.result()["sessions"]) == 2
+    assert items(project) == [] and "Euros" in briefing(project) and project.findings() == []
+
+
+@thorough
+def test_decisions_on_a_pull_request_s_branch_survive_a_host_s_squash(project, tmp_path):
+    project.configure(pull_requests=True)
+    project.git("switch", "-c", "work")
+    before = project.read(LOG)
+    claim(project, "F001")
+    project.harness("plan", "drop", "F003", "--reason", "Impossible", "--propose")
+    project.harness("note", "question", "Which currency?")
+    assert "+work on F001" in items(project, "claimed")[0]["diff"]
+    accept(project, "proposal", "question", "--reason", "Euros")
+    reject(project, "claimed", "Too slow")
+    assert items(project) == [] and project.git("show", f"HEAD:{LOG}") == before.rstrip("\n")
+    project.git("switch", "main")
+    host = project.clone(tmp_path / "host")
+    host.git("merge", "--squash", "origin/work")
+    host.commit_ungated("Squash")
+    assert items(host) == [] and "Too slow" in briefing(host) and "Euros" in briefing(host)
+    assert len(host.json("log", "--kind", "review")["entries"]) == 3
 
 
 def on_terminal(project, *dialogue, env=()):
