@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 import re
 import sys
@@ -106,11 +107,8 @@ class TomlServer:
 
     def _read(self, text: str) -> dict[str, Any]:
         # Codex's hooks load this module, and have no use for the parser.
-        if sys.version_info >= (3, 11):
-            import tomllib
-        else:
-            import tomli as tomllib
+        toml = importlib.import_module("tomllib" if sys.version_info >= (3, 11) else "tomli")
         try:
-            return tomllib.loads(text.removeprefix("\ufeff"))
+            return dict(toml.loads(text.removeprefix("\ufeff")))
         except (ValueError, RecursionError) as error:
             raise broken(self.path, str(error)) from None
