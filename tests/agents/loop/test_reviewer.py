@@ -1,13 +1,25 @@
 """`run --review`, with a reviewer that is a shell script."""
 
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from harness.agents.loop import review_prompt
 from harness.git.repo import Repo
 from harness.workflows.overview import Overview
-from tests.agents.loop.scripted import HONEST, agent, attempts, findable, from_home, keep_only, sessions
+from tests.agents.loop.scripted import (
+    HONEST,
+    agent,
+    attempts,
+    findable,
+    from_home,
+    keep_only,
+    plan_of,
+    sessions,
+)
 from tests.project import THOROUGH
 
 thorough = pytest.mark.skipif(not THOROUGH, reason="slow")
@@ -128,6 +140,8 @@ def test_an_agents_verdict_clears_nothing_even_in_a_run_with_no_reviewer(project
     project.harness(*agent(project, HONEST), *reviewer(project, "true"), "--max-sessions", "1", code=1)
     project.harness(*agent(project, order.format(forge=FORGE, work=HONEST)), code=None)
     assert "verdict F001: Fine" in project.read("claude-progress.txt")
+    report = project.harness("report", "--format", "md", "-o", "-").stdout
+    assert "  - No verdict, " in report and "  - Pass" not in report
     assert standing(project) == {"F001": "missing"}
 
 
@@ -183,3 +197,38 @@ def test_the_prompt_is_bounded_and_no_file_crowds_out_another(project):
     assert 60_000 < len(prompt.encode()) < review_prompt.LIMIT
     assert "-old\n+new {{delivery}}" in prompt and "b.bin (added)\nIt is binary" in prompt
     assert "cut here: read the file" in prompt and "Not shown, 224 more files" in prompt
+
+
+@thorough
+@both_ways
+def test_a_review_counts_towards_the_cost_and_its_cap(project, jobs):
+    spend = """echo '{"cost_usd": 0.5}' >"$HARNESS_USAGE"\n"""
+    plan_of(project, [[], [1], [2]])
+    options = (*agent(project, spend + HONEST), *reviewer(project, spend + PASS), "--jobs", jobs)
+    assert project.json(*options, "--max-cost", "1.2", code=1)["cost_usd"] == 1.5
+    assert standing(project) == {"F001": "pass", "F002": "missing"}
+    logged = project.json("log", "--kind", "session")["entries"]
+    assert sorted(entry["feature"] for entry in logged) == ["F001", "F001", "F002"]
+    (item,) = project.json("review")["items"]
+    assert (item["kind"], item["feature"]) == ("unreviewed", "F002")
+    project.harness("review", "--accept", item["id"], "--as-owner")
+    project.harness(*options)
+    assert from_home(project, "reviews").split() == ["F001", "F003"]
+
+
+@thorough
+def test_the_owner_may_drop_a_feature_while_it_is_reviewed(project):
+    keep_only(project, "F001", "F002")
+    wait = 'touch "$HOME/began"; while [ ! -e "$HOME/go" ]; do sleep 0.1; done\n'
+    options = (*agent(project, HONEST), *reviewer(project, once(wait + FAIL % "No", PASS)))
+    home = Path(project.env["HOME"])
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(project.harness, *options)
+        try:
+            while not (home / "began").exists() and not running.done():
+                time.sleep(0.1)
+            project.harness("plan", "drop", "F001", "--reason", "Not needed", "--as-owner")
+        finally:
+            (home / "go").touch()
+        running.result()
+    assert verdicts(project) == [("F002", "pass")] and attempts(project) == []
