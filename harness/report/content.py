@@ -202,9 +202,11 @@ class ProgressReport:
             for id in row.needs:
                 if id in self.rows:
                     self.rows[id].needed_by.append(row.id)
+        void = {id for entry in view.entries for id in entry.names("voids")}
         for entry in view.entries:
             for id in about(entry):
-                if id in self.rows:
+                # A verdict that an agent wrote must not be shown as the reviewer's.
+                if id in self.rows and not (entry.kind == "verdict" and entry.id in void):
                     self.rows[id].history.append(entry)
         self.worked = [
             row for row in self.rows.values() if row.proof or row.pictures or row.verdicts or row.cost
