@@ -125,7 +125,9 @@ class Memory:
         for id in entry.names("passes"):
             self.worked_on.discard(id)
             self.blocks.pop(id, None)
-            self._before_pass[id] = self.attempts.pop(id, 0), self.failures.pop(id, [])
+            self._before_pass.pop(id, None)
+            if id in self.failures:
+                self._before_pass[id] = self.attempts.pop(id, 0), self.failures.pop(id)
             self.remarks.pop(id, None)
             if (note := self.hand_over) and "until" not in note.fields and note.feature in (id, None):
                 self.hand_over = None
