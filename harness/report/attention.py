@@ -5,6 +5,7 @@ Finding a diff reads several versions of the log, so only the first few of each 
 
 from __future__ import annotations
 
+import itertools
 from typing import NamedTuple
 
 from harness.history import origins
@@ -13,9 +14,9 @@ from harness.model.entries import Entry
 from harness.model.plan import NONE
 from harness.model.text import visible
 from harness.results import ReviewItem
-from harness.workflows import review
 from harness.workflows.overview import Overview
-from harness.workflows.review import kinds
+from harness.workflows.review import kinds, listing, whole
+from harness.workflows.review.matters import Matter
 
 MOST_ITEMS, MOST_DIFFS = 200, 20
 _MOST_LINES, _MOST_DIFF_BYTES = 60, 30_000
@@ -40,18 +41,18 @@ def _cut(diff: str, command: str) -> str:
     return diff.rstrip("\n") if shown == diff else f"{shown}\n… more: `{command}`"
 
 
-def _whole(view: Overview, item: ReviewItem) -> ReviewItem:
-    item, command = review.details(view, item), f"harness review {item.id}"
+def _whole(view: Overview, item: ReviewItem, members: list[Matter]) -> ReviewItem:
+    item, command = whole.of_members(view, item, members[-_MOST_LINES - 1 :]), f"harness review {item.id}"
     text = [budget.clip(line, 2000) for line in item.text[:_MOST_LINES]]
     text += [f"… more: `{command}`"] * (text != item.text)
     return item.replace(text=text, diff=_cut(item.diff, command))
 
 
 def needs(view: Overview) -> Needs:
-    items = review.items(view)
-    total, left_out = sum(item.size for item in items), max(len(items) - MOST_ITEMS, 0)
-    del items[MOST_ITEMS:]
-    return Needs([_whole(view, item) for item in items[:MOST_DIFFS]] + items[MOST_DIFFS:], total, left_out)
+    lines = listing.groups(view)
+    items = list(itertools.islice(listing.worded(view, lines), MOST_ITEMS))
+    items[:MOST_DIFFS] = [_whole(view, item, lines[item.id]) for item in items[:MOST_DIFFS]]
+    return Needs(items, sum(map(len, lines.values())), len(lines) - len(items))
 
 
 def choices(item: ReviewItem) -> str:
