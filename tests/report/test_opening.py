@@ -120,3 +120,28 @@ def test_long_lists_diffs_and_entries_are_cut_and_say_where_the_rest_is(project)
 )
 def test_a_cost_that_was_not_reported_is_not_shown_as_zero(fields, told):
     assert str(proof.cost([entries.new("session", "F1", "A session", fields)])) == told
+
+
+@pytest.mark.skipif(not THOROUGH, reason="only in the thorough run")
+def test_a_real_run_on_a_branch_gives_its_cost_its_verdicts_and_a_description(project):
+    project.configure(pull_requests=True)
+    project.git("switch", "-qc", "work")
+    project.git("rm", "-q", "checks/base.sh")
+    project.write("checks/other.sh", "test -f app.txt\n")
+    project.commit("Replace a check\n\nFeature: none\nTest-Change: Too slow")
+    agent = (
+        "f=$HARNESS_FEATURE; mkdir -p src; echo done >src/$f.txt;"
+        ' echo "grep -q done src/$f.txt" >checks/$f.sh;'
+        """ echo '{"cost_usd": 0.4, "tokens": 900}' >"$HARNESS_USAGE"; harness done $f"""
+    )
+    reviewer = """echo '{"pass": true, "reasons": ["It adds"]}' >"$HARNESS_VERDICT\""""
+    project.harness("run", "--command", agent, "--review", "all", "--review-command", reviewer)
+    page = page_of(project)
+    for text in ("$0.40 900 tokens, 1 session", "review passed", "It adds"):
+        assert text in page["w3"].text
+    assert (
+        "$1.20 and 2,700 tokens" in page["proof"].text and "-test -f suite.sh" in page["changed-tests"].text
+    )
+    description = project.harness("report", "--format", "pr", "-o", "-").stdout
+    assert "passes 3 features (3 proven" in description and "Too slow" in description
+    assert description.count("Reviewer: pass: It adds") == 3
