@@ -43,6 +43,10 @@ if ! has go; then
     fi
 fi
 
+if ! has actionlint && [ ! -x "$tools/actionlint/bin/actionlint" ] && has micromamba; then
+    micromamba create --yes --quiet --prefix "$tools/actionlint" --channel conda-forge actionlint
+fi
+
 # Only the thorough tests use the rest.
 [ -n "${HARNESS_TEST_THOROUGH:-}" ] || exit 0
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from harness.errors import USAGE, HarnessError
 from harness.model.entries import Entry
 from harness.model.text import one_line, some
@@ -34,9 +36,13 @@ def groups(view: Overview) -> dict[str, list[Matter]]:
 def items(view: Overview, grouped: bool = True) -> list[ReviewItem]:
     """What needs the owner, the most urgent first."""
     lines = groups(view) if grouped else {matter.id: [matter] for matter in matters.find(view)}
+    return list(worded(view, lines))
+
+
+def worded(view: Overview, lines: dict[str, list[Matter]]) -> Iterator[ReviewItem]:
     starts = [id[:_SHOWN_ID] for id in {*lines, *(one.id for members in lines.values() for one in members)}]
     is_short_enough = len(set(starts)) == len(starts)
-    return [item(view, id, members, _SHOWN_ID if is_short_enough else None) for id, members in lines.items()]
+    return (item(view, id, members, _SHOWN_ID if is_short_enough else None) for id, members in lines.items())
 
 
 def item(view: Overview, id: str, members: list[Matter], id_length: int | None = None) -> ReviewItem:

@@ -26,7 +26,10 @@ _MOST_COMMITS = 10
 
 
 def details(view: Overview, item: ReviewItem) -> ReviewItem:
-    members = listing.named(view, [item.id])[item.id]
+    return of_members(view, item, listing.named(view, [item.id])[item.id])
+
+
+def of_members(view: Overview, item: ReviewItem, members: list[Matter]) -> ReviewItem:
     if len(members) > 1:
         rows = [listing.item(view, matter.id, [matter]) for matter in reversed(members)]
         text = [
