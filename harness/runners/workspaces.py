@@ -10,7 +10,7 @@ MAX_FOLDERS = 5000
 
 def members(root: str) -> list[str]:
     """The folders of the packages that the workspace at `root` names. Empty if there is none."""
-    patterns = [os.path.normpath(pattern) for pattern in _patterns(root)]
+    patterns = [os.path.normpath(pattern) for pattern in globs(root)]
     found = {folder for pattern in patterns if pattern[0] != "!" for folder in _expand(root, pattern)}
     found -= {folder for pattern in patterns if pattern[0] == "!" for folder in _expand(root, pattern[1:])}
     return sorted(folder for folder in found - {root} if os.path.isfile(os.path.join(folder, "package.json")))
@@ -34,17 +34,15 @@ def _text(folder: str, name: str) -> str:
         return ""
 
 
-def _patterns(root: str) -> list[str]:
-    listed: object = None
+def globs(root: str) -> list[str]:
+    """The patterns that name the workspace's packages. One that starts with `!` takes some out."""
     if text := _text(root, "pnpm-workspace.yaml"):
-        import yaml  # It is slow to load, and only pnpm needs it.
+        import re  # A commit must not load a YAML library, and this is a plain list.
 
-        try:
-            listed = yaml.safe_load(text)
-        except (yaml.YAMLError, ValueError, RecursionError):
-            return []
-    elif '"workspaces"' in _text(root, "package.json"):
-        listed = manifest(root).get("workspaces")
+        found = re.search(r"(?ms)^packages:(.*?)(?=^\w|\Z)", re.sub(r"(?m)(^|\s)#.*", "", text))
+        items = re.findall(r"""'([^'\n]*)'|"([^"\n]*)"|([^\s,\[\]-][^\n,\[\]]*)""", found[1] if found else "")
+        return ["".join(item).strip() for item in items]
+    listed = manifest(root).get("workspaces") if '"workspaces"' in _text(root, "package.json") else None
     listed = listed.get("packages") if isinstance(listed, dict) else listed
     return [pattern for pattern in listed if isinstance(pattern, str)] if isinstance(listed, list) else []
 

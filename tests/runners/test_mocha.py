@@ -87,7 +87,8 @@ def test_no_tests_yet(suite):
 @slow
 @pytest.mark.parametrize("named_in", ["command", ".mocharc.cjs", "elsewhere.cjs"])
 def test_a_report_of_the_projects_own_keeps_its_ids(suite, named_in):
-    options = "module.exports = { reporter: 'xunit', reporterOption: `output=${process.env.HARNESS_REPORT}` }"
+    options = "module.exports = { reporter: 'xunit', "
+    options += "'reporter-option': [`output=${process.env.HARNESS_REPORT}`] }"
     suite.write({named_in: options})
     in_command = '-R xunit -O output="$HARNESS_REPORT"'
     command = f"mocha test/b.js {in_command if named_in == 'command' else '--config ' + named_in}"

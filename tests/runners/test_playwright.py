@@ -108,10 +108,11 @@ def test_no_server_starts_for_the_tests_of_another_runner(web, suite):
 
 @slow
 def test_ignored_failures_neither_stop_nor_fail_it(web, suite):
-    web.write(f"retries: 1, maxFailures: 1, {PROJECTS}", b=OTHER, broken="not ( code")
+    web.write(f"maxFailures: 1, {PROJECTS}", b=OTHER, broken="not ( code")
     broken = {"web/e2e/broken.spec.js": "failed"}
     assert (web.run(ignored=["breaks"]).outcomes, suite.code) == (broken, 1)
-    assert (web.run(ignored=["breaks", *broken]).outcomes, suite.code) == (EXPECTED | broken, 0)
+    report = web.run(ignored=["breaks", "wobbles", *broken])
+    assert (report.outcomes, suite.code) == (EXPECTED | broken | {f"{A}wobbles": "failed"}, 0)
 
 
 @slow

@@ -71,6 +71,13 @@ def test_turbo_neither_reads_nor_writes_its_cache(workspace, options):
     assert workspace.outcomes(f"{plain} {options}") == EXPECTED
 
 
+@slow
+def test_a_script_that_sets_ci_itself_keeps_it(suite):
+    test = "require('node:test')('t', () => require('assert').equal(process.env.CI, 'true'));"
+    suite.write({"package.json": manifest("app", "CI=true node --test"), "a.test.js": test})
+    assert suite.outcomes("npm test") == {"a.test.js::t": "passed"}
+
+
 WATCHING = ["jest --watchAll", "jest --watch", "vitest --watch --globals", "vitest watch --globals"]
 
 

@@ -12,7 +12,12 @@ class PackageScripts(Runner):
 
     def wire(self, launch: Launch) -> None:
         # Many test scripts wait for changes for ever, unless this is set.
-        if not launch.env.get("CI") and not launch.words.isdisjoint(scripts.PACKAGE_TOOLS):
+        if launch.env.get("CI") or launch.words.isdisjoint(scripts.PACKAGE_TOOLS):
+            return
+        if "CI=" in launch.text:
+            # A probe could not tell the project's own setting from ours, so it takes out neither.
+            launch.env["CI"] = "true"
+        else:
             launch.set("CI", "true")
 
     def detect(self, root: str, alone: bool) -> str | None:

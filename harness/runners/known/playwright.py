@@ -19,13 +19,14 @@ class Playwright(Runner):
     def wire(self, launch: Launch) -> None:
         if not launch.writes_junit(*SETTINGS):
             node.preload(launch, "playwright.cjs")
-        if not launch.names("playwright"):
+        if "playwright" not in launch.text:
             return
         if "HARNESS_PORT" not in launch.env:
             from harness.runners import ports  # It loads `socket`.
 
             launch.env["HARNESS_PORT"] = str(ports.free_port())
-        settings = launch.settings(*SETTINGS)
+        named = [word.rpartition("/")[2] for word in launch.words if ".config." in word]
+        settings = launch.settings(*SETTINGS, *named)
         launch.has_fixed_port = "webServer" in settings and "HARNESS_PORT" not in settings + launch.command
         if _is_a_second_checkout(launch):
             launch.env["HARNESS_PROBE_OWN_SERVER"] = "1"

@@ -17,7 +17,11 @@ function recordOf(mocha) {
     record.save();
     process.on('exit', () => record.save());
   }
-  if (!records.has(mocha)) records.set(mocha, running ? null : record);
+  if (!records.has(mocha)) {
+    records.set(mocha, running ? null : record);
+    // Neither a worker nor an old version's hook can be kept from bailing for one failure alone.
+    if (records.get(mocha) && record.ignored) mocha.bail(false).options.bail = false;
+  }
   return records.get(mocha);
 }
 
@@ -89,7 +93,7 @@ function listen(runner) {
   });
   runner.on('fail', (test) => {
     record.add(...placeOf(test), 'failed');
-    // This count gives the exit code, and is what --bail goes by.
+    // This count gives the exit code.
     if (record.ignores(...placeOf(test))) runner.failures--;
   });
   runner.on('end', () => {
@@ -107,8 +111,6 @@ function probe({ prototype }) {
   prototype.run = function (...args) {
     if (!recordOf(this)) return run.apply(this, args);
     if (record.chosen) choose(this);
-    // A worker bails at its own failure, and cannot tell whether that is ignored.
-    if (record.ignored && this.options.parallel) this.options.bail = false;
     running = true;
     const runner = run.apply(this, args);
     listen(runner);

@@ -18,6 +18,22 @@ function collectServers() {
   return servers;
 }
 
+// A server gets a process group of its own, which would live on and hold its port if the run is killed.
+function endServersWithUs() {
+  const children = require('child_process');
+  const { spawn } = children;
+  children.spawn = function (program, args, options) {
+    const child = spawn.apply(this, arguments);
+    if (!child.pid || !options || !options.detached || !options.shell) return child;
+    const settings = { detached: true, stdio: ['pipe', 'ignore', 'ignore'], cwd: '/' };
+    const watcher = spawn('/bin/sh', ['-c', 'read _ || kill -9 "-$0"', `${child.pid}`], settings);
+    watcher.unref();
+    watcher.stdin.on('error', () => {}).unref();
+    child.on('close', () => watcher.stdin.end('\n'));
+    return child;
+  };
+}
+
 if (wired() && isPlaywright && argv[2] === 'test' && !runsNoTest) {
   const again = { argv: [...process.execArgv, ...argv.slice(1)], env: { ...env } };
   const record = new Record();
@@ -29,6 +45,5 @@ if (wired() && isPlaywright && argv[2] === 'test' && !runsNoTest) {
   // It would serve the HTML report until someone stops it.
   env.PLAYWRIGHT_HTML_OPEN = env.PW_TEST_HTML_REPORT_OPEN = 'never';
   if (record.chosen) argv.splice(3, 0, '--pass-with-no-tests');
-  // Its servers and browsers have process groups of their own, and only its exit handler ends them.
-  process.on('SIGTERM', () => process.exit(143));
+  endServersWithUs();
 }

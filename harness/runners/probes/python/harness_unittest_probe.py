@@ -93,7 +93,8 @@ class Recording(unittest.TestResult):
             super().addUnexpectedSuccess(test)
 
     def note_the_rest(self) -> None:
-        for test, _ in self.failures + self.errors:
+        # Django's --debug-sql adds a third field.
+        for test, *_ in self.failures + self.errors:
             self.note(getattr(test, "test_case", test), "failed")
         for test in self.unexpectedSuccesses:
             self.note(test, "failed")
@@ -102,7 +103,8 @@ class Recording(unittest.TestResult):
             partly_ran = whole is not test and whole.id() in self.with_a_passing_subtest
             self.note(whole, "passed" if partly_ran else "skipped")
         # Tests did not run if their module, or the set-up of their class, failed.
-        all_ran = all(isinstance(test, unittest.TestCase) and place_of(test).name for test, _ in self.errors)
+        broken = [test for test, *_ in self.errors]
+        all_ran = all(isinstance(test, unittest.TestCase) and place_of(test).name for test in broken)
         self.record.complete = all_ran and not self.shouldStop
 
 

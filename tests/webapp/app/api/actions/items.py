@@ -1,0 +1,5 @@
+import store
+
+
+def handle(request):
+    return store.ITEMS

@@ -1,0 +1,5 @@
+import store
+
+
+def handle(request):
+    store.find(request["name"])["bought"] = request["bought"]
