@@ -135,8 +135,6 @@ class Runner:
     passes_with_no_tests = ""
     # This pattern matches the start of a command that calls the runner itself, and not through a script.
     direct_call = ""
-    # Its tests drive a whole app, so `init` gives them a suite of their own beside the stack's other tests.
-    is_end_to_end = False
 
     def wire(self, launch: Launch) -> None:
         """Arrange for the probe to be loaded. It records the results, and leaves out tests not chosen."""

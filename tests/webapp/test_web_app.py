@@ -43,4 +43,4 @@ def test_two_workers_prove_every_feature_in_a_browser(tmp_path):
     assert page.count("data:image/png;base64,") >= len(TESTS)
 
     shop.replace("web/e2e/search.spec.js", ".toHaveText(['Bread'])", ".toBeDefined()")
-    assert "finds an item" in shop.refused_commit("test-weakened", "Relax", "--trailer", "Feature: none")
+    assert "finds an item" in shop.refused_commit("test-changed", "Relax", "--trailer", "Feature: none")

@@ -69,7 +69,9 @@ def _start() -> None:
     # This module hides the next one of the same name. One that stands before it has been loaded already.
     folders = [os.path.abspath(folder) for folder in sys.path]
     here = os.path.dirname(os.path.abspath(__file__))
-    hidden = PathFinder.find_spec(__name__, folders[folders.index(here) + 1 :])
+    hidden = PathFinder.find_spec(__name__, [one for one in folders[folders.index(here) :] if one != here])
+    # That one may look for a hidden module too, and must not come back to this.
+    sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) != here]
     if hidden and hidden.loader:
         hidden.loader.exec_module(module_from_spec(hidden))
 
