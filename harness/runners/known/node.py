@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from harness.runners import project_files, scripts
+from harness.runners import project_files, scripts, workspaces
 from harness.runners.protocol import PROBES, Launch, Stack
 
 TYPE_CHECKING = False
@@ -53,7 +53,7 @@ class Node(Stack):
         if self.declared_test(os.path.join(root, folder)):
             # With no script at the root, its runner was only a guess, and the package knows better.
             reaches = re.search(FANS_OUT, steps) or re.search(SEARCHES_ALL, steps)
-            return bool(reaches and project_files.is_listed(_members(root), folder))
+            return bool(reaches and project_files.is_listed(workspaces.globs(root), folder))
         return not re.search(FANS_OUT, steps)
 
     def apart_from(self, root: str, folders: list[str], command: str) -> str | None:
@@ -64,10 +64,10 @@ class Node(Stack):
         return command if _has_tests(root, folders) and not re.search(FANS_OUT, command) else None
 
     def package_name(self, root: str) -> str:
-        return str(_manifest(root).get("name") or "")
+        return str(workspaces.manifest(root).get("name") or "")
 
     def test_settings(self, root: str) -> str:
-        own = [repr(_manifest(root).get(key, "")) for key in ("jest", "mocha", "ava")]
+        own = [repr(workspaces.manifest(root).get(key, "")) for key in ("jest", "mocha", "ava")]
         return "\n".join([*script_steps(root, "test"), *own])
 
     def other_commands(self, root: str) -> list[str]:
@@ -145,40 +145,19 @@ def _has_tests(root: str, apart: list[str]) -> bool:
     )
 
 
-def _members(root: str) -> object:
-    """The globs that name the members of the workspace at `root`."""
-    import re
-
-    listed = re.search(r"(?ms)^packages:(.*?)(?=^\w|\Z)", project_files.text(root, "pnpm-workspace.yaml"))
-    if listed:
-        return re.findall(r"""[^\s"',\[\]]+""", re.sub("#.*", "", listed[1]))
-    return _section(root, "workspaces").get("packages") or _manifest(root).get("workspaces")
-
-
-def _manifest(root: str) -> dict[str, object]:
-    # Only detection reads the manifest, and wiring must not cost this import.
-    import json
-
-    try:
-        manifest = json.loads(project_files.text(root, "package.json"))
-    except ValueError:
-        return {}
-    return manifest if isinstance(manifest, dict) else {}
-
-
 def _section(root: str, name: str) -> dict[str, object]:
-    section = _manifest(root).get(name)
+    section = workspaces.manifest(root).get(name)
     return section if isinstance(section, dict) else {}
 
 
 def _package_tool(root: str) -> str:
     """A member of a workspace uses the tool of the workspace's root."""
-    declared = str(_manifest(root).get("packageManager", ""))
+    declared = str(workspaces.manifest(root).get("packageManager", ""))
     for tool, *marks in (("pnpm", "pnpm-lock.yaml", "pnpm-workspace.yaml"), ("yarn", "yarn.lock")):
         if project_files.has(root, *marks) or declared.startswith(tool):
             return tool
     outer = root
     while not os.path.lexists(os.path.join(outer, ".git")) and outer != (outer := os.path.dirname(outer)):
-        if project_files.is_listed(_members(outer), os.path.relpath(root, outer or ".")):
+        if project_files.is_listed(workspaces.globs(outer), os.path.relpath(root, outer or ".")):
             return _package_tool(outer)
     return "npm"
