@@ -300,3 +300,65 @@ def test_which_branch_is_the_default_one(repo, tmp_path):
     assert default(clone) == ("main", True)
     clone.git("config", "harness.defaultBranch", "release/2")
     assert default(clone) == ("release/2", False)
+
+
+def test_without_the_setting_a_commit_loads_none_of_it(project):
+    gate = project.path / ".git/harness-hooks/gate"
+    gate.write_text(gate.read_text().replace("-E -S", "-E -S -X importtime"))
+    project.git("switch", "-qc", "topic")
+    loaded = {line.rpartition(".")[2] for line in chore(project, "one").stderr.splitlines()}
+    assert "snapshot" in loaded and not loaded & {"branches", "entry_file", "entry_folder", "list_layout"}
+
+
+@thorough
+def test_a_pull_request_can_do_the_moving(topic, tmp_path):
+    topic.finish("F001")
+    topic.git("switch", "-q", "-C", "main")
+    host = Host(topic, tmp_path / "host")
+    topic.git("switch", "-qc", "open")
+    topic.finish("F002")
+    topic.git("switch", "-qc", "tidy", "main")
+    topic.git("-c", "harness.defaultBranch=tidy", "commit", "--allow-empty", "-m", "Tidy", "-m", "Feature: none")
+    topic.git("push", "-q", "origin", "open", "tidy")
+    assert host.merge("tidy", "squash") == host.merge("open", "squash") == []
+    assert len(entry_files(host.repo)) == 1 and subjects(host.repo) == ["Build F001", "Tidy", "Build F002"]
+    assert host.repo.findings("--hosted") == []
+
+
+@thorough
+def test_suites_keep_their_places_and_their_passes(topic, tmp_path):
+    slow = {"name": "slow", "run": "echo run >>.git/slow-runs", "when": "done"}
+    topic.git("switch", "-q", "main")
+    topic.configure(test=None, suites=[{"name": "unit", "run": "sh suite.sh"}, slow], untested=["*.md"])
+    host = Host(topic, tmp_path / "host")
+    for branch, feature in (("left", "F001"), ("right", "F002")):
+        topic.git("switch", "-qc", branch, "main")
+        topic.finish(feature)
+        runs = topic.suite_runs()
+        topic.write(f"{branch}.md", "Words.\n")
+        topic.commit("Explain\n\nFeature: none")
+        assert topic.suite_runs() == runs and topic.status()["head"]["waiting"] == [] and topic.green()
+        topic.git("push", "-q", "origin", branch)
+    assert host.merge("right", "rebase") == host.merge("left", "squash") == []
+    topic.git("switch", "-q", "main")
+    topic.git("pull", "-q", "origin", "main")
+    topic.harness("verify")
+    held = topic.read(".harness/evidence/none.txt")
+    assert all(f"proof suite unit checks/{id}.sh" in held for id in ("F001", "F002"))
+    assert topic.status()["head"]["waiting"] == [] and entry_files(topic) == []
+
+
+@thorough
+def test_a_project_that_ignores_log_folders_and_converts_line_endings(topic):
+    topic.git("config", "core.autocrlf", "true")
+    topic.append(".gitignore", "log/\n")
+    chore(topic, "first")
+    target = topic.head()
+    topic.finish("F001")
+    topic.harness("revert", "--to", target)
+    topic.harness("undo")
+    assert shares_nothing(topic) and len(topic.git("ls-files", ".harness/log").split()) == 4
+    topic.git("switch", "-q", "main")
+    topic.git("merge", "-q", "topic")
+    assert b"\r\n" in (topic.path / ".harness/log" / entry_files(topic)[0]).read_bytes()
+    assert topic.status()["features"]["proven"] == 1
