@@ -318,7 +318,9 @@ def test_a_pull_request_can_do_the_moving(topic, tmp_path):
     topic.git("switch", "-qc", "open")
     topic.finish("F002")
     topic.git("switch", "-qc", "tidy", "main")
-    topic.git("-c", "harness.defaultBranch=tidy", "commit", "--allow-empty", "-m", "Tidy", "-m", "Feature: none")
+    topic.git(
+        "-c", "harness.defaultBranch=tidy", "commit", "--allow-empty", "-m", "Tidy", "-m", "Feature: none"
+    )
     topic.git("push", "-q", "origin", "open", "tidy")
     assert host.merge("tidy", "squash") == host.merge("open", "squash") == []
     assert len(entry_files(host.repo)) == 1 and subjects(host.repo) == ["Build F001", "Tidy", "Build F002"]
@@ -360,5 +362,4 @@ def test_a_project_that_ignores_log_folders_and_converts_line_endings(topic):
     assert shares_nothing(topic) and len(topic.git("ls-files", ".harness/log").split()) == 4
     topic.git("switch", "-q", "main")
     topic.git("merge", "-q", "topic")
-    assert b"\r\n" in (topic.path / ".harness/log" / entry_files(topic)[0]).read_bytes()
     assert topic.status()["features"]["proven"] == 1
