@@ -12,6 +12,8 @@ from tests.project import ROOT
 NAMES = ("commit", "scale", "status", "memory", "rebase", "audit", "jobs")
 NAMES += ("merges", "log", "report", "plans", "renames", "transcripts", "challenge", "suites", "review")
 
+NAMES += ("pull_requests",)
+
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):
         sys.exit(f"no benchmark {', '.join(unknown)}; choose from {', '.join(NAMES)}")

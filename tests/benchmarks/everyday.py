@@ -5,7 +5,7 @@ import itertools
 import shutil
 import sys
 
-from tests.benchmarks import challenge, projects, review, suites
+from tests.benchmarks import challenge, projects, pull_requests, review, suites
 from tests.benchmarks.figures import ratio, show
 from tests.benchmarks.measuring import medians, peak_megabytes, seconds
 from tests.project import LIST, isolated_environment
@@ -131,6 +131,9 @@ class Everyday:
 
     def suites(self):
         suites.measure(self.base, self.env)
+
+    def pull_requests(self):
+        pull_requests.measure(self.base, self.env)
 
     def jobs(self):
         agent = 'sleep 5; echo done >"$HARNESS_FEATURE.txt"; harness done "$HARNESS_FEATURE"'
