@@ -113,7 +113,9 @@ class Layout:
         return _inside(folder, self.project).lower().split("/")
 
     def _is_aside(self, folder: str) -> bool:
-        return any(project_files.is_listed(ASIDE, part) for part in self._parts(folder))
+        from fnmatch import fnmatchcase  # Each commit of a project with no tests yet loads this module.
+
+        return any(fnmatchcase(part, pattern) for part in self._parts(folder) for pattern in ASIDE)
 
     def _find_packages(self) -> dict[str, list[Stack]]:
         """The subfolders that have a manifest, outer ones first."""
@@ -135,6 +137,10 @@ class Layout:
             return True
         if not TEST_FOLDERS.isdisjoint(self._parts(folder)) and (around or len(self._parts(folder)) > 1):
             return False
+        # With no manifest out there, the runner may have been chosen only for this folder's tests.
+        around = [
+            (outer, one) for outer, one in around if project_files.has(self._at(outer), *one.stack.manifests)
+        ]
         if test.stack is stacks.MAKE:
             return not around
         return not any(

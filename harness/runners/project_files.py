@@ -65,16 +65,3 @@ def setting(section: str, key: str) -> list[str]:
 
     found = re.search(rf"(?m)^{key} *= *(\[[^]]*\]|.*(\n[ \t]+.*)*)", re.sub("#.*", "", section))
     return re.findall(r"[^\s\"',\[\]]+", found[1]) if found else []
-
-
-def is_listed(globs: object, folder: str) -> bool:
-    """Whether a workspace's list of members names the folder. A leading `!` excludes."""
-    from fnmatch import fnmatchcase
-
-    def names(glob: str) -> bool:
-        glob = os.path.normpath(glob)
-        is_as_deep = "**" in glob or glob.count("/") == folder.count("/")
-        return is_as_deep and any(fnmatchcase(path, glob) for path in (folder, f"{folder}/"))
-
-    listed = [glob for glob in globs if isinstance(glob, str)] if isinstance(globs, list) else []
-    return any(map(names, listed)) and not any(names(glob[1:]) for glob in listed if glob.startswith("!"))

@@ -220,6 +220,17 @@ python_project() {
     fi
 }
 
+# With a manifest of static files, Django renders no page until they are collected.
+python_static_files() {
+    [ -f manage.py ] && grep -rqs ManifestStaticFilesStorage ./*/settings* || return 0
+    ask='import os; from django.conf import settings; print(os.path.relpath(settings.STATIC_ROOT))'
+    static=$(.venv/bin/python manage.py shell -c "$ask" 2>/dev/null | tail -n 1)
+    case $static in '' | . | ..*) return 0 ;; esac
+    [ -z "$(git ls-files -- "$static")" ] || return 0
+    .venv/bin/python manage.py collectstatic --noinput --verbosity 0 || true
+    hide "$static"
+}
+
 set_up_python() {
     is_python || return 0
     ! (set -f && python_is_member) || return 0
@@ -237,6 +248,7 @@ set_up_python() {
             python_project essentials
         }
     fi
+    python_static_files
     for folder in ./*.egg-info src/*.egg-info; do hide "$folder"; done
     echo "$state" >.venv/init-state
 }

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from harness.runners.layout import Layout
 from harness.runners.stacks import detect_test, setup_script
 
 PYPROJECT = """
@@ -126,3 +127,145 @@ def test_node_with_each_lock_file_or_none(project, tool):
     command = project.set_up()
     assert command == f"{tool or 'npm'} test"
     assert project.outcomes(command) == {"a.test.js::a": "passed"}
+
+
+def stub(project, name, body=""):
+    """A program that only notes where, and with what, it was called."""
+    project.write({f"../stubs/{name}": f'#!/bin/sh\necho "${{PWD##*/}}: {name} $*" >>"$CALLS"\n{body}\n'})
+    (project.base / "stubs" / name).chmod(0o755)
+    project.env.update(PATH=f"{project.base}/stubs:{project.env['PATH']}", CALLS=str(project.base / "calls"))
+
+
+def calls(project):
+    return (project.base / "calls").read_text().splitlines()
+
+
+def test_each_folder_of_the_config_is_set_up_once_even_after_one_fails(project):
+    stub(project, "go", '[ "${PWD##*/}" != a ]')
+    config = "suites:\r\n- dir: a\r\n- {name: b, dir: 'b c', run: x}\r\n"
+    config += '- dir: "./d/" # e\r\n- dir: d\r\n# dir: e\r\n'
+    project.write(
+        {".harness/config.yaml": config, **{f"{name}/go.mod": "" for name in ("a", "b c", "d", "e")}}
+    )
+    done = subprocess.run(
+        ["sh", "init.sh"], cwd=project.root, env=project.env, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (1, "init.sh: could not set up go in a\n")
+    assert calls(project) == [f"{name}: go mod download" for name in ("a", "b c", "d")]
+
+
+def test_a_project_that_starts_empty_finds_its_later_folders(project):
+    stub(project, "go")
+    project.write({"init.sh": Layout(str(project.root)).setup_script()})
+    project.write({f"{name}/go.mod": "" for name in ("api", "apps/cli", "examples")})
+    project.shell("sh init.sh")
+    assert calls(project) == ["api: go mod download", "cli: go mod download"]
+
+
+def test_maven_and_gradle_fetch_once(project):
+    stub(project, "mvn")
+    stub(project, "gradle")
+    project.write({"pom.xml": "", "build.gradle.kts": ""})
+    project.set_up()
+    asked = [call.partition(": ")[2] for call in calls(project) if "--dry-run" not in call]
+    assert asked == ["mvn --batch-mode --quiet test-compile", "gradle --quiet --no-daemon testClasses"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "browsers"),
+    [
+        ("// devices['Desktop Firefox']\n// channel: 'chrome'\n", ["chromium"]),
+        ("devices['Desktop Firefox'], devices['iPhone 12']", ["chromium firefox webkit"]),
+        ("launchOptions: { executablePath }", []),
+    ],
+)
+def test_playwright_gets_the_browsers_that_its_config_names(project, settings, browsers):
+    stub(project, "npm")
+    stub(project, "npx")
+    project.env.pop("PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD", None)
+    project.write({"package.json": "{}", "playwright.config.ts": settings})
+    project.set_up()
+    assert [call.partition("playwright install ")[2] for call in calls(project) if "npx" in call] == browsers
+
+
+def test_a_member_of_a_workspace_is_installed_from_its_root(project):
+    project.need("node")
+    stub(project, "npm")
+    project.write({"package.json": '{"workspaces": ["./libs/*"]}', "libs/a/package.json": "{}"})
+    project.write({"site/package.json": "{}", ".harness/config.yaml": "- dir: libs/a\n- dir: site\n"})
+    project.set_up()
+    assert [call.partition(":")[0] for call in calls(project)] == [project.root.name, "site"]
+
+
+@pytest.mark.network
+@pytest.mark.parametrize("tool", ["pip", "uv"])
+def test_make_deps_installs_into_the_venv(project, tool):
+    project.need("make")
+    use_python(project, tool)
+    project.write({"Makefile": "deps:\n\t@pip install --quiet --disable-pip-version-check roman\n"})
+    project.set_up()
+    assert list(project.root.glob(".venv/lib/*/site-packages/roman*"))
+
+
+POETRY = """
+[tool.poetry]
+package-mode = false
+[tool.poetry.dependencies]
+python = "^3.9"
+six = "^1.15"
+old = { version = "*", python = "<3.2" }
+[tool.poetry.group.checks.dependencies]
+idna = "~3.6"
+[tool.poetry.group.docs]
+optional = true
+[tool.poetry.group.docs.dependencies]
+colorama = "*"
+"""
+PINNED = '[[package]]\nname = "six"\nversion = "1.15.0"\n'
+
+
+@pytest.mark.network
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"pyproject.toml": POETRY, "poetry.lock": PINNED},
+        {
+            "pyproject.toml": '[dependency-groups]\ndev = ["six"]\n',
+            "uv.lock": PINNED + 'source = { registry = "x" }',
+            "tox.ini": "[testenv]\ndeps =\n  idna==3.6\n  old: colorama\n",
+        },
+    ],
+)
+def test_lock_files_and_groups_without_their_tools(project, files):
+    use_python(project, "pip")
+    project.write(files)
+    project.set_up()
+    installed = project.shell(".venv/bin/python -m pip freeze").split()
+    assert {"six==1.15.0", "idna==3.6"} <= set(installed) and "colorama" not in str(installed)
+
+
+@pytest.mark.network
+@pytest.mark.parametrize("tool", ["pip", "uv"])
+def test_a_uv_workspace_shares_one_venv(project, tool):
+    use_python(project, tool)
+    member = PYPROJECT.replace('["six"]', '["roman"]')
+    root = '[project]\nname = "all"\nversion = "1"\n[tool.uv.workspace]\nmembers = ["libs/*"]\n'
+    project.write(
+        {"pyproject.toml": root, "libs/a/pyproject.toml": member, "libs/a/src/calc/__init__.py": ""}
+    )
+    project.write({".harness/config.yaml": "- dir: libs/a\n", ".gitignore": "*.egg-info/\n"})
+    if tool == "uv":
+        project.shell("uv lock")
+    project.set_up()
+    project.shell(".venv/bin/python -B -c 'import calc, roman, idna'")
+    assert not (project.root / "libs/a/.venv").exists()
+
+
+@pytest.mark.network
+@pytest.mark.parametrize("tool", ["pnpm@9.15.0", "yarn@1.22.22"])
+def test_a_package_tool_that_the_machine_lacks_is_fetched(project, tool):
+    project.only("node", "npm")
+    package = {"packageManager": tool, "scripts": {"test": "node --test"}, "dependencies": {"is-number": "7"}}
+    test = "require('is-number'); require('node:test')('a', () => {});"
+    project.write({"package.json": json.dumps(package), "a.test.js": test})
+    assert project.outcomes(project.set_up()) == {"a.test.js::a": "passed"}

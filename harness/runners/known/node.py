@@ -53,7 +53,7 @@ class Node(Stack):
         if self.declared_test(os.path.join(root, folder)):
             # With no script at the root, its runner was only a guess, and the package knows better.
             reaches = re.search(FANS_OUT, steps) or re.search(SEARCHES_ALL, steps)
-            return bool(reaches and project_files.is_listed(workspaces.globs(root), folder))
+            return bool(reaches and os.path.join(root, folder) in workspaces.members(root))
         return not re.search(FANS_OUT, steps)
 
     def apart_from(self, root: str, folders: list[str], command: str) -> str | None:
@@ -158,6 +158,6 @@ def _package_tool(root: str) -> str:
             return tool
     outer = root
     while not os.path.lexists(os.path.join(outer, ".git")) and outer != (outer := os.path.dirname(outer)):
-        if project_files.is_listed(workspaces.globs(outer), os.path.relpath(root, outer or ".")):
+        if root in workspaces.members(outer):
             return _package_tool(outer)
     return "npm"

@@ -9,7 +9,7 @@ from harness.errors import HarnessError
 from harness.git.repo import Repo
 from harness.model import message, paths
 from harness.model.settings import Config
-from harness.model.suite_run import EXITED, FAILED, PASSED, CommandResult, SuiteRun, file_of
+from harness.model.suite_run import EXITED, FAILED, PASSED, CommandResult, SuiteRun, name_of
 from harness.model.suites import Suite
 from harness.model.text import count, one_line, some
 from harness.rules import ownership
@@ -161,6 +161,9 @@ class Excuses:
             if result.ending != EXITED or command not in outcome.failed:
                 break
             ignored += _patterns(outcome.failed[command], result.outcomes or {})
+            if result.complete and all(map(name_of, outcome.failed[command])):
+                # Those failures hid nothing, so one more run would only take time.
+                return _Attempt(run, ignored, result, bool(result.tests(PASSED)))
         assert result
         return _Attempt(run, ignored, result, False)
 
@@ -168,9 +171,7 @@ class Excuses:
 def _patterns(failed: list[str], outcomes: dict[str, str]) -> list[str]:
     """A test is named by its id, so that a new one beside it counts. The cases of one test share a line."""
     passing = {test.partition("[")[0] for test, how in outcomes.items() if how != FAILED}
-    stems = (
-        test.partition("[")[0] if test.endswith("]") and test != file_of(test) else test for test in failed
-    )
+    stems = (test.partition("[")[0] if test.endswith("]") and name_of(test) else test for test in failed)
     shared = (
         stem if stem not in passing and not stem.endswith((" ", ":")) else test
         for stem, test in zip(stems, failed, strict=True)

@@ -1,0 +1,134 @@
+"""A red start, and the one command that `init` prints for it."""
+
+import json
+
+import pytest
+import yaml
+
+from tests.project import CONFIG, LIGHT, THOROUGH
+
+CURE = "harness init --set-up --ignore-failing"
+thorough = pytest.mark.skipif(not THOROUGH, reason="set HARNESS_TEST_THOROUGH")
+
+
+def start(repo, files, *options, **keywords):
+    for path, text in files.items():
+        repo.write(path, text)
+    repo.commit("Start")
+    return repo.harness("init", "--feature", "One", *options, **keywords).stdout
+
+
+def red(repo, **more):
+    files = {"init.sh": "touch ready.local\n", "checks/ready.sh": "test -f ready.local\n", **more}
+    return start(repo, LIGHT | {"checks/broken.sh": "false\n"} | files, "--test", "sh suite.sh")
+
+
+def config(project):
+    return yaml.safe_load(project.read(CONFIG))
+
+
+def test_the_printed_command_sets_up_and_ignores_only_what_still_fails(repo):
+    text = red(repo)
+    assert "has 2 failing tests" in text and text.endswith(f"Next: {CURE}\n")
+    assert "[owner-only]" in repo.run(*CURE.split(), env={"HARNESS_RUN": "1"}, code=1).text
+    assert "ignore_tests" in repo.run(*CURE.split()).stdout
+    assert config(repo)["ignore_tests"] == ["checks/broken.sh::broken"]
+    assert repo.green() and repo.clean() and repo.findings() == []
+    assert "checks/ready.sh::ready" in repo.git("grep", "ready", ".harness/evidence")
+
+    before = repo.state()
+    repo.run(*CURE.split())
+    assert repo.state() == before
+    repo.write("checks/base.sh", "false\n")
+    repo.commit_ungated("Break it")
+    before = repo.state()
+    assert "never had a checkpoint" in repo.run(*CURE.split(), code=1).text and repo.state() == before
+
+
+@thorough
+def test_a_checkpoint_on_another_branch_counts(repo):
+    red(repo)
+    repo.git("branch", "old")
+    repo.run(*CURE.split())
+    repo.git("switch", "old")
+    assert "never had a checkpoint" in repo.run(*CURE.split(), code=1).text
+
+
+@thorough
+def test_set_up_alone_ignores_nothing(repo):
+    red(repo)
+    result = repo.json("init", "--set-up", code=1)
+    assert (result["green"], result["next_command"]) == (False, CURE) and "1 failing test" in result["cause"]
+    assert "ignore_tests" not in config(repo)
+
+
+@thorough
+def test_with_no_test_that_passes_the_config_stays(repo):
+    red(repo, **{"checks/base.sh": "false\n", "init.sh": "echo no network; exit 3\n"})
+    before = repo.state()
+    text = repo.run(*CURE.split(), code=1).stdout
+    assert "no network" in text and CURE not in text and repo.state() == before
+
+
+@thorough
+def test_work_that_was_never_committed(folder):
+    for path, text in (LIGHT | {"checks/broken.sh": "false\n"}).items():
+        folder.write(path, text)
+    folder.run("sh", "-c", folder.json("init", "--test", "sh suite.sh")["next_command"])
+    assert folder.green() and folder.clean()
+
+
+@thorough
+def test_what_set_up_writes_does_not_keep_it_red(repo):
+    red(repo, **{"init.sh": "touch ready.local; echo more >>app.txt\n"})
+    assert "dirty_ok" in repo.run(*CURE.split()).stdout
+    assert repo.green() and config(repo)["dirty_ok"] == ["app.txt"]
+
+
+@thorough
+def test_a_red_linter_and_a_suite_that_cannot_start_in_one_call(repo):
+    files = {
+        "init.sh": "true\n",
+        "web/package.json": json.dumps({"scripts": {"test": "test -f linted && node --test"}}),
+        "web/a.test.js": "const t = require('node:test'); t('good', () => {}); t('bad', () => { throw 1 })",
+        "native/Makefile": "test:\n\tno-such-compiler\n",
+    }
+    text = start(repo, files, "--set-up", "--ignore-failing")
+    assert "Took the suite native out" in text and "`node --test` takes its place" in text
+    assert config(repo)["suites"] == [{"name": "web", "run": "node --test", "dir": "web"}]
+    assert config(repo)["ignore_tests"] == ["web/a.test.js::bad"]
+    assert repo.green() and repo.findings() == []
+
+
+@thorough
+def test_a_first_commit_that_brings_two_stacks_fills_in_suites(repo):
+    repo.harness("init", "--feature", "One")
+    for folder in ("api", "cli"):
+        repo.write(f"{folder}/pyproject.toml", "")
+        repo.write(f"{folder}/test_a.py", "def test_a():\n    assert len('a') == 1\n")
+    repo.commit("F001: start")
+    assert [suite["dir"] for suite in config(repo)["suites"]] == ["api", "cli"]
+    assert repo.green() and repo.clean() and repo.findings() == []
+
+
+@pytest.mark.network
+def test_each_folder_gets_its_packages_also_in_the_challenge(repo):
+    web = {"scripts": {"test": "node --test"}, "dependencies": {"is-number": "7.0.0"}}
+    files = {
+        "my api/requirements.txt": "roman\n",
+        "my api/calc.py": "import roman\n",
+        "my api/test_a.py": "import calc\ndef test_a():\n    assert calc.roman.toRoman(1) == 'I'\n",
+        "web/package.json": json.dumps(web),
+        "web/a.test.js": "require('is-number'); require('node:test')('a', () => {})",
+    }
+    assert "needs roman, which is not installed" in start(repo, files)
+    repo.run(*CURE.split())
+    assert repo.green() and repo.clean() and "ignore_tests" not in config(repo)
+    assert not (repo.path / ".venv").exists()
+    repo.append("my api/calc.py", "def five():\n    return roman.toRoman(5)\n")
+    repo.write("my api/test_b.py", "import calc\ndef test_b():\n    assert calc.five() == 'V'\n")
+    repo.write("web/b.js", "exports.ok = function (x) { return require('is-number')(x) }")
+    test = "require('node:test')('b', () => require('assert').ok(require('./b').ok(1)))"
+    repo.write("web/b.test.js", test)
+    repo.harness("done", "F001")
+    assert repo.json("show", "F001")["feature"]["challenge"] == "fails-without"
