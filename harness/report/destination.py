@@ -6,10 +6,11 @@ still holds is replaced or removed.
 
 from __future__ import annotations
 
+import gc
 import hashlib
-import io
 import os
 import re
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -71,9 +72,12 @@ def _sealing(pieces: Iterable[str], seal: bytes = COMMENT) -> Iterator[bytes]:
 
 
 def sealed(pieces: Iterable[str]) -> bytes:
-    page = io.BytesIO()
-    page.writelines(_sealing(pieces))
-    return page.getvalue()
+    """The page waits in a file until what it was made from is freed, so that memory never holds both."""
+    with tempfile.TemporaryFile() as page:
+        page.writelines(_sealing(pieces))
+        gc.collect()
+        page.seek(0)
+        return page.read()
 
 
 def picture_name(data: bytes, media_type: str) -> str:

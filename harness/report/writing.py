@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from harness.errors import USAGE, HarnessError
 from harness.git.repo import Repo
 from harness.model.text import shell_word
@@ -25,6 +27,11 @@ def _check(form: str, output: str | None, since: str | None) -> None:
     raise HarnessError("usage", problem, fix, USAGE)
 
 
+def _page(repo: Repo) -> Iterator[str]:
+    """Nothing holds on to the report's content once the last piece is out."""
+    yield from html.render(ProgressReport(repo))
+
+
 def _write_description(repo: Repo, output: str | None, since: str | None) -> WrittenReport:
     text, name = pull_request.describe(repo, since), destination.DESCRIPTION
     if output == "-":
@@ -37,11 +44,14 @@ def write(repo: Repo, form: str, output: str | None, since: str | None = None) -
     _check(form, output, since)
     if form == "pr":
         return _write_description(repo, output, since)
-    report = ProgressReport(repo)
     if output == "-":
-        return WrittenReport(form, output, html=destination.sealed(html.render(report)))
+        return WrittenReport(form, output, html=destination.sealed(_page(repo)))
     if form == "html":
-        written = destination.write_file(output or repo.state(destination.FILE), html.render(report))
+        written = destination.write_file(
+            output or repo.state(destination.FILE), html.render(ProgressReport(repo))
+        )
     else:
-        written = destination.write_folder(output or repo.state("report"), markdown.render(report))
+        written = destination.write_folder(
+            output or repo.state("report"), markdown.render(ProgressReport(repo))
+        )
     return WrittenReport(form, written.path, written.files, written.removed)

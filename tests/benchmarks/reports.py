@@ -21,6 +21,6 @@ def measure(base, env):
         project.append(LOG, b"".join(piece() for _ in range(10_000_000 // len(piece()))).decode())
         project.commit_ungated("Bring the log along")
         project.harness("verify")
-        for form in ("html", "md", "pr"):
-            peak = peak_megabytes(project, "harness", "report", "--format", form)
+        for form in ("html", "html -o -", "md", "pr"):
+            peak = peak_megabytes(project, "harness", "report", "--format", *form.split())
             show(f"report with 10 MB of {name} and emoji, {form}", peak, 150, "MB")
