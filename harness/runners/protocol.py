@@ -85,6 +85,8 @@ class Stack:
     manifests: tuple[str, ...] = ()
     # These lines go into .gitignore.
     ignored: tuple[str, ...] = ()
+    # Whether they are safe in a project that is still empty, and may turn out to be of another stack.
+    is_ignored_ahead = True
     # This template is the stack's part of init.sh.
     setup = ""
     # A makefile's recipe that matches this pattern runs the stack's tests through one of its tools.

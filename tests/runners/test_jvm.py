@@ -44,6 +44,15 @@ def test_only_reports_of_this_run_count_and_their_classes_lead_to_files(suite):
     assert (report.outcomes, report.flaky) == (expected, [f"{A}adds"])
 
 
+@pytest.mark.parametrize(("manifest", "folder"), [("pom.xml", "target"), ("build.gradle", "build")])
+def test_build_folders_are_ignored_but_no_package_of_that_name(suite, manifest, folder):
+    assert f"{folder}/" not in stacks.ignore_patterns(str(suite.root))
+    source = f"core/src/main/java/{folder}/A.java"
+    suite.write({manifest: "", source: "", f"core/{folder}/A.class": ""})
+    suite.write({".gitignore": "\n".join(stacks.ignore_patterns(str(suite.root)))})
+    assert suite.shell("git init -q && git ls-files --others --exclude-standard core").split() == [source]
+
+
 def pom(name, rest):
     start = "<modelVersion>4.0.0</modelVersion><groupId>shop</groupId><version>1</version>"
     return f"<project>{start}<artifactId>{name}</artifactId>{rest}</project>"

@@ -80,6 +80,11 @@ def test_a_test_that_ends_the_process_fails_its_file(suite):
 
 
 @slow
+def test_a_dry_run_passes_nothing(suite):
+    assert set(suite.outcomes("mocha --dry-run").values()) == {"skipped"}
+
+
+@slow
 def test_no_tests_yet(suite):
     assert suite.finds_nothing("mocha nowhere")
 

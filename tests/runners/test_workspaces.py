@@ -6,7 +6,7 @@ import os
 import pytest
 
 from harness.runners import stacks, workspaces
-from tests.runners.conftest import slow
+from tests.runners.conftest import OLD_PACKAGES, old, slow
 
 TEST = "require('node:test')('%s', () => { console.log('ran %s'); require('assert').ok(!process.env.CI); });"
 EXPECTED = {"packages/a/a.test.js::a": "passed", "packages/b/b.test.js::b": "passed"}
@@ -69,6 +69,18 @@ def test_turbo_neither_reads_nor_writes_its_cache(workspace, options):
     assert "ran b" not in workspace.output and "ran b" in workspace.shell(plain)
     assert "cache hit" in workspace.shell(plain)
     assert workspace.outcomes(f"{plain} {options}") == EXPECTED
+
+
+@old
+def test_nx_runs_what_its_cache_has(workspace):
+    (workspace.root / "node_modules").symlink_to(OLD_PACKAGES)
+    settings = '{"targetDefaults": {"test": {"cache": true}}}'
+    files = {"nx.json": settings, ".gitignore": ".nx\nnode_modules\n"}
+    workspace.write(files | {"packages/b/package.json": manifest("b", "node --test")})
+    workspace.env.update(NX_DAEMON="false", NX_NO_CLOUD="true")
+    command = "node_modules/.bin/nx run-many -t test"
+    assert "cache" in workspace.shell(f"{command} >/dev/null && {command}")
+    assert workspace.outcomes(command) == EXPECTED
 
 
 @slow

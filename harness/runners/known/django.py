@@ -31,7 +31,7 @@ class Django(Runner):
         if (
             "DJANGO_SETTINGS_MODULE" in settings
             or "--ds" in settings
-            or project_files.has(root, "conftest.py")
+            or project_files.has(root, "conftest.py", "tests/conftest.py")
         ):
             # The project runs its tests through pytest-django.
             return None

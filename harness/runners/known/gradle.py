@@ -14,7 +14,8 @@ REPORTS = ("build/test-results",)
 class GradleProject(jvm.Jvm):
     name = "Gradle"
     manifests = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
-    ignored = (".gradle/", "build/")
+    # Each module has one, and a package may have that name too.
+    ignored = (".gradle/", "build/", "!**/src/**/build/")
     setup = "setup/gradle.sh"
 
 

@@ -17,6 +17,8 @@ NO_MODULES = {"src", "target", "build", "node_modules"}
 
 
 class Jvm(Stack):
+    is_ignored_ahead = False
+
     def may_have_tests(self, root: str) -> bool:
         return project_files.has(root, *self.manifests) and any(
             os.path.isdir(os.path.join(module, folder))

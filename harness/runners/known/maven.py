@@ -12,7 +12,8 @@ REPORTS = ("target/surefire-reports", "target/failsafe-reports")
 class MavenProject(jvm.Jvm):
     name = "Maven"
     manifests = ("pom.xml",)
-    ignored = ("target/",)
+    # Each module has one, and a package may have that name too.
+    ignored = ("target/", "!**/src/**/target/")
     setup = "setup/maven.sh"
 
 

@@ -11,6 +11,9 @@ class PackageScripts(Runner):
     stack = node.STACK
 
     def wire(self, launch: Launch) -> None:
+        if launch.names("nx", "lerna"):
+            # A cache hit would run no test.
+            launch.set("NX_SKIP_NX_CACHE", "true")
         # Many test scripts wait for changes for ever, unless this is set.
         if launch.env.get("CI") or launch.words.isdisjoint(scripts.PACKAGE_TOOLS):
             return

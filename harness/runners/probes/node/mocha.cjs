@@ -83,12 +83,12 @@ function choose(mocha) {
   if (parallel) mocha.files = mocha.files.filter((file) => record.wantsFile(resolve(file)));
 }
 
-function listen(runner) {
+function listen(runner, { dryRun }) {
   let current = null;
   runner.on('test', (test) => (current = test));
   runner.on('pending', (test) => record.add(...placeOf(test), 'skipped'));
   runner.on('pass', (test) => {
-    record.add(...placeOf(test), 'passed');
+    record.add(...placeOf(test), dryRun ? 'skipped' : 'passed');
     if (test.currentRetry && test.currentRetry()) record.addRetry(...placeOf(test));
   });
   runner.on('fail', (test) => {
@@ -113,7 +113,7 @@ function probe({ prototype }) {
     if (record.chosen) choose(this);
     running = true;
     const runner = run.apply(this, args);
-    listen(runner);
+    listen(runner, this.options);
     return runner;
   };
 }
