@@ -88,7 +88,8 @@ def describe(root: str) -> list[str]:
 def ignore_patterns(root: str) -> list[str]:
     """The .gitignore lines for what setting up and testing leaves behind."""
     # A project that is still empty may turn out to be of any stack.
-    stacks = _present(root) or (known() if all(name[0] == "." for name in os.listdir(root)) else [])
+    is_empty = all(name[0] == "." for name in os.listdir(root))
+    stacks = _present(root) or [stack for stack in known() if is_empty and stack.is_ignored_ahead]
     return [pattern for stack in stacks for pattern in stack.ignored]
 
 
