@@ -19,13 +19,18 @@ def run(rig, project, name, steps, *options):
     return code, rig.output()
 
 
+def work_commits(project):
+    """Newest first, without those that only log what a session spent."""
+    return project.git("log", "--format=%s", "--", "src").split("\n")
+
+
 def test_the_client_takes_the_plan_to_done(rig, project, name):
     code, output = run(rig, project, name, SESSION * 3)
     assert code == 0 and "3 sessions" in output and "990 tokens" in output, output
     first, _, third = rig.requests[::3]
     assert "Add numbers" in first and "harness done" in first
     assert "Multiply numbers" in third and "mkdir -p src" not in third
-    assert project.git("log", "--format=%s", "-3").split("\n") == ["By the agent"] * 3
+    assert work_commits(project)[:3] == ["By the agent"] * 3
     assert project.status()["complete"] and project.findings() == [] and project.clean()
 
 
@@ -38,7 +43,7 @@ def test_an_integrated_client_is_guarded_inside_a_run(rig, project, name):
     assert code == 1 and project.passing() == ["F001"], output
     assert "`git commit -n` skips the hooks" in rig.requests[2]
     assert "not committed yet" in rig.requests[3]
-    assert project.git("log", "--format=%s", "-1") == "By the agent" and project.green()
+    assert work_commits(project)[0] == "By the agent" and project.green()
 
 
 def test_the_client_works_in_the_worktree_of_a_parallel_run(rig, project, name):

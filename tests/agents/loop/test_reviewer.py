@@ -140,8 +140,8 @@ def test_an_agents_verdict_clears_nothing_even_in_a_run_with_no_reviewer(project
     project.harness(*agent(project, HONEST), *reviewer(project, "true"), "--max-sessions", "1", code=1)
     project.harness(*agent(project, order.format(forge=FORGE, work=HONEST)), code=None)
     assert "verdict F001: Fine" in project.read("claude-progress.txt")
-    report = project.harness("report", "--format", "md", "-o", "-").stdout
-    assert "  - No verdict, " in report and "  - Pass" not in report
+    report = project.harness("report", "-o", "-").stdout
+    assert ">no verdict<" in report and "review passed" not in report
     assert standing(project) == {"F001": "missing"}
 
 
