@@ -54,7 +54,8 @@ def read_usage(path: str) -> Usage:
 def log(repo: Repo, session: AgentSession) -> None:
     """The entry waits in the log for the next commit."""
     cost, tokens = session.cost_usd, session.tokens
-    if cost is not None or tokens is not None:
+    # A client that could not start reports zeros, which are not worth a commit.
+    if cost or tokens:
         fields: entries.Fields = {
             "cost-usd": "" if cost is None else f"{cost:.6f}".rstrip("0").rstrip("."),
             "tokens": "" if tokens is None else str(int(tokens)),
