@@ -20,7 +20,10 @@ def agent(project, script):
 
 def in_a_clone(command):
     """In the run's repository an agent is refused the owner's commands, but it can pull their commits."""
-    return f'c=$(mktemp -d "$HOME/c.XXXX"); git clone -q . "$c"; (cd "$c"; {command}); git pull -q --ff-only "$c" HEAD\n'
+    return (
+        'harness commit -m Notes; copy=$(mktemp -d "$HOME/copy.XXXX"); git clone -q . "$copy"\n'
+        f'(cd "$copy"; {command}); git pull -q --ff-only "$copy" HEAD\n'
+    )
 
 
 def from_home(project, name):
