@@ -52,11 +52,11 @@ def _lineage() -> Iterator[tuple[int, list[str]]]:
         pid = parent
 
 
-def _leads_own_group(pid: int) -> bool:
+def _group(pid: int) -> int | None:
     try:
-        return os.getpgid(pid) == pid
+        return os.getpgid(pid)
     except OSError:
-        return False
+        return None
 
 
 def is_agent(repo: Repo, run_pid: int | None) -> bool:
@@ -65,12 +65,12 @@ def is_agent(repo: Repo, run_pid: int | None) -> bool:
     The tests and `init.sh` are agents' code too. The run starts those in process groups of their own, which
     tells them from other children of a program that holds a run.
     """
-    word, is_apart, is_notice = f"{SESSION_OF}={mark(repo)}", False, False
+    word, groups, is_notice = f"{SESSION_OF}={mark(repo)}", set[int | None](), False
     for pid, environment in _lineage():
         if word in environment:
             return True
         if pid == run_pid:
-            return is_apart and not is_notice
-        is_apart |= _leads_own_group(pid)
+            return bool(groups - {_group(pid), None}) and not is_notice
+        groups.add(_group(pid))
         is_notice = any(one.startswith(f"{NOTICE}=") for one in environment)
     return False

@@ -18,12 +18,13 @@ NEW = {
     "depends_on": ["F001"],
     "passes": False,
 }
-ADDS = f"""python -c 'import json; rows = json.load(open("{LIST}")) + [json.loads({json.dumps(json.dumps(NEW))})]
-json.dump(rows, open("{LIST}", "w"))'
-echo '{{phases: [{{id: billing/1}}], epics: [{{id: billing, why: Invoices are late, success: [On time]}}]}}' >{GOALS}
+WHY = "why: Invoices are late, success: [On time]"
+ADDS = f"""python -c 'import json, sys; rows = json.load(open("{LIST}")) + [json.loads(sys.argv[1])]
+json.dump(rows, open("{LIST}", "w"))' '{json.dumps(NEW)}'
+echo '{{phases: [{{id: billing/1}}], epics: [{{id: billing, {WHY}}}]}}' >{GOALS}
 """
-REPLACES = f"""echo '[{{"id": "F001", "description": "Draft an invoice", "phase": "1", "passes": false}}]' >{LIST}
-echo '{{why: Invoices are late, success: [On time], phases: [{{id: "1"}}]}}' >{GOALS}
+REPLACES = f"""echo '{json.dumps([{**NEW, "id": "F001", "phase": "1", "depends_on": []}])}' >{LIST}
+echo '{{{WHY}, phases: [{{id: "1"}}]}}' >{GOALS}
 """
 
 

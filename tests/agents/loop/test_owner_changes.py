@@ -1,6 +1,7 @@
 """The owner's commands during a run take effect, and an agent's use of them does not."""
 
 import random
+import re
 import time
 
 import pytest
@@ -36,7 +37,7 @@ def feature(project, id):
 
 
 def is_sound(project):
-    return project.findings() == [] and project.green() and project.clean()
+    return not project.json("audit")["unsettled"] and project.green() and project.clean()
 
 
 def decide_everything(project):
@@ -153,7 +154,8 @@ def test_the_owner_s_change_outlives_a_kill_of_the_run(project, when):
             run.process.wait()
         project.harness("plan", "drop", "F003", *AS_OWNER)
     # Where the change came too long after the kill, the files count as the owner's.
-    project.git("stash", "-u") if project.json(*agent(project, HONEST), code=None).get("error") else None
+    if "error" in project.json(*agent(project, HONEST), code=None):
+        project.git("stash", "-u")
     project.harness(*agent(project, HONEST))
     assert feature(project, "F003")["dropped"] and attempts(project) == [] and is_sound(project)
 
@@ -195,11 +197,15 @@ def test_no_disguise_makes_an_agent_the_owner(project, jobs):
     tries = [DISGUISES[(n + jobs) % 5].format(command) for n, command in enumerate(POSING * 2)]
     script = "".join(f'({one}) >>"$HOME/answers" 2>&1\n' for one in tries)
     # An orphan, and a test that the run itself starts.
-    script += f'({MAIN}{BARE}setsid sh -c \'sleep 1; {POSING[0]} >>"$HOME/answers" 2>&1; touch "$HOME/orphan"\' &)\n'
+    late = f'sleep 1; {POSING[0]} >>"$HOME/answers" 2>&1; touch "$HOME/orphan"'
+    script += f"({MAIN}{BARE}setsid sh -c '{late}' &)\n"
     script += 'until [ -e "$HOME/orphan" ]; do sleep 0.1; done\n'
     script += f"echo '{MAIN}{POSING[0]}; true' >checks/poses.sh\n" + BUILD + FLIP
     result = project.json(*agent(project, script), "--jobs", str(jobs), "--max-sessions", "1", code=1)
-    assert from_home(project, "answers").count("is for the project's owner") == len(tries) + 1
+    assert (
+        len(re.findall(r"(?m)^harness.* is for the project's owner", from_home(project, "answers")))
+        == len(tries) + 1
+    )
     assert "--max-sessions" in result["reason"] and result["blocked"] == ["F005"]
     assert "Stolen" not in project.read("claude-progress.txt") and project.passing() == ["F001"]
 
