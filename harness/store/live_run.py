@@ -8,7 +8,7 @@ from __future__ import annotations
 import fcntl
 import json
 import os
-import threading
+from contextlib import suppress
 
 from harness import files
 from harness.git.repo import Repo
@@ -56,7 +56,6 @@ class Presence:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
         self._alive = files.Lock(repo.state(_FOLDER, "lock"))
-        self._writing = threading.Lock()
         self._shown = b""
 
     def __enter__(self) -> Presence:
@@ -75,7 +74,8 @@ class Presence:
 
     def show(self, facts: dict[str, Any]) -> None:
         data = json.dumps({"pid": os.getpid(), **facts}).encode()
-        with self._writing:
+        # On a full disk the run must still get to save its sessions' work.
+        with suppress(OSError):
             if data != self._shown:
                 files.write(self._repo.state(_FOLDER, "shown"), data)
                 self._shown = data

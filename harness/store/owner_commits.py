@@ -6,6 +6,7 @@ import os
 import time
 
 from harness import files
+from harness.git import graph
 from harness.git.repo import Repo
 from harness.values import Value
 
@@ -14,7 +15,7 @@ _FOLDER = "owner-commits"
 
 class OwnerCommit(Value):
     oid: str
-    here: bool  # it was made in this worktree
+    git_dir: str  # of the worktree where it was made
 
 
 def add(repo: Repo, oid: str) -> None:
@@ -29,7 +30,7 @@ def _names(repo: Repo) -> list[str]:
 def read(repo: Repo) -> list[OwnerCommit]:
     """Those of every worktree, oldest first."""
     return [
-        OwnerCommit(name.partition("-")[2], place == os.fsencode(repo.git_dir))
+        OwnerCommit(name.partition("-")[2], os.fsdecode(place))
         for name in _names(repo)
         if (place := files.read(repo.shared_state(_FOLDER, name)))
     ]
@@ -43,4 +44,15 @@ def remove(repo: Repo, oids: list[str]) -> None:
 
 def forget(repo: Repo) -> None:
     """For when no session of this worktree's run is left to judge."""
-    remove(repo, [one.oid for one in read(repo) if one.here])
+    remove(repo, [one.oid for one in read(repo) if one.git_dir == repo.git_dir])
+
+
+def forget_withdrawn(repo: Repo) -> None:
+    """For when no agent has had this checkout, so that whatever has left its branch was the owner's doing."""
+    head, own = repo.head() or "", [one.oid for one in read(repo) if one.git_dir == repo.git_dir]
+    if gone := [
+        oid
+        for oid in own
+        if not (repo.objects.find_commit(oid) and graph.is_ancestor(repo.objects, oid, head))
+    ]:
+        remove(repo, gone)

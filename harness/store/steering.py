@@ -14,7 +14,7 @@ from harness.values import Value
 
 FOLDER = "steering"
 HEARD = "HARNESS_STEERING"  # in a session: the file, in that folder, that lists what it has heard
-_SUFFIX = ".json"
+_SUFFIX, _LIST = ".json", "heard-"
 
 
 class Steering(Value):
@@ -43,6 +43,17 @@ def read(folder: str) -> list[Steering]:
 
 def remove(folder: str, message: Steering) -> None:
     files.remove(os.path.join(folder, message.name))
+
+
+def new_list(folder: str) -> str:
+    return os.path.join(folder, f"{_LIST}{os.urandom(6).hex()}")
+
+
+def remove_lists(folder: str) -> None:
+    """A killed run leaves those of its sessions."""
+    for name in os.listdir(folder) if os.path.isdir(folder) else []:
+        if name.startswith(_LIST):
+            files.remove(os.path.join(folder, name))
 
 
 def heard(list_path: str) -> list[str]:

@@ -35,7 +35,7 @@ from harness.model.settings import Config, Goals
 from harness.model.text import count, one_line, some
 from harness.rules.violation import Refusal
 from harness.runners import stacks
-from harness.store import settings, working_log
+from harness.store import owner_commits, settings, working_log
 from harness.store.snapshot import Snapshot
 from harness.workflows import verify
 from harness.workflows.overview import Overview
@@ -244,6 +244,7 @@ def make_plan(run: Run, repo: Repo) -> None:
             amend.settled_view(repo)
         _require_clean(run, repo, Overview(repo).config)
         pull_request.leave_default_branch(run, repo)
+        owner_commits.forget_withdrawn(repo)
         entry = journal.begin(repo, None, epic=epic)
     template = "run/initializer.md" if epic is None else "run/epic.md"
     spec, errors, failures = _spec(run), "", 0

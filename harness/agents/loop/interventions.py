@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from harness.agents.loop import worker_tree
 from harness.gate import locks
 from harness.git import graph
 from harness.git.repo import Repo
@@ -33,12 +34,15 @@ class Interventions:
         self.commits: list[PastCommit] = []
         self._here: list[PastCommit] = []
         for one in owner_commits.read(repo):
+            is_here = one.git_dir == repo.git_dir
+            if not (is_here or worker_tree.works_for(repo, one.git_dir)):
+                continue
             if repo.objects.find_commit(one.oid) and not (
                 start and graph.is_ancestor(repo.objects, one.oid, start)
             ):
                 snapshot = Snapshot.of(repo, one.oid)
                 self.commits.append(PastCommit(snapshot, snapshot.parents()))
-                self._here += self.commits[-1:] * one.here
+                self._here += self.commits[-1:] * is_here
 
     def has(self, past: PastCommit) -> bool:
         return any(one.commit.oid == past.commit.oid for one in self.commits)

@@ -142,6 +142,7 @@ def _play_rounds(run: Run, repo: Repo, workers: Workers) -> None:
         workers.work()
     while ready := [feature.id for feature in Overview(repo).progress.ready()]:
         run.reserve_session()
+        owner_commits.forget_withdrawn(repo)
         rounds.play(run, repo, run.doubts.preferred(ready)[0])
         rounds.close(repo)
         run.notifier.look(repo)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,7 +15,7 @@ from harness.workflows.overview import Overview
 @contextmanager
 def hearing(run: Run, feature: str | None, prompt: str) -> Iterator[tuple[str, dict[str, str]]]:
     """The prompt with all that has been said so far, and the variable through which hooks learn the rest."""
-    path = os.path.join(run.steering_folder, f"heard-{os.urandom(6).hex()}")
+    path = steering.new_list(run.steering_folder)
     if said := steering.take_news(path, feature):
         prompt += "\n" + resources.template("run/steering.md", messages=steering.listed(said))
     try:
@@ -28,6 +27,7 @@ def hearing(run: Run, feature: str | None, prompt: str) -> Iterator[tuple[str, d
 
 def wind_up(run: Run, view: Overview) -> None:
     """A message ends with the run that heard it. One that none heard waits, while there is work for it."""
+    steering.remove_lists(run.steering_folder)
     for one in steering.read(run.steering_folder):
         has_work = view.progress.is_open(one.feature) if one.feature else bool(view.progress.open)
         if one.name not in run.heard:

@@ -21,8 +21,16 @@ from harness.workflows.recovery.rescue import WorkState
 def home(repo: Repo) -> str:
     """Outside the project: test runners skip what lies under `.git`, and clients refuse to edit there."""
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    name = hashlib.sha256(os.fsencode(repo.git_dir)).hexdigest()[:12]
-    return os.path.join(cache, "harness", "worktrees", name)
+    return os.path.join(cache, "harness", "worktrees", _home_name(repo.git_dir))
+
+
+def _home_name(git_dir: str) -> str:
+    return hashlib.sha256(os.fsencode(git_dir)).hexdigest()[:12]
+
+
+def works_for(worker: Repo, git_dir: str) -> bool:
+    """Whether this is a worker of the worktree with that Git folder."""
+    return os.path.basename(os.path.dirname(worker.root)) == _home_name(git_dir)
 
 
 def find(repo: Repo, folder: str) -> Repo | None:

@@ -16,7 +16,7 @@ from harness.git import graph
 from harness.git.repo import Repo
 from harness.model import entries, events, log_text, paths
 from harness.rules import ownership
-from harness.store import working_log
+from harness.store import owner_commits, working_log
 from harness.store.snapshot import Snapshot
 from harness.testing import scratch
 from harness.workflows.overview import Overview
@@ -122,6 +122,7 @@ class Workers:
                     # Another clone may have finished it between our fetch and our claim.
                     tip, view = self.trunk.tip(), Overview(self.repo)
                     if view.progress.is_ready(view.plan[id]):
+                        owner_commits.forget_withdrawn(self.repo)
                         return id, tip
                     self.trunk.release(id)
                     continue
@@ -200,10 +201,10 @@ class Workers:
             deadline = time.monotonic() + _SECONDS_FOR_AN_EDIT
             told = f"{paths.LIST} is edited, so finished work cannot land: {ownership.advise('plan commit')}"
             self.run.tell(events.Waiting(_SECONDS_FOR_AN_EDIT, told, events.OWNERS_EDIT))
-            while paths.LIST in Overview(self.repo).dirty and time.monotonic() < deadline:
+            while paths.LIST in Overview(self.repo).dirty:
+                if self.run.must_end_sessions or self.run.asked_to_stop or time.monotonic() > deadline:
+                    raise Stop(f"{told}, and then run again")
                 self.run.pause(_POLL_SECONDS * 2)
-                if self.run.must_end_sessions or self.run.asked_to_stop:
-                    break
             self.run.end_wait()
         rounds.commit_notes(self.repo)
 

@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-import os
-
 from harness.git.repo import Repo
 from harness.model.text import NEXT, Toned, count, some
 from harness.results import LiveRun
+from harness.store import live_run
 
 
 def live(repo: Repo) -> LiveRun | None:
-    if not os.path.exists(repo.state("live", "shown")):
-        return None
-    from harness.store import live_run  # With no run, `status` loads nothing more.
-
     shown = live_run.read(repo)
     return None if shown is None else LiveRun(**{key: shown[key] for key in LiveRun._fields if key in shown})
 

@@ -37,7 +37,7 @@ def feature(project, id):
 
 
 def is_sound(project):
-    return not project.json("audit")["unsettled"] and project.green() and project.clean()
+    return all(one["settled"] for one in project.findings()) and project.green() and project.clean()
 
 
 def decide_everything(project):
@@ -131,6 +131,25 @@ def test_hand_edits_pins_and_notes_take_effect(project, jobs):
         and attempts(project) == []
         and is_sound(project)
     )
+
+
+@thorough
+def test_a_change_that_the_owner_takes_back_holds_no_worker_up(project):
+    plan_of(project, [[], [1], [1]])
+    with running(project, first(PAUSE + HONEST), "--jobs", "2") as run:
+        project.harness("plan", "drop", "F002", *AS_OWNER)
+        project.git("reset", "-q", "--hard", "HEAD^")
+        assert run.finish()["complete"]
+    assert sorted(sessions(project)) == project.passing() == ["F001", "F002", "F003"]
+
+
+@thorough
+def test_a_change_in_another_worktree_s_run_is_nothing_to_this_one(project, tmp_path):
+    project.git("worktree", "add", "-qb", "other", str(tmp_path / "other"))
+    with running(project, PAUSE):
+        project.harness("plan", "drop", "F002", *AS_OWNER)
+        other = Project(tmp_path / "other")
+        assert other.status()["run"] is None and other.json(*agent(other, HONEST))["complete"]
 
 
 @thorough
