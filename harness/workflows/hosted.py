@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from harness.git import graph
 from harness.git.repo import Repo
-from harness.model import entries, record
+from harness.model import entries, log_text, record
 from harness.results import Audit, AuditFinding
 from harness.rules import codes
 from harness.rules.violation import Violation
@@ -31,16 +31,29 @@ def settle(repo: Repo, audit: Audit, revisions: str | None) -> None:
         subject = repo.objects.commit(tip.oid).subject
         # With no test command nothing is excused, but nothing has failed either.
         failures = [one for one in failures if one != codes.NO_TESTS_YET.broken()]
-        failures += _unvouched(trusted, tip, audit)
+        failures += _unvouched(trusted, tip)
         of_tips += [AuditFinding(tip.oid, subject, one.replace(output=""), False) for one in failures]
     if passed:
-        audit.findings = [one for one in audit.findings if not _is_excused(one)]
-    audit.findings += of_tips
+        audit.findings = [one for one in audit.findings if not _is_excused(one, tips)]
+    # A flip that is reported where it was made need not be reported again.
+    flagged = {id for finding in audit.unsettled for id in finding.violation.features}
+    repeats = [codes.FLIP_WITHOUT_EVIDENCE.broken([id]) for id in flagged]
+    audit.findings += [one for one in of_tips if one.violation not in repeats]
 
 
-def _is_excused(finding: AuditFinding) -> bool:
+def _is_excused(finding: AuditFinding, tips: list[Snapshot]) -> bool:
     found = finding.violation
-    return not (found.lasting or _is_flip(found) or found.code in _NEVER_EXCUSED)
+    if _is_flip(found):
+        return _is_checked_since(Snapshot.of(tips[0].repo, finding.commit), found.features, tips)
+    return not (found.lasting or found.code in _NEVER_EXCUSED)
+
+
+def _is_checked_since(commit: Snapshot, flipped: list[str], tips: list[Snapshot]) -> bool:
+    """After a host's rebase the commit that checked a flip is green no more, but its entry still says so."""
+    later = [entry for tip in tips for entry in entries.parse(log_text.surplus(tip.log, commit.log))]
+    checked = {id for entry in later for id in entry.names("passes") + entry.names("reopens")}
+    plan = commit.last_valid_plan()
+    return plan is not None and checked.issuperset(filter(plan.is_passing, flipped))
 
 
 def _is_flip(found: Violation) -> bool:
@@ -71,10 +84,9 @@ def _without_evidence(snapshot: Snapshot) -> list[str]:
     ]
 
 
-def _unvouched(trusted: list[Snapshot], tip: Snapshot, audit: Audit) -> list[Violation]:
+def _unvouched(trusted: list[Snapshot], tip: Snapshot) -> list[Violation]:
     """A made-up entry or seal accounts for a flip, but the gate would also have left evidence."""
-    known = {id for finding in audit.unsettled for id in finding.violation.features}
-    known.update(*map(_without_evidence, trusted))
+    known = {id for one in trusted for id in _without_evidence(one)}
     if found := [id for id in _without_evidence(tip) if id not in known]:
         # A `Test-Change:` may have taken away the one test that a claimed feature had borrowed.
         known.update(*(entry.excused() for entry in entries.parse(tip.log)))

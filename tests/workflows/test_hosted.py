@@ -6,7 +6,7 @@ from harness.git.repo import Repo
 from harness.model import entries
 from harness.store.snapshot import Snapshot
 from tests.project import CONFIG, LOG, THOROUGH
-from tests.team import Host, chore
+from tests.team import METHODS, Host, chore
 
 thorough = pytest.mark.skipif(not THOROUGH, reason="slow")
 
@@ -62,7 +62,7 @@ def test_passing_tests_excuse_no_broken_rule(project, code, edit):
 
 
 @thorough
-@pytest.mark.parametrize("cover", ["nothing", "entry", "seal", "merge"])
+@pytest.mark.parametrize("cover", ["nothing", "entry", "later entry", "seal", "merge"])
 def test_a_forged_flip_never_passes(project, cover):
     if cover == "merge":
         project.git("switch", "-qc", "topic")
@@ -70,7 +70,9 @@ def test_a_forged_flip_never_passes(project, cover):
         project.git("switch", "-q", "main")
         project.git("merge", "--no-ff", "--no-commit", "topic")
     project.flip("F001")
-    if cover == "entry":
+    if cover == "later entry":
+        project.commit_ungated("Flip")
+    if cover.endswith("entry"):
         entry = entries.new("commit", "F001", "Finish", {"result": "green", "passes": ["F001"]})
         project.append(LOG, entry.render().decode())
     project.commit_ungated("Finish\n\nFeature: F001")
@@ -81,12 +83,36 @@ def test_a_forged_flip_never_passes(project, cover):
 
 
 @thorough
-def test_an_honest_flip_without_hooks_passes_once_it_is_verified(project):
+def test_an_honest_flip_without_hooks_passes_once_it_is_verified(project, tmp_path):
     project.build("F001")
     project.commit_ungated("Build it\n\nFeature: F001")
     assert "`harness verify`" in project.harness("audit", "--hosted", code=1).text
     project.harness("verify")
     project.harness("audit", "--hosted")
+    project.git("branch", "topic")
+    project.git("reset", "-q", "--hard", "HEAD~2")
+    host = Host(project, tmp_path / "host")
+    project.git("push", "-q", "origin", "topic")
+    host.bot("main", "lock.txt", "2\n")
+    assert host.merge("topic", "rebase") == [] and host.repo.findings("--hosted") == []
+
+
+@thorough
+@pytest.mark.parametrize("method", METHODS)
+def test_only_a_declared_change_of_an_assertion_passes(calc, tmp_path, method):
+    calc.configure(pull_requests=True)
+    calc.write("calc.py", calc.read("calc.py") + "\n\ndef add(a, b):\n    return a + b\n")
+    calc.write("tests/test_add.py", "import calc\n\n\ndef test_add():\n    assert calc.add(1, 2) == 3\n")
+    calc.harness("done", "F001")
+    host = Host(calc, tmp_path / "host")
+    calc.git("switch", "-qc", "topic")
+    calc.replace("tests/test_add.py", "add(1, 2) == 3", "add(2, 2) == 4")
+    calc.commit("Other numbers\n\nFeature: F001\nTest-Change: rounder")
+    calc.git("push", "-q", "origin", "topic")
+    host.bot("main", "lock.txt", "2\n")
+    assert host.merge("topic", method) == [] and host.repo.findings("--hosted") == []
+    host.bot("bot", "tests/test_add.py", calc.read("tests/test_add.py").replace("== 4", "> 0"))
+    assert host.merge("bot", method) == [] and "test-changed" in codes(host.repo)
 
 
 @thorough
