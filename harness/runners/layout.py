@@ -19,12 +19,14 @@ if TYPE_CHECKING:
 ASIDE = (
     "example examples example[-_]* *[-_]example *[-_]examples sample samples sample[-_]* demo demos "
     "playground playgrounds fixture *fixtures* testdata test[-_]data template templates template-* doc docs "
+    "website "
     "bench benches benchmark benchmarks fuzz fuzzing third[-_]party thirdparty 3rdparty extern external deps"
 ).split()
 # A package in such a folder is material for the tests around it, unless it drives a browser.
 TEST_FOLDERS = {"test", "tests", "__tests__", "spec"}
-# Where a project that is still empty may later get its packages.
-LIKELY_FOLDERS = ". */ apps/*/ packages/*/ services/*/"
+# The packages of a product usually lie at the top, or in one of these folders.
+HOMES = ("apps", "packages", "services")
+LIKELY_FOLDERS = " ".join([". */", *(f"{name}/*/" for name in HOMES)])
 MAX_DEPTH = 4
 MAX_SUITES = 200
 
@@ -82,22 +84,31 @@ class Layout:
         )
 
     def folders(self) -> list[str]:
-        """Those with a stack to set up. A package that is part of the one around it needs none."""
+        """Those with a stack to set up. A package that has no suite counts only in the usual places."""
         inner = [
             folder
             for folder, found in self._packages.items()
             if not self._is_aside(folder) and TEST_FOLDERS.isdisjoint(self._parts(folder))
+            if self._parts(folder)[:-1] in ([], *([name] for name in HOMES))
             if not all(stack is stacks.MAKE or self._is_part(folder, stack) for stack in found)
         ]
         return list(dict.fromkeys([self.project, *inner, *(folder for folder, _ in self._placed)]))
 
     def ignore_patterns(self) -> list[str]:
         patterns = [
-            f"/{folder}{pattern}" if folder and pattern.startswith("/") else pattern
+            _scoped(pattern, folder) if folder else pattern
             for folder in self.folders()
             for pattern in stacks.ignore_patterns(self._at(folder))
         ]
         return list(dict.fromkeys(patterns))
+
+    def ignore_files(self) -> list[str]:
+        """Those at the root that must name the harness's files, or the tests would fail over their style."""
+        return (
+            []
+            if self.project
+            else [name for stack in stacks.known() for name in stack.ignore_files(self._root)]
+        )
 
     def setup_script(self, names_all: bool = False) -> str:
         """init.sh finds the folders of these suites in the config, so it names only the others."""
@@ -122,7 +133,11 @@ class Layout:
         found = {}
         for path, names in project_files.walk(self._at(self.project)):
             folder = os.path.relpath(path, self._root)
-            if path != self._at(self.project) and len(self._parts(folder)) <= MAX_DEPTH:
+            if (
+                path != self._at(self.project)
+                and folder.isprintable()
+                and len(self._parts(folder)) <= MAX_DEPTH
+            ):
                 if present := [stack for stack in stacks.known() if set(names) & set(stack.manifests)]:
                     found[folder] = present
         ignored = _ignored(self._root, list(found))
@@ -144,9 +159,9 @@ class Layout:
         if test.stack is stacks.MAKE:
             return not around
         return not any(
-            one.stack is test.stack
+            test.stack in (one.stack, *one.started)
             and one.when == ALWAYS
-            and one.stack.includes(self._at(outer), _inside(folder, outer), one.run)
+            and test.stack.includes(self._at(outer), _inside(folder, outer), one.run)
             for outer, one in around
         )
 
@@ -206,6 +221,13 @@ def settings(found: list[Data]) -> Data:
     if len(found) == 1 and set(found[0]) == {"name", "run"}:
         return {"test": found[0]["run"]}
     return {"suites": found} if found else {}
+
+
+def _scoped(pattern: str, folder: str) -> str:
+    """A plain word, such as `build/`, may name a folder of sources in another part of the repository."""
+    if pattern.startswith("/"):
+        return f"/{folder}{pattern}"
+    return f"/{folder}/**/{pattern}" if pattern.rstrip("/").isalpha() else pattern
 
 
 def _inside(path: str, folder: str) -> str:

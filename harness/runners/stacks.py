@@ -66,6 +66,7 @@ class StackTest(Value):
     run: str
     name: str  # for its suite
     when: str = ALWAYS
+    started: list[Stack] = []  # those whose tests a makefile's recipe runs
 
 
 class _MakeTest:
@@ -120,7 +121,7 @@ def tests(root: str) -> list[StackTest]:
     if make and not _is_bypassed(make, found):
         found = [
             *(one for one in found if one.when == DONE or not make.covers(one.stack)),
-            StackTest(MAKE, make.command, "make"),
+            StackTest(MAKE, make.command, "make", started=[*filter(make.covers, stacks)]),
         ]
     return found
 
@@ -131,7 +132,7 @@ def other_commands(root: str, run: str) -> list[str]:
     if found and found.stack is MAKE and (make := _make_test(root)):
         direct = [_detect(root, stack, alone=False) for stack in _present(root) if make.covers(stack)]
         return [" && ".join(filter(None, direct))] * any(direct)
-    return found.stack.other_commands(root) if found else []
+    return found.stack.other_commands(root, run) if found else []
 
 
 def detect_test(root: str) -> str | None:

@@ -5,8 +5,11 @@ is_python() {
         [ ! -f "$file" ] || return 0
     done
     # Without a manifest, only tests that belong to no project further down count.
-    for file in ./*/pyproject.toml ./*/*/pyproject.toml; do
-        [ ! -f "$file" ] || [ -d tests ] || [ -d test ] || return 1
+    for file in ./test_*.py ./*_test.py test.py tests.py test/*.py tests/*.py tests/*/test_*.py; do
+        [ ! -f "$file" ] || return 0
+    done
+    for file in ./*/pyproject.toml ./*/*/pyproject.toml ./*/setup.py ./*/manage.py ./*/requirements.txt; do
+        [ ! -f "$file" ] || [ "$file" = ./docs/requirements.txt ] || return 1
     done
     find . \( -name '.?*' -o -name node_modules -o -name venv -o -name env -o -name target -o -name vendor \
         -o -name build -o -name dist -o -name site-packages \) -prune \
@@ -160,14 +163,32 @@ def requirements(folder):
             yield from [*local(member.parent), *requirements(member.parent)]
 
 
-def tox():
-    """Only plain lines count, and none that is meant for some environments."""
+def ini(name, section, key):
     settings = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes=["#"])
-    settings.read("tox.ini", "utf-8-sig")
-    lines = settings.get("testenv", "deps", fallback="").splitlines()
-    return [line for line in lines if re.fullmatch(r"\w[^:{}/]*", line)]
+    try:
+        settings.read(name, "utf-8-sig")
+    except (configparser.Error, ValueError):
+        return ""
+    return settings.get(section, key, fallback="")
 
 
+def tox(key):
+    """Only plain lines count, and none that is meant for some environments."""
+    lines = ini("tox.ini", "testenv", key).replace("{toxinidir}/", "").splitlines()
+    lines = [re.sub(r"^-r\s*", lambda _: "-r ../", line) for line in lines]
+    return [line for line in lines if re.fullmatch(r"\w[^:{}/]*|-r [^:{}]*", line)]
+
+
+def plugins():
+    """pytest does not start without the plugins whose options its settings use."""
+    places = [("pytest.ini", "pytest"), ("tox.ini", "pytest"), ("setup.cfg", "tool:pytest")]
+    known = {"--cov": "cov", "--benchmark": "benchmark", "--timeout": "timeout", "--numprocesses": "xdist"}
+    text = str(table(load(Path("pyproject.toml")), "tool pytest"))
+    text += " ".join(ini(*place, "addopts") for place in places)
+    return [f"pytest-{name}" for option, name in known.items() if option in text]
+
+
+wanted += tuple(re.findall(r"[\w.-]+", " ".join(tox("extras") + tox("dependency_groups"))))
 if asked == "pins":
     pins = {}
     for package in [*load(Path("uv.lock")).get("package", []), *load(Path("poetry.lock")).get("package", [])]:
@@ -178,7 +199,7 @@ elif asked in ("extras", "groups"):
     keys = "project optional-dependencies" if asked == "extras" else "dependency-groups"
     lines = [name for name in wanted if name in table(load(Path("pyproject.toml")), keys)]
 else:
-    lines = [*requirements(Path()), *tox()]
+    lines = [*requirements(Path()), *tox("deps"), *plugins()]
 print("\n".join(dict.fromkeys(lines)))
 PYTHON
 }

@@ -91,6 +91,10 @@ LAYOUTS = {
         | {"Cargo.toml": '[workspace]\nmembers = ["a"]\nexclude = ["b"]'},
         dict.fromkeys([".:rust", "b:b", "c:c"], "cargo test --workspace"),
     ),
+    "a workspace behind make": (
+        crate("a") | {"Cargo.toml": "[workspace]\n", "Makefile": "test:\n\tcargo test --all\n"},
+        {".:make": "make test"},
+    ),
     "Go modules": (
         {"go.mod": "", "a_test.go": "", "v2/go.mod": "", "v2/a_test.go": ""},
         dict.fromkeys([".:go", "v2:v2"], "go test ./..."),
@@ -195,6 +199,29 @@ def test_other_commands_for_a_red_script(suite, scripts, others):
     suite.write({"package.json": json.dumps({"scripts": scripts})})
     assert stacks.other_commands(str(suite.root), "npm test") == others
     assert stacks.other_commands(str(suite.root), "npm test -- --mine") == []
+
+
+def test_other_commands_for_a_red_pytest(find, suite):
+    find(python(".") | {"pytest.ini": "[pytest]\naddopts = --cov --cov-fail-under=100"})
+    assert stacks.other_commands(str(suite.root), PYTEST) == [
+        f"{PYTEST} --no-cov",
+        f"{PYTEST} --no-cov tests",
+    ]
+
+
+def test_which_folders_are_set_up(find):
+    files = python("api") | node("web", None) | node("apps/admin", None) | node("packaging/npm/linux", None)
+    assert find(files | node("examples", None)).folders() == ["", "api", "apps/admin", "web"]
+
+
+def test_what_a_subfolder_builds_is_ignored_only_there(find):
+    found = find(crate("core") | node("web") | {"app/build.gradle": ""}).ignore_patterns()
+    assert {one for one in found if one[0] != "!"} == {
+        "/core/target/",
+        "node_modules/",
+        ".gradle/",
+        "/app/**/build/",
+    }
 
 
 DOCUMENTS = {

@@ -232,7 +232,8 @@ PINNED = '[[package]]\nname = "six"\nversion = "1.15.0"\n'
         {
             "pyproject.toml": '[dependency-groups]\ndev = ["six"]\n',
             "uv.lock": PINNED + 'source = { registry = "x" }',
-            "tox.ini": "[testenv]\ndeps =\n  idna==3.6\n  old: colorama\n",
+            "tox.ini": "[testenv]\ndeps =\n  -r{toxinidir}/ci/all.txt\n  old: colorama\n",
+            "ci/all.txt": "idna==3.6\n",
         },
     ],
 )

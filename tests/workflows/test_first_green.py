@@ -94,7 +94,7 @@ def test_a_red_linter_and_a_suite_that_cannot_start_in_one_call(repo):
         "native/Makefile": "test:\n\tno-such-compiler\n",
     }
     text = start(repo, files, "--set-up", "--ignore-failing")
-    assert "Took the suite native out" in text and "`node --test` takes its place" in text
+    assert "Took the suite native out" in text and "`node --test` gets further" in text
     assert config(repo)["suites"] == [{"name": "web", "run": "node --test", "dir": "web"}]
     assert config(repo)["ignore_tests"] == ["web/a.test.js::bad"]
     assert repo.green() and repo.findings() == []
@@ -109,6 +109,18 @@ def test_a_first_commit_that_brings_two_stacks_fills_in_suites(repo):
     repo.commit("F001: start")
     assert [suite["dir"] for suite in config(repo)["suites"]] == ["api", "cli"]
     assert repo.green() and repo.clean() and repo.findings() == []
+
+
+@thorough
+def test_a_formatter_in_the_test_script_is_told_to_leave_our_files_alone(repo):
+    package = json.dumps({"scripts": {"test": "npm run style", "style": "prettier --check ."}})
+    start(repo, {"package.json": package, ".prettierignore": "dist"})
+    assert repo.git("show", "HEAD:.prettierignore").split() == [
+        "dist",
+        "/.harness/",
+        "/feature_list.json",
+        "/AGENTS.md",
+    ]
 
 
 @pytest.mark.network

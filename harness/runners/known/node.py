@@ -70,7 +70,11 @@ class Node(Stack):
         own = [repr(workspaces.manifest(root).get(key, "")) for key in ("jest", "mocha", "ava")]
         return "\n".join([*script_steps(root, "test"), *own])
 
-    def other_commands(self, root: str) -> list[str]:
+    def ignore_files(self, root: str) -> list[str]:
+        started = set(scripts.words("\n".join(script_steps(root, "test"))))
+        return [f".{tool}ignore" for tool in ("prettier", "markdownlint") if tool in started]
+
+    def other_commands(self, root: str, command: str) -> list[str]:
         """With a build first, for tests that load its output. Then without the linters around them."""
         import re
 

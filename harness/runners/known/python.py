@@ -71,6 +71,14 @@ class Python(Stack):
     def test_settings(self, root: str) -> str:
         return project_files.sections(project_files.text(root, *SETTINGS), r"(?:tool[.:])?pytest[\w.]*")
 
+    def other_commands(self, root: str, command: str) -> list[str]:
+        """Without the demand for coverage. Then without other folders, whose conftest.py may not load."""
+        if not command.endswith("pytest"):
+            return []
+        plain = f"{command} --no-cov" if "--cov" in self.test_settings(root) else command
+        folders = [name for name in ("tests", "test") if os.path.isdir(os.path.join(root, name))]
+        return [*[plain] * (plain != command), *(f"{plain} {name}" for name in folders[:1])]
+
     def _test_paths(self, root: str) -> list[str]:
         return project_files.setting(self.test_settings(root), "testpaths")
 
@@ -82,14 +90,15 @@ def plain_test_files(root: str) -> list[str]:
     """Files of tests with names that pytest does not look for, such as `test.py`."""
     import re
 
-    found = []
-    for folder, names in project_files.walk(root):
-        inner = os.path.relpath(folder, root)
-        usual = ("test.py", "tests.py") if inner == "." else ("tests.py",)
-        wanted = (
-            name for name in names if name in usual or (inner in ("test", "tests") and name.endswith(".py"))
+    _, folders, _ = next(os.walk(root), ("", [], []))
+    found = ["test.py", "tests.py"]
+    for folder in sorted(name for name in folders if name[0] != "."):
+        names = (
+            next(os.walk(os.path.join(root, folder)), ("", [], []))[2]
+            if folder in ("test", "tests")
+            else ["tests.py"]
         )
-        found += [os.path.normpath(f"{inner}/{name}") for name in wanted if "/" not in inner]
+        found += [f"{folder}/{name}" for name in sorted(names) if name.endswith(".py")]
     return [name for name in found if re.search(r"(?m)^\s*(async )?def test", project_files.text(root, name))]
 
 

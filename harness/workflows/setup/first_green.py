@@ -128,7 +128,7 @@ class Excuses:
             kept.append(data | {"run": attempt.run})
             if attempt.run != suite.run:
                 self.remarks.append(
-                    f"`{suite.run}` is red for more than its tests, so `{attempt.run}` takes its place."
+                    f"`{suite.run}` is red, and `{attempt.run}` gets further, so that takes its place."
                 )
         if self.remarks:
             self._changes |= {"test": kept[0]["run"]} if config.test else {"suites": kept}

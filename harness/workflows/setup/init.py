@@ -219,6 +219,8 @@ def _additions(found: layout.Layout) -> dict[str, Edit]:
         "AGENTS.md": _appending(resources.template("AGENTS.md"), "<!-- harness:begin -->"),
         ".gitattributes": _appending(resources.template("gitattributes"), "merge=harness"),
     }
+    ours = "".join(f"/{path}\n" for path in (f"{paths.FOLDER}/", paths.LIST, "AGENTS.md"))
+    edits |= dict.fromkeys(found.ignore_files(), _appending(ours, f"/{paths.FOLDER}/"))
     patterns = found.ignore_patterns()
 
     def ignoring(old: bytes | None) -> bytes:
