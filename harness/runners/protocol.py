@@ -119,7 +119,11 @@ class Stack:
         """The part of the manifests that says what the tests run and read."""
         return ""
 
-    def other_commands(self, root: str) -> list[str]:
+    def ignore_files(self, root: str) -> list[str]:
+        """The ignore files of the tools in the test command that would judge the harness's own files."""
+        return []
+
+    def other_commands(self, root: str, command: str) -> list[str]:
         """What to try, best first, where the detected command is red even after set-up."""
         return []
 
