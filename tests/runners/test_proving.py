@@ -3,7 +3,7 @@
 import pytest
 
 from tests.runners import test_django
-from tests.runners.conftest import PATH, slow
+from tests.runners.conftest import PATH, TOOLS, slow
 
 CMAKE = "cmake_minimum_required(VERSION 3.20)\nproject(calc C)\nenable_testing()\n"
 C_TEST = "add_executable({0} tests/{0}.c calc.c)\nadd_test(NAME {0} COMMAND {0})\n"
@@ -74,3 +74,32 @@ def test_a_feature_is_proven(repo, suite, program):
     shown = repo.json("show", "F001")
     assert shown["feature"]["challenge"] == "fails-without" and test in str(shown)
     assert repo.clean() and repo.findings() == []
+
+
+CONFIG = """const baseURL = `http://127.0.0.1:${process.env.HARNESS_PORT}`;
+export default { testDir: 'e2e', use: { baseURL } };
+"""
+VISIT = """import { expect, test } from '@playwright/test';
+test('serves %s', async ({ request }) => expect((await request.get('/%s.html')).status()).toBe(200));
+"""
+
+
+@slow
+def test_playwright_behind_a_script_with_the_configs_server(repo, suite):
+    suite.need("playwright", "npm")
+    repo.env["PATH"] = PATH
+    (repo.path / "node_modules").symlink_to(TOOLS / "node_modules")
+    repo.write(".gitignore", "node_modules\n")
+    repo.write("package.json", '{"scripts": {"test": "playwright test"}}')
+    repo.write("playwright.config.ts", CONFIG)
+    repo.commit("Add the code")
+    repo.harness("init", "--feature", "Show a page")
+    repo.configure(serve='python3 -m http.server --bind 127.0.0.1 "$HARNESS_PORT"')
+    repo.write("about.html", "About")
+    repo.write("e2e/about.spec.ts", VISIT % ("about", "about"))
+    repo.harness("done", "F001")
+    shown = repo.json("show", "F001")
+    assert shown["feature"]["challenge"] == "fails-without" and "e2e/about.spec.ts::serves about" in str(
+        shown
+    )
+    assert repo.clean()
