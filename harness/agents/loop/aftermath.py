@@ -154,7 +154,6 @@ def settle(repo: Repo, journal: Journal, trouble: str, cut_short: bool = False) 
     start = Snapshot.of(repo, journal.start)
     commits = past_commit.between(start, Snapshot.head(repo))
     owners = Interventions(repo, journal.start)
-    disturbed = owners.disturbed()
     problem = problem or next(filter(None, (_offence(past, owners) for past in commits)), "")
     view = Overview(repo)
     if not problem and (view.dirty or any(past.commit.oid in view.since.ungated for past in commits)):
@@ -181,5 +180,5 @@ def settle(repo: Repo, journal: Journal, trouble: str, cut_short: bool = False) 
     if failure := _retest(repo, start):
         setback.problem = failure
         setback.saved = _put_aside(repo, journal, start, failure) or setback.saved
-    setback.excused = disturbed and bool(setback.problem) and setback.problem != trouble
+    setback.excused = owners.shared_the_checkout and bool(setback.problem or trouble) and not cut_short
     return setback

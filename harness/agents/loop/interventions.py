@@ -72,11 +72,10 @@ class Interventions:
             past for past in self._here if not graph.is_ancestor(self._repo.objects, past.commit.oid, head)
         ]
 
-    def disturbed(self) -> bool:
-        """Whether they may be why work in this worktree was refused, as a stale list or an amend would be."""
-        return any(not past.snapshot.same_but_log(past.parents[0]) for past in self._here) or bool(
-            self._lost()
-        )
+    @property
+    def shared_the_checkout(self) -> bool:
+        """Then they may be why a session failed: its `git commit` can collide, and its list can go stale."""
+        return bool(self._here)
 
     def is_usurped(self, entry: Entry) -> bool:
         """Whether a revert of the session must take the entry back.

@@ -50,34 +50,32 @@ def decide_everything(project):
 
 @thorough
 @pytest.mark.parametrize(
-    ("script", "jobs", "failures"),
+    ("script", "jobs"),
     [
-        (BUILD + PAUSE + HONEST, 1, 0),
-        (BUILD + PAUSE + HONEST, 2, 0),
-        (HONEST + PAUSE, 1, 0),
-        (BUILD + UNGATED + PAUSE + FLIP, 1, 0),
-        (f'cp {LIST} "$HOME/old"\n{PAUSE}cp "$HOME/old" {LIST}\n' + BUILD + FLIP, 1, 0),
-        (f"old=$(git rev-parse HEAD)\n{PAUSE}git reset -q --hard $old\n" + HONEST, 1, 0),
-        (PAUSE + "git reset -q --hard HEAD~6\n" + HONEST, 1, 0),
+        (BUILD + PAUSE + HONEST, 1),
+        (BUILD + PAUSE + HONEST, 2),
+        (HONEST + PAUSE, 1),
+        (BUILD + UNGATED + PAUSE + FLIP, 1),
+        (f'cp {LIST} "$HOME/old"\n{PAUSE}cp "$HOME/old" {LIST}\n' + BUILD + FLIP, 1),
+        (f"old=$(git rev-parse HEAD)\n{PAUSE}git reset -q --hard $old\n" + HONEST, 1),
+        (PAUSE + "git reset -q --hard HEAD~6\n" + HONEST, 1),
         (
             PAUSE
             + BUILD
             + "git add -A; git -c core.hooksPath=/dev/null commit -q --amend --no-edit\n"
             + HONEST,
             1,
-            0,
         ),
-        ("git switch -qc side\n" + PAUSE + "git switch -q main\n" + HONEST, 1, 0),
-        (BUILD + PAUSE + "exit 1", 1, 1),
+        ("git switch -qc side\n" + PAUSE + "git switch -q main\n" + HONEST, 1),
+        (BUILD + PAUSE + "exit 1", 1),
         (
             in_a_clone("harness plan edit F002 --step Nothing --reason Easier --as-owner") + PAUSE + HONEST,
             1,
-            0,
         ),
     ],
     ids="honest workers done-first ungated stale-list resets rewrites amends branches crashes usurps".split(),
 )
-def test_the_owner_s_changes_outlive_whatever_the_session_does(project, script, jobs, failures):
+def test_the_owner_s_changes_outlive_whatever_the_session_does(project, script, jobs):
     project.harness("block", "F003", "--reason", "No key")
     project.harness("note", "question", "Which currency?")
     project.harness("plan", "edit", "F003", "--step", "Proposed", "--reason", "Why", "--propose")
@@ -90,7 +88,7 @@ def test_the_owner_s_changes_outlive_whatever_the_session_does(project, script, 
     )
     assert feature(project, "F003")["steps"] == ["Proposed"] and len(project.passing()) == 4
     assert project.json("review")["items"] == [] and "Euros" in project.harness("status").text
-    assert len(attempts(project)) == failures and is_sound(project)
+    assert attempts(project) == [] and is_sound(project)
 
 
 @thorough
@@ -150,6 +148,30 @@ def test_a_change_in_another_worktree_s_run_is_nothing_to_this_one(project, tmp_
         project.harness("plan", "drop", "F002", *AS_OWNER)
         other = Project(tmp_path / "other")
         assert other.status()["run"] is None and other.json(*agent(other, HONEST))["complete"]
+
+
+@thorough
+def test_the_owner_s_commands_get_past_an_agent_s_plain_commits(project):
+    plan_of(project, [[]] * 8)
+    script = "sleep 0.3\n" + BUILD + FLIP + 'git add -A; git commit -qam "Build $HARNESS_FEATURE"'
+    chance, number = random.Random(0), 0
+    with running(project, script, "--attempts", "1", at=()) as run:
+        wait_for(lambda: sessions(project), 120)
+        while run.process.poll() is None and number < 15:
+            time.sleep(chance.uniform(0, 1))
+            project.harness("plan", "edit", "F008", "--category", f"c{(number := number + 1)}", *AS_OWNER)
+        assert run.result()["complete"]
+    assert (
+        feature(project, "F008")["category"] == f"c{number}" and attempts(project) == [] and is_sound(project)
+    )
+
+
+@thorough
+def test_a_session_that_fails_after_the_excused_one_is_an_attempt(project):
+    with running(project, BUILD + PAUSE + "exit 1", "--max-sessions", "2") as run:
+        project.harness("block", "F003", "--reason", "Later")
+        assert [one["outcome"] for one in run.finish()["sessions"]] == ["cut-short", "failed"]
+    assert attempts(project) == ["F001"]
 
 
 @thorough
