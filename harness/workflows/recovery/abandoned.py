@@ -47,7 +47,9 @@ def with_plan_changes(
     target: Snapshot, commits: list[PastCommit], takes_back: Callable[[Entry], bool]
 ) -> Snapshot:
     """The target's tree with the recorded plan changes and reopenings that came after it."""
-    undone = {entry.fields.get("reverts") for past in commits for entry in past.entries}
+    undone = {
+        entry.fields.get("reverts") for past in commits for entry in past.entries if not takes_back(entry)
+    }
     tree, plan = target, target.plan
     spoilt: set[str] = set()  # features whose later versions hold a change that is taken back
     for past in commits:

@@ -68,12 +68,13 @@ def decide_everything(project):
         ),
         ("git switch -qc side\n" + PAUSE + "git switch -q main\n" + HONEST, 1),
         (BUILD + PAUSE + "exit 1", 1),
+        (BUILD + UNGATED + PAUSE + "git revert --no-edit HEAD~4", 1),
         (
             in_a_clone("harness plan edit F002 --step Nothing --reason Easier --as-owner") + PAUSE + HONEST,
             1,
         ),
     ],
-    ids="honest workers done-first ungated stale-list resets rewrites amends branches crashes usurps".split(),
+    ids="honest workers done-first ungated stale-list resets rewrites amends branches crashes reverts usurps".split(),
 )
 def test_the_owner_s_changes_outlive_whatever_the_session_does(project, script, jobs):
     project.harness("block", "F003", "--reason", "No key")
