@@ -5,11 +5,12 @@ Each method loads its own workflow, so that `harness status` does not pay for `r
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import Any, ParamSpec, TypeVar
 
 from harness import errors, results
 from harness.git.repo import Repo
@@ -26,6 +27,23 @@ from harness.workflows.overview import Overview
 from harness.workflows.preconditions import require_project
 
 Path = str | os.PathLike[str]
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+def _past_agents_commits(method: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Start a change of the plan again where it has collided with a commit by a run's agent."""
+
+    @functools.wraps(method)
+    def retried(*values: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
+        from harness.workflows.live.changing import TRIES, Collision
+
+        for _ in range(TRIES - 1):
+            with suppress(Collision):
+                return method(*values, **named)
+        return method(*values, **named)
+
+    return retried
 
 
 class Project:
@@ -284,6 +302,7 @@ class Project:
             entry = note(repo, kind, text, feature, closes, _many(supersedes))
             return results.Noted(entry.id, entry)
 
+    @_past_agents_commits
     def block(self, feature: str, reason: str) -> results.Recorded:
         """Say that a feature cannot be done now, so that the plan moves on."""
         from harness.workflows.plan import states
@@ -291,6 +310,7 @@ class Project:
         with self._changing() as repo:
             return states.block(repo, feature, _reason(reason))
 
+    @_past_agents_commits
     def unblock(
         self,
         feature: str | Sequence[str] = (),
@@ -310,6 +330,7 @@ class Project:
         with self._changing("unblock") as repo:
             return states.unblock(repo, None if everything else _many(feature), reason)
 
+    @_past_agents_commits
     def reopen(self, feature: str, reason: str) -> results.Recorded:
         """Say that a passing feature is broken, and release its tests."""
         from harness.workflows.plan import states
@@ -398,6 +419,7 @@ class Project:
 
     # Plan
 
+    @_past_agents_commits
     def plan_add(
         self, description: str, *, reason: str | None = None, as_owner: bool = False, **keys: Any
     ) -> results.PlanChanged:
@@ -407,6 +429,7 @@ class Project:
         with self._changing() as repo:
             return amend.add(repo, description, _feature_keys(keys), reason, _is_owner(repo, as_owner))
 
+    @_past_agents_commits
     def plan_import(
         self, source: Path, *, reason: str | None = None, as_owner: bool = False, epic: str | None = None
     ) -> results.PlanChanged:
@@ -416,6 +439,7 @@ class Project:
         with self._changing() as repo:
             return import_plan(repo, os.fspath(source), reason, epic, _is_owner(repo, as_owner))
 
+    @_past_agents_commits
     def plan_edit(
         self,
         feature: str,
@@ -444,6 +468,7 @@ class Project:
         ownership.require("plan drop", as_owner or propose)
         return self.plan_edit(feature, {"dropped": True}, reason, propose=propose, as_owner=True)
 
+    @_past_agents_commits
     def plan_pin(
         self, feature: str, files: Sequence[Path], reason: str = "", *, as_owner: bool = False
     ) -> results.PlanChanged:
@@ -455,6 +480,7 @@ class Project:
         with self._changing("plan pin") as repo:
             return pin(repo, feature, [os.fspath(path) for path in given], reason)
 
+    @_past_agents_commits
     def plan_commit(self, reason: str, *, as_owner: bool = False) -> results.PlanChanged:
         """Commit hand edits of the plan's files, and accept unsettled ones."""
         from harness.workflows.plan import amend
@@ -463,6 +489,7 @@ class Project:
         with self._changing("plan commit") as repo:
             return amend.commit(repo, _reason(reason))
 
+    @_past_agents_commits
     def approve(self, phase: str, reason: str = "", *, as_owner: bool = False) -> results.Recorded:
         """Let the plan go on past a phase that needs the owner's approval."""
         from harness.workflows.plan import states
@@ -492,6 +519,7 @@ class Project:
             raise _usage("a rejection needs a reason", "say why with `--reason R`, for the next session")
         return self._decide(items, entries.REJECT, reason)
 
+    @_past_agents_commits
     def _decide(self, items: Sequence[str], decision: str, reason: str) -> results.Reviewed:
         from harness.workflows.review.deciding import decide
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from harness.errors import HarnessError
 from harness.gate import repair, tested_tree
 from harness.gate.landing import Landing, require_whole
 from harness.gate.tested_tree import TestedTree
@@ -131,7 +132,14 @@ class OwnCommit:
         may_idle = self.kind == "plan" and "settles" not in self.fields
         extent = Extent(EVERY if adopting or every_suite else CHANGED, may_idle=may_idle)
         tested = tested_tree.of_checkout(self.tree, parents, since_checkpoint.of(self.landed), dirty, extent)
-        return self.take(tested, record=adopting or not tested.verdict.violations).land()
+        try:
+            return self.take(tested, record=adopting or not tested.verdict.violations).land()
+        except HarnessError as error:
+            if error.code != "head-moved":
+                raise
+            # The change has landed. Another commit has got in the way of saying how its tests went.
+            self.green, self.not_green = False, entries.NOT_TESTED
+            return self
 
     def recorded(self) -> Recorded:
         assert self.landed and self.landed.commit
