@@ -70,6 +70,16 @@ class Layout:
             found.append(suite)
         return found
 
+    def without_command(self) -> list[str]:
+        """The packages that seem to have tests, and no suite: a manifest may be broken, or name no runner."""
+        return [
+            folder
+            for folder, found in self._packages.items()
+            if not self._is_aside(folder) and TEST_FOLDERS.isdisjoint(self._parts(folder))
+            if not any(at == folder or _inside(folder, at) or _inside(at, folder) for at, _ in self._placed)
+            if any(stack is not stacks.MAKE and stack.may_have_tests(self._at(folder)) for stack in found)
+        ]
+
     def untested(self) -> list[str]:
         """The documents that no test, and no code, seems to read."""
         settings = [

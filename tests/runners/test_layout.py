@@ -209,6 +209,11 @@ def test_other_commands_for_a_red_pytest(find, suite):
     ]
 
 
+def test_tests_under_a_broken_manifest_are_pointed_out(find):
+    files = python("api") | node("web") | node("site", None) | {"web/package.json": '{"scripts": {},}'}
+    assert find(files).without_command() == ["web"]
+
+
 def test_which_folders_are_set_up(find):
     files = python("api") | node("web", None) | node("apps/admin", None) | node("packaging/npm/linux", None)
     assert find(files | node("examples", None)).folders() == ["", "api", "apps/admin", "web"]

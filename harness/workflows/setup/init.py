@@ -191,6 +191,11 @@ def _own_files(
         first.remarks.append(
             f"Only {detected.project}/ is tested. The harness's files are at the top of the repository."
         )
+    if request.test is None and found[paths.CONFIG] is None and (missed := detected.without_command()):
+        first.remarks.append(
+            f"There seem to be tests in {some(missed)}, but the manifest there cannot be read or names no"
+            f" command for them. Add a suite in {paths.CONFIG}."
+        )
     if config.get("untested") and found[paths.CONFIG] is None:
         first.remarks.append(
             f"No test seems to read {some(config['untested'], 4)}: see `untested` in {paths.CONFIG}."
