@@ -1,11 +1,15 @@
 """The owner's commands during a run take effect, and an agent's use of them does not."""
 
+import os
 import random
 import re
+import shutil
+import subprocess
 import time
 
 import pytest
 
+from harness.workflows.live import caller
 from tests.agents.loop.scripted import (
     BUILD,
     FLIP,
@@ -38,6 +42,15 @@ def feature(project, id):
 
 def is_sound(project):
     return all(one["settled"] for one in project.findings()) and project.green() and project.clean()
+
+
+@pytest.mark.skipif(not shutil.which("ps"), reason="needs ps")
+def test_without_proc_a_process_s_parent_and_mark_come_from_ps():
+    with subprocess.Popen(
+        ["cat"], stdin=subprocess.PIPE, env={**os.environ, caller.SESSION_OF: "1:2"}
+    ) as child:
+        parent, words = caller._from_ps(child.pid)
+    assert parent == os.getpid() and f"{caller.SESSION_OF}=1:2" in words
 
 
 def decide_everything(project):
@@ -74,7 +87,9 @@ def decide_everything(project):
             1,
         ),
     ],
-    ids="honest workers done-first ungated stale-list resets rewrites amends branches crashes reverts usurps".split(),
+    ids=(  # in the same order
+        "honest workers done-first ungated stale-list resets rewrites amends branches crashes reverts usurps"
+    ).split(),
 )
 def test_the_owner_s_changes_outlive_whatever_the_session_does(project, script, jobs):
     project.harness("block", "F003", "--reason", "No key")
