@@ -53,7 +53,7 @@ def _is_checked_since(commit: Snapshot, flipped: list[str], tips: list[Snapshot]
     later = [entry for tip in tips for entry in entries.parse(log_text.surplus(tip.log, commit.log))]
     checked = {id for entry in later for id in entry.names("passes") + entry.names("reopens")}
     plan = commit.last_valid_plan()
-    return plan is not None and checked.issuperset(filter(plan.is_passing, flipped))
+    return plan is not None and all(id in checked for id in flipped if plan.is_passing(id))
 
 
 def _is_flip(found: Violation) -> bool:
