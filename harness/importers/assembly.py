@@ -40,7 +40,9 @@ def assemble(source: Source, name: str, id_format: str = "F{:03}") -> ImportedPl
     validate_features(features, name, [phase["id"] for phase in phases], places=places)
     check_order(features, phases, places, name)
     remarks += _remarks(features)
-    return ImportedPlan(features, phases, source.goals, remarks, len(generated) == len(features))
+    return ImportedPlan(
+        features, phases, source.goals, remarks, len(generated) == len(features), source.from_tracker
+    )
 
 
 def _give_ids(features: list[dict[str, Any]], id_format: str) -> list[str]:

@@ -16,6 +16,7 @@ class ImportedPlan:
     goals: dict[str, Any] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
     generated_ids: bool = False  # True only where no feature had an id of its own.
+    from_tracker: bool = False  # An export of issues: it holds closed ones too, and titles change.
 
 
 @dataclass
@@ -37,6 +38,7 @@ class Source:
     goals: dict[str, Any] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
     phase_places: list[str] = field(default_factory=list)
+    from_tracker: bool = False
 
     def add_phase(self, phase: dict[str, Any], place: str) -> None:
         self.phases.append(phase)

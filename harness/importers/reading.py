@@ -81,6 +81,9 @@ def _adapt_issues(source: Source, kind: str, name: str) -> None:
         beads.adapt(source)
     elif github.fits(source.tasks):
         github.adapt(source)
+    else:
+        return
+    source.from_tracker = True
 
 
 def _read_bytes(path: str) -> bytes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 
 from harness.errors import HarnessError
 from harness.gate import locks
@@ -22,6 +23,44 @@ from harness.workflows.plan import amend, epics, goals_editing
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from harness.model.plan import Data
+
+# What tells one issue of a tracker from another with the same number, whatever its title has become.
+_ISSUE_MARKS = ("url", "github_id", "createdAt", "created_at", "body")
+
+
+class _Sifted(Value):
+    imported: ImportedPlan
+    remarks: list[str]
+
+
+def _open_issues(imported: ImportedPlan, peers: list[Feature]) -> _Sifted:
+    """A tracker's export without the closed issues, which would be built again, and with no issue twice."""
+    if not imported.from_tracker:
+        return _Sifted(imported, [])
+    by_id, texts = {peer.id: peer for peer in peers}, {peer.description for peer in peers}
+    kept, closed, retitled = [], {}, []
+    for data in imported.features:
+        id = str(data["id"])
+        peer = by_id.get(id)
+        if peer and peer.description != data["description"] and _is_same_issue(peer.data, data):
+            retitled.append(id)
+            kept.append({**data, "description": peer.description})
+        elif data["passes"] and data["description"] not in texts:
+            closed[id] = data
+        else:
+            kept.append(data)
+    for place, data in enumerate(kept):
+        if needs := strings(data.get("depends_on")):
+            kept[place] = {**data, "depends_on": [id for id in needs if id not in closed]}
+    remarks = [f"Left out, as they are closed: {some(closed)}."] * bool(closed)
+    if retitled:
+        fix = ownership.advise("plan edit")
+        remarks.append(f"The plan keeps the old title of {some(retitled)}. To change it, {fix}.")
+    return _Sifted(replace(imported, features=kept), remarks)
+
+
+def _is_same_issue(old: Data, new: Data) -> bool:
+    return next((old[key] == new[key] for key in _ISSUE_MARKS if old.get(key) and new.get(key)), False)
 
 
 def _new_features(
@@ -107,19 +146,21 @@ def prepare_import(
         peers = epics.members(view.plan, goals.epics, epic)
         own = {feature.id for feature in peers}
         imported = epics.scoped(imported, epic, own, view.plan.items.keys() - own)
+    sifted = _open_issues(imported, peers)
+    imported = sifted.imported
     features = _new_features(view.plan, peers, imported, source)
     if not features:
         holder = "the plan" if epic is None else f"the epic {epic}"
-        raise HarnessError(
-            "no-change", f"{holder} has every feature of {source} already", "there is nothing to do"
-        )
+        which = "open issue" if imported.from_tracker else "feature"
+        fix = " ".join(["there is nothing to do" + "." * bool(sifted.remarks), *sifted.remarks])
+        raise HarnessError("no-change", f"{holder} has every {which} of {source} already", fix)
     new = view.plan.with_items(features)
     declared = [] if epic is None or epic in goals.epics else [{"id": epic, **imported.goals}]
     tree = goals_editing.extended(view.head, phases=_new_phases(goals, new, imported), epics=declared)
     told = f"import {count(len(features), 'feature')} from {one_line(os.path.basename(source), 60)}"
     told += f" into the epic {epic}" if epic else ""
     draft = amend.prepare(view.head, tree, new, "import", f"Plan: {told}", reason or told)
-    remarks = [*imported.remarks, *_remarks(goals, imported, epic)]
+    remarks = [*imported.remarks, *sifted.remarks, *_remarks(goals, imported, epic)]
     fresh = {data["description"] for data in features.values()}
     if done := sum(data["passes"] and data["description"] in fresh for data in imported.features):
         remarks.append(f"{source} marks {count(done, 'feature')} done. They start failing, like the others.")
