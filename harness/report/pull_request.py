@@ -12,7 +12,7 @@ from harness.model.entries import Entry
 from harness.model.memory import Memory
 from harness.model.plan import NONE, Feature
 from harness.model.text import count, one_line, some
-from harness.report import markdown, proof
+from harness.report import long_text, markdown, proof
 from harness.store import branches
 from harness.store.snapshot import Snapshot
 from harness.workflows.overview import Overview
@@ -56,6 +56,7 @@ def _as_committed(repo: Repo, commit: str) -> Overview:
     """Notes that wait for a commit are no part of a pull request."""
     view = Overview(repo)
     view.head, view.uncommitted_notes = Snapshot.of(repo, commit), []
+    long_text.shorten(view.entries)
     # The cached memory would hold a second copy of every note.
     view.memory = Memory(view.entries)
     return view
