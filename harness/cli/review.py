@@ -14,11 +14,10 @@ from harness.model.entries import ACCEPT, REJECT
 from harness.model.text import BAD, DOUBTFUL, GOOD, NEXT, Toned, count, one_line
 from harness.results import Review, Reviewed, ReviewItem
 from harness.rules import ownership
+from harness.workflows.live import caller
 from harness.workflows.review import kinds
 
 _MOST_SHOWN = 20
-# Clients set these for the commands that their agent runs. Some give it a real terminal too.
-_AGENT_VARIABLES = ("HARNESS_RUN", "CLAUDECODE", "GEMINI_CLI", "CODEX_THREAD_ID", "CURSOR_AGENT")
 _DIFF_TONES = {"+": GOOD, "-": BAD, "@": NEXT}
 _SKIP_KEYS = ("s", "n", " ")
 _QUIT_KEYS = ("q", keys.ESCAPE, "")
@@ -31,7 +30,7 @@ def _heading(item: ReviewItem) -> str:
 
 
 def _ways(item: ReviewItem) -> list[str]:
-    kind = kinds.KINDS[item.kind]
+    kind = kinds.of(item)
     if item.kind == kinds.UNSETTLED:
         return [f"`{item.command}` {kind.accept}; `harness revert` {kind.reject}"]
     return [f"`{item.command}` {kind.accept}; `--reject` {kind.reject}"]
@@ -66,7 +65,7 @@ def _decide(names: tuple[str, ...], decision: str, reason: str, as_owner: bool) 
 
 def _ask(item: ReviewItem) -> bool:
     """Take keys until the item is dealt with or skipped. False ends the walk."""
-    kind = kinds.KINDS[item.kind]
+    kind = kinds.of(item)
     menu = [f"[a]ccept {kind.accept}", f"[r]eject {kind.reject}", "[d]iff, [s]kip, [q]uit"]
     while True:
         say(*(f"  {line}" for line in (_ways(item) + menu[2:] if item.kind == kinds.UNSETTLED else menu)))
@@ -78,7 +77,7 @@ def _ask(item: ReviewItem) -> bool:
             if key == "d":
                 say(*_whole(project().review(item.id).items[0])[1:-1])
             elif key in ("a", "r"):
-                needs_words = item.kind != kinds.UNSETTLED and (key == "r" or item.kind == kinds.QUESTION)
+                needs_words = item.kind != kinds.UNSETTLED and (key == "r" or kinds.needs_answer(item))
                 label = f"  {'Reason' if key == 'r' else 'Answer'} (nothing goes back)"
                 reason = click.prompt(label, default="", show_default=False).strip() if needs_words else ""
                 if reason or not needs_words:
@@ -104,7 +103,7 @@ def _walk() -> Review:
 
 
 def _has_person() -> bool:
-    return os.isatty(0) and os.isatty(1) and not any(map(os.environ.get, _AGENT_VARIABLES))
+    return os.isatty(0) and os.isatty(1) and not caller.is_under_client()
 
 
 @click.command(

@@ -75,13 +75,15 @@ def _search(project: Project, text: str, limit: int = 8) -> list[str]:
 
 
 def _note(project: Project, kind: str, text: str, **given: Any) -> list[str]:
-    return [f"Noted {kind} {project.note(kind, text, **given).id[:6]}. The next commit carries it."]
+    noted = project.note(kind, text, **given, as_agent=True)
+    return [f"Noted {kind} {noted.id[:6]}. The next commit carries it."]
 
 
 def _start(project: Project, feature: str | None = None) -> list[str]:
     result = project.start(feature)
     return [
         *next_lines(result.feature),
+        *result.reasons,
         *context_lines(result.context),
         "When a test proves it, call `done`.",
     ]

@@ -17,6 +17,7 @@ class Memory:
         self.failures: dict[str, list[Entry]] = {}
         self.attempts: dict[str, int] = {}  # failed sessions since the last `unblock`
         self.questions: dict[str, Entry] = {}
+        self.answered: dict[str, tuple[Entry, Entry]] = {}  # questions that an agent closed, with its answer
         self.facts: dict[str, Entry] = {}  # facts, decisions and answers
         self.deviations: list[Entry] = []
         self.test_changes: list[Entry] = []
@@ -52,11 +53,7 @@ class Memory:
         elif kind == "plan":
             self._take_plan(entry)
         elif kind in ("fact", "decision", "answer"):
-            self.facts[entry.id] = entry
-            for id in entry.names("supersedes"):
-                self.facts.pop(id, None)
-            for id in entry.names("closes"):
-                self.questions.pop(id, None)
+            self._take_fact(entry)
         elif kind == "question":
             self.questions[entry.id] = entry
         elif kind == "deviation":
@@ -84,6 +81,26 @@ class Memory:
         elif kind in ("attempt", "revert", "rescue", "reopen"):
             self._take_failure(feature, entry)
 
+    def _take_fact(self, entry: Entry) -> None:
+        self.facts[entry.id] = entry
+        ended, is_agents = entry.names("supersedes"), entry.fields.get("by") == OTHER
+        for id in ended:
+            self.facts.pop(id, None)
+        for id, (question, answer) in list(self.answered.items()) if ended else ():
+            if answer.id in ended and is_agents:
+                self.answered[id] = question, entry
+            elif answer.id in ended:
+                del self.answered[id]
+        for id in entry.names("closes"):
+            if (asked := self.questions.pop(id, None)) and is_agents:
+                self.answered[id] = asked, entry
+            elif not is_agents:
+                self._withdraw_answer(id)
+
+    def _withdraw_answer(self, question: str) -> None:
+        if question in self.answered:
+            self.facts.pop(self.answered.pop(question)[1].id, None)
+
     def _take_failure(self, feature: str, entry: Entry) -> None:
         # A failed attempt tells again of the revert that saved its work.
         saved = entry.fields.get("saved", entry.id)
@@ -109,6 +126,7 @@ class Memory:
             self.reviews[id] = entry
             self.questions.pop(id, None)
             self.proposals.pop(id, None)
+            self._withdraw_answer(id)  # One that the owner keeps is logged again, as theirs.
         for test in entry.names("calms"):
             self.calmed[test] = entry.id
             self.restless.discard(test)

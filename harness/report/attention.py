@@ -56,7 +56,7 @@ def needs(view: Overview) -> Needs:
 
 
 def choices(item: ReviewItem) -> str:
-    kind = kinds.KINDS[item.kind]
+    kind = kinds.of(item)
     return f"Accepting {kind.accept}. Rejecting {kind.reject}."
 
 

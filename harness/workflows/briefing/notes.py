@@ -9,7 +9,9 @@ from harness.git.repo import Repo
 from harness.model import entries
 from harness.model.entries import Entry
 from harness.model.text import one_line
+from harness.rules import ownership
 from harness.store import working_log
+from harness.workflows.live import caller, changing
 from harness.workflows.overview import Overview
 
 
@@ -35,8 +37,20 @@ def _left_for(view: Overview, text: str, feature: str | None) -> list[str]:
     return named or ([view.next.id] if view.next else [])
 
 
+def _require_not_owners(facts: list[Entry]) -> None:
+    for fact in filter(ownership.is_owners, facts):
+        problem = f"{fact.id[:6]} is the owner's word, which only the owner may supersede"
+        raise HarnessError("owner-only", problem, "say why it no longer holds: `harness note question TEXT`")
+
+
 def note(
-    repo: Repo, kind: str, text: str, about: str | None, closes: str | None, supersedes: list[str]
+    repo: Repo,
+    kind: str,
+    text: str,
+    about: str | None,
+    closes: str | None,
+    supersedes: list[str],
+    as_agent: bool = False,
 ) -> Entry:
     if not text.strip():
         raise HarnessError(
@@ -52,9 +66,11 @@ def note(
             fix = f"say which with `--closes ID`: {_choices(questions)}"
             raise HarnessError("usage", f"{len(questions)} questions are open", fix, USAGE)
         closes = next(iter(questions))
-    fields: entries.Fields = {
-        "supersedes": [_find(view.memory.facts, start, "standing fact").id for start in supersedes]
-    }
+    ended = [_find(view.memory.facts, start, "standing fact") for start in supersedes]
+    fields: entries.Fields = {"supersedes": [fact.id for fact in ended]}
+    if (ended or closes is not None) and (as_agent or caller.is_under_client() or changing.is_agent(repo)):
+        _require_not_owners(ended)
+        fields["by"] = entries.OTHER
     if closes is not None:
         question = _find(questions, closes, "open question")
         fields |= {"closes": [question.id], "question": one_line(question.text, 200)}

@@ -2,12 +2,26 @@
 
 from __future__ import annotations
 
+from harness.model import record
 from harness.model.entries import ACCEPT, Entry
 from harness.model.memory import Memory
 from harness.model.text import one_line
+from harness.workflows.overview import Overview
 
 MOST = 3
 _LENGTH = 400
+_AFRESH = [
+    "It was reopened, so only code that changes from now on is its work: a mend of tests alone is claimed.",
+    "  If the code is right, remove it and its tests in a chore, then bring them back with the better test.",
+]
+
+
+def afresh_lines(view: Overview, id: str) -> list[str]:
+    """How to prove a feature whose code is there already. With no checks, nothing is challenged."""
+    if id not in view.memory.reopened or not view.config.challenge:
+        return []
+    has_checks = view.plan[id].verify or any(map(record.tests_in, view.head.record.values()))
+    return _AFRESH if has_checks else []
 
 
 def remarks(memory: Memory, id: str) -> list[Entry]:
@@ -33,6 +47,8 @@ def _reason(entry: Entry) -> str:
 def decision(entry: Entry) -> str:
     """What a `review` entry decided, and why."""
     verb = "accepted" if entry.fields.get("decision") == ACCEPT else "rejected"
+    if (verb, entry.fields.get("about")) == ("rejected", "blocked"):
+        return f"unblocked: {entry.body}"
     matter = entry.fields.get("on") or " ".join(entry.names("calms"))
     about = entry.fields.get("about", "item") + f' "{one_line(matter, 80)}"' * bool(matter)
     return f"{verb} ({about}): {entry.body}"

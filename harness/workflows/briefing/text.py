@@ -8,7 +8,7 @@ from harness import resources
 from harness.model import budget as budgets
 from harness.model import paths
 from harness.model.budget import Section
-from harness.model.entries import ACCEPT, Entry
+from harness.model.entries import ACCEPT, OWNER, Entry
 from harness.model.plan import PINNED, Feature, strings
 from harness.model.text import DOUBTFUL, NEXT, Toned, count, one_line, shell_word, some, visible
 from harness.results import ContextOutput, FeatureCounts, FeatureInfo, StatusCheck
@@ -57,6 +57,7 @@ def lines(
         Section(3, _review(matters.tally(view) if waiting is None else waiting), "harness review"),
         _next(view, feature),
         *_past(view, feature, share * 2),
+        Section(5, reasons.afresh_lines(view, feature.id) if feature else [], "harness start"),
         Section(5, _position(view), "git status"),
         _claimed(view).capped(share),
         _notes(6, "Blocked", list(view.progress.blocks.values()), "harness list --state blocked", share),
@@ -230,6 +231,7 @@ def _note(entry: Entry) -> str:
     told = entry.fields.get("test-change") or (entry.body if entry.kind == "block" else entry.text)
     told = f"the owner {reasons.decision(entry)}" if entry.kind == "review" else told
     question = f" (asked: {one_line(entry.fields['question'], 80)})" if "question" in entry.fields else ""
+    about += "the owner: " * (entry.kind == "answer" and entry.fields.get("by") == OWNER)
     about += "decided: " * (entry.kind == "decision")
     return f"  - [{entry.id[:6]}] {about}{one_line(told, 240)}{question}"
 

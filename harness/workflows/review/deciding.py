@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from harness.errors import USAGE, HarnessError
 from harness.gate import locks
 from harness.git.repo import Repo
@@ -24,7 +27,10 @@ _STANDING = (kinds.APPROVAL, kinds.DEVIATION, kinds.FLAKY)
 
 
 def decide(repo: Repo, names: list[str], decision: str, reason: str) -> Reviewed:
-    """Every item is checked before the first commit, so a mistake in one leaves all as they were."""
+    """Every item is checked before the first commit, so a mistake in one leaves all as they were.
+
+    Only a proposal that conflicts with an earlier one of the same call can fail later.
+    """
     with locks.gate(repo):
         require_idle(repo)
         view = Overview(repo)
@@ -37,8 +43,13 @@ def decide(repo: Repo, names: list[str], decision: str, reason: str) -> Reviewed
             )
         steps = [_Step(list(batch.values()), decision, reason.strip()) for batch in batches.values()]
         for step in steps:
-            step.effect(view)
-        return Reviewed(decision, items, [step.commit(Overview(repo)) for step in steps])
+            with step.named([]):
+                step.effect(view)
+        commits: list[Recorded] = []
+        for step in steps:
+            with step.named(steps[: len(commits)]):
+                commits.append(step.commit(Overview(repo)))
+        return Reviewed(decision, items, commits)
 
 
 class _Step:
@@ -52,6 +63,27 @@ class _Step:
         self.features = list(dict.fromkeys(id for matter in matters for id in matter.features))
         self.feature = self.features[0] if len(self.features) == 1 else None
 
+    @contextmanager
+    def named(self, landed: list[_Step]) -> Iterator[None]:
+        """An error of the plan says which proposal caused it, and what was decided before that."""
+        try:
+            yield
+        except HarnessError as error:
+            if not landed and (self.kind != kinds.PROPOSAL or error.code == "unsettled"):
+                raise
+            id = self.matters[0].id[:6]
+            problem = f"{self.kind} {id} cannot be {self.decision}ed: {error.message}"
+            if decided := [matter.id[:6] for step in landed for matter in step.matters]:
+                problem += f". Already {self.decision}ed and committed: {some(decided, 10)}"
+            way_out = f"decline it: {ownership.quote('review --reject', f'{id} --reason R')}"
+            fix = way_out if (self.kind, self.decision) == (kinds.PROPOSAL, ACCEPT) else error.fix
+            raise HarnessError(error.code, problem, fix, error.exit_code) from error
+
+    def _answer(self, view: Overview, question: Matter) -> str:
+        """With no reason, the owner keeps the answer that an agent gave."""
+        given = view.memory.answered.get(question.id)
+        return self.reason or (given[1].text if given else "")
+
     def effect(self, view: Overview) -> OwnCommit | None:
         """The commit that the decision needs, where it does more than write to the log."""
         case = self.kind, self.decision
@@ -62,7 +94,7 @@ class _Step:
                 f"commit {self.matters[0].name[:7]} skipped the gate, and a review cannot settle that",
                 f"{fix}; to take them back, run `harness revert`",
             )
-        if case == (kinds.QUESTION, ACCEPT) and not self.reason:
+        if case == (kinds.QUESTION, ACCEPT) and not all(self._answer(view, one) for one in self.matters):
             raise HarnessError("usage", "a question needs an answer", 'give it as `--reason "ANSWER"`', USAGE)
         if case == (kinds.APPROVAL, ACCEPT):
             return states.approval(view, self.matters[0].name, self.reason)
@@ -82,10 +114,7 @@ class _Step:
         assert proposal and proposal.feature
         view.since.require_settled()
         if not (values := proposals.values_of(proposal)):
-            fix = f"decline it: {ownership.quote('review --reject', f'{proposal.id[:6]} --reason R')}"
-            raise HarnessError(
-                "plan-invalid", f"proposal {proposal.id[:6]} names no change that can be made", fix
-            )
+            raise HarnessError("plan-invalid", "it names no change that can be made", "decline it")
         feature = view.plan[proposal.feature]
         if amend.edited(view, feature, values) == feature.data:
             return None
@@ -99,8 +128,12 @@ class _Step:
                 entries.new(
                     "answer",
                     question.feature,
-                    self.reason,
-                    {"closes": [question.id], "question": one_line(question.text, 200), "by": entries.OWNER},
+                    self._answer(view, matter),
+                    {
+                        "closes": [question.id, *matter.repeats],
+                        "question": one_line(question.text, 200),
+                        "by": entries.OWNER,
+                    },
                 )
                 for matter in self.matters
                 if (question := matter.entry)
@@ -112,21 +145,29 @@ class _Step:
     def _text(self) -> str:
         names = [matter.name for matter in self.matters if matter.name] or self.features
         what = self.kind if len(self.matters) == 1 else count(len(self.matters), f"{self.kind} item")
-        subject = f"Review: {self.decision} {what}" + f", {some(names, 2)}" * bool(names)
-        return f"{one_line(subject, _SUBJECT)}\n\n{self.reason}"
+        subject = f"Review: {self.decision} {what}"
+        if names and len(longer := f"{subject}, {some(names, 2)}") <= _SUBJECT:
+            subject = longer
+        return f"{subject}\n\n{self.reason}"
 
-    def _fields(self) -> Fields:
+    def _fields(self, view: Overview) -> Fields:
         fields: Fields = {
             "decision": self.decision,
             "about": self.kind,
-            "items": [matter.id for matter in self.matters],
+            "items": [id for matter in self.matters for id in (matter.id, *matter.repeats)],
             "concerns": self.features,
         }
         if self.kind == kinds.FLAKY:
             fields["calms"] = [matter.name for matter in self.matters]
         is_answer = (self.kind, self.decision) == (kinds.QUESTION, ACCEPT)
-        if self.reason and not is_answer and (self.kind in _STANDING or not self.features):
+        # A feature that passes or is dropped has no next briefing, which the reason could reach.
+        is_dropping = (self.kind, self.decision) == (kinds.ADDED, REJECT)
+        is_over = self.kind == kinds.QUESTION and not any(map(view.progress.is_open, self.features))
+        stands = self.kind in _STANDING or is_dropping or is_over or not self.features
+        if self.reason and stands and not is_answer:
             fields["stands"] = "yes"
+        if is_dropping:
+            fields["on"] = one_line("; ".join(view.plan[id].description for id in self.features), 200)
         if self.kind in (kinds.QUESTION, kinds.DEVIATION) and len(self.matters) == 1:
             assert self.matters[0].entry
             fields["on"] = one_line(self.matters[0].entry.text, 200)
@@ -135,8 +176,8 @@ class _Step:
     def commit(self, view: Overview) -> Recorded:
         draft = self.effect(view)
         if draft is None:
-            draft = OwnCommit(view.head, view.head, "review", self.feature, self._text(), self._fields())
+            draft = OwnCommit(view.head, view.head, "review", self.feature, self._text(), self._fields(view))
             return states.carrying(draft, self._consequences(view)).land().recorded()
-        review = entries.new("review", self.feature, self._text(), self._fields())
+        review = entries.new("review", self.feature, self._text(), self._fields(view))
         draft = states.carrying(draft, [review]).land()
         return (draft if draft.kind in entries.LOG_ONLY else draft.certify()).recorded()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from harness.results import ReviewItem
 from harness.values import Value
 
 UNSETTLED, APPROVAL, PROPOSAL, QUESTION, BLOCKED = "unsettled", "approval", "proposal", "question", "blocked"
@@ -31,3 +32,14 @@ KINDS = {
     FLAKY: Kind(_CLEARS, _NOTES, "tests are flaky"),
 }
 REOPENING = (TEST_CHANGE, CLAIMED, UNCHALLENGED, UNREVIEWED)
+ANSWER_OPTION = " --reason ANSWER"
+_ANSWERED = Kind("keeps that answer (`--reason` gives yours)", "withdraws it")
+
+
+def needs_answer(item: ReviewItem) -> bool:
+    return item.command.endswith(ANSWER_OPTION)
+
+
+def of(item: ReviewItem) -> Kind:
+    """A question that an agent has answered has its own choices."""
+    return _ANSWERED if item.kind == QUESTION and not needs_answer(item) else KINDS[item.kind]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from harness.errors import USAGE, HarnessError
 from harness.model.entries import Entry
+from harness.model.plan import reworded
 from harness.model.text import one_line, some
 from harness.results import ReviewItem
 from harness.workflows.overview import Overview
@@ -48,7 +49,7 @@ def worded(view: Overview, lines: dict[str, list[Matter]]) -> Iterator[ReviewIte
 def item(view: Overview, id: str, members: list[Matter], id_length: int | None = None) -> ReviewItem:
     first = members[0]
     features = list(dict.fromkeys(feature for matter in members for feature in matter.features))
-    command = _command(first.kind, id[:id_length])
+    command = _command(view, first, id[:id_length])
     if len(members) == 1:
         summary = one_line(_summary(view, first), _SUMMARY)
         return ReviewItem(id, first.kind, next(iter(features), None), summary, command, features)
@@ -60,10 +61,10 @@ def item(view: Overview, id: str, members: list[Matter], id_length: int | None =
     return ReviewItem(id, first.kind, None, one_line(summary, _SUMMARY), command, features, len(members))
 
 
-def _command(kind: str, id: str) -> str:
-    if kind == kinds.UNSETTLED:
+def _command(view: Overview, matter: Matter, id: str) -> str:
+    if matter.kind == kinds.UNSETTLED:
         return "harness plan commit --reason R"
-    return f"harness review --accept {id}" + " --reason ANSWER" * (kind == kinds.QUESTION)
+    return f"harness review --accept {id}" + kinds.ANSWER_OPTION * (matter.id in view.memory.questions)
 
 
 def _summary(view: Overview, matter: Matter) -> str:
@@ -80,7 +81,9 @@ def _summary(view: Overview, matter: Matter) -> str:
     if entry and kind == kinds.BLOCKED:
         return entry.body or entry.subject
     if entry and kind == kinds.PROPOSAL:
-        return f"{_proposed(entry)}: {entry.body}"
+        return f"{_proposed(view, entry)}: {entry.body}"
+    if entry and matter.id in view.memory.answered:
+        return f"{one_line(entry.text, 120)} An agent answered: {view.memory.answered[matter.id][1].text}"
     if entry and kind in (kinds.QUESTION, kinds.DEVIATION):
         return entry.text
     why = {
@@ -92,15 +95,19 @@ def _summary(view: Overview, matter: Matter) -> str:
     return f"{one_line(view.plan[matter.features[0]].description, 100)}: {why}"
 
 
-def _proposed(proposal: Entry) -> str:
+def _proposed(view: Overview, proposal: Entry) -> str:
     from harness.workflows.plan import proposals  # It loads the gate, which most lists do not need.
 
-    values = proposals.values_of(proposal)
+    values, feature = proposals.values_of(proposal), view.plan[proposal.feature or ""]
+    reopens = view.plan.is_passing(feature.id) and reworded(feature.data, {**feature.data, **values})
+    verb = "Reopen it, and change" if reopens else "Change"
     if "dropped" in values:
         verb = "Drop it" if values["dropped"] else "Restore it"
         others = [key for key in values if key not in ("dropped", "passes")]
         return verb + f", and change its {some(others)}" * bool(others)
-    return f"Change its {some(values)}"
+    if len(values) == 1 and isinstance(value := next(iter(values.values())), str):
+        return f'{verb} its {some(values)} to "{one_line(value, 100)}"'
+    return f"{verb} its {some(values)}"
 
 
 def shown(view: Overview, names: list[str]) -> list[ReviewItem]:

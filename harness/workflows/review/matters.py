@@ -18,9 +18,10 @@ class Matter:
     """One thing to decide, before it is put into words.
 
     `name` is the commit, phase or test that it is about. Matters of one kind and `cause` may be grouped.
+    `repeats` are the ids of later notes that say the same, which one decision ends too.
     """
 
-    __slots__ = ("cause", "entry", "features", "id", "kind", "name")
+    __slots__ = ("cause", "entry", "features", "id", "kind", "name", "repeats")
 
     def __init__(
         self,
@@ -37,6 +38,7 @@ class Matter:
         self.entry = entry
         self.name = name
         self.cause = cause
+        self.repeats: tuple[str, ...] = ()
 
 
 def id_of(*parts: str) -> str:
@@ -83,12 +85,26 @@ def _notes(view: Overview) -> Iterator[Matter]:
     proposals = [e for e in memory.proposals.values() if e.feature in listed and not _is_moot(view, e)]
     for kind, notes in (
         (kinds.PROPOSAL, proposals),
-        (kinds.QUESTION, memory.questions.values()),
+        (kinds.QUESTION, [*memory.questions.values(), *(pair[0] for pair in memory.answered.values())]),
         (kinds.BLOCKED, view.progress.blocks.values()),
         (kinds.DEVIATION, memory.deviations),
     ):
+        # Parallel workers and repeated attempts do not see that something is said already.
+        alike: dict[tuple[str | None, ...], list[Entry]] = {}
         for entry in notes:
-            yield Matter(kind, entry.id, [entry.feature] if entry.feature else [], entry)
+            if entry.id not in memory.reviews:
+                alike.setdefault(_gist(view, entry), []).append(entry)
+        for entry, *later in alike.values():
+            matter = Matter(kind, entry.id, [entry.feature] if entry.feature else [], entry)
+            matter.repeats = tuple(one.id for one in later)
+            yield matter
+
+
+def _gist(view: Overview, note: Entry) -> tuple[str | None, ...]:
+    if note.kind == "proposal":
+        return note.feature, note.fields.get("values", note.id)
+    answered = view.memory.answered.get(note.id)
+    return note.feature, note.subject, note.body, answered[1].text if answered else None
 
 
 def _is_moot(view: Overview, proposal: Entry) -> bool:

@@ -10,7 +10,7 @@ from harness.model import budget, entries, paths, record
 from harness.model.entries import Entry
 from harness.model.text import count, one_line, some, visible
 from harness.results import ReviewItem
-from harness.rules.challenge import Challenge
+from harness.rules.challenge import Challenge, blames_tests
 from harness.store.snapshot import Snapshot
 from harness.workflows.overview import Overview
 from harness.workflows.plan import amend, proposals
@@ -50,6 +50,8 @@ def _text(view: Overview, matter: Matter) -> list[str]:
     if entry:
         lines.append(f"{entry.time[:16].replace('T', ' ')} {entry.kind}: {entry.text}")
         lines += [f"Test-Change: {entry.fields['test-change']}"] if kind == kinds.TEST_CHANGE else []
+    if matter.id in view.memory.answered:
+        lines.append(f"An agent answered: {view.memory.answered[matter.id][1].text}")
     for id in [id for id in matter.features if id in view.plan.items][: listing.MOST_APART]:
         feature = view.plan[id]
         state = view.standing(feature) or view.progress.state(feature)
@@ -82,6 +84,9 @@ def _proof(view: Overview, id: str) -> list[str]:
         told = [e.fields["challenge"] for e in view.entries if e.feature == id and "challenge" in e.fields]
         logged = told[-1] if told and result == record.CANNOT_RUN else result
         lines.append(f"  challenge: {one_line(logged)}, as {Challenge(result).why}")
+    if blames_tests(held):
+        lines.append(f"  to prove it, commit for it {Challenge(result or '').advice}")
+        lines.append("  Rejecting starts its work afresh, so reject it only if the code must change too.")
     return lines
 
 
