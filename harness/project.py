@@ -293,13 +293,17 @@ class Project:
         feature: str | None = None,
         closes: str | None = None,
         supersedes: Sequence[str] = (),
+        as_agent: bool = False,
     ) -> results.Noted:
-        """Write down what later sessions should know. The next commit carries it."""
+        """Write down what later sessions should know. The next commit carries it.
+
+        An agent's answer to a question goes to the owner's review.
+        """
         from harness.workflows.briefing.notes import note
 
         _choice("kind", kind, entries.NOTES)
         with self._work_tree() as repo:
-            entry = note(repo, kind, text, feature, closes, _many(supersedes))
+            entry = note(repo, kind, text, feature, closes, _many(supersedes), as_agent)
             return results.Noted(entry.id, entry)
 
     @_past_agents_commits

@@ -126,7 +126,10 @@ def timestamp(seconds: float | None = None) -> str:
 
 
 def _checksummed(nonce: str, lines: list[str]) -> str:
-    return f"{nonce}{zlib.crc32(chr(10).join([nonce, *lines]).encode()) & 0xFFFFFF:06x}"
+    checksum = zlib.crc32(nonce.encode())
+    for line in lines:
+        checksum = zlib.crc32(b"\n" + line.encode(), checksum)
+    return f"{nonce}{checksum & 0xFFFFFF:06x}"
 
 
 def lines_of(raw: bytes) -> Iterator[str]:
@@ -135,6 +138,10 @@ def lines_of(raw: bytes) -> Iterator[str]:
     while start <= len(raw):
         end = raw.find(b"\n", start + _PIECE)
         end = len(raw) if end < 0 else end
+        if end - start > 2 * _PIECE:
+            # A very long line is a piece of its own, so that splitting does not copy it.
+            before = raw.rfind(b"\n", start, end)
+            end = end if before < 0 else before
         text = raw[start:end].decode(errors="replace")
         yield from (text if start else text.removeprefix("\ufeff")).split("\n")
         start = end + 1
@@ -164,11 +171,15 @@ def parse(raw: bytes) -> list[Entry]:
 
 
 def _entry(id: str, lines: list[str]) -> Entry:
-    when, _, rest = lines[0].partition(" ")
-    label, _, subject = rest.partition(":")
+    heading = lines[0]
+    # The subject may be very long, so it is copied only once.
+    colon = heading.find(":", heading.find(" ") + 1) if " " in heading else -1
+    start, subject = (heading, "") if colon < 0 else (heading[:colon], heading[colon + 2 :])
+    when, _, label = start.partition(" ")
     kind, _, feature = label.partition(" ")
     body, fields = [], {}
-    for line in lines[1:]:
+    for place in range(1, len(lines)):
+        line, lines[place] = lines[place], ""  # so that a very long body is not held twice
         if line.startswith("  |"):
             body.append(line[4:])
         else:
@@ -176,4 +187,4 @@ def _entry(id: str, lines: list[str]) -> Entry:
             fields[sys.intern(key)] = sys.intern(value)
     # Kinds, features and fields repeat, and one copy of each saves a third of a long log's memory.
     about = sys.intern(unescape(feature)) if feature else None
-    return Entry(id, when, sys.intern(kind), about, subject[1:], "\n".join(body), fields)
+    return Entry(id, when, sys.intern(kind), about, subject, "\n".join(body), fields)

@@ -32,7 +32,8 @@ def visible(text: str) -> str:
 
 
 def one_line(text: str, limit: int = 0) -> str:
-    line = visible(" ".join(text.split()))
+    words = text.split(None, limit + 1)[: limit + 1] if limit > 0 else text.split()
+    line = visible(" ".join(word[: limit + 1] for word in words) if limit > 0 else " ".join(words))
     return line if not limit or len(line) <= limit else line[: limit - 1] + "…"
 
 

@@ -17,7 +17,8 @@ _WHY = {
 _ADVICE = {
     PASSES_WITHOUT: "a test that runs the new code, and checks what it does",
     PASSES_EMPTIED: "a test that calls the real functions, not mocks, and checks what they do",
-    NO_WORK: "the code that builds the feature, with a test that fails without it",
+    NO_WORK: "the code that builds the feature, with a test that fails without it (if that code is older,"
+    " first remove it in a chore, while the feature is open)",
 }
 
 

@@ -37,6 +37,8 @@ COMMANDS = {
     "stop": Command(True, scripted=True),
     "uninstall": Command(True, scripted=True),
 }
+# Anyone may go back, but not to another plan: that would revive a change which a run has taken back.
+_GOING_BACK = ("git-revert", "revert", "undo")
 OWNERS = tuple(name for name, command in COMMANDS.items() if command.owners)
 
 
@@ -44,7 +46,7 @@ def is_owners(entry: Entry) -> bool:
     """Whether only the owner may add this entry to the log."""
     if entry.fields.get("by") == OWNER:
         return True
-    if entry.kind == "git-revert":
+    if entry.kind in _GOING_BACK:
         return bool(entry.names("changes") or entry.names("files"))
     writers = [command for command in COMMANDS.values() if command.kind == entry.kind]
     action = entry.fields.get("action", "")

@@ -41,6 +41,7 @@ def start(view: Overview, name: str | None) -> Started:
         )
     started.start(view.repo, feature.id)
     past = reasons.remark_lines(view.memory, feature.id) + reasons.failure_lines(view.memory, feature.id)
+    past += reasons.afresh_lines(view, feature.id)
     return Started(Overview(view.repo).describe(feature), context(view, feature), past)
 
 

@@ -11,6 +11,8 @@ _SHAPES = {
     "commits": lambda: entries.new("commit", "F0001", f"{_TEXT}\n\n{_TEXT}", {"result": "green"}).render(),
     "facts": lambda: entries.new("fact", None, _TEXT).render(),
     "open questions": lambda: entries.new("question", "F0001", _TEXT).render(),
+    "one long line": lambda: entries.new("fact", None, _TEXT * 195_000).render(),
+    "one long question": lambda: entries.new("question", None, f"{_TEXT}\n" * 135_000).render(),
     "free text": lambda: f"{_TEXT}\n".encode(),
 }
 

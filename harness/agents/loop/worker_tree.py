@@ -71,13 +71,16 @@ def save_uncommitted(worker: Repo, feature: str | None) -> None:
             worker.listener(events.LeftoverSaved(feature, "left uncommitted files in its worker", ref))
 
 
-def _save_unreachable(worker: Repo) -> None:
-    """The commits that only this worktree's HEAD, its reflog or its private refs lead to."""
+def _save_unreachable(repo: Repo, worker: Repo) -> None:
+    """The commits that only this worktree's HEAD, its reflog or its private refs lead to.
+
+    A reviewer's checkout starts from work that has not landed yet, which `repo` still has.
+    """
     known = worker.text("rev-list", "--walk-reflogs", "HEAD").split()
     known += worker.text("for-each-ref", "--format=%(objectname)", "refs/worktree", "refs/bisect").split()
     shared = ("--exclude=refs/worktree/*", "--exclude=refs/bisect/*", "--glob=refs/*")
     asked = "\n".join([*known, "HEAD", ""]).encode()
-    oids = worker.text("rev-list", "--stdin", "--not", *shared, data=asked).split()
+    oids = worker.text("rev-list", "--stdin", "--not", *shared, repo.head() or "", data=asked).split()
     if not (lost := [worker.objects.commit(oid) for oid in oids]):
         return
     since = f"--max-age={min(commit.time for commit in lost)}"
@@ -99,7 +102,7 @@ def _empty(repo: Repo, worker: Repo) -> None:
     """Save all that exists only here."""
     processes.end_strays(worker)
     stale_locks.clear(worker)
-    _save_unreachable(worker)
+    _save_unreachable(repo, worker)
     changes = worktree.Survey(worker).changes()
     leftovers.restore_submodules(worker, None, changes.unstaged)
     submodules.hand_over(worker, repo)

@@ -15,6 +15,13 @@ from harness.git.repo import Repo
 
 SESSION_OF = "HARNESS_SESSION_OF"  # in a session: the repository whose run started it
 NOTICE = "HARNESS_EVENT"  # in the owner's `--notify` command
+# Clients set these for the commands that their agent runs. Some give it a real terminal too.
+_AGENT_VARIABLES = ("HARNESS_RUN", "CLAUDECODE", "GEMINI_CLI", "CODEX_THREAD_ID", "CURSOR_AGENT")
+
+
+def is_under_client() -> bool:
+    """A sign of an agent that also holds outside a run, though an agent could hide it."""
+    return any(map(os.environ.get, _AGENT_VARIABLES))
 
 
 def mark(repo: Repo) -> str:
