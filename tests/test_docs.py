@@ -1,8 +1,11 @@
 """The manual says what the product does."""
 
+import inspect
 import json
 import re
 
+import harness
+from harness.model.entries import KINDS
 from harness.model.settings import Config
 from harness.rules.codes import CODES
 from tests import reference
@@ -82,3 +85,29 @@ def test_every_refusal_code_and_setting_is_explained():
     settings = set(json.loads((ROOT / "harness/schemas/config.schema.json").read_text())["properties"])
     assert settings - {"version"} == set(vars(Config({}))) - {"data"}
     assert all(f"| `{key}` |" in (ROOT / "docs/config.md").read_text() for key in settings)
+
+
+def unnamed(names, *pages):
+    """Those of the names that stand in no code span of these pages."""
+    text = "".join(prose(ROOT / "docs" / page) for page in pages)
+    return set(names) - set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`]+)`", text))))
+
+
+def test_every_error_code_is_explained():
+    source = "".join(path.read_text() for path in (ROOT / "harness").rglob("*.py"))
+    codes = set(re.findall(r'HarnessError\(\s*"([\w-]+)"', source))
+    assert len(codes) > 50 and not unnamed(codes - set(CODES), "errors.md")
+
+
+def test_every_kind_of_entry_is_explained():
+    assert not unnamed(KINDS, "formats.md")
+
+
+def test_the_library_s_page_names_every_public_name_method_and_argument():
+    methods = {name: one for name, one in inspect.getmembers(harness.Project, callable) if name[0] != "_"}
+    arguments = {name for method in methods.values() for name in inspect.signature(method).parameters}
+    assert not unnamed({*harness.__all__, *methods, *arguments} - {"self"}, "library.md")
+
+
+def test_the_command_reference_has_both_forms_of_a_switch():
+    assert "`--urgent, --not-urgent`" in reference.PAGE.read_text()
