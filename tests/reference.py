@@ -33,7 +33,8 @@ commands and ids, add `eval "$(_HARNESS_COMPLETE=bash_source harness)"` to your 
 def _option(option):
     choices = "\\|".join(option.type.choices) if isinstance(option.type, click.Choice) else ""
     value = "" if option.is_flag else f" {option.metavar or choices}"
-    return f"| `{', '.join(option.opts)}{value}` | {option.help}{' Required.' * option.required} |"
+    names = ", ".join(option.opts + option.secondary_opts)
+    return f"| `{names}{value}` | {option.help}{' Required.' * option.required} |"
 
 
 def _argument(argument):

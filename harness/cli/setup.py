@@ -52,7 +52,7 @@ def _next_step(result: Initialised, problems: list[Violation]) -> list[str]:
             f"mend that, or the command in {paths.CONFIG} and {ownership.quote('plan commit', '--reason R')}"
         )
         return [f"Next: {mend}. Then `harness verify` records the first checkpoint."]
-    passing = f" {count(result.passing, 'feature')} came as passing, and count as claimed." * bool(
+    passing = f" {count(result.passing, 'feature')} came as passing, and will count as claimed." * bool(
         result.passing
     )
     return [f"Next: `harness status` shows what to do.{passing}"]

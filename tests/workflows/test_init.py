@@ -116,7 +116,8 @@ def test_from_a_file(repo, tmp_path, options, passing):
     (tmp_path / "plan.json").write_text(
         json.dumps([{"description": "A", "passes": True}, {"description": "B", "passes": False}])
     )
-    repo.harness("init", "--from", tmp_path / "plan.json", "--feature", "C", *options)
+    said = repo.harness("init", "--from", tmp_path / "plan.json", "--feature", "C", *options).stdout
+    assert ("1 feature came as passing, and will count as claimed." in said) == bool(passing)
     assert [feature["id"] for feature in repo.features()] == [
         "F001",
         "F002",
