@@ -82,6 +82,8 @@ class Layout:
 
     def untested(self) -> list[str]:
         """The documents that no test, and no code, seems to read."""
+        if any(one.stack.hides_its_steps(self._at(folder)) for folder, one in self._placed):
+            return []
         settings = [
             stack.test_settings(self._at(folder))
             for folder in dict.fromkeys([*(folder for folder, _ in self._placed), *self._packages])

@@ -201,6 +201,11 @@ def test_other_commands_for_a_red_script(suite, scripts, others):
     assert stacks.other_commands(str(suite.root), "npm test -- --mine") == []
 
 
+def test_the_runner_behind_an_unknown_tool_is_tried(suite):
+    suite.write(node(".", "our-scripts test") | {"node_modules/.bin/vitest": ""})
+    assert stacks.other_commands(str(suite.root), "npm test") == ["vitest run"]
+
+
 def test_other_commands_for_a_red_pytest(find, suite):
     find(python(".") | {"pytest.ini": "[pytest]\naddopts = --cov --cov-fail-under=100"})
     assert stacks.other_commands(str(suite.root), PYTEST) == [
@@ -252,6 +257,7 @@ ALL = {"README.md", "CHANGES.rst", "docs/"}
         ({"docs/test_b.py": TEST}, {"docs/"}),
         ({"pytest.ini": "[pytest]\naddopts = --doctest-glob=*.rst"}, {"CHANGES.rst", "docs/"}),
         (node(".", "prettier --check . && jest"), ALL),
+        (node(".", "our-scripts test"), ALL),
         ({"Makefile": "test:\n\tpytest\n\t./check README.md\n"}, {"README.md"}),
     ],
 )

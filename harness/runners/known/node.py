@@ -70,6 +70,9 @@ class Node(Stack):
         own = [repr(workspaces.manifest(root).get(key, "")) for key in ("jest", "mocha", "ava")]
         return "\n".join([*script_steps(root, "test"), *own])
 
+    def hides_its_steps(self, root: str) -> bool:
+        return _is_opaque(root)
+
     def ignore_files(self, root: str) -> list[str]:
         started = set(scripts.words("\n".join(script_steps(root, "test"))))
         return [f".{tool}ignore" for tool in ("prettier", "markdownlint") if tool in started]
@@ -86,7 +89,13 @@ class Node(Stack):
             step for step in steps if re.search(RUNS_TESTS, step) or step in script_steps(root, "build")
         ]
         is_narrower = wanted != steps and any(re.search(RUNS_TESTS, step) for step in wanted)
-        return [*[" && ".join(wanted)] * is_narrower, *built]
+        # A tool that wraps the runner has installed it, though the manifest does not name it.
+        installed = [
+            run
+            for run in ("vitest run", "jest", "mocha")
+            if _is_opaque(root) and project_files.has(root, f"node_modules/.bin/{run.split()[0]}")
+        ]
+        return [*[" && ".join(wanted)] * is_narrower, *installed[:1], *built]
 
 
 STACK = Node()
@@ -135,6 +144,16 @@ def script_steps(root: str, name: str) -> list[str]:
                     yield from (part for one in inner for part in spell(one)) if inner else [step]
 
     return list(filter(None, spell(name))) if name in known else []
+
+
+def _is_opaque(root: str) -> bool:
+    """Whether the test script leaves it to some tool to start the runner, and perhaps much else."""
+    import re
+
+    steps = "\n".join(script_steps(root, "test"))
+    return bool(steps) and not re.search(
+        rf"{RUNS_TESTS}|{FANS_OUT}|\b(node|playwright|react-scripts) ", steps
+    )
 
 
 def _has_tests(root: str, apart: list[str]) -> bool:
