@@ -119,6 +119,10 @@ class Stack:
         """The part of the manifests that says what the tests run and read."""
         return ""
 
+    def hides_its_steps(self, root: str) -> bool:
+        """Whether the project's own test command may do anything, for all that its settings show."""
+        return False
+
     def ignore_files(self, root: str) -> list[str]:
         """The ignore files of the tools in the test command that would judge the harness's own files."""
         return []
