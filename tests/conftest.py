@@ -1,9 +1,16 @@
+import compileall
 import os
 import sys
 
 import pytest
 
-from tests.project import CALC, LIGHT, Project, isolated_environment
+from tests.project import CALC, LIGHT, ROOT, Project, isolated_environment
+
+
+def pytest_configure(config):
+    """Where Python writes no bytecode, each command that a test starts would compile the package anew."""
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(ROOT / "harness", quiet=1)
 
 
 @pytest.fixture(autouse=True)

@@ -9,10 +9,13 @@ import threading
 import time
 from pathlib import Path
 
+import pytest
+
 from tests import forking
 
 ROOT = Path(__file__).resolve().parent.parent
 THOROUGH = bool(os.environ.get("HARNESS_TEST_THOROUGH"))
+thorough = pytest.mark.skipif(not THOROUGH, reason="set HARNESS_TEST_THOROUGH to run this")
 LIST, LOG, CONFIG = "feature_list.json", "claude-progress.txt", ".harness/config.yaml"
 
 # A test runner that starts in a millisecond. Exit code 77 means skipped.

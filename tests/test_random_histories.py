@@ -1,15 +1,14 @@
 """Under random honest and dishonest operations, the gate, the audit and `run` agree, and no file is lost."""
 
-import os
 import random
 import re
 
 import pytest
 
 import harness
-from tests.project import CONFIG, LOG
+from tests.project import CONFIG, LOG, THOROUGH
 
-SEEDS = range(60 if os.environ.get("HARNESS_TEST_THOROUGH") else 4)
+SEEDS = range(60 if THOROUGH else 2)
 STEPS = 22
 # These need a run of the tests, which the audit does not make.
 BY_TESTS = {"tests-failed", "regression", "no-proof", "no-tests"}

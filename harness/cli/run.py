@@ -119,7 +119,9 @@ def run(**given: Any) -> Output:
         f"Spent: {showing.spending(len(result.sessions), result.cost_usd, result.tokens)}{kept}",
     ]
     if push := result.push:
-        lines.append(Toned(f"Push the work, and open a pull request: {push.command}", NEXT))
+        pushed = f"The work is on {one_line(push.branch)}, and is pushed. Open a pull request for it."
+        advice = pushed if given["remote"] else f"Push the work, and open a pull request: {push.command}"
+        lines.append(Toned(advice, NEXT))
         if push.base:
             lines.append(f"Its description: harness report --format pr --since {shell_word(push.base)} -o -")
     return Output(result, lines, not result.complete)

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.agents.loop.scripted import agent
+from tests.project import thorough
 from tests.runners.conftest import PATH, TOOLS
 
 PINNED = "checks/accept.sh"
@@ -94,6 +95,7 @@ def test_a_python_test_that_does_not_load_yet_leaves_the_suite_green(calc):
 
 
 @pytest.mark.skipif(not shutil.which("go", path=PATH), reason="needs Go")
+@thorough
 def test_a_go_test_that_does_not_compile_yet_hinders_no_other_in_its_package(repo):
     def test_of(name):
         body = f"if {name}() != 1 {{ t.Fail() }}"

@@ -10,10 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.project import LOG
+from tests.project import LOG, thorough
 
-THOROUGH = bool(os.environ.get("HARNESS_TEST_THOROUGH"))
-thorough = pytest.mark.skipif(not THOROUGH, reason="set HARNESS_TEST_THOROUGH to run this")
 TRIPWIRE = Path(__file__).with_name("tripwire.py")
 
 

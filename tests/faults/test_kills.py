@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from tests.faults.striking import THOROUGH, on_disk, strike, thorough, unsettled, work
-from tests.project import CONFIG, LIGHT, LIST, LOG, Project
+from tests.faults.striking import on_disk, strike, unsettled, work
+from tests.project import CONFIG, LIGHT, LIST, LOG, THOROUGH, Project, thorough
 
 FAULTS = ("kill", "full", "term-all", "term")
 NOTE = "The cache is keyed by path"

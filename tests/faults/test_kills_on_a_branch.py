@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from tests.faults import test_kills as kills
-from tests.faults.striking import strike, thorough, unsettled
-from tests.project import LOG, Project
+from tests.faults.striking import strike, unsettled
+from tests.project import LOG, Project, thorough
 from tests.team import chore, entry_files, logged
 
 

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from tests.faults.striking import spread, thorough, unsettled
-from tests.project import LOG, Project
+from tests.faults.striking import spread, unsettled
+from tests.project import LOG, Project, thorough
 
 # Linux's `ps` needs /proc itself, so it alone gets it back.
 HIDE = """

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from harness.functions import emptied
-from tests.project import THOROUGH
+from tests.project import THOROUGH, thorough
 from tests.runners.conftest import PATH, Suite
 
 SCRIPT = """'use strict'
@@ -133,7 +133,7 @@ def test_javascript(tmp_path):
     assert output(tmp_path, command[2], code, "", command) == '[{},null,null,[],null,null,"9,10"]'
 
 
-@pytest.mark.skipif(not THOROUGH, reason="the compiler takes seconds to start")
+@thorough
 @pytest.mark.skipif(not shutil.which("tsc", path=PATH), reason="TypeScript's compiler is not installed")
 def test_typescript(tmp_path):
     options = "--noEmit --strict --noImplicitReturns --allowUnreachableCode false --target es2022"

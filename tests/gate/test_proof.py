@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.project import CONFIG, LIST
+from tests.project import LIST
 
 TESTS = "tests/test_calc.py"
 ADD = "\n\ndef add(a, b):\n    return a + b\n"
@@ -307,9 +307,8 @@ def test_500_tests_with_three_red_can_adopt_the_harness(repo):
     repo.write("test_many.py", "\n".join(bodies))
     repo.commit("Tests")
     text = repo.harness("init", "--feature", "One").stdout
-    advice = text[text.index("\nignore_tests:") : text.index("harness: committed")]
-    repo.append(CONFIG, advice)
-    repo.harness("plan", "commit", "--reason", "Already red", "--as-owner")
+    assert text.endswith("--ignore-failing\n")
+    repo.harness("init", "--ignore-failing")
     repo.flip("F001")
     repo.refused_commit("no-proof", "The old tests prove nothing new")
     repo.append("test_many.py", "\ndef test_new():\n    assert len('new') == 3\n")

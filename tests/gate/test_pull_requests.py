@@ -4,10 +4,8 @@ import json
 
 import pytest
 
-from tests.project import CONFIG, LIST, LOG, THOROUGH, isolated_environment
+from tests.project import CONFIG, LIST, LOG, isolated_environment, thorough
 from tests.team import METHODS, Host, chore, entry_files, logged, repeated_entries
-
-thorough = pytest.mark.skipif(not THOROUGH, reason="slow")
 
 
 @pytest.fixture(scope="module")

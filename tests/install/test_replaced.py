@@ -18,9 +18,8 @@ from tests.install.hooking import (
     take_out,
     tool,
 )
-from tests.project import THOROUGH, Project
+from tests.project import Project, thorough
 
-thorough = pytest.mark.skipif(not THOROUGH, reason="set HARNESS_TEST_THOROUGH")
 SAID = "put the gate back"
 # As simple-git-hooks does, it also deletes the hooks that it has no use for.
 REPLACE = """\

@@ -9,9 +9,8 @@ import sys
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.project import THOROUGH, wait_for
+from tests.project import thorough, wait_for
 
-thorough = pytest.mark.skipif(not THOROUGH, reason="only in the thorough run")
 SLOW = "touch .git/began; while [ ! -f .git/go ]; do sleep 0.05; done\n"
 
 

@@ -2,11 +2,9 @@
 
 import hashlib
 
-import pytest
-
 from harness.model import entries
 from harness.report import destination
-from tests.project import THOROUGH
+from tests.project import thorough
 from tests.report.reading import parsed
 
 
@@ -17,7 +15,7 @@ def test_the_seal_is_that_of_the_whole_text():
     assert destination.sealed(pieces) == data + b"\n\n<!-- written by harness report: %s -->\n" % checksum
 
 
-@pytest.mark.skipif(not THOROUGH, reason="only in the thorough run")
+@thorough
 def test_long_free_text_and_its_report_survive_being_read_in_pieces(adopt):
     text = "\n".join(["🎉é <&> ````"] * 20_000)
     project = adopt([], log="\ufeff" + text.replace("\n", "\r\n") + "\r\n")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.runners import wire
-from tests.project import THOROUGH
+from tests.project import THOROUGH, thorough
 
 TOOLS = Path(__file__).resolve().parents[2] / ".tools"
 # Read before any test gets its own HOME.
@@ -25,7 +25,7 @@ PATH = os.pathsep.join(
 )
 IN_CI = bool(os.environ.get("CI"))
 OLD_PACKAGES = TOOLS / "old/node_modules"
-slow = pytest.mark.skipif(not THOROUGH, reason="set HARNESS_TEST_THOROUGH=1")
+slow = thorough
 old = pytest.mark.skipif(
     not (THOROUGH and OLD_PACKAGES.exists()),
     reason="set HARNESS_TEST_THOROUGH=1, also for tests/tools/install.sh",

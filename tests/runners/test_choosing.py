@@ -5,8 +5,7 @@ import os
 
 import pytest
 
-THOROUGH = bool(os.environ.get("HARNESS_TEST_THOROUGH"))
-thorough = pytest.mark.skipif(not THOROUGH, reason="set HARNESS_TEST_THOROUGH to run this")
+from tests.project import thorough
 
 
 def slow(*values):
@@ -33,6 +32,8 @@ PYTEST_FILES = {
     "tests/test_a.py": PYTHON
     + """
 import pytest
+
+from tests.project import thorough
 class TestX:
     @pytest.mark.parametrize("n, path", [(1, __file__), (2, "x::y")])
     def test_y(self, n, path): mark(f"y{n}")

@@ -9,9 +9,7 @@ import pytest
 
 from harness.model.settings import names_test
 from harness.runners import ignoring
-from tests.project import THOROUGH
-
-thorough = pytest.mark.skipif(not THOROUGH, reason="set HARNESS_TEST_THOROUGH to run this")
+from tests.project import THOROUGH, thorough
 
 
 def slow(*values):

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.project import ROOT, THOROUGH, Project, isolated_environment
+from tests.project import ROOT, Project, isolated_environment, thorough
 from tests.test_docs import follow
 
-pytestmark = [pytest.mark.network, pytest.mark.skipif(not THOROUGH, reason="set HARNESS_TEST_THOROUGH=1")]
+pytestmark = [pytest.mark.network, thorough]
 TESTS = {
     "F001": "web/e2e/add.spec.js::adds an item",
     "F002": "web/e2e/search.spec.js::finds an item",

@@ -8,11 +8,10 @@ import pytest
 import yaml
 
 import harness
-from tests.project import ROOT, THOROUGH
+from tests.project import ROOT, thorough
 
 WORKFLOW, NO_COMMIT = ".github/workflows/harness.yml", "0" * 40
 ACTIONLINT = shutil.which("actionlint", path=ROOT / ".tools/actionlint/bin") or shutil.which("actionlint")
-thorough = pytest.mark.skipif(not THOROUGH, reason="only in the thorough run")
 
 
 def job(project, host, **options):

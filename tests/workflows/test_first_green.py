@@ -5,10 +5,9 @@ import json
 import pytest
 import yaml
 
-from tests.project import CONFIG, LIGHT, THOROUGH
+from tests.project import CONFIG, LIGHT, thorough
 
 CURE = "harness init --set-up --ignore-failing"
-thorough = pytest.mark.skipif(not THOROUGH, reason="set HARNESS_TEST_THOROUGH")
 
 
 def start(repo, files, *options, **keywords):

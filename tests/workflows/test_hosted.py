@@ -5,10 +5,8 @@ import pytest
 from harness.git.repo import Repo
 from harness.model import entries
 from harness.store.snapshot import Snapshot
-from tests.project import CONFIG, LOG, THOROUGH
+from tests.project import CONFIG, LOG, thorough
 from tests.team import METHODS, Host, chore
-
-thorough = pytest.mark.skipif(not THOROUGH, reason="slow")
 
 
 def codes(project, *arguments):

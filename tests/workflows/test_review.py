@@ -13,9 +13,8 @@ import pytest
 import harness
 from harness.model import entries
 from tests.agents.loop.scripted import HONEST, agent
-from tests.project import LIST, LOG, THOROUGH, wait_for
+from tests.project import LIST, LOG, thorough, wait_for
 
-thorough = pytest.mark.skipif(not THOROUGH, reason="set HARNESS_TEST_THOROUGH=1")
 GOALS = ".harness/goals.yaml"
 
 

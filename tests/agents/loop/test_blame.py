@@ -6,7 +6,8 @@ from harness.agents import clients
 from harness.agents.loop import Options, Run, run_plan
 from harness.model import events
 from tests.agents.loop.scripted import HONEST, agent, attempts, keep_only, sessions
-from tests.faults.striking import spread, thorough
+from tests.faults.striking import spread
+from tests.project import thorough
 
 BROKEN = 'echo "gremlins in request $$ for $HARNESS_FEATURE" >&2; exit 1\n'
 

@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from tests.agents.loop.scripted import HONEST, agent, from_home, keep_only, sessions
-from tests.agents.loop.watching import AS_OWNER, PAUSE, running, thorough
-from tests.project import LIST, LOG
+from tests.agents.loop.watching import AS_OWNER, PAUSE, running
+from tests.project import LIST, LOG, thorough
 
 GOALS = ".harness/goals.yaml"
 EPIC = ("--spec", "../billing.md", "--epic", "billing")

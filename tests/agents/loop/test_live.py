@@ -8,8 +8,8 @@ import pytest
 from harness.agents import events
 from harness.store import steering
 from tests.agents.loop.scripted import BUILD, HONEST, agent, attempts, from_home, rescued, sessions
-from tests.agents.loop.watching import KEEP_PROMPT, PAUSE, running, thorough
-from tests.project import wait_for
+from tests.agents.loop.watching import KEEP_PROMPT, PAUSE, running
+from tests.project import thorough, wait_for
 
 SPEND = """echo '{"cost_usd": 0.5}' >"$HARNESS_USAGE"\n"""
 

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.agents.loop.scripted import BUILD, agent, from_home, plan_of
-from tests.project import THOROUGH
+from tests.project import thorough
 
-pytestmark = pytest.mark.skipif(not THOROUGH, reason="set HARNESS_TEST_THOROUGH=1")
+pytestmark = thorough
 
 DONE = 'harness done "$HARNESS_FEATURE" -m "Build $HARNESS_FEATURE"'
 NIGHT = f"""{BUILD}

@@ -11,8 +11,8 @@ from harness.agents.loop.state import Stop
 from harness.git.repo import Repo
 from harness.process import is_alive
 from tests.agents.loop.scripted import HONEST, agent, from_home, rescued
-from tests.faults.striking import spread, thorough
-from tests.project import wait_for
+from tests.faults.striking import spread
+from tests.project import thorough, wait_for
 
 LOCKS = ("index", "HEAD", "config", "packed-refs", "refs/heads/main", "refs/harness/rescue/x")
 SERVER = """sh -c 'echo $$ >>"$0/pids"; exec sleep 600' "$HOME" >/dev/null 2>&1"""

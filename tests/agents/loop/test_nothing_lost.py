@@ -16,8 +16,8 @@ from tests.agents.loop.scripted import (
     keep_only,
     rescued,
 )
-from tests.faults.striking import spread, thorough
-from tests.project import Project
+from tests.faults.striking import spread
+from tests.project import Project, thorough
 
 ONCE = ("--max-sessions", "1")
 JOBS = ("--jobs", "2")

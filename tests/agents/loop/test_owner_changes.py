@@ -24,8 +24,8 @@ from tests.agents.loop.scripted import (
     rescued,
     sessions,
 )
-from tests.agents.loop.watching import AS_OWNER, KEEP_PROMPT, PAUSE, running, thorough
-from tests.project import LIST, THOROUGH, Project, wait_for
+from tests.agents.loop.watching import AS_OWNER, KEEP_PROMPT, PAUSE, running
+from tests.project import LIST, THOROUGH, Project, thorough, wait_for
 
 both = pytest.mark.parametrize("jobs", [1, 2])
 BARE = 'env -i PATH="$PATH" HOME="$HOME" '

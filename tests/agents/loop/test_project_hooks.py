@@ -7,8 +7,8 @@ import pytest
 
 from harness.workflows import commit_style
 from tests.agents.loop.scripted import BUILD, FLIP, HONEST, agent, attempts, findable, keep_only, sessions
-from tests.faults.striking import spread, thorough
-from tests.project import ROOT
+from tests.faults.striking import spread
+from tests.project import ROOT, thorough
 
 MODULES = ROOT / ".tools/node_modules"
 FORMATTER = 'grep -q " $" app.txt || exit 0\nsed -i.local "s/ *$//" app.txt; exit "${CODE:-1}"\n'

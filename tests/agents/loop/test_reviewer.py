@@ -20,9 +20,8 @@ from tests.agents.loop.scripted import (
     plan_of,
     sessions,
 )
-from tests.project import THOROUGH
+from tests.project import thorough
 
-thorough = pytest.mark.skipif(not THOROUGH, reason="slow")
 both_ways = pytest.mark.parametrize("jobs", ["1", "2"])
 
 PASS = """echo '{"pass": true, "reasons": ["Step 1 holds"]}' >"$HARNESS_VERDICT"\n"""

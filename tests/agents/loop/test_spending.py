@@ -10,7 +10,7 @@ from harness.agents.loop.spending import Caps, Usage, read_usage
 from harness.cli.run_screen import table
 from harness.model.events import AgentSession
 from tests.agents.loop.scripted import HONEST, agent, from_home, sessions
-from tests.agents.loop.watching import thorough
+from tests.project import thorough
 
 REPORT = '{"cost_usd": 0.4, "tokens": 900}\r\n'
 SPEND = f"echo '{REPORT.strip()}' >\"$HARNESS_USAGE\"\n"

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from tests.agents.loop.scripted import HONEST, agent, from_home, plan_of, rescued, sessions
-from tests.project import Project, wait_for
+from tests.project import Project, thorough, wait_for
 
 # Each of the first two sessions waits for the other, so the test fails unless they really overlap.
 MEET = 'for _ in $(seq 400); do test "$(wc -l <"$HOME/sessions")" -ge 2 && break; sleep 0.05; done\n'
@@ -76,6 +76,7 @@ def test_two_clones_share_a_plan_and_do_nothing_twice(clones, tmp_path):
     assert remote.git("for-each-ref", "refs/harness") == ""
 
 
+@thorough
 def test_a_dead_machine_s_claim_expires(clones):
     dead = start(clones[0], "sleep 600\n", "--claim-timeout", "2")
     wait_for(lambda: sessions(clones[0]))

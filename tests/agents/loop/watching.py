@@ -5,12 +5,9 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
-
 from tests.agents.loop.scripted import agent
-from tests.project import THOROUGH, wait_for
+from tests.project import wait_for
 
-thorough = pytest.mark.skipif(not THOROUGH, reason="runs with HARNESS_TEST_THOROUGH=1")
 PAUSE = 'touch "$HOME/began-$HARNESS_FEATURE"; until [ -e "$HOME/go" ]; do sleep 0.05; done\n'
 KEEP_PROMPT = 'cp "$HOME/prompt" "$HOME/prompt-$HARNESS_FEATURE"\n'
 AS_OWNER = ("--reason", "The owner wants it", "--as-owner")
