@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from harness import files
 from harness.model.suite_run import FAILED, PASSED, CommandResult, SuiteRun
 from harness.store import cache
 from harness.store.snapshot import Snapshot
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from harness.gate.receipt import StoredRuns
 
 _MOST_FLAKY = 20
+_UNLOGGED = "flakes"
 
 
 class RunCache:
@@ -34,10 +36,14 @@ class RunCache:
     def forget_pass(self) -> None:
         cache.forget(self._repo, "passes", self._key)
 
-    def flakes(self, run: SuiteRun, ignores: list[str]) -> list[str]:
-        """The tests that have both failed and passed on these files. This run's failures are remembered."""
-        found = [test for result in run.results.values() for test in result.flaky]
-        if self._is_clean:
+    def flakes(self, run: SuiteRun, ignores: list[str], is_settled: bool) -> list[str]:
+        """The tests that have both failed and passed on one tree, and that no entry has taken yet.
+
+        This run's failures are remembered if it `is_settled`: no file changed while it ran.
+        """
+        waiting = (files.read(self._repo.state(_UNLOGGED)) or b"").decode(errors="replace").split("\0")
+        found = [*filter(None, waiting), *(test for result in run.results.values() for test in result.flaky)]
+        if self._is_clean and is_settled:
             before: list[str] = cache.load(self._repo, "failures", self._key) or []
             now = [test for result in run.results.values() for test in result.tests(FAILED)]
             failed = [test for test in dict.fromkeys(before + now) if test not in ignores]
@@ -50,5 +56,10 @@ class RunCache:
             ]
         return sorted(set(found))[:_MOST_FLAKY]
 
+    def flakes_wait(self, tests: list[str]) -> None:
+        """A refused commit has no entry, so the next accepted one tells of them."""
+        files.write(self._repo.state(_UNLOGGED), "\0".join(tests).encode(errors="replace"))
+
     def flakes_are_logged(self) -> None:
+        files.remove(self._repo.state(_UNLOGGED))
         cache.forget(self._repo, "failures", self._key)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from harness.history import test_sources, weakening
+import os
+
+from harness.history import suite_passes, test_sources, weakening
 from harness.history.since_checkpoint import SinceCheckpoint
 from harness.model import message, record
 from harness.model.suite_run import file_of
@@ -57,17 +59,34 @@ def read_sources(
         real = [test for test in fresh if test not in facts.hollow and test not in facts.untracked]
         unseen = since.ungated + ([since.adoption] if since.adoption else [])
         facts.came_ungated = test_sources.came_ungated(real, unseen, parents[0], snapshot)
-        facts.came_earlier = test_sources.came_earlier(_could_not_run(facts, real, since), parents[0])
+        unheard = _could_not_run(facts, real, parents[0], checkpoint if since.checkpoint else None)
+        facts.came_earlier = test_sources.came_earlier(unheard, parents[0])
         if flipping and not real and not commit.trailer(message.PROOF):
             facts.recorded_last = test_sources.recorded_by(parents[0])
     if commit.may_change_tests and since.checkpoint:
         facts.runner_changed = checkpoint.config.commands != commit.config.commands
 
 
-def _could_not_run(facts: TestFacts, fresh: list[str], since: SinceCheckpoint) -> list[str]:
+def _could_not_run(facts: TestFacts, fresh: list[str], parent: Snapshot, green: Snapshot | None) -> list[str]:
     """The fresh tests that an earlier commit may have brought, without the gate hearing of them."""
-    suite = facts.suite
-    if fresh and since.checkpoint and not any(map(record.tests_in, facts.record.values())):
-        return fresh  # until now the suite gave only an exit code
-    slow = [suite.by_suite.get(one.name) for one in suite.checks.suites if one.when == DONE]
-    return [test for test in fresh if any(test in (one.outcomes or {}) for one in slow if one)]
+    suite, found = facts.suite, set[str]()
+    if not fresh:
+        return []
+    if green:
+        # Until now, the runner of a whole language may have given only an exit code.
+        heard = {_language(test) for lines in facts.record.values() for test in record.tests_in(lines)}
+        found.update(test for test in fresh if _language(test) not in heard)
+    for one in suite.checks.suites:
+        result = suite.by_suite.get(one.name)
+        own = [test for test in fresh if result and test in (result.outcomes or {})]
+        if own and one.when == DONE:
+            # A test that was there when the suite last passed was skipped then, and has now been turned on.
+            last = suite_passes.last_passed(parent, one.name)
+            found.update(t for t in own if not (last and test_sources.mentions(last.read(file_of(t)), t)))
+        elif own and green and one.command not in green.usable_config().commands:
+            found.update(own)
+    return [test for test in fresh if test in found]
+
+
+def _language(test: str) -> str:
+    return os.path.splitext(file_of(test))[1]

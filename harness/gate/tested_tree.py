@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from harness.gate.run_cache import RunCache
 from harness.gate.tree_test import Extent, TreeTest
-from harness.history import suite_passes
+from harness.history import suite_passes, test_sources
 from harness.history.since_checkpoint import SinceCheckpoint
 from harness.model import entries, paths, record
 from harness.model.entries import Fields
+from harness.model.plan import NONE
 from harness.model.settings import Config
-from harness.model.suite_run import PASSED
+from harness.model.suite_run import PASSED, file_of
 from harness.model.text import some
 from harness.rules.challenge import Challenge
 from harness.rules.change import Change
@@ -49,7 +50,12 @@ class TestedTree(Value):
             return f"not green ({self.verdict.violations[0].code})"
         if not self.suite.checks.selection.vouched:
             return entries.PARENT_NOT_GREEN
-        return f"not green ({'uncommitted: ' + some(self.untested, 3) if self.untested else 'no tests yet'})"
+        if self.untested:
+            return f"not green (uncommitted: {some(self.untested, 3)})"
+        checks = self.suite.checks
+        return (
+            f"not green ({'every suite waits' if checks.left_out and not checks.suites else 'no tests yet'})"
+        )
 
     def recorded(self) -> Snapshot:
         """The tree with what this run adds to the evidence."""
@@ -114,7 +120,7 @@ def of_commit(
     test = TreeTest(snapshot, parents, since, extent, runs)
     tested, verdict = test.judged(commit, chosen)
     if (waiting := {one.name for one in config.suites} - chosen.suites - chosen.standing) and chosen.vouched:
-        if _needs_more(tested):
+        if _needs_more(tested, snapshot, [*parents, *_checkpoints(snapshot, since)]):
             tested, verdict = test.judged(commit, chosen.replace(suites=chosen.suites | waiting))
     assert tested.tests
     suite, suite_passed = tested.tests.suite, verdict.green
@@ -123,27 +129,35 @@ def of_commit(
         verdict = judge(tested)
     if verdict.green or not test.renewed.keys().isdisjoint(verdict.evidence):
         verdict.evidence = test.renewed | verdict.evidence
-    flaky = runs.flakes(suite.run, suite.ignored_failures())
+    flaky = runs.flakes(suite.run, suite.ignored_failures(), is_settled=not test.changed)
     if suite_passed and test.ran:
         runs.keep_pass()
     elif verdict.violations and not (suite_passed or tested.untested):
         runs.forget_pass()
-    if flaky and not verdict.violations:
+    if flaky and verdict.violations:
+        runs.flakes_wait(flaky)
+    elif flaky:
         runs.flakes_are_logged()
-    if not verdict.violations and any(result.pictures for result in suite.run.results.values()):
-        from harness.testing import pictures  # Few suites leave any.
-
-        pictures.keep(
-            snapshot.repo,
-            suite.run,
-            snapshot.record | verdict.evidence,
-            suite.checks.verifies,
-            verdict.feature,
-        )
+    if not (verdict.violations or tested.untested):
+        _keep_pictures(snapshot, suite, verdict)
     stored = {} if test.changed else runs.stored()
     return TestedTree(
         snapshot, suite, verdict, tested.untested, snapshot is not given, stored, tested.challenges, flaky
     )
+
+
+def _keep_pictures(tree: Snapshot, suite: SuiteOutcome, verdict: Verdict) -> None:
+    if any(result.pictures for result in suite.run.results.values()):
+        from harness.testing import pictures  # Few suites leave any.
+
+        # `verify` is about no feature, but may be the first to run a test that a feature has brought.
+        gainers = [id for id in verdict.evidence if id != NONE]
+        feature = gainers[0] if verdict.feature == NONE and len(gainers) == 1 else verdict.feature
+        pictures.keep(tree.repo, suite.run, tree.record | verdict.evidence, suite.checks.verifies, feature)
+
+
+def _checkpoints(tree: Snapshot, since: SinceCheckpoint) -> list[Snapshot]:
+    return [Snapshot.of(tree.repo, oid) for oid in {since.checkpoint or "", *since.baselines} if oid]
 
 
 def _selection(
@@ -154,28 +168,43 @@ def _selection(
         if not commit.unchecked and (idle := suite_passes.without_running(tree, parents[0], commit.config)):
             return idle
     known = {one.oid for one in parents}
-    others = [
-        Snapshot.of(tree.repo, oid) for oid in {since.checkpoint or "", *since.baselines} - known if oid
-    ]
-    return suite_passes.select(tree, parents + others, commit.config, EVERY if commit.to_prove else scope)
+    others = [one for one in _checkpoints(tree, since) if one.oid not in known]
+    chosen = suite_passes.select(tree, parents + others, commit.config, EVERY if commit.to_prove else scope)
+    if commit.may_change_tests and len(parents) == 1:
+        if chosen.only_untested is not None or tree.same_but_log(parents[0]):
+            # With no change of its own, the reason is for tests that went earlier. Only a run shows which.
+            return suite_passes.select(tree, [], commit.config, EVERY)
+    return chosen
 
 
-def _needs_more(commit: DescribedCommit) -> bool:
-    """Whether only a suite that waits can tell what has become of a test on record."""
+def _needs_more(commit: DescribedCommit, tree: Snapshot, earlier: list[Snapshot]) -> bool:
+    """Whether only a suite that waits can tell what has become of a test that must keep passing."""
     assert commit.tests
     suite, found = commit.tests.suite, commit.weakening
     if not suite.finished or suite.violations([]):
         return False
-    edited = [
-        test for by_owner in (found.assertions, found.heirs) for tests in by_owner.values() for test in tests
-    ]
-    on_record = (test for lines in commit.tests.record.values() for test in record.tests_in(lines))
+    held = {
+        test
+        for owner, lines in commit.tests.record.items()
+        if owner == NONE or tree.plan.is_passing(owner)
+        for test in record.tests_in(lines)
+    }
     moved = {test for moves in found.heirs.values() for test in moves}
-    lost = any(
-        (suite.outcomes or {}).get(test) != PASSED and test not in moved and not commit.config.ignores(test)
-        for test in on_record
-    )
-    return lost or not suite.carried.isdisjoint(edited)
+    lost = [
+        t for t in held - moved if (suite.outcomes or {}).get(t) != PASSED and not commit.config.ignores(t)
+    ]
+    if commit.may_change_tests:
+        # Only a test that still stands in its file may have gone to another suite.
+        lost = [test for test in lost if test_sources.mentions(tree.read(file_of(test)), test)]
+    else:
+        lost += [test for tests in found.assertions.values() for test in tests if test in suite.carried]
+    if lost or not suite.carried.isdisjoint(moved):
+        return True
+    if not (unheard := [test for test in suite.carried & held if file_of(test) in found.edited]):
+        return False
+    from harness.history import waiting_tests  # A commit that changes no such file does not need it.
+
+    return any(waiting_tests.may_be_gone(unheard, before, tree) for before in earlier)
 
 
 def _challenges(

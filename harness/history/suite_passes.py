@@ -8,6 +8,7 @@ from __future__ import annotations
 from harness.git import trees
 from harness.history import checkpoints
 from harness.model import message, paths, record
+from harness.model.plan import NONE
 from harness.model.settings import Config
 from harness.model.suite_run import file_of
 from harness.model.suites import ALWAYS, DONE
@@ -16,25 +17,30 @@ from harness.rules.selection import Impact, Selection
 from harness.store.snapshot import Snapshot
 
 
+def _named_as_passed(one: Snapshot) -> list[str]:
+    return " ".join(message.Message(one.commit.message).values(message.PASSED)).split() if one.commit else []
+
+
 def _passed_at(green: Snapshot, config: Config) -> set[str]:
     found = {suite.name for suite in config.suites if suite.when == ALWAYS}
     sealed = checkpoints.sealed_origin(green) if len(found) < len(config.suites) else None
-    if sealed and sealed.commit:
-        found.update(" ".join(message.Message(sealed.commit.message).values(message.PASSED)).split())
-    return found
+    found.update(_named_as_passed(sealed) if sealed else ())
+    # The trailer may name a suite that the config has lost since.
+    return found & {suite.name for suite in config.suites}
 
 
 def _impact(before: Snapshot, tree: Snapshot, config: Config) -> Impact:
-    files: set[str] = set()
+    files: dict[str, set[str]] = {}
 
-    def holds_tests(path: str) -> bool:
+    def run_by(path: str) -> set[str] | None:
         if not files:
-            files.update(file_of(test) for lines in tree.record.values() for test in record.tests_in(lines))
-            files.add("")
-        return path in files
+            homes = record.suites_by_test(tree.record.get(NONE, record.NOTHING))
+            for test in (test for lines in tree.record.values() for test in record.tests_in(lines)):
+                files.setdefault(file_of(test), set()).update(homes.get(test, ()))
+        return files.get(path)
 
     changed = list(trees.difference(tree.repo.objects, before.tree, tree.tree))
-    return selection.impact(config, changed, holds_tests)
+    return selection.impact(config, changed, run_by)
 
 
 def standing(tree: Snapshot, greens: list[Snapshot], config: Config) -> set[str]:
@@ -59,6 +65,14 @@ def waiting(tree: Snapshot, checkpoint: str | None, config: Config) -> list[str]
     slow = [suite.name for suite in config.suites if suite.when == DONE]
     passed = standing(tree, [Snapshot.of(tree.repo, checkpoint)], config) if slow and checkpoint else set()
     return [name for name in slow if name not in passed]
+
+
+def last_passed(tip: Snapshot, suite: str) -> Snapshot | None:
+    """The newest commit up to `tip` that says it has passed this `done` suite."""
+    for oid in tip.repo.text("rev-list", "-50", f"--grep=^{message.PASSED}:", tip.oid, "--").split():
+        if suite in _named_as_passed(found := Snapshot.of(tip.repo, oid)):
+            return found
+    return None
 
 
 def _newly_passing(before: Snapshot, tree: Snapshot) -> bool:

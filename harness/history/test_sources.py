@@ -52,7 +52,7 @@ def uncommitted(snapshot: Snapshot, tests: list[str]) -> set[str]:
     return {test for test in tests if file_of(test) in absent and stem(file_of(test)) not in tracked}
 
 
-def _mentions(source: bytes | None, test: str) -> bool:
+def mentions(source: bytes | None, test: str) -> bool:
     """Whether the test's own name, without groups and parameters, stands in the source."""
     import re  # Only tests that came with an ungated commit need it.
 
@@ -83,7 +83,7 @@ def came_ungated(tests: list[str], ungated: list[str], parent: Snapshot, result:
                 commit.blob_id(path) == result.blob_id(path),
             )
             older.update(
-                test for test in found if (untouched or _mentions(now, test)) and not _mentions(was, test)
+                test for test in found if (untouched or mentions(now, test)) and not mentions(was, test)
             )
     # Where a report gives no file, a test is this commit's only if a file that it changes names it.
     if unplaced := [test for path, found in files.items() if path not in placed for test in found]:
@@ -93,7 +93,7 @@ def came_ungated(tests: list[str], ungated: list[str], parent: Snapshot, result:
             for path in changed
             if path != paths.LIST and not paths.is_log(path)
         ]
-        older.update(test for test in unplaced if not any(_mentions(text, test) for text in texts))
+        older.update(test for test in unplaced if not any(mentions(text, test) for text in texts))
     return older
 
 
@@ -102,14 +102,14 @@ def came_earlier(tests: list[str], parent: Snapshot) -> dict[str, str]:
     found = {}
     for path, names in by_file(tests).items():
         source = parent.read(path)
-        left = [f"{path}::{name}" for name in names if _mentions(source, f"{path}::{name}")]
+        left = [f"{path}::{name}" for name in names if mentions(source, f"{path}::{name}")]
         found.update(dict.fromkeys(left, NONE))
         asked = ("rev-list", f"-{_REACH}", "--no-merges", parent.oid, "--", f":(literal){path}")
         for oid in parent.repo.text(*asked).split() if left else ():
             commit = Snapshot.of(parent.repo, oid)
             assert commit.commit
             before = next((one.read(path) for one in commit.parents()), None)
-            brought = {test for test in left if not _mentions(before, test)}
+            brought = {test for test in left if not mentions(before, test)}
             found.update(dict.fromkeys(brought, Message(commit.commit.message).feature() or NONE))
             if not (left := [test for test in left if test not in brought]):
                 break

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from harness.model import paths
 from harness.model.settings import Config
-from harness.model.suites import ALWAYS, covers
+from harness.model.suites import ALWAYS, covers, tidy
 from harness.values import Value
 
 TYPE_CHECKING = False
@@ -27,11 +27,12 @@ class Impact(Value):
     untested: list[str]  # those that the config's `untested` covers
 
 
-def impact(config: Config, changed: list[str], holds_tests: Callable[[str], bool]) -> Impact:
+def impact(config: Config, changed: list[str], run_by: Callable[[str], set[str] | None]) -> Impact:
+    """`run_by` names the suites that are known to run a file's tests on record. It is None for no tests."""
     tested, untested = list[str](), list[str]()
     for path in changed:
         if path not in _NEVER_TESTED and not paths.is_stamped(path):
-            is_spared = path != paths.CONFIG and covers(config.untested, path) and not holds_tests(path)
+            is_spared = path != paths.CONFIG and covers(config.untested, path) and run_by(path) is None
             (untested if is_spared else tested).append(path)
     # A `done` suite that depends on everything says nothing of which other suites a file belongs to.
     claimed = [glob for suite in config.suites for glob in suite.paths if glob or suite.when == ALWAYS]
@@ -39,6 +40,9 @@ def impact(config: Config, changed: list[str], holds_tests: Callable[[str], bool
     hit = {
         suite.name for suite in config.suites if hits_all or any(covers(suite.paths, path) for path in tested)
     }
+    if rest := {suite.name for suite in config.suites} - hit:
+        # A suite depends on its own tests, whatever its `paths` say.
+        hit.update(name for path in tested for name in rest.intersection(run_by(path) or ()))
     return Impact(hit, tested, untested)
 
 
@@ -50,7 +54,10 @@ class Selection(Value):
     vouched: bool = True  # what is left out has passed before, or may wait
 
     def runs_verify(self, command: str) -> bool:
-        return self.only_untested is None or any(path in command for path in self.only_untested)
+        if self.only_untested is None:
+            return True
+        words = [word for word in (tidy(one.strip("'\";()")) for one in command.split()) if word]
+        return any(path in command or covers(words, path) for path in self.only_untested)
 
 
 def select(config: Config, scope: str, standing: set[str], only_untested: list[str] | None) -> Selection:

@@ -10,6 +10,7 @@ from harness.model.suite_run import (
     CANNOT_START,
     EXITED,
     FAILED,
+    NO_FOLDER,
     PASSED,
     SKIPPED,
     TIMED_OUT,
@@ -22,7 +23,11 @@ from harness.rules import codes
 from harness.rules.selection import Selection
 from harness.rules.violation import Violation
 
-_BY_ENDING = {TIMED_OUT: codes.COMMAND_HUNG, CANNOT_START: codes.COMMAND_MISSING}
+_BY_ENDING = {
+    TIMED_OUT: codes.COMMAND_HUNG,
+    CANNOT_START: codes.COMMAND_MISSING,
+    NO_FOLDER: codes.COMMAND_MISSING,
+}
 
 
 class Checks:
@@ -93,12 +98,12 @@ class SuiteOutcome:
         silent = {name for name, result in self.by_suite.items() if result.outcomes is None}
         for test in {test for lines in evidence.values() for test in record.tests_in(lines)}:
             if self.heard.get(test, SKIPPED) == SKIPPED:
-                # A test whose suite is not on record yet may be of any.
-                own = names.intersection(homes.get(test, ())) or names
+                # A test whose suite is not on record yet may be of any. One whose suite has gone is lost.
+                own = names.intersection(homes.get(test, names))
                 if own & left_out:
                     self.carried.add(test)
                     self.heard.pop(test, None)
-                elif own <= silent:
+                elif (own or names) <= silent:
                     self.unheard.add(test)
 
     @property

@@ -41,6 +41,13 @@ def _folder(repo: Repo, owner: str) -> str:
 
 def keep(repo: Repo, run: SuiteRun, evidence: Record, verifies: dict[str, list[str]], feature: str) -> None:
     """A picture of no known test stays with the feature whose commit first left one of that name."""
+    try:
+        _keep(repo, run, evidence, verifies, feature)
+    except OSError:
+        pass  # Another checkout may be pruning the folder, and no commit should fail for a picture.
+
+
+def _keep(repo: Repo, run: SuiteRun, evidence: Record, verifies: dict[str, list[str]], feature: str) -> None:
     owners = {test: owner for owner, lines in evidence.items() for test in record.of_kind(lines, record.TEST)}
     home = repo.shared_state("pictures")
     holders = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from harness.model.settings import Config
+from harness.model.suite_run import FAILED, CommandResult
 from harness.values import Value
 
 TYPE_CHECKING = False
@@ -23,3 +24,8 @@ class SuiteRequest(Value):
     is_proof: Callable[[str], bool] | None = None
     gives_up: bool = False  # after a failure, no `done` suite is started
     shared: str = ""  # a folder for the locks that all checkouts of the project share
+
+    def failures(self, result: CommandResult) -> list[str]:
+        """The failed tests that `ignore_tests` does not name, by today's ids or by their former ones."""
+        config = self.config.for_run(result.former_ids)
+        return [test for test in result.tests(FAILED) if not config.ignores(test)]

@@ -15,14 +15,14 @@ def retried(command: TestCommand, first: CommandResult, listener: Listener) -> C
     is_proof = request.is_proof or (lambda test: False)
     flaky: list[str] = []
     for _ in range(request.retries):
-        failed = [test for test in result.tests(FAILED) if not request.config.ignores(test)]
+        failed = request.failures(result)
         if result.ending != EXITED or is_proof(command.command) or any(map(is_proof, failed)):
             break
         if failed and command.suite and all("::" in test for test in failed):
             result, mended = _tests_again(command, result, failed, flaky, listener)
         elif failed or (result.outcomes is None and not result.succeeded):
             result = command.run(listener, None)
-            passed = result.succeeded and not result.tests(FAILED)
+            passed = result.succeeded and not request.failures(result)
             mended = (failed or [command.command]) if passed else []
         else:
             break

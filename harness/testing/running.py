@@ -6,7 +6,7 @@ import os
 import time
 
 from harness.model import paths
-from harness.model.suite_run import FAILED, NO_SERVER, PASSED, CommandResult, SuiteRun
+from harness.model.suite_run import FAILED, NO_FOLDER, NO_SERVER, PASSED, CommandResult, SuiteRun
 from harness.model.suites import DONE
 from harness.process import Group
 from harness.testing import environment, pruning
@@ -29,7 +29,7 @@ def run(request: SuiteRequest, listener: Listener = lambda event: None) -> Suite
         for result in results.values():
             outcomes = result.outcomes
             passed = outcomes is None or (PASSED in outcomes.values() and not result.tests(FAILED))
-            if not (result.succeeded and passed):
+            if result.output and not (result.succeeded and passed):
                 _add_excerpt(result)
         pruning.prune_runs(request.logs)
     return SuiteRun(results, missing_outputs(request))
@@ -83,9 +83,7 @@ def _gives_up(request: SuiteRequest, command: str, results: dict[str, CommandRes
     if not (request.gives_up and suite and suite.when == DONE):
         return False
     return any(
-        not (one.succeeded or one.failures_explain_exit)
-        or not all(map(request.config.ignores, one.tests(FAILED)))
-        for one in results.values()
+        not (one.succeeded or one.failures_explain_exit) or request.failures(one) for one in results.values()
     )
 
 
@@ -126,6 +124,8 @@ def _test(
     suite, number = request.config.suite_of(command), request.commands.index(command)
     name = f"{'test' if suite else 'verify'}{f'-{number}' if number else ''}"
     if suite and suite.dir:
+        if not os.path.isdir(os.path.join(request.folder, suite.dir)):
+            return CommandResult(NO_FOLDER, cause=suite.dir)
         env = environment.within(env, os.path.join(request.folder, suite.dir))
     test = TestCommand(request, command, env, os.path.join(logs, name))
     # Only a suite is narrowed. A `verify` command is a feature's own check, and runs whole.

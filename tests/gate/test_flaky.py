@@ -94,3 +94,22 @@ def test_pictures_stay_with_the_feature_that_first_left_them(project):
     with Repo.open(str(project.path)) as repo:
         kept = [[(one.caption, one.media_type) for one in pictures.of(repo, id)] for id in ("F001", "F002")]
     assert kept == [[("F001.gif", "image/gif")], [("F002.gif", "image/gif")]]
+
+
+def test_a_flake_in_a_refused_commit_reaches_the_next_entry(project):
+    with_net(project)
+    project.write("checks/other.sh", "false\n")
+    project.refused_commit("tests-failed", "F001: start")
+    project.refused_commit("tests-failed", "F001: start")
+    project.write("checks/other.sh", "test -f app.txt\n")
+    assert f"flaky: {NET}" in project.commit("F001: start").text
+    project.append("app.txt", "more\n")
+    assert "flaky" not in project.commit("F001: go on").text
+
+
+def test_a_look_at_unfinished_work_does_not_take_its_picture(project):
+    project.write("checks/shot.sh", 'printf "GIF89a" >"$HARNESS_ARTIFACTS/shot.gif"; test -f app.txt\n')
+    project.harness("status", "--check")
+    project.commit("F001: start")
+    with Repo.open(str(project.path)) as repo:
+        assert [one.caption for one in pictures.of(repo, "F001")] == ["shot.gif"]

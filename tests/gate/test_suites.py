@@ -5,7 +5,9 @@ import pty
 
 import pytest
 
-from tests.project import LOG, Project, isolated_environment
+from harness.history import waiting_tests
+from harness.rules.selection import Selection
+from tests.project import LOG, THOROUGH, Project, isolated_environment
 
 # Each line of $1 is a test's name and its command.
 RUNNER = """\
@@ -97,7 +99,7 @@ def test_a_bypassed_change_is_never_skipped(three):
 
 
 def test_a_test_that_goes_from_a_suite_that_ran_is_missed(three):
-    three.write("web/web.test.txt", "other true\n")
+    three.write("web/web.test.txt", "")
     assert "web_works is gone" in three.refused_commit("regression", "F001: the page")
 
 
@@ -166,3 +168,145 @@ def test_a_terminal_shows_which_suite_runs_and_for_how_long(three):
     shown = os.read(screen, 10_000).decode()
     os.close(screen), os.close(line)
     assert "running web (`sh ../run.sh web.test.txt web`), 1 s" in shown and "harness: ran web" in shown
+
+
+def test_a_test_that_goes_from_a_suite_that_waits_is_missed_at_once(three):
+    three.append("e2e.test.txt", "unfinished false\n")
+    three.commit("F001: a first test")
+    assert ran(three) == ["api", "web"]
+    three.write("e2e.test.txt", "other true\n")
+    assert "together is gone" in three.refused_commit("regression", "F001: fewer tests")
+    three.commit("F001: fewer tests", "-m", "Test-Change: it is obsolete")
+    assert "together" not in on_record(three) and waiting(three) == []
+
+
+def test_a_reason_given_afterwards_releases_a_test_that_waited(three):
+    three.replace("run.sh", "    if sh", '    [ "$name" != together ] || continue\n    if sh')
+    chore(three)
+    assert "together is gone" in three.refused("regression", "harness", "verify")
+    chore(three, "--allow-empty", "--trailer", "Test-Change: it is obsolete")
+    assert on_record(three) == ["api_works", "web_works"] and waiting(three) == [] and three.green()
+
+
+def test_a_pass_of_a_suite_that_is_gone_vouches_for_nothing(three):
+    three.configure(suites=[{"name": "old", "when": "done", "run": "true"}, *SUITES])
+    three.harness("verify")
+    three.configure(suites=[{**suite, "when": "done"} for suite in SUITES])
+    assert not three.green() and "not green (every suite waits)" in three.read(LOG)
+
+
+@pytest.mark.skipif(not THOROUGH, reason="slow")
+class TestChangedSuites:
+    def test_a_renamed_suite_keeps_its_tests_and_a_removed_one_loses_them_at_once(self, three):
+        three.harness("verify")
+        three.configure(suites=[*SUITES[:2], {**SUITES[2], "name": "slow"}])
+        assert three.green() and "proof suite slow e2e.test.txt" in three.read(".harness/evidence/none.txt")
+        three.configure(suites=[SUITES[0], SUITES[2]])
+        assert "not green (regression)" in three.read(LOG)
+
+    def test_a_missing_folder_is_named(self, three):
+        three.git("mv", "web", "site")
+        assert "its `dir`, web, is no folder" in three.refused_commit("tests-failed", "F001: move")
+
+    def test_a_suite_depends_on_its_own_tests(self, three):
+        three.configure(
+            suites=[{**SUITES[0], "paths": ["api", "web"]}, {**SUITES[1], "paths": ["x"]}, SUITES[2]]
+        )
+        three.replace("web/web.test.txt", "fine", "broken")
+        assert "the suite web," in three.refused_commit("tests-failed", "F001: stricter")
+
+    def test_the_old_tests_of_a_new_suite_prove_no_feature(self, three):
+        three.write("more.test.txt", "old true\n")
+        chore(three)
+        three.write("web/app.txt", "fine, but not committed\n")
+        three.configure(suites=[*SUITES, {"name": "more", "run": "sh run.sh more.test.txt more"}])
+        three.refused("no-proof", "harness", "done", "F001")
+
+    def test_nor_do_those_of_a_runner_that_starts_to_report(self, three):
+        three.write("web/old.test.js", "old true\n")
+        chore(three)
+        more = """[ "$2" != web ] || echo "<testcase file='old.test.js' name='old'/>" >>"$HARNESS_REPORT"\n"""
+        three.replace("run.sh", "echo '</testsuite>'", more + "echo '</testsuite>'")
+        three.refused("no-proof", "harness", "done", "F001")
+        three.commit("F001: report more")
+        assert "old" in on_record(three)
+
+    def test_a_slow_test_that_was_left_out_proves_the_feature_that_turns_it_on(self, three):
+        three.replace("run.sh", "    if sh", '    [ "$name" != "#" ] || continue\n    if sh')
+        three.append("e2e.test.txt", "# later test -f web/one.txt\n")
+        chore(three)
+        three.harness("verify")
+        three.replace("e2e.test.txt", "# later", "later")
+        three.write("web/one.txt", "one\n")
+        three.harness("done", "F001")
+        assert on_record(three, "F001") == ["later"]
+
+
+PYTHON = """\
+class TestShop:
+    def test_pay(self):
+        assert pay(1) == 2
+
+@pytest.mark.parametrize("x", [1, 2])
+def test_row(x):
+    assert pay(x) > x
+
+def test_fast():
+    assert pay(5) == 6
+"""
+SCRIPT = 'test("pays", async () => {\n  await go("/");\n  expect(total()).toBe(2);\n});\n'
+SOURCES = {
+    "test_a.py": (PYTHON, ["TestShop::test_pay", "test_row[1]", "test_row[2]"]),
+    "a.spec.js": (SCRIPT, ["pays"]),
+    "ATest.java": ("@Test\nvoid pays() { check(1); }\n", ["pays"]),
+}
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "in_doubt"),
+    [
+        ("test_a.py", "test_pay", "test_paying", True),
+        ("test_a.py", "TestShop", "TestStore", True),
+        ("test_a.py", "[1, 2]", "[1]", True),
+        ("test_a.py", "def test_row", "@pytest.mark.skip\ndef test_row", True),
+        ("test_a.py", "pay(5) == 6", "pay(6) == 7", False),
+        ("test_a.py", "pay(1) == 2", "pay(2) == 3", False),
+        ("test_a.py", "[1, 2]", "[1, 2, 3]", False),
+        ("a.spec.js", SCRIPT, f"/* {SCRIPT} */", True),
+        ("a.spec.js", "test(", "test.fixme(", True),
+        ("a.spec.js", SCRIPT, SCRIPT + SCRIPT.replace("pays", "pays twice"), False),
+        ("a.spec.js", '"/"', '"/shop"', False),
+        ("ATest.java", "@Test", "@Test @Disabled", True),
+        ("ATest.java", "pays", "buys", True),
+        ("ATest.java", "(1)", "(2)", False),
+    ],
+)
+def test_only_an_edit_that_may_lose_a_test_runs_its_waiting_suite(path, old, new, in_doubt):
+    source, names = SOURCES[path]
+    assert (
+        waiting_tests.in_source(path, source.encode(), source.replace(old, new).encode(), names) == in_doubt
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "runs"),
+    [
+        ("test -s docs/a.md", True),
+        ("grep -r x ./docs/", True),
+        ("lint 'docs/*.md'", True),
+        ("lint src", False),
+    ],
+)
+def test_a_verify_runs_for_an_untested_file_that_it_names(command, runs):
+    assert Selection(set(), only_untested=["docs/a.md"]).runs_verify(command) == runs
+
+
+def test_a_failing_suite_that_waits_does_not_hold_up_changes_to_other_tests(three):
+    three.append("e2e.test.txt", "unfinished false\n")
+    three.append("api/api.test.txt", "draft test -f app.txt\n")
+    three.commit("F001: first tests")
+    three.replace("api/api.test.txt", "draft test -f app.txt\n", "")
+    three.commit("F001: no draft")
+    three.write("web/web.test.txt", "new true\nnewer true\n")
+    three.commit("F001: other tests", "-m", "Test-Change: the page is new")
+    assert "e2e" not in ran(three)

@@ -36,12 +36,12 @@ ALL = {"api", "web", "e2e"}
     ],
 )
 def test_a_changed_file_affects(path, suites):
-    assert impact(CONFIG, [path], holds_tests="doctests.md".__eq__).suites == suites
+    assert impact(CONFIG, [path], {"doctests.md": set()}.get).suites == suites
 
 
 def test_a_done_suite_with_paths_of_its_own_keeps_them_to_itself():
     config = Config({"suites": [SUITES[0], {**SUITES[2], "paths": ["e2e"]}]})
-    assert impact(config, ["e2e/a.spec.js"], lambda path: False).suites == {"e2e"}
+    assert impact(config, ["e2e/a.spec.js"], lambda path: None).suites == {"e2e"}
 
 
 @pytest.mark.parametrize(("scope", "due"), [(EVERY, ALL), (REGULAR, {"api", "web"}), (CHANGED, {"web"})])
