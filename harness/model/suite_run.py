@@ -7,12 +7,13 @@ from harness.values import Value
 PASSED, FAILED, SKIPPED, GONE = "passed", "failed", "skipped", "gone"
 
 # How a command can end.
-EXITED, TIMED_OUT, CANNOT_START, BAD_REPORT, NO_SERVER = (
+EXITED, TIMED_OUT, CANNOT_START, BAD_REPORT, NO_SERVER, NO_FOLDER = (
     "exited",
     "timed-out",
     "cannot-start",
     "bad-report",
     "no-server",
+    "no-folder",
 )
 _ENDINGS = {
     EXITED: "failed (exit {code})",
@@ -20,6 +21,7 @@ _ENDINGS = {
     CANNOT_START: "could not start (exit {code})",
     BAD_REPORT: "left a report that cannot be read ({cause})",
     NO_SERVER: "was not run: `serve` {cause}",
+    NO_FOLDER: "was not run: its `dir`, {cause}, is no folder",
 }
 
 
