@@ -141,7 +141,7 @@ class Layout:
         return any(fnmatchcase(part, pattern) for part in self._parts(folder) for pattern in ASIDE)
 
     def _find_packages(self) -> dict[str, list[Stack]]:
-        """The subfolders that have a manifest, outer ones first."""
+        """The subfolders that are packages, most by their manifest, outer ones first."""
         found = {}
         for path, names in project_files.walk(self._at(self.project)):
             folder = os.path.relpath(path, self._root)
@@ -152,6 +152,11 @@ class Layout:
             ):
                 if present := [stack for stack in stacks.known() if set(names) & set(stack.manifests)]:
                     found[folder] = present
+        for stack in stacks.known():
+            for inner in stack.bare_packages(self._at(self.project)):
+                folder = os.path.join(self.project, inner)
+                if folder.isprintable() and len(self._parts(folder)) <= MAX_DEPTH:
+                    found[folder] = list(dict.fromkeys([*found.get(folder, []), stack]))
         ignored = _ignored(self._root, list(found))
         return {folder: found[folder] for folder in sorted(found) if folder not in ignored}
 

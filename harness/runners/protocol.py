@@ -103,6 +103,10 @@ class Stack:
         """Whether the project has a file that could hold a test."""
         return False
 
+    def bare_packages(self, root: str) -> list[str]:
+        """The subfolders that are packages of this stack, though no manifest says so."""
+        return []
+
     def includes(self, root: str, folder: str, command: str) -> bool:
         """Whether `command`, at `root`, also tests the package of this stack in that subfolder."""
         return True

@@ -45,7 +45,24 @@ def runs(found):
     return {one.get("dir", ".") + ":" + one["name"]: one["run"] for one in found.suites()}
 
 
+def bare(imported="app", code="app.py"):
+    return {f"backend/{code}": "", "backend/tests/test_a.py": f"import {imported}\n{TEST}"}
+
+
 LAYOUTS = {
+    "no manifest beside the tests": (
+        bare() | node("web"),
+        {"backend:backend": PYTEST, "web:web": "npm test"},
+    ),
+    "no manifest, and a src layout": (
+        bare(code="src/app/__init__.py"),
+        {"backend:backend": f"PYTHONPATH=src {PYTEST}"},
+    ),
+    "no manifest, and imports from the root": (bare("backend.app"), {".:python": PYTEST}),
+    "the manifest above the code": (
+        bare() | {"requirements.txt": ""},
+        {".:python": f"PYTHONPATH=backend {PYTEST}"},
+    ),
     "two folders": (python("api") | node("web"), {"api:api": PYTEST, "web:web": "npm test"}),
     "two stacks at the root": (python(".") | node("."), {".:python": PYTEST, ".:node": "npm test"}),
     "two stacks in a folder": (

@@ -53,13 +53,29 @@ class Pytest(Runner):
         from shutil import which
 
         search = os.environ.get("PATH", os.defpath)
+        inner = self._inner_paths(root)
         if project_files.has(root, "uv.lock") and which("uv", path=search):
-            return "uv run --frozen --with pytest python -m pytest"
+            return _with_path(inner, "uv run --frozen --with pytest python -m pytest")
         source = os.path.join(root, "src")
         in_src = not project_files.has(source, "__init__.py") and project_files.find(source, r".*\.py")
+        paths = list(dict.fromkeys([*["src"] * bool(in_src), *inner]))
         search = f"{os.path.join(root, '.venv', 'bin')}:{search}"
         program = which("pytest", path=search)
         if program and os.path.dirname(program) != os.path.dirname(which("python3", path=search) or ""):
             # As pipx installs it: python3 cannot import this pytest, which leaves the root off sys.path.
-            return "PYTHONPATH=.:src pytest" if in_src else "PYTHONPATH=. pytest"
-        return "PYTHONPATH=src python3 -m pytest" if in_src else "python3 -m pytest"
+            return _with_path([".", *paths], "pytest")
+        return _with_path(paths, "python3 -m pytest")
+
+    def _inner_paths(self, root: str) -> list[str]:
+        """Where the code lies, if the manifest is here and the tests are all further down."""
+        has_own = any(os.path.isdir(os.path.join(root, name)) for name in ("test", "tests"))
+        if has_own or not project_files.has(root, *self.stack.manifests):
+            return []
+        is_set = "pythonpath" in self.stack.test_settings(root)
+        return [] if is_set else list(python.import_roots(root).values())
+
+
+def _with_path(folders: list[str], command: str) -> str:
+    import shlex
+
+    return f"PYTHONPATH={shlex.quote(':'.join(folders))} {command}" if folders else command

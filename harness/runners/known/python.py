@@ -41,6 +41,9 @@ class Python(Stack):
     def may_have_tests(self, root: str) -> bool:
         return bool(project_files.find(root, TEST_FILE) or plain_test_files(root))
 
+    def bare_packages(self, root: str) -> list[str]:
+        return [] if project_files.has(root, *self.manifests) else list(import_roots(root))
+
     def includes(self, root: str, folder: str, command: str) -> bool:
         inner = os.path.join(root, folder)
         is_own_project = project_files.has(inner, *PROJECT_FILES) or not project_files.has(
@@ -100,6 +103,34 @@ def plain_test_files(root: str) -> list[str]:
         )
         found += [f"{folder}/{name}" for name in sorted(names) if name.endswith(".py")]
     return [name for name in found if re.search(r"(?m)^\s*(async )?def test", project_files.text(root, name))]
+
+
+def import_roots(root: str) -> dict[str, str]:
+    """The subfolders whose tests import code that `root` does not offer, each with that code's folder.
+
+    So `backend/tests` may import `app` from `backend`, or from `backend/src`. Projects are left out.
+    """
+    import re
+
+    def offers(folder: str, name: str) -> bool:
+        path = os.path.join(root, folder, name)
+        return os.path.isfile(f"{path}.py") or bool(project_files.find(path, r".*\.py"))
+
+    found = {}
+    for path, names in project_files.walk(root):
+        parts = os.path.relpath(path, root).split(os.sep)
+        end = next((at for at, part in enumerate(parts) if part in ("test", "tests")), 0)
+        home, above = "/".join(parts[:end]), (os.path.join(root, *parts[: at + 1]) for at in range(end))
+        if not home or home in found or any(project_files.has(one, *PROJECT_FILES) for one in above):
+            continue
+        tests = [name for name in names if re.fullmatch(rf"conftest\.py|{TEST_FILE}", name)]
+        imported = set(re.findall(r"(?m)^\s*(?:from|import) (\w+)", project_files.text(path, *tests[:20])))
+        if parts[0] in imported or project_files.has(os.path.join(root, home), "__init__.py"):
+            continue
+        for place in (f"{home}/src", home):
+            if any(offers(place, name) and not offers("", name) for name in imported - {"test", "tests"}):
+                found[home] = place
+    return found
 
 
 def offer_probes(launch: Launch, programs: tuple[str, ...]) -> None:
