@@ -41,6 +41,12 @@ def _advice(result: Initialised, problems: list[Violation]) -> list[str]:
 
 
 def _next_step(result: Initialised, problems: list[Violation]) -> list[str]:
+    if result.next_command and not result.cause:
+        return [
+            f"Many tests were skipped, perhaps for want of a package. This runs {paths.INIT_SCRIPT}, and"
+            " records those that pass then.",
+            f"Next: {result.next_command}",
+        ]
     if result.next_command:
         what = f"runs {paths.INIT_SCRIPT}, and lists what still fails under `ignore_tests`"
         return [

@@ -33,6 +33,7 @@ def test_the_printed_command_sets_up_and_ignores_only_what_still_fails(repo):
     assert "ignore_tests" in repo.run(*CURE.split()).stdout
     assert config(repo)["ignore_tests"] == ["checks/broken.sh::broken"]
     assert repo.green() and repo.clean() and repo.findings() == []
+    assert "flaky" not in repo.read("claude-progress.txt")
     assert "checks/ready.sh::ready" in repo.git("grep", "ready", ".harness/evidence")
 
     before = repo.state()
@@ -42,6 +43,18 @@ def test_the_printed_command_sets_up_and_ignores_only_what_still_fails(repo):
     repo.commit_ungated("Break it")
     before = repo.state()
     assert "never had a checkpoint" in repo.run(*CURE.split(), code=1).text and repo.state() == before
+
+
+def test_tests_that_skip_until_set_up_get_on_record(repo):
+    files = dict.fromkeys(["checks/a.sh", "checks/b.sh"], "test -f ready.local || exit 77\n")
+    text = start(repo, LIGHT | files | {"init.sh": "touch ready.local\n"}, "--test", "sh suite.sh")
+    assert repo.green() and text.endswith("Next: harness init --set-up\n")
+    assert "3 passed" in repo.harness("init", "--set-up").stdout
+    assert "checks/a.sh::a" in repo.git("grep", "a.sh", "HEAD", "--", ".harness/evidence")
+    assert repo.green() and repo.clean() and repo.findings() == []
+    before = repo.state()
+    repo.harness("init", "--set-up")
+    assert repo.state() == before
 
 
 @thorough

@@ -6,6 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 from harness.errors import HarnessError
+from harness.gate.run_cache import RunCache
 from harness.git.repo import Repo
 from harness.model import message, paths
 from harness.model.settings import Config
@@ -53,16 +54,19 @@ def require_no_checkpoint(repo: Repo) -> None:
 
 def set_up(repo: Repo) -> list[str]:
     """Run init.sh, and tell how it went. The tests may pass even if it failed."""
-    failures = verify.set_up(Overview(repo))
+    failures = verify.set_up(view := Overview(repo))
+    # A test that failed for want of a package, and passes now, is not flaky.
+    RunCache(view.head, [], None, reuses=False).flakes_are_logged()
     return [line for one in failures for line in one.lines("Warning")] or [f"Ran ./{paths.INIT_SCRIPT}."]
 
 
 def checkpoint(repo: Repo) -> OwnCommit:
-    """Test HEAD. The commit that says so is made only if it is green."""
+    """Test HEAD. The commit that says so is made only if it is green, and that or a test is news."""
     view = Overview(repo)
     tested = verify.test_head(view)
     draft = OwnCommit(view.head, view.head, "verify", None, f"Verify {view.head.oid[:7]}").take(tested)
-    return draft.land() if draft.green else draft
+    is_news = not view.green or draft.tree.tree != view.head.tree
+    return draft.land() if draft.green and is_news else draft
 
 
 class _Attempt(Value):

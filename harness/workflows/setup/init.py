@@ -98,15 +98,16 @@ def init(folder: str, request: InitRequest, listener: Callable[[Event], None]) -
 
 
 def _green_at_last(repo: Repo, request: InitRequest) -> Initialised:
-    """For a project that an earlier `init` left red."""
+    """For a project that an earlier `init` left red, or green with tests that skip until it is set up."""
     with locks.gate(repo):
         require_idle(repo)
         view = Overview(repo)
-        if view.green:
+        if view.green and (request.ignore_failing or view.dirty):
             return Initialised(
                 False, ["HEAD is green, so nothing was done. `./init.sh` sets up a new clone."]
             )
-        first_green.require_no_checkpoint(repo)
+        if not view.green:
+            first_green.require_no_checkpoint(repo)
         view.since.require_settled()
         return _first_run(repo, None, request, _again(repo, request).remarks)
 
@@ -119,6 +120,7 @@ def _first_run(
     if request.ignore_failing and paths.CONFIG in own_work:
         fix = f"{ownership.advise('plan commit', '--reason R')}, and then this command again"
         raise HarnessError("dirty-tree", f"{paths.CONFIG} has edits that are not committed", fix)
+    was_green = not adoption and Overview(repo).green
     if request.set_up:
         remarks += first_green.set_up(repo)
     last = adoption.certify() if adoption else first_green.checkpoint(repo)
@@ -139,7 +141,11 @@ def _first_run(
         failed = [test for tests in suite.failed.values() for test in tests]
         result.first_run = FirstRun(suite.counts(), failed, suite.outcomes is not None)
         result.cause = red_start.cause(tested)
-        result.next_command = red_start.command(tested, request.set_up and request.ignore_failing)
+        result.next_command = red_start.command(
+            tested, was_green or (request.set_up and request.ignore_failing)
+        )
+        if not (result.cause or request.set_up) and red_start.skips_many(tested):
+            result.next_command = red_start.SET_UP
     return result
 
 

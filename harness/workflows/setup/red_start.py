@@ -6,11 +6,12 @@ import re
 
 from harness.gate.tested_tree import TestedTree
 from harness.model import paths
-from harness.model.suite_run import CANNOT_START, TIMED_OUT, CommandResult
+from harness.model.suite_run import CANNOT_START, SKIPPED, TIMED_OUT, CommandResult
 from harness.model.text import count, one_line, some
 from harness.runners import scripts
 
-GET_GREEN = "harness init --set-up --ignore-failing"
+SET_UP = "harness init --set-up"
+GET_GREEN = f"{SET_UP} --ignore-failing"
 COMMIT_WORK = 'git add -A && harness commit --feature none -m "Add the work so far"'
 _NOT_INSTALLED = (
     r"(?m)No module named '?([\w.]+)|Cannot find (?:module|package) '([^'./][^']*)'"
@@ -38,6 +39,12 @@ def command(tested: TestedTree, has_tried: bool) -> str:
     if tested.verdict.violations:
         return "" if has_tried else " && ".join([GET_GREEN, *[COMMIT_WORK] * bool(tested.untested)])
     return COMMIT_WORK if tested.untested else ""
+
+
+def skips_many(tested: TestedTree) -> bool:
+    """More than one test in ten. Tests often skip themselves where a package is missing."""
+    outcomes = list(tested.suite.heard.values())
+    return outcomes.count(SKIPPED) > max(1, len(outcomes) / 10)
 
 
 def _cause(command: str, result: CommandResult, failed: int) -> str:
