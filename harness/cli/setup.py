@@ -22,17 +22,17 @@ from harness.rules.violation import Violation
 
 def _advice(result: Initialised, problems: list[Violation]) -> list[str]:
     run = result.first_run
-    if run is None:
+    if run is None and not result.test:
         how = f"The first commit that brings a known runner sets it; or set `test` in {paths.CONFIG}."
         return [f"No test command yet. {how}"]
-    lines = [f"Tests (`{one_line(result.test, 100)}`): {run.counts}"]
+    lines = [f"Tests (`{one_line(result.test, 100)}`): {run.counts}"] if run else []
     # The command below is the fix for them all.
     lines += [
         line for one in problems for line in one.lines("Warning")[: -1 if result.next_command else None]
     ]
     if result.cause:
         lines.append(Toned(f"The start is not green: {result.cause}.", DOUBTFUL))
-    elif not run.per_test:
+    elif run and not run.per_test:
         lines.append(
             "This command gives only an exit code, so features will be claimed, not proven. JUnit XML at"
             " $HARNESS_REPORT changes that."

@@ -86,7 +86,8 @@ def test_with_no_test_that_passes_the_config_stays(repo):
 def test_work_that_was_never_committed(folder):
     for path, text in (LIGHT | {"checks/broken.sh": "false\n"}).items():
         folder.write(path, text)
-    folder.run("sh", "-c", folder.json("init", "--test", "sh suite.sh")["next_command"])
+    text = folder.run("sh", "-c", folder.json("init", "--test", "sh suite.sh")["next_command"]).stdout
+    assert "No test command" not in text and "Git has not committed" in text
     assert folder.green() and folder.clean()
 
 

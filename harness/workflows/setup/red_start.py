@@ -30,8 +30,12 @@ def cause(tested: TestedTree) -> str:
     causes = [_cause(command, result, len(suite.failed.get(command, []))) for command, result in red]
     causes = causes or [one.message for one in tested.verdict.violations[:1]]
     if tested.untested:
-        causes.append(f"Git has not committed {some(tested.untested, 3)}")
+        causes.append(uncommitted(tested.untested))
     return "; ".join(list(dict.fromkeys(causes))[:4])
+
+
+def uncommitted(files: list[str]) -> str:
+    return f"Git has not committed {some(files, 3)}"
 
 
 def command(tested: TestedTree, has_tried: bool) -> str:
