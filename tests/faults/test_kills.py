@@ -242,7 +242,8 @@ def test_a_fault_at_each_step(project, tmp_path, kind, fault):
 
     def copy(source, name):
         shutil.rmtree(tmp_path / name, ignore_errors=True)
-        shutil.copytree(source.path, tmp_path / name, symlinks=True)
+        # A kill may leave the hooks' named pipes, which `copytree` refuses.
+        source.run("cp", "-RpP", source.path, tmp_path / name)
         return Project(tmp_path / name)
 
     steps, _ = strike(copy(project, "whole"), command.argv, "kill", 0)

@@ -310,3 +310,10 @@ def test_a_failing_suite_that_waits_does_not_hold_up_changes_to_other_tests(thre
     three.write("web/web.test.txt", "new true\nnewer true\n")
     three.commit("F001: other tests", "-m", "Test-Change: the page is new")
     assert "e2e" not in ran(three)
+
+
+def test_a_run_does_not_start_on_a_waiting_suite_that_is_red(three):
+    three.append("e2e.test.txt", "broken false\n")
+    chore(three)
+    result = three.json("run", "--command", "true", code=1)
+    assert result["sessions"] == [] and "the suite e2e" in result["reason"]

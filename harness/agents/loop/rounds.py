@@ -36,18 +36,23 @@ class Conclusion(Value):
 OVERTAKEN = Conclusion(events.CUT_SHORT, "is no attempt, as the owner changed the plan meanwhile")
 
 
-def baseline(run: Run, repo: Repo, afresh: bool = False) -> None:
-    """Run `init.sh` and see that the tests pass. A project that has no test yet may go on.
+def _needs_done_suites(run: Run, view: Overview, afresh: bool) -> bool:
+    """One that is red from the start would block every feature. With one half built, it may be red."""
+    if afresh:
+        return not view.progress.open
+    half_built = any(map(view.progress.is_open, view.memory.worked_on))
+    return bool(view.waiting) and not (run.sessions or half_built)
 
-    A `done` suite may fail between two flips, so only the check of a finished plan runs it.
-    """
+
+def baseline(run: Run, repo: Repo, afresh: bool = False) -> None:
+    """Run `init.sh` and see that the tests pass. A project that has no test yet may go on."""
     with locks.gate(repo):
         view = Overview(repo)
         violations = view.since.violations() or verify.set_up(view)
         if not violations:
             view = Overview(repo)
+            scope = EVERY if _needs_done_suites(run, view, afresh) else REGULAR
             # What an earlier run left in the cache says nothing of the machine as it is now.
-            scope = EVERY if afresh and not view.progress.open else REGULAR
             extent = Extent(scope, cached=bool(run.sessions) and not afresh, retries=int(view.green))
             tested = verify.test_head(view, extent=extent)
             verify.make_checkpoint(view, tested)
