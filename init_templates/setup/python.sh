@@ -252,6 +252,15 @@ python_static_files() {
     hide "$static"
 }
 
+# pytest does not start beside a plugin that uses a hook which it has since dropped.
+python_suit_plugins() {
+    for major in 9 8 7; do
+        .venv/bin/python -m pytest -VV -c /dev/null --noconftest 2>&1 | grep -q PluginValidationError || return 0
+        echo "init.sh: a plugin does not work with this pytest, so trying one before $major"
+        python_install "pytest<$major" || return 0
+    done
+}
+
 set_up_python() {
     is_python || return 0
     ! (set -f && python_is_member) || return 0
@@ -268,6 +277,7 @@ set_up_python() {
             echo "init.sh: trying again without the dev tools and the lock file's versions"
             python_project essentials
         }
+        python_suit_plugins
     fi
     python_static_files
     for folder in ./*.egg-info src/*.egg-info; do hide "$folder"; done

@@ -73,6 +73,23 @@ def test_a_missing_tool_is_named(project):
     assert "package.json needs pnpm, which is not on PATH" in done.stderr
 
 
+@pytest.mark.parametrize("needed, asked", [("install", []), ("pytest<8", ["pytest<9", "pytest<8"])])
+def test_pytest_goes_back_only_as_far_as_a_plugin_needs(project, needed, asked):
+    project.only("dirname", "cat", "cksum", "find", "grep", "sed", "awk")
+    stand_in = f"""#!/bin/sh
+case $2 in
+pip) echo "$*" >>.venv/calls ;;
+pytest) grep -q '{needed}' .venv/calls || echo pluggy._manager.PluginValidationError >&2 ;;
+esac
+"""
+    project.write({"requirements.txt": "", ".venv/bin/python": stand_in})
+    (project.root / ".venv/bin/python").chmod(0o755)
+    subprocess.run(
+        ["/bin/sh", "init.sh"], cwd=project.root, env={"PATH": str(project.base / "only")}, check=True
+    )
+    assert [word for word in (project.root / ".venv/calls").read_text().split() if "<" in word] == asked
+
+
 def test_rust(project):
     project.need("cargo")
     project.write(
