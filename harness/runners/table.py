@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from harness.runners.known import (
+    ava,
     cargo,
     ctest,
     django,
@@ -17,6 +18,7 @@ from harness.runners.known import (
     package_scripts,
     playwright,
     pytest,
+    tape,
     turbo,
     unittest,
     vitest,
@@ -35,6 +37,8 @@ RUNNERS: list[Runner] = [
     jest.Jest(),
     mocha.Mocha(),
     node_test.NodeTest(),
+    tape.Tape(),
+    ava.Ava(),
     playwright.Playwright(),
     go.GoTest(),
     cargo.CargoTest(),
