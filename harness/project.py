@@ -105,7 +105,7 @@ class Project:
     ) -> results.Initialised:
         """Create the plan, the log and `init.sh`, install the hooks, and commit them.
 
-        Until the first checkpoint, `set_up` runs `init.sh` before the tests, and `ignore_failing` changes
+        `set_up` runs `init.sh` before the tests. Until the first checkpoint, `ignore_failing` changes
         the config to leave out what still fails.
         """
         from harness.agents import integrate

@@ -57,7 +57,7 @@ def _next_step(result: Initialised, problems: list[Violation]) -> list[str]:
         mend = (
             f"mend that, or the command in {paths.CONFIG} and {ownership.quote('plan commit', '--reason R')}"
         )
-        return [f"Next: {mend}. Then `harness verify` records the first checkpoint."]
+        return [f"Next: {mend}. Then `harness verify` records a checkpoint."]
     passing = f" {count(result.passing, 'feature')} came as passing, and will count as claimed." * bool(
         result.passing
     )
@@ -83,7 +83,7 @@ def _next_step(result: Initialised, problems: list[Violation]) -> list[str]:
 @click.option(
     "--agent", "agents", multiple=True, type=click.Choice(NAMES), help="Also integrate this client."
 )
-@click.option("--set-up", is_flag=True, help="Run init.sh before the tests. Only until the first checkpoint.")
+@click.option("--set-up", is_flag=True, help="Run init.sh, and then put the tests that pass on record.")
 @click.option(
     "--ignore-failing",
     is_flag=True,
