@@ -4,13 +4,18 @@ import sys
 
 import pytest
 
-from tests.project import CALC, LIGHT, ROOT, Project, isolated_environment
+from tests.project import CALC, LIGHT, ROOT, THOROUGH, Project, isolated_environment
 
 
 def pytest_configure(config):
     """Where Python writes no bytecode, each command that a test starts would compile the package anew."""
     if not hasattr(config, "workerinput"):
         compileall.compile_dir(ROOT / "harness", quiet=1)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not (THOROUGH or "slow" in item.config.option.markexpr):
+        pytest.skip("slow: run it with `-m slow`")
 
 
 @pytest.fixture(autouse=True)

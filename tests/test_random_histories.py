@@ -8,6 +8,8 @@ import pytest
 import harness
 from tests.project import CONFIG, LOG, THOROUGH
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(60 if THOROUGH else 2)
 STEPS = 22
 # These need a run of the tests, which the audit does not make.

@@ -8,6 +8,8 @@ import pytest
 from tests.challenge.test_scratch import begin, result
 from tests.project import THOROUGH
 
+pytestmark = pytest.mark.slow
+
 PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 '{sys.executable}' -m pytest -q --doctest-modules"
 OLD = "def double(a):\n    return a + 2\n"
 

@@ -10,6 +10,8 @@ import pytest
 from tests.project import THOROUGH
 from tests.runners.conftest import PATH, TOOLS
 
+pytestmark = pytest.mark.slow
+
 
 class Language(NamedTuple):
     """In the templates, NAME stands for the new function and BODY for what its test does."""

@@ -13,7 +13,7 @@ OVERFLOWING = (
     ".map(one => one.outerHTML.slice(0, 80))"
 )
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")]
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,8 @@ import pytest
 
 from tests.project import thorough
 
+pytestmark = pytest.mark.slow
+
 
 def slow(*values):
     return pytest.param(*values, marks=thorough)

@@ -11,6 +11,8 @@ from harness.model.settings import names_test
 from harness.runners import ignoring
 from tests.project import THOROUGH, thorough
 
+pytestmark = pytest.mark.slow
+
 
 def slow(*values):
     return pytest.param(*values, marks=thorough)

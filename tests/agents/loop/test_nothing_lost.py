@@ -19,6 +19,8 @@ from tests.agents.loop.scripted import (
 from tests.faults.striking import spread
 from tests.project import Project, thorough
 
+pytestmark = pytest.mark.slow
+
 ONCE = ("--max-sessions", "1")
 JOBS = ("--jobs", "2")
 IN_LIB = 'git submodule update -q --init; echo "precious $HARNESS_FEATURE" >lib/$HARNESS_FEATURE\n'

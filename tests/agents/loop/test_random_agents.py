@@ -19,6 +19,8 @@ from tests.agents.loop.scripted import (
 )
 from tests.project import THOROUGH, wait_for
 
+pytestmark = pytest.mark.slow
+
 SESSIONS = 3
 # `mark FILE` writes a text that exists nowhere else, and notes it.
 PRELUDE = """\

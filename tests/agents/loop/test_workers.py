@@ -5,6 +5,8 @@ import pytest
 from tests.agents.loop.scripted import HONEST, agent, from_home, plan_of, rescued, sessions
 from tests.project import Project, thorough, wait_for
 
+pytestmark = pytest.mark.slow
+
 # Each of the first two sessions waits for the other, so the test fails unless they really overlap.
 MEET = 'for _ in $(seq 400); do test "$(wc -l <"$HOME/sessions")" -ge 2 && break; sleep 0.05; done\n'
 ALONE = 'test "$(ls checks | grep -c alone)" = 1'
