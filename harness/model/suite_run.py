@@ -61,16 +61,13 @@ class SuiteRun(Value):
         return {test: old for result in self.results.values() for test, old in result.former_ids.items()}
 
 
-def merged(runs: list[dict[str, str]]) -> dict[str, str]:
-    """The outcomes of several runs as one. A failure in any stays, and a skip in one hides no pass."""
-    found = dict(runs[0]) if runs else {}
-    for outcomes in runs[1:]:
-        repeated = {test: found[test] for test in found.keys() & outcomes.keys()}
-        found.update(outcomes)
-        found.update(
-            (test, was) for test, was in repeated.items() if was == FAILED or outcomes[test] == SKIPPED
-        )
-    return found
+def merge_into(found: dict[str, str], outcomes: dict[str, str]) -> None:
+    """Take in another run, as in another browser. A failure stays, and a skip in one hides no pass."""
+    repeated = {test: found[test] for test in found.keys() & outcomes.keys()}
+    found.update(outcomes)
+    for test, earlier in repeated.items():
+        if earlier == FAILED or outcomes[test] == SKIPPED:
+            found[test] = earlier
 
 
 def file_of(test: str) -> str:

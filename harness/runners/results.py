@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from harness.model.suite_run import merge_into
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection
@@ -40,12 +42,7 @@ class SuiteResults:
             self.outcomes[test] = outcome
 
     def merge(self, outcomes: dict[str, str]) -> None:
-        """Take in another run, such as in another browser. A skip in one hides no pass in the other."""
-        repeated = {test: self.outcomes[test] for test in self.outcomes.keys() & outcomes.keys()}
-        self.outcomes.update(outcomes)
-        for test, earlier in repeated.items():
-            if earlier == FAILED or outcomes[test] == SKIPPED:
-                self.outcomes[test] = earlier
+        merge_into(self.outcomes, outcomes)
 
     def include(self, other: SuiteResults) -> None:
         """Take in all that another report says."""
