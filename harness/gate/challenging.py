@@ -62,14 +62,26 @@ def challenge(subject: Subject, cached: bool = True) -> Challenge:
 
 
 def _result(subject: Subject, cached: bool) -> str:
-    feature, tree, repo = subject.feature, subject.tree, subject.tree.repo
-    changes = work.own_changes(feature.id, tree, subject.tips, subject.pending, subject.unchecked)
+    feature, tree = subject.feature, subject.tree
+    spans = work.own_changes(feature.id, tree, subject.tips, subject.pending, subject.unchecked)
     known = [test for lines in subject.evidence.values() for test in record.tests_in(lines)]
     commands = [("", feature.verify), *((suite.dir, suite.run) for suite in subject.config.suites)]
     material = work.test_material(known, commands, tree.plan.pinned())
-    without = work.backed_out(tree, changes, material)
-    if without.tree == tree.tree:
+    versions = (work.backed_out(tree, changes, material) for changes in spans)
+    if (without := next(versions)).tree != tree.tree:
+        return _judged(subject, without, cached)
+    try:
+        earlier = next((version for version in versions if version.tree != tree.tree), None)
+        return _judged(subject, earlier, cached) if earlier else record.NO_WORK
+    except CannotRun:
+        # That counts as proven, which a mend of tests alone must earn by an answer.
+        if record.challenge(subject.evidence.get(feature.id, record.NOTHING)) == record.FAILS_WITHOUT:
+            raise
         return record.NO_WORK
+
+
+def _judged(subject: Subject, without: Snapshot, cached: bool) -> str:
+    feature, tree, repo = subject.feature, subject.tree, subject.tree.repo
     key = repo.objects.hash(
         "blob", "\0".join([tree.digest, without.digest, feature.id, *subject.tests]).encode(errors="replace")
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+from collections.abc import Iterator
 
 from harness import functions
 from harness.git import trees, worktree
@@ -11,6 +12,7 @@ from harness.git.objects import EXECUTABLE, FILE, Item
 from harness.history.past_commit import PastCommit
 from harness.model import entries, paths, test_files, undoing
 from harness.model.entries import Entry
+from harness.model.memory import Memory
 from harness.model.plan import short_id
 from harness.model.suite_run import file_of, name_of
 from harness.model.text import escape, one_line
@@ -55,19 +57,38 @@ def mentions(id: str) -> list[str]:
 
 def own_changes(
     id: str, tree: Snapshot, tips: list[Snapshot], pending: list[Entry] | None, unchecked: list[str]
-) -> list[Change]:
+) -> Iterator[list[Change]]:
     """What each of the feature's commits changed since it last became failing, newest first.
+
+    If a review sent it back and something has been mended, further lists follow. Each reaches back to
+    the time before.
 
     Where `tree` is about to be committed for the feature, `pending` has the entries that it brings along.
     `unchecked` are commits that passed it outside the gate, and may not name it.
     """
-    repo, logged = tree.repo, entries.parse(tree.log)
-    reopened = [place for place, entry in enumerate(logged) if id in entry.names("reopens")][-1:]
-    boundary = b"".join(entries.MARK + logged[place].id.encode() for place in reopened)
-    awaited = {
-        e.id for e in logged[sum(reopened) + len(reopened) :] if e.kind == "commit" and e.feature == id
-    }
-    found = []
+    logged = entries.parse(tree.log)
+    memory = Memory(logged)
+    for start in (memory.reopened.get(id, ""), *memory.sent_back.get(id, ())):
+        first = next((place for place, entry in enumerate(logged, 1) if entry.id == start), 0)
+        awaited = {e.id for e in logged[first:] if e.kind == "commit" and e.feature == id}
+        boundary = entries.MARK + start.encode() if start else b""
+        changes = _changes_after(boundary, awaited, id, tree, tips, pending, unchecked)
+        yield changes
+        if all(_is_ours(path) for change in changes for path in change.files):
+            return
+
+
+def _changes_after(
+    boundary: bytes,
+    awaited: set[str],
+    id: str,
+    tree: Snapshot,
+    tips: list[Snapshot],
+    pending: list[Entry] | None,
+    unchecked: list[str],
+) -> list[Change]:
+    """Of the commits whose parent's log has the `boundary`. They must bring all the `awaited` entries."""
+    repo, found = tree.repo, []
     if pending is not None and all(entry.feature in (id, None) for entry in pending):
         found.append(Change.between(tips[0], tree))
         awaited -= {entry.id for entry in pending}
@@ -123,10 +144,13 @@ def is_doc_test(test: str) -> bool:
     return path.endswith(".py") and module in name.split(".")
 
 
+def _is_ours(path: str) -> bool:
+    return path in _HARNESS_FILES or path.startswith(f"{paths.FOLDER}/")
+
+
 def _is_work(path: str, material: set[str]) -> bool:
-    ours = path in _HARNESS_FILES or path.startswith(f"{paths.FOLDER}/")
     supports = (test_files.is_test_material, test_files.is_runner_setting, test_files.is_build_setting)
-    return not (ours or path in material or any(fits(path) for fits in supports))
+    return not (_is_ours(path) or path in material or any(fits(path) for fits in supports))
 
 
 def backed_out(tree: Snapshot, changes: list[Change], material: set[str]) -> Snapshot:

@@ -27,6 +27,8 @@ class Memory:
         self.verdicts: dict[str, Entry] = {}  # by feature, the reviewer's last since it was reopened
         self.added: dict[str, Entry] = {}  # features that someone other than the owner added
         self.reopened: dict[str, str] = {}  # by feature, the id of the last entry that made it fail again
+        # By feature, the earlier values of `reopened` since which reviews have only sent it back.
+        self.sent_back: dict[str, list[str]] = {}
         self.remarks: dict[str, list[Entry]] = {}  # by feature, the owner's reasons since it last passed
         self.reviews: dict[str, Entry] = {}  # by item, the owner's last decision
         self.calmed: dict[str, str] = {}  # by flaky test, the id of the last review of it
@@ -44,8 +46,7 @@ class Memory:
             self.restless.update(entry.names("flaky"))
         if "reopens" in entry.fields:
             for id in entry.names("reopens"):
-                self.reopened[id] = entry.id
-                self.verdicts.pop(id, None)
+                self._take_reopening(id, entry)
         if kind in JUDGED:
             self._take_commit(entry)
         elif kind == "review":
@@ -81,6 +82,13 @@ class Memory:
         elif kind in ("attempt", "revert", "rescue", "reopen"):
             self._take_failure(feature, entry)
 
+    def _take_reopening(self, id: str, entry: Entry) -> None:
+        earlier = self.sent_back.pop(id, [])
+        if "sent-back" in entry.fields:
+            self.sent_back[id] = [self.reopened.get(id, ""), *earlier]
+        self.reopened[id] = entry.id
+        self.verdicts.pop(id, None)
+
     def _take_fact(self, entry: Entry) -> None:
         self.facts[entry.id] = entry
         ended, is_agents = entry.names("supersedes"), entry.fields.get("by") == OTHER
@@ -114,6 +122,8 @@ class Memory:
 
     def _take_plan(self, entry: Entry) -> None:
         action = entry.fields.get("action")
+        for id in entry.names("changes") if self.sent_back else ():
+            self.sent_back.pop(id, None)  # Its earlier work was for other words.
         if action in ("add", "import") and entry.fields.get("by") == OTHER:
             self.added.update(dict.fromkeys(entry.names("changes"), entry))
         elif action in ("edit", "commit"):

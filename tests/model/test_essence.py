@@ -19,6 +19,7 @@ def _random_log(rng):
                 ("commit", {"passes": [id]}),
                 ("squash", {"passes": [id]}),
                 ("commit", {"reopens": [id]}),
+                ("reopen", {"reopens": [id], "sent-back": "yes"}),
                 ("commit", {"flaky": ["test"]}),
                 ("plan", {"action": rng.choice(["add", "edit"]), "changes": [id], "by": "other"}),
                 ("review", {"items": earlier, "concerns": [id], "calms": ["test"]}),

@@ -14,6 +14,10 @@ _AFRESH = [
     "It was reopened, so only code that changes from now on is its work: a mend of tests alone is claimed.",
     "  If the code is right, remove it and its tests in a chore, then bring them back with the better test.",
 ]
+_SENT_BACK = [
+    "It was sent back, and its work is still there. If you change code, a test must notice that change.",
+    "  If the code is right, change nothing but tests: they are then challenged against the earlier work.",
+]
 
 
 def afresh_lines(view: Overview, id: str) -> list[str]:
@@ -21,7 +25,8 @@ def afresh_lines(view: Overview, id: str) -> list[str]:
     if id not in view.memory.reopened or not view.config.challenge:
         return []
     has_checks = view.plan[id].verify or any(map(record.tests_in, view.head.record.values()))
-    return _AFRESH if has_checks else []
+    lines = _SENT_BACK if id in view.memory.sent_back else _AFRESH
+    return lines if has_checks else []
 
 
 def remarks(memory: Memory, id: str) -> list[Entry]:

@@ -32,20 +32,22 @@ def carrying(draft: OwnCommit, more: list[Entry]) -> OwnCommit:
     return draft
 
 
-def reopening(view: Overview, ids: list[str], reason: str) -> OwnCommit:
+def reopening(view: Overview, ids: list[str], reason: str, sent_back: bool) -> OwnCommit:
+    """Where a review has `sent_back` the work, better tests of that same work can prove it."""
     head = view.head
     tree = head.with_plan(head.plan.with_passes(ids, False))
     text = f"Reopen {one_line(some(ids, 3), 80)}\n\n{reason}"
-    return OwnCommit(head, tree, "reopen", ids[0] if len(ids) == 1 else None, text)
+    feature = ids[0] if len(ids) == 1 else None
+    return OwnCommit(head, tree, "reopen", feature, text, {"sent-back": "yes" * sent_back})
 
 
-def reopen(repo: Repo, name: str, reason: str) -> Recorded:
+def reopen(repo: Repo, name: str, reason: str, sent_back: bool = False) -> Recorded:
     with _holding(repo) as view:
         feature = view.head.plan.require(name)
         id, told = feature.id, one_line(feature.id, 80)
         if not feature.passes:
             raise HarnessError("not-passing", f"{told} does not pass", "there is nothing to reopen")
-        return reopening(view, [id], reason).land().certify().recorded()
+        return reopening(view, [id], reason, sent_back).land().certify().recorded()
 
 
 def block(repo: Repo, name: str, reason: str) -> Recorded:
