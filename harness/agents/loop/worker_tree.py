@@ -11,6 +11,7 @@ from harness.agents.loop import journal, leftovers, processes, stale_locks, subm
 from harness.agents.loop.shelf import Shelf
 from harness.errors import HarnessError
 from harness.git import porcelain, worktree
+from harness.git.commit import Commit
 from harness.git.repo import Repo
 from harness.model import events, paths
 from harness.store.snapshot import Snapshot
@@ -71,6 +72,15 @@ def save_uncommitted(worker: Repo, feature: str | None) -> None:
             worker.listener(events.LeftoverSaved(feature, "left uncommitted files in its worker", ref))
 
 
+def _is_replaced(repo: Repo, old: Commit, namesakes: list[Commit]) -> bool:
+    """The stamp replaces a gated commit, and a commit of the harness's own is made anew once it is tested."""
+    return any(
+        new.identity("author") == old.identity("author")
+        or Snapshot.of(repo, new.oid).digest == Snapshot.of(repo, old.oid).digest
+        for new in namesakes
+    )
+
+
 def _save_unreachable(repo: Repo, worker: Repo) -> None:
     """The commits that only this worktree's HEAD, its reflog or its private refs lead to.
 
@@ -84,10 +94,13 @@ def _save_unreachable(repo: Repo, worker: Repo) -> None:
     if not (lost := [worker.objects.commit(oid) for oid in oids]):
         return
     since = f"--max-age={min(commit.time for commit in lost)}"
-    kept = [worker.objects.commit(oid) for oid in worker.text("rev-list", since, *shared).split()]
-    # The stamp replaces each gated commit with one that holds the same work.
-    twins = {(*one.parents, *one.identity("author"), one.subject) for one in kept}
-    if own := [one.oid for one in lost if (*one.parents, *one.identity("author"), one.subject) not in twins]:
+    kept: dict[tuple[str, ...], list[Commit]] = {}
+    for one in map(worker.objects.commit, worker.text("rev-list", since, *shared).split()):
+        kept.setdefault((*one.parents, one.subject), []).append(one)
+    own = [
+        one.oid for one in lost if not _is_replaced(worker, one, kept.get((*one.parents, one.subject), []))
+    ]
+    if own:
         ref = rescue.keep_commits(worker, own, "Commits that only a worker had")
         worker.listener(events.LeftoverSaved(None, "left commits that no ref led to", ref))
 

@@ -107,3 +107,12 @@ def test_commits_that_a_session_leaves_behind_on_the_branch_are_saved(project):
     script = HONEST + 'git rev-parse HEAD >"$HOME/made"; git switch -qc other HEAD^\n'
     project.harness(*agent(project, script), *ONCE, code=1)
     assert project.git("for-each-ref", "--contains", from_home(project, "made").strip())
+
+
+@thorough
+def test_a_commit_that_was_made_anew_after_its_tests_is_no_lost_work(project):
+    project.write("checks/slow.sh", "sleep 1\n")
+    project.commit("A slow check", "--trailer", "Feature: none")
+    reviewer = ("--review", "all", "--review-command", """echo '{"pass": false}' >"$HARNESS_VERDICT" """)
+    said = project.harness(*agent(project, HONEST), *JOBS, *ONCE, *reviewer, code=1).text
+    assert "the reviewer failed it" in said and not project.git("for-each-ref", "refs/harness/rescue")
