@@ -40,6 +40,24 @@ def test_a_malformed_verdict_is_no_pass_and_names_its_cause(tmp_path, text, caus
     assert found.result == "missing" and cause in found.reasons[0]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"pass": false, "reasons": "The carry is lost"}',
+        '{"pass": false, "reasons": [{"step": 2, "why": "The carry is lost"}]}',
+        '{"pass": false, "reason": "The carry is lost"}',
+        '```json\n{"pass": false, "reasons": ["The carry is lost \ud800"]}\n```',
+    ],
+)
+def test_the_words_of_a_verdict_in_another_form_are_kept(text):
+    found = verdicts.parse(text.encode("utf-16", "surrogatepass"))
+    assert found.result != "pass" and b"The carry is lost" in found.reasons[-1].encode()
+
+
+def test_null_is_an_empty_list_of_reasons():
+    assert verdicts.parse('{"pass": true, "reasons": null}') == ("pass", [])
+
+
 def test_a_pipe_is_not_opened(tmp_path):
     os.mkfifo(tmp_path / "v")
     assert verdicts.in_file(str(tmp_path / "v")).result == "missing"

@@ -13,6 +13,7 @@ from harness.model.entries import FAIL, MISSING, PASS
 from harness.model.text import one_line
 
 MOST_REASONS, LONGEST_REASON = 20, 600
+_LONGEST_QUOTE = 2000
 LARGEST_FILE = 1 << 20
 _OPENING = re.compile(r'\{\s*"')
 _MOST_OPENINGS = 200
@@ -33,22 +34,33 @@ def _said_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
+def _malformed(fault: str, text: str | bytes) -> Verdict:
+    """The owner gets to read it, as it may well say what is wrong with the work."""
+    whole = text if isinstance(text, str) else text.decode(json.detect_encoding(text), "replace")
+    return Verdict(MISSING, [*missing(fault).reasons, one_line(f"It reads: {whole}", _LONGEST_QUOTE)])
+
+
 def parse(text: str | bytes) -> Verdict:
     try:
         data = json.loads(text, object_pairs_hook=_said_once)
     except (ValueError, RecursionError) as error:
-        return missing(f"The verdict is not valid JSON: {error}")
+        return _malformed(f"The verdict is not valid JSON: {error}", text)
     if not isinstance(data, dict) or not isinstance(data.get("pass"), bool):
-        return missing("The verdict must be an object whose `pass` is true or false.")
-    listed = data.get("reasons", [])
+        return _malformed("The verdict must be an object whose `pass` is true or false.", text)
+    # Some languages write an empty list as null.
+    listed = [] if data.get("reasons") is None else data["reasons"]
     if not isinstance(listed, list) or not all(isinstance(reason, str) for reason in listed):
-        return missing("The verdict's `reasons` must be a list of strings.")
+        return _malformed("The verdict's `reasons` must be a list of strings.", text)
     # JSON may hold half a surrogate pair, which no file can.
     whole = (reason.encode(errors="replace").decode() for reason in listed)
     reasons = [line for reason in whole if (line := one_line(reason, LONGEST_REASON))]
     if len(reasons) > MOST_REASONS:
         reasons[MOST_REASONS:] = [f"… and {len(reasons) - MOST_REASONS} more"]
-    return Verdict(PASS, reasons) if data["pass"] else Verdict(FAIL, reasons or ["It gave no reason."])
+    if data["pass"]:
+        return Verdict(PASS, reasons)
+    if others := {key: value for key, value in data.items() if key not in ("pass", "reasons")}:
+        reasons = reasons or [one_line(json.dumps(others, ensure_ascii=False), _LONGEST_QUOTE)]
+    return Verdict(FAIL, reasons or ["It gave no reason."])
 
 
 def in_file(path: str) -> Verdict:

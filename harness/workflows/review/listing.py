@@ -89,7 +89,7 @@ def _summary(view: Overview, matter: Matter) -> str:
     why = {
         kinds.CLAIMED: matter.cause,
         kinds.UNCHALLENGED: "its challenge could not run",
-        kinds.UNREVIEWED: "the reviewer gave no verdict",
+        kinds.UNREVIEWED: " ".join(["it has no verdict.", *(entry.body.split("\n")[:1] if entry else ())]),
         kinds.ADDED: "added by someone other than the owner" + f" as {matter.cause}" * bool(matter.cause),
     }[kind]
     return f"{one_line(view.plan[matter.features[0]].description, 100)}: {why}"

@@ -86,7 +86,6 @@ def _proof(view: Overview, id: str) -> list[str]:
         lines.append(f"  challenge: {one_line(logged)}, as {Challenge(result).why}")
     if blames_tests(held):
         lines.append(f"  to prove it, commit for it {Challenge(result or '').advice}")
-        lines.append("  Rejecting starts its work afresh, so reject it only if the code must change too.")
     return lines
 
 
