@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from typing import Any
 
 import click
@@ -11,11 +12,17 @@ from harness.agents.clients import NAMES
 from harness.cli import options
 from harness.cli.output import Output, reporting
 from harness.cli.run_screen import RunScreen
+from harness.model.events import PLANNED
 from harness.model.text import NEXT, Toned, one_line, shell_word, some
-from harness.workflows.briefing.text import tally
+from harness.results import RunSummary
+from harness.workflows.briefing.text import review_lines, tally
 from harness.workflows.live import showing
 
 _POSITIVE = click.FloatRange(0, min_open=True)
+
+
+def _failed_to_plan(result: RunSummary) -> bool:
+    return any(last.feature is None and last.outcome != PLANNED for last in result.sessions[-1:])
 
 
 @click.command(
@@ -114,9 +121,12 @@ def run(**given: Any) -> Output:
         "harness: the plan is complete"
         if result.complete
         else f"harness: the plan is not complete: {result.reason}",
-        tally(result.features),
+        f"No feature was written from {one_line(given['spec'])}. The same command tries again."
+        if _failed_to_plan(result)
+        else tally(result.features),
         *[f"Blocked: {some(result.blocked, 20)}"] * bool(result.blocked),
         f"Spent: {showing.spending(len(result.sessions), result.cost_usd, result.tokens)}{kept}",
+        *review_lines(Counter(item.kind for item in options.project().review(grouped=False).items)),
     ]
     if push := result.push:
         pushed = f"The work is on {one_line(push.branch)}, and is pushed. Open a pull request for it."

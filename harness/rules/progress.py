@@ -147,7 +147,7 @@ class Progress(Dependencies):
             return None
         return next((one for one in ready if one.id not in pressing and self.state(one) == IN_PROGRESS), None)
 
-    def why_idle(self) -> str:
+    def why_idle(self, to_owner: bool = False) -> str:
         """Why no feature is ready."""
         if not self.plan.items:
             return f"the plan has no features: {ownership.advise('plan add', 'TEXT')}"
@@ -155,14 +155,14 @@ class Progress(Dependencies):
             return "every feature passes"
         reasons = []
         if self.blocks:
-            reasons.append(
-                f"blocked: {some(self.blocks)} (when that is solved, {ownership.advise('unblock', 'ID')})"
-            )
+            way = (ownership.quote if to_owner else ownership.advise)("unblock", "ID")
+            reasons.append(f"blocked: {some(self.blocks)} (when that is solved, {way})")
         waiting = [feature for feature in self.queue() if feature.id not in self.blocks]
         if waiting:
             first = min(waiting, key=lambda feature: any(map(self.is_open, self.waits(feature))))
             others = f", and {len(waiting) - 1} more wait too" if len(waiting) > 1 else ""
             reasons.append(f"{one_line(first.id, 80)} waits for {some(self.waits(first))}{others}")
             if any(map(self.awaits_approval, self.goals.phases)):
-                reasons.append("an approval is the owner's to give")
+                whose = "yours" if to_owner else "the owner's"
+                reasons.append(f"an approval is {whose} to give")
         return "; ".join(reasons)

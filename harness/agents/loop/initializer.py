@@ -46,6 +46,7 @@ from harness.workflows.recovery.revert import revert
 from harness.workflows.setup.init import InitRequest, init
 
 _MOST_SPEC_BYTES = 1 << 20
+_MOST_LINES = 20
 _MAY_SET = ("test", "suites", "timeout", "init_timeout", "serve", "serve_timeout")
 
 
@@ -228,11 +229,23 @@ def _commit_scaffold(run: Run, repo: Repo) -> None:
 def _put_aside(run: Run, repo: Repo, problem: str) -> None:
     """The spec is the user's, so it stays where it is."""
     spec = files.read(run.options.spec or "")
-    saved = revert(repo, repo.head(), one_line(f"the plan {problem}", 300)).rescue
+    saved = revert(repo, repo.head(), one_line(f"the plan {problem}", 300), feature=NONE).rescue
     if spec is not None and not os.path.exists(run.options.spec or ""):
         files.write(run.options.spec or "", spec)
     rounds.commit_notes(repo)
     run.tell(events.WorkPutAside(None, problem, saved))
+
+
+def _tell_failure(run: Run, ending: session.Ending, problems: str) -> None:
+    """The result has one cause. Where that is not all, each problem follows on lines of its own."""
+    lines = [one_line(line, 300) for line in problems.split("\n")[:_MOST_LINES]]
+    cause = lines[0].removeprefix("- ").rstrip(":")
+    if ending.trouble:
+        cause = ": ".join(filter(None, [ending.trouble, one_line(ending.outcome.message, 200)]))
+    elif len(lines) == 1:
+        lines = []
+    listed = [line if line.startswith("- ") else f"  {line}" for line in lines]
+    session.conclude(run, ending.session, events.FAILED, f"failed: {cause}", problems=listed)
 
 
 def make_plan(run: Run, repo: Repo) -> None:
@@ -276,16 +289,13 @@ def make_plan(run: Run, repo: Repo) -> None:
                 raise
             failures += 1
             errors = resources.template("run/errors.md", errors=error.message)
-            session.conclude(run, ending.session, events.FAILED, f"failed: {one_line(error.message, 300)}")
+            _tell_failure(run, ending, error.message)
             continue
         journal.end(repo)
         _commit_scaffold(run, repo)
         written = set(draft.tree.plan.items) - (set() if epic is None else known)
         session.conclude(run, ending.session, events.PLANNED, f"wrote {count(len(written), 'feature')}")
         return
-    _put_aside(run, repo, "was left invalid by the initializer")
+    _put_aside(run, repo, "was not valid")
     journal.end(repo)
-    raise Stop(
-        f"the initializer gave no valid plan in {count(failures, 'session')}; the last"
-        f" {ending.session.result}"
-    )
+    raise Stop(f"there is no valid plan after {count(failures, 'session')}; the last {ending.session.result}")

@@ -146,4 +146,4 @@ def _play_rounds(run: Run, repo: Repo, workers: Workers) -> None:
         rounds.play(run, repo, run.doubts.preferred(ready)[0])
         rounds.close(repo)
         run.notifier.look(repo)
-    run.stop(Overview(repo).progress.why_idle())
+    run.stop(Overview(repo).progress.why_idle(to_owner=True))

@@ -6,6 +6,7 @@ import os
 import shlex
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness import files
@@ -126,7 +127,10 @@ def _attend(
     _take_usage(run, session, usage := spending.read_usage(usage_path))
     _take_usage(run, session, spending.Usage(outcome.cost_usd, outcome.tokens))
     if outcome.kind == clients.RAN and (code is not None or is_late):
-        run.count_spending(session, client, usage.problem)
+        # What a command wrote earlier is not its total, unless it was ended in the middle of a write.
+        spoilt = usage.problem and client is None and code is not None
+        last = session.replace(cost_usd=usage.cost_usd, tokens=usage.tokens) if spoilt else session
+        run.count_spending(last, client, usage.problem)
     _prune_transcripts(run, session)
     if code is None and is_late:
         return Ending(
@@ -143,9 +147,16 @@ def log_spending(run: Run, repo: Repo) -> None:
         spending.log(repo, run.worker.unlogged.pop(0))
 
 
-def conclude(run: Run, session: AgentSession, outcome: str, result: str, saved: str | None = None) -> None:
+def conclude(
+    run: Run,
+    session: AgentSession,
+    outcome: str,
+    result: str,
+    saved: str | None = None,
+    problems: Sequence[str] = (),
+) -> None:
     session.outcome, session.result = outcome, result
-    run.tell(events.SessionEnded(session, time.monotonic() - session.started, saved))
+    run.tell(events.SessionEnded(session, time.monotonic() - session.started, saved, tuple(problems)))
 
 
 def _time_to_wait(run: Run) -> float:

@@ -42,6 +42,8 @@ def read_usage(path: str) -> Usage:
     if not isinstance(data, dict):
         return Usage(problem="is no JSON object")
     given = {key: data[key] for key in ("cost_usd", "tokens") if data.get(key) is not None}
+    if not given:
+        return Usage(problem="has neither `cost_usd` nor `tokens`")
     good = {key: one for key, one in given.items() if isinstance(one, float) and 0 <= one < math.inf}
     wrong = " and ".join(f"`{key}`" for key in given if key not in good)
     return Usage(

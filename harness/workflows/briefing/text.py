@@ -54,7 +54,7 @@ def lines(
         Section(3, resources.template("briefing.txt").splitlines() + [""], "harness --help"),
         Section(0, warnings, "harness status --json"),
         Section(2, [_counts(view)], "harness list"),
-        Section(3, _review(matters.tally(view) if waiting is None else waiting), "harness review"),
+        Section(3, review_lines(matters.tally(view) if waiting is None else waiting), "harness review"),
         _next(view, feature),
         *_past(view, feature, share * 2),
         Section(5, reasons.afresh_lines(view, feature.id) if feature else [], "harness start"),
@@ -169,7 +169,7 @@ def _past(view: Overview, feature: Feature | None, cap: int) -> list[Section]:
     ]
 
 
-def _review(waiting: dict[str, int]) -> list[str]:
+def review_lines(waiting: dict[str, int]) -> list[str]:
     if not waiting:
         return []
     kinds = some([f"{number} {kind}" for kind, number in waiting.items()], 12)

@@ -231,6 +231,15 @@ def test_an_initializer_that_gives_no_plan_stops_the_run_and_leaves_the_spec(fol
     assert folder.git("status", "--porcelain") == "?? spec.md"
 
 
+def test_a_failed_plan_is_told_with_its_cause_and_one_problem_on_each_line(folder):
+    folder.write("spec.md", "Greet the user.\n")
+    run = agent(folder, "echo No such model >&2; exit 3")
+    said = folder.harness(*run, "--spec", "spec.md", "--attempts", "1", code=1).text
+    assert "plan failed: the agent exited with code 3: No such model" in said
+    assert "\n  - feature_list.json has none" in said and "\n  - .harness/goals.yaml lacks" in said
+    assert "No feature was written from spec.md" in said and "0 of 1" not in said
+
+
 def test_an_initializer_may_not_pin_tests(folder):
     folder.write("spec.md", "Greet the user.\n")
     row = '[{"id": "A", "description": "Greet", "pinned_tests": ["a.sh"], "passes": false}]'

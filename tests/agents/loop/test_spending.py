@@ -34,6 +34,7 @@ def test_a_report_is_read_however_it_was_saved(tmp_path, encoding):
         ("cost: 1", "not JSON"),
         ("[" * 60000, "not JSON"),
         ("[1]", "no JSON object"),
+        ('{"total_cost_usd": 1}', "neither"),
         (" " * 70000 + "{}", "over 64 KiB"),
         *(
             (f'{{"cost_usd": {value}}}', "`cost_usd`")
@@ -115,6 +116,23 @@ def test_with_no_report_the_run_keeps_the_work_and_stops(project, cap):
     result = project.json(*agent(project, HONEST), cap, "100", code=1)
     assert "the cap cannot hold" in result["reason"] and project.passing() == sessions(project) == ["F001"]
     assert project.json("log", "--kind", "session")["entries"] == []
+
+
+@thorough
+def test_an_early_report_does_not_stand_in_for_a_total_that_cannot_be_read(project):
+    heard = """until harness status --json | grep -q '"cost_usd": 0.4'; do sleep 0.1; done\n"""
+    script = SPEND + heard + """echo '{"cost_usd": 50}' >>"$HARNESS_USAGE"\n""" + HONEST
+    result = project.json(*agent(project, script), "--max-cost", "10", code=1)
+    assert "the cap cannot hold" in result["reason"] and "not JSON" in result["reason"]
+    assert sessions(project) == ["F001"]
+
+
+@thorough
+def test_the_closing_lines_send_the_owner_to_the_review(project):
+    said = project.harness(*agent(project, 'harness block "$HARNESS_FEATURE" --reason "No key"'), code=1).text
+    assert (
+        "Review: 3 items for the owner (3 blocked): `harness review`" in said and "ask the owner" not in said
+    )
 
 
 @thorough
