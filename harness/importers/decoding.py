@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from codecs import BOM_UTF8
-from contextlib import suppress
 from typing import NamedTuple
 
 import chardet
@@ -12,9 +11,6 @@ import chardet
 from harness.errors import HarnessError
 from harness.importers.plan import invalid, quote
 from harness.model.limits import MAX_FILE_BYTES
-
-_LONG = 1 << 20
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 
 
 class Decoded(NamedTuple):
@@ -30,10 +26,6 @@ def decode(raw: bytes, name: str) -> str:
 def decode_with_remarks(raw: bytes, name: str) -> Decoded:
     if len(raw) > MAX_FILE_BYTES:
         raise invalid(name, None, f"is larger than {MAX_FILE_BYTES >> 20} MiB", "split the plan")
-    if len(raw) > _LONG and not _CONTROL.search(raw):
-        # chardet would take seconds to confirm this. With control characters it may be UTF-16 or ISO-2022.
-        with suppress(UnicodeDecodeError):
-            return Decoded(raw.decode().lstrip("\ufeff"), [])
     # Left to itself, chardet reads only the first 200,000 bytes, and takes short Windows files for DOS ones.
     found = chardet.detect(
         raw, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=MAX_FILE_BYTES, prefer_superset=True
