@@ -7,26 +7,23 @@ from __future__ import annotations
 
 import functools
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, ParamSpec, TypeVar
 
-from harness import errors, results
+from harness import arguments, errors, results
+from harness.arguments import Path
 from harness.git.repo import Repo
 from harness.git.worktree import Survey
 from harness.install import MODES
 from harness.model import entries, paths
-from harness.model import message as trailer_keys
 from harness.model.events import Event
-from harness.model.plan import strings
 from harness.rules import ownership
 from harness.workflows.briefing import queries
 from harness.workflows.briefing.text import BUDGET
 from harness.workflows.overview import Overview
 from harness.workflows.preconditions import require_project
 
-Path = str | os.PathLike[str]
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
@@ -111,11 +108,18 @@ class Project:
         from harness.agents import integrate
         from harness.workflows.setup.init import InitRequest, init
 
-        _choice("hooks", hooks, MODES)
+        arguments.choice("hooks", hooks, MODES)
         with _explained():
-            edits = integrate.edits(_many(agents))
+            edits = integrate.edits(arguments.many(agents))
             request = InitRequest(
-                _optional(source), _many(features), test, keep_status, hooks, edits, set_up, ignore_failing
+                arguments.optional_path(source),
+                arguments.many(features),
+                test,
+                keep_status,
+                hooks,
+                edits,
+                set_up,
+                ignore_failing,
             )
             os.makedirs(self.path, exist_ok=True)
             return init(self.path, request, self._listener)
@@ -125,7 +129,7 @@ class Project:
         from harness.workflows.setup.hooks import install
 
         with self._repository() as repo:
-            return install(repo, _choice("hooks", hooks, MODES))
+            return install(repo, arguments.choice("hooks", hooks, MODES))
 
     def uninstall(self, *, as_owner: bool = False) -> results.Uninstalled:
         """Remove the Git hooks and the clients' hooks. The plan and the log stay."""
@@ -160,9 +164,9 @@ class Project:
         """Write a CI job for "github" or "gitlab". It installs harness from the Git URL `source`."""
         from harness.workflows import ci_job
 
-        _choice("host", host, list(ci_job.PLACES))
+        arguments.choice("host", host, list(ci_job.PLACES))
         with self._work_tree() as repo:
-            return ci_job.write(repo, host, source, _optional(output))
+            return ci_job.write(repo, host, source, arguments.optional_path(output))
 
     @staticmethod
     def demo(folder: Path | None = None, on_event: Callable[[Event], None] | None = None) -> results.Demo:
@@ -170,7 +174,7 @@ class Project:
         from harness.workflows.setup.demo import demo
 
         with _explained():
-            return demo(_optional(folder), on_event or (lambda event: None))
+            return demo(arguments.optional_path(folder), on_event or (lambda event: None))
 
     # Look
 
@@ -195,31 +199,37 @@ class Project:
         """The features with their state and proof, as `harness list` gives them."""
         with self._work_tree() as repo:
             return queries.features(
-                Overview(repo), _choice("state", state, queries.STATES), phase, _limit(limit), epic
+                Overview(repo),
+                arguments.choice("state", state, queries.STATES),
+                phase,
+                arguments.limit(limit),
+                epic,
             )
 
     def show(self, feature: str, *, limit: int | None = 10) -> results.FeatureDetails:
         """One feature with its evidence, and the last `limit` entries about it."""
         with self._work_tree() as repo:
-            return queries.show(Overview(repo), feature, _limit(limit))
+            return queries.show(Overview(repo), feature, arguments.limit(limit))
 
     def log(
         self, *, feature: str | None = None, kind: str | None = None, limit: int | None = 20
     ) -> results.Log:
         """The log's entries, newest first."""
         with self._work_tree() as repo:
-            return queries.log(Overview(repo), feature, _choice("kind", kind, queries.KINDS), _limit(limit))
+            return queries.log(
+                Overview(repo), feature, arguments.choice("kind", kind, queries.KINDS), arguments.limit(limit)
+            )
 
     def checkpoints(self, *, limit: int | None = 20) -> results.Checkpoints:
         """The green commits of this branch, newest first."""
         with self._work_tree() as repo:
-            return queries.green_commits(Overview(repo), _limit(limit))
+            return queries.green_commits(Overview(repo), arguments.limit(limit))
 
     def search(self, text: str, *, limit: int = 8) -> results.Passages:
         """Passages of the log, the knowledge file and the plan, best first."""
         from harness.workflows.briefing.search import search
 
-        _limit(limit)
+        arguments.limit(limit)
         with self._work_tree() as repo:
             return results.Passages(search(Overview(repo), text, limit))
 
@@ -232,9 +242,9 @@ class Project:
         """
         from harness.report import writing
 
-        _choice("format", format, ("html", "md", "pr"))
+        arguments.choice("format", format, ("html", "md", "pr"))
         with self._work_tree() as repo:
-            return writing.write(repo, format, _optional(output), since)
+            return writing.write(repo, format, arguments.optional_path(output), since)
 
     # Work
 
@@ -263,7 +273,7 @@ class Project:
                 repo,
                 feature,
                 [] if message is None else [message],
-                _trailers(proof, test_change, trailers),
+                arguments.trailers(proof, test_change, trailers),
                 _is_owner(repo, as_owner),
             )
 
@@ -279,9 +289,7 @@ class Project:
         """Commit what is staged through the gate, or else the notes that wait."""
         from harness.workflows.commit import commit, compose
 
-        added = _trailers(proof, test_change, trailers) + [
-            (trailer_keys.FEATURE, id) for id in strings(feature)
-        ]
+        added = arguments.trailers(proof, test_change, trailers, feature)
         with self._work_tree() as repo:
             return commit(repo, compose([message], added))
 
@@ -301,9 +309,9 @@ class Project:
         """
         from harness.workflows.briefing.notes import note
 
-        _choice("kind", kind, entries.NOTES)
+        arguments.choice("kind", kind, entries.NOTES)
         with self._work_tree() as repo:
-            entry = note(repo, kind, text, feature, closes, _many(supersedes), as_agent)
+            entry = note(repo, kind, text, feature, closes, arguments.many(supersedes), as_agent)
             return results.Noted(entry.id, entry)
 
     @_past_agents_commits
@@ -312,7 +320,7 @@ class Project:
         from harness.workflows.plan import states
 
         with self._changing() as repo:
-            return states.block(repo, feature, _reason(reason))
+            return states.block(repo, feature, arguments.reason(reason))
 
     @_past_agents_commits
     def unblock(
@@ -327,12 +335,12 @@ class Project:
         from harness.workflows.plan import states
 
         ownership.require("unblock", as_owner)
-        if bool(_many(feature)) == everything:
-            raise _usage(
+        if bool(arguments.many(feature)) == everything:
+            raise arguments.usage_error(
                 "give either the features' ids or --all", "`harness list --state blocked` shows them"
             )
         with self._changing("unblock") as repo:
-            return states.unblock(repo, None if everything else _many(feature), reason)
+            return states.unblock(repo, None if everything else arguments.many(feature), reason)
 
     @_past_agents_commits
     def reopen(self, feature: str, reason: str) -> results.Recorded:
@@ -340,7 +348,7 @@ class Project:
         from harness.workflows.plan import states
 
         with self._changing() as repo:
-            return states.reopen(repo, feature, _reason(reason))
+            return states.reopen(repo, feature, arguments.reason(reason))
 
     def run(
         self,
@@ -370,30 +378,31 @@ class Project:
         from harness.agents.loop import Options, Run, running
 
         if bool(agent) == bool(command):
-            raise _usage("give either --agent NAME or --command CMD", "name one agent")
+            raise arguments.usage_error("give either --agent NAME or --command CMD", "name one agent")
         if min(attempts, jobs, claim_seconds) < 1 or session_seconds <= 0:
-            raise _usage("attempts, jobs and timeouts must be positive", "give a larger number")
+            raise arguments.usage_error(
+                "attempts, jobs and timeouts must be positive", "give a larger number"
+            )
         if not all(cap is None or 0 < cap < float("inf") for cap in (max_cost, max_tokens)):
-            raise _usage(
+            raise arguments.usage_error(
                 "a cap on cost or tokens must be a positive number", "give one such as `--max-cost 20`"
             )
         if epic is not None and spec is None:
-            raise _usage("--epic names the epic that --spec describes", "add `--spec FILE`")
-        words, limits = (
-            tuple(_many(agent_arguments)),
-            (max_sessions, max_minutes, session_seconds, wait_minutes),
-        )
+            raise arguments.usage_error("--epic names the epic that --spec describes", "add `--spec FILE`")
         options = Options(
-            agent,
-            command,
-            words,
-            unrestricted,
-            _optional(spec),
-            attempts,
-            *limits,
-            jobs,
-            remote,
-            claim_seconds,
+            agent=agent,
+            command=command,
+            agent_arguments=tuple(arguments.many(agent_arguments)),
+            unrestricted=unrestricted,
+            spec=arguments.optional_path(spec),
+            attempts=attempts,
+            max_sessions=max_sessions,
+            max_minutes=max_minutes,
+            session_seconds=session_seconds,
+            wait_minutes=wait_minutes,
+            jobs=jobs,
+            remote=remote,
+            claim_seconds=claim_seconds,
             epic=epic,
             max_cost=max_cost,
             max_tokens=max_tokens,
@@ -431,7 +440,9 @@ class Project:
         from harness.workflows.plan import amend
 
         with self._changing() as repo:
-            return amend.add(repo, description, _feature_keys(keys), reason, _is_owner(repo, as_owner))
+            return amend.add(
+                repo, description, arguments.feature_keys(keys), reason, _is_owner(repo, as_owner)
+            )
 
     @_past_agents_commits
     def plan_import(
@@ -461,9 +472,11 @@ class Project:
         from harness.workflows.plan import amend, proposals
 
         ownership.require("plan edit", as_owner or propose)
-        values = _feature_keys(changes) | ({"dropped": None, "passes": False} if restore else {})
+        values = arguments.feature_keys(changes) | ({"dropped": None, "passes": False} if restore else {})
         with self._changing("" if propose else "plan edit") as repo:
-            return (proposals.propose if propose else amend.edit)(repo, feature, values, _reason(reason))
+            return (proposals.propose if propose else amend.edit)(
+                repo, feature, values, arguments.reason(reason)
+            )
 
     def plan_drop(
         self, feature: str, reason: str, *, propose: bool = False, as_owner: bool = False
@@ -491,7 +504,7 @@ class Project:
 
         ownership.require("plan commit", as_owner)
         with self._changing("plan commit") as repo:
-            return amend.commit(repo, _reason(reason))
+            return amend.commit(repo, arguments.reason(reason))
 
     @_past_agents_commits
     def approve(self, phase: str, reason: str = "", *, as_owner: bool = False) -> results.Recorded:
@@ -520,19 +533,21 @@ class Project:
         """Reject items. The reason reaches the feature's next briefing."""
         ownership.require("review --reject", as_owner)
         if not reason.strip():
-            raise _usage("a rejection needs a reason", "say why with `--reason R`, for the next session")
+            raise arguments.usage_error(
+                "a rejection needs a reason", "say why with `--reason R`, for the next session"
+            )
         return self._decide(items, entries.REJECT, reason)
 
     @_past_agents_commits
     def _decide(self, items: Sequence[str], decision: str, reason: str) -> results.Reviewed:
         from harness.workflows.review.deciding import decide
 
-        if not _many(items):
-            raise _usage(
+        if not arguments.many(items):
+            raise arguments.usage_error(
                 "no item is named", "give an id that `harness review` shows, or a kind such as `claimed`"
             )
         with self._changing(f"review --{decision}") as repo:
-            return decide(repo, _many(items), decision, reason)
+            return decide(repo, arguments.many(items), decision, reason)
 
     # Check and recover
 
@@ -605,52 +620,3 @@ def _is_owner(repo: Repo, says_so: bool) -> bool:
     from harness.workflows.live.changing import is_agent
 
     return not is_agent(repo)
-
-
-def _usage(problem: str, fix: str) -> errors.HarnessError:
-    return errors.HarnessError("usage", problem, fix, errors.USAGE)
-
-
-def _choice(name: str, value: str | None, choices: Sequence[str]) -> str | None:
-    if value is not None and value not in choices:
-        raise _usage(f"{value!r} is no value of `{name}`", f"choose from {', '.join(choices)}")
-    return value
-
-
-def _limit(limit: int | None) -> int | None:
-    if limit is not None and limit < 1:
-        raise _usage(f"the limit is {limit}", "give 1 or more")
-    return limit
-
-
-def _reason(reason: str) -> str:
-    if not reason.strip():
-        raise _usage("the reason is empty", "say why, in a few words")
-    return reason
-
-
-def _optional(path: Path | None) -> str | None:
-    return None if path is None else os.fspath(path)
-
-
-def _many(values: Sequence[str]) -> list[str]:
-    """One string is one value, and not a sequence of letters."""
-    return [values] if isinstance(values, str) else list(values)
-
-
-def _feature_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
-    if own := [key for key in ("id", "passes") if key in keys]:
-        raise _usage(f"`{own[0]}` is set by the harness", "leave it out")
-    return {key: list(value) if isinstance(value, tuple) else value for key, value in keys.items()}
-
-
-def _trailers(proof: Sequence[str], test_change: str | None, others: Sequence[str]) -> list[tuple[str, str]]:
-    found = [(trailer_keys.PROOF, value) for value in _many(proof)]
-    found += [(trailer_keys.TEST_CHANGE, reason) for reason in strings(test_change)]
-    for trailer in _many(others):
-        if not (parts := re.fullmatch(r"(?s)\s*([A-Za-z0-9-]+)\s*[:=]\s*(\S.*)", trailer)):
-            raise _usage(
-                f"the trailer {trailer!r} is not 'KEY: VALUE'", "write it as `--trailer 'KEY: VALUE'`"
-            )
-        found.append((parts[1], parts[2]))
-    return found
