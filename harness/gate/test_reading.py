@@ -22,14 +22,30 @@ def read_sources(
     parents: list[Snapshot],
     since: SinceCheckpoint,
 ) -> None:
-    repo, outcomes, flipping = snapshot.repo, facts.suite.outcomes or {}, commit.to_prove
-    trusted, checkpoint = (
-        [Snapshot.of(repo, oid) for oid in since.baselines],
-        Snapshot.of(repo, since.trusted),
-    )
+    repo, flipping = snapshot.repo, commit.to_prove
+    checkpoint = Snapshot.of(repo, since.trusted)
+    trusted = [Snapshot.of(repo, oid) for oid in since.baselines]
     commit.weakening = weakening.of_staged(
         snapshot, parents, trusted, checkpoint, flipping, facts.suite.outcomes
     )
+    _read_fresh(commit, facts, snapshot, parents)
+    if parents:
+        real = [test for test in facts.fresh if test not in facts.hollow and test not in facts.untracked]
+        unseen = since.ungated + ([since.adoption] if since.adoption else [])
+        facts.came_ungated = test_sources.came_ungated(real, unseen, parents[0], snapshot)
+        unheard = _could_not_run(facts, real, parents[0], checkpoint if since.checkpoint else None)
+        facts.came_earlier = test_sources.came_earlier(unheard, parents[0])
+        if flipping and not real and not commit.trailer(message.PROOF):
+            facts.recorded_last = test_sources.recorded_by(parents[0])
+    if commit.may_change_tests and since.checkpoint:
+        facts.runner_changed = checkpoint.config.commands != commit.config.commands
+
+
+def _read_fresh(
+    commit: DescribedCommit, facts: TestFacts, snapshot: Snapshot, parents: list[Snapshot]
+) -> None:
+    """Find the tests that pass for the first time, and those that could prove nothing."""
+    outcomes = facts.suite.outcomes or {}
     known = facts.record | followed(facts.record, commit.weakening.heirs)
     fresh = first_passes(known, outcomes, commit.config)
     if parents:
@@ -45,7 +61,7 @@ def read_sources(
         fresh = [test for test in fresh if file_of(test) not in untested and snapshot.blob_id(file_of(test))]
     offered = [
         test
-        for id in flipping
+        for id in commit.to_prove
         for tests in (
             record.tests_in(known.get(id, record.NOTHING)),
             *named_by(snapshot.plan[id], outcomes, commit.config).values(),
@@ -55,16 +71,6 @@ def read_sources(
     facts.fresh = fresh
     facts.hollow = test_sources.hollow(snapshot, list(dict.fromkeys(fresh + offered)))
     facts.untracked = test_sources.uncommitted(snapshot, fresh)
-    if parents:
-        real = [test for test in fresh if test not in facts.hollow and test not in facts.untracked]
-        unseen = since.ungated + ([since.adoption] if since.adoption else [])
-        facts.came_ungated = test_sources.came_ungated(real, unseen, parents[0], snapshot)
-        unheard = _could_not_run(facts, real, parents[0], checkpoint if since.checkpoint else None)
-        facts.came_earlier = test_sources.came_earlier(unheard, parents[0])
-        if flipping and not real and not commit.trailer(message.PROOF):
-            facts.recorded_last = test_sources.recorded_by(parents[0])
-    if commit.may_change_tests and since.checkpoint:
-        facts.runner_changed = checkpoint.config.commands != commit.config.commands
 
 
 def _could_not_run(facts: TestFacts, fresh: list[str], parent: Snapshot, green: Snapshot | None) -> list[str]:

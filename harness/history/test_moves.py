@@ -98,9 +98,7 @@ def _follow_unread(
     gone = [test for test in found.unread if test not in running]
     taken = {heir for heirs in found.heirs.values() for heir in heirs}
     fresh = [test for test in passing or [] if test not in owners and test not in taken]
-    counts: dict[str, int] = {}
-    for test in gone:
-        counts[file_of(test)] = counts.get(file_of(test), 0) + 1
+    counts = Counter(map(file_of, gone))
     old_blobs = {path: baseline.blob_id(path) for path in counts}
     blobs = {path: result.blob_id(path) for path in set(map(file_of, fresh))}
 
@@ -110,7 +108,7 @@ def _follow_unread(
     def renamed_in(test: str) -> str:
         # If more lines went than name the tests, a test was deleted and not renamed.
         path = file_of(test)
-        return path if not is_test_material(path) or lost_lines.get(path, 0) <= counts.get(path, 0) else test
+        return path if not is_test_material(path) or lost_lines.get(path, 0) <= counts[path] else test
 
     sure = paired(
         gone,

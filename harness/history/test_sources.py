@@ -65,36 +65,37 @@ def came_ungated(tests: list[str], ungated: list[str], parent: Snapshot, result:
     """Those of the new tests that one of the `ungated` commits brought, and not this one."""
     if not tests or not ungated:
         return set()
-    repo = result.repo
     files: dict[str, list[str]] = {}
     for test in tests:
         files.setdefault(file_of(located(result, test)), []).append(test)
     placed = {path: found for path, found in files.items() if result.blob_id(path)}
-    older: set[str] = set()
+    unplaced = [test for path, found in files.items() if path not in placed for test in found]
+    older = _named_by_no_change(unplaced, parent, result) if unplaced else set()
     for oid in ungated:
-        commit = Snapshot.of(repo, oid)
-        earlier = next((one for one in commit.parents() if one.initialised), Snapshot(repo, None))
-        for path, found in placed.items():
-            if commit.blob_id(path) == earlier.blob_id(path):
-                continue
-            now, was, untouched = (
-                commit.read(path),
-                earlier.read(path),
-                commit.blob_id(path) == result.blob_id(path),
-            )
-            older.update(
-                test for test in found if (untouched or mentions(now, test)) and not mentions(was, test)
-            )
-    # Where a report gives no file, a test is this commit's only if a file that it changes names it.
-    if unplaced := [test for path, found in files.items() if path not in placed for test in found]:
-        changed = trees.difference(repo.objects, parent.tree, result.tree)
-        texts = [
-            path.encode(errors="replace") + b"\n" + (result.read(path) or b"")
-            for path in changed
-            if path != paths.LIST and not paths.is_log(path)
-        ]
-        older.update(test for test in unplaced if not any(mentions(text, test) for text in texts))
+        older.update(_brought_by(Snapshot.of(result.repo, oid), placed, result))
     return older
+
+
+def _brought_by(commit: Snapshot, tests_by_file: dict[str, list[str]], result: Snapshot) -> set[str]:
+    earlier = next((one for one in commit.parents() if one.initialised), Snapshot(commit.repo, None))
+    found: set[str] = set()
+    for path, tests in tests_by_file.items():
+        if commit.blob_id(path) == earlier.blob_id(path):
+            continue
+        now, was = commit.read(path), earlier.read(path)
+        untouched = commit.blob_id(path) == result.blob_id(path)
+        found.update(test for test in tests if (untouched or mentions(now, test)) and not mentions(was, test))
+    return found
+
+
+def _named_by_no_change(tests: list[str], parent: Snapshot, result: Snapshot) -> set[str]:
+    """Where a report gives no file, a test is this commit's only if a file that it changes names it."""
+    texts = [
+        path.encode(errors="replace") + b"\n" + (result.read(path) or b"")
+        for path in trees.difference(result.repo.objects, parent.tree, result.tree)
+        if path != paths.LIST and not paths.is_log(path)
+    ]
+    return {test for test in tests if not any(mentions(text, test) for text in texts)}
 
 
 def came_earlier(tests: list[str], parent: Snapshot) -> dict[str, str]:

@@ -47,10 +47,6 @@ class Section:
         return self
 
 
-def fit(sections: list[Section], budget: int) -> str:
-    return "\n".join(lines_within(sections, budget))
-
-
 def lines_within(sections: list[Section], budget: int) -> list[str]:
     """The sections in their order. Each that is cut says where the rest is, while there is room to."""
     sections = [section for section in sections if section.whole()]

@@ -170,8 +170,8 @@ def test_a_stamped_message_has_exactly_its_trailers(paragraphs):
     st.integers(1, 400),
 )
 def test_sections_never_pass_their_budget(rows, size):
-    fitted = budget.fit([budget.Section(rank, lines, "more") for rank, lines in rows], size)
-    assert len(fitted.encode()) < size
+    fitted = budget.lines_within([budget.Section(rank, lines, "more") for rank, lines in rows], size)
+    assert len("\n".join(fitted).encode()) < size
 
 
 def test_a_git_command_line_is_read_as_git_reads_it():

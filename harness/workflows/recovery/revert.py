@@ -70,6 +70,23 @@ def _blamed(view: Overview, commits: list[PastCommit]) -> str | None:
     return view.started or (view.next.id if view.next else None)
 
 
+def _outlook(state: WorkState, target: Snapshot, commits: list[PastCommit], to: str | None) -> Reverted:
+    """What a revert would give up, which is all that a dry run gives."""
+    ids = [past.commit.oid for past in commits]
+    files = [path for path in state.changed if not paths.is_log(path)]
+    subjects = {oid: state.repo.objects.commit(oid).subject for oid in (target.oid, *ids)}
+    remarks = switching.left_alone(state)
+    if not checkpoints.is_green(target):
+        which = "That commit" if to else "There is no checkpoint yet. This is the `init` commit, which"
+        remarks.append(f"{which} was not tested green.")
+    return Reverted(target.oid, ids, files, True, remarks, subjects)
+
+
+def _message(result: Reverted, reason: str) -> str:
+    listed = [f"- {oid[:7]} {one_line(result.subjects[oid], 72)}" for oid in result.abandoned[-10:]]
+    return "\n".join([f"Revert to {result.target[:7]}: {one_line(reason, 300)}", "", *listed])
+
+
 def revert(
     repo: Repo,
     to: str | None = None,
@@ -91,25 +108,15 @@ def revert(
         logged = [entry for past in commits for entry in past.entries]
         voids = [entry.id for entry in logged if entry.kind in entries.LOG_ONLY and takes_back(entry)]
         differs = voids or view.since.keys() or not tree.same_but_log(head) or (commits and not view.green)
-        commit, reason, ids = (
-            None,
-            reason or "back to the last checkpoint",
-            [past.commit.oid for past in commits],
-        )
+        commit, reason = None, reason or "back to the last checkpoint"
         with working_log.lock(repo), closing(WorkState(head)) as state:
-            files, cut = [path for path in state.changed if not paths.is_log(path)], Interruption(head)
-            subjects = {oid: repo.objects.commit(oid).subject for oid in (target.oid, *ids)}
-            result = Reverted(target.oid, ids, files, dry_run, switching.left_alone(state), subjects)
-            if not checkpoints.is_green(target):
-                which = (
-                    "That commit" if to else "There is no checkpoint yet. This is the `init` commit, which"
-                )
-                result.remarks.append(f"{which} was not tested green.")
+            result, cut = _outlook(state, target, commits, to), Interruption(head)
             state.require_room(tree)
             log = switching.whole_log(target.log, head.log, *cut.logs(state.index, state.work))
             if dry_run:
                 return result
-            if not (differs or files or log != state.work.log):
+            result.dry_run = False
+            if not (differs or result.files or log != state.work.log):
                 if cut.revert:
                     # An undo that got no further than its record must not count as the last word.
                     _save(state, cut, tree, reason, result)
@@ -119,10 +126,10 @@ def revert(
             fields: Fields = {"abandoned": result.given_up(8), "saved": result.rescue or ""}
             feature = feature or _blamed(view, commits)
             if differs:
-                listed = [f"- {oid[:7]} {one_line(subjects[oid], 72)}" for oid in ids[-10:]]
-                text = "\n".join([f"Revert to {target.oid[:7]}: {one_line(reason, 300)}", "", *listed])
                 fields |= {"settles": view.since.keys(), "voids": voids}
-                commit = OwnCommit(head, tree.with_log(log), "revert", feature, text, fields)
+                commit = OwnCommit(
+                    head, tree.with_log(log), "revert", feature, _message(result, reason), fields
+                )
                 commit.green = False
                 if tree.same_but_log(target):
                     commit.as_green_as(target)
