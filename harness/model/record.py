@@ -15,7 +15,7 @@ from harness.model import paths
 from harness.model.text import escape, escape_all, unescape
 
 TEST, BORROWED, PROOF = "test ", "borrowed ", "proof "
-BY_CHECKS = PROOF + "verify or outputs"
+BY_TESTS, BY_CHECKS, BY_EXIT_CODE = PROOF + "tests", PROOF + "verify or outputs", PROOF + "exit code"
 PROVEN, CLAIMED = "proven", "claimed"
 CHALLENGE = PROOF + "challenge "
 IN_SUITE = PROOF + "suite "

@@ -11,6 +11,7 @@ _NAME_IT = "add `--trailer 'Feature: ID'` to the commit, or choose a feature wit
 _ONE_EACH = "commit each feature's work by itself, and name only that one in a `Feature:` trailer"
 _SAY_WHY = "if the change is right, say why with `--trailer 'Test-Change: REASON'`"
 _REOPEN = "`harness reopen {feature:word} --reason R`"
+_PASS_AGAIN = f"reopen it with {_REOPEN}, and pass it through the gate"
 _TURNS_TRUE = "{feature:80} turns true, but "
 _WRITE_TEST = "add a test that fails without the feature"
 _COMMAND = "`{command:120}`{role} {problem}"
@@ -200,7 +201,7 @@ CHALLENGE_LOST = Rule(
 )
 CHALLENGE_UNTRUE = Rule(
     "no-proof",
-    "{feature:80} is stored as failing without its work, although {problem} ({result})",
+    "{feature:80} is stored as proven, although {problem} ({result})",
     "`harness challenge {feature:word}` records the true result",
 )
 PROOF_UNKNOWN = Rule(
@@ -235,8 +236,9 @@ UNGATED_FLIP = Rule(
 FLIP_WITHOUT_EVIDENCE = Rule(
     "no-proof",
     "{features} turns true, but no evidence says how it was passed",
-    "reopen it with `harness reopen {feature:word} --reason R`, and pass it through the gate",
+    _PASS_AGAIN,
 )
+EVIDENCE_UNTRUE = Rule("no-proof", "the evidence of {feature:80} does not hold: {problem}", _PASS_AGAIN)
 UNSETTLED = Rule("unsettled", "commit {commit} broke a rule outside the gate [{broken}]: {problem}", SETTLE)
 UNSETTLED_FLIP = Rule(
     "unsettled",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from harness.model import message
-from harness.model.record import BORROWED, BY_CHECKS, MANUAL, PROOF, TEST, Record
+from harness.model.record import BORROWED, BY_CHECKS, BY_EXIT_CODE, BY_TESTS, MANUAL, PROOF, TEST, Record
 from harness.model.suite_run import PASSED, file_of
 from harness.model.text import one_line, some
 from harness.rules import codes
@@ -51,7 +51,7 @@ def prove(update: EvidenceUpdate, id: str) -> Violation | None:
     if any(
         line.startswith(TEST) and update.outcome(line[len(TEST) :]) == PASSED for line in update.lines(id)
     ):
-        update.enter(id, [PROOF + "tests"], [])
+        update.enter(id, [BY_TESTS], [])
     elif not lines:
         return _claim(update, id, worthless)
     return None
@@ -73,7 +73,7 @@ def _claim(update: EvidenceUpdate, id: str, worthless: set[str]) -> Violation | 
             return codes.PROOF_UNKNOWN.broken([id], offer=offer)
         lines += [BORROWED + test for test in tests]
     if not lines and update.outcomes is None:
-        lines = [PROOF + "exit code"]
+        lines = [BY_EXIT_CODE]
     if not lines and facts.came_ungated and id not in commit.change.own_passes:
         lines = [PROOF + "tests that came with an ungated commit"]
     if lines:

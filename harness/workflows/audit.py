@@ -64,7 +64,10 @@ def _runs(rows: list[Row]) -> Iterator[list[Row]]:
     yield from [run] if run else []
 
 
-def _judged(repo: Repo, rows: list[Row], list_path: str) -> Iterator[PastCommit]:
+def judged(
+    repo: Repo, rows: list[Row], list_path: str = paths.LIST, assertions: bool = False
+) -> Iterator[PastCommit]:
+    """Each commit of the rows, in their order."""
     # A parent is judged soon after its child, and need not read its log again.
     kept: dict[str, Snapshot] = {}
 
@@ -79,7 +82,7 @@ def _judged(repo: Repo, rows: list[Row], list_path: str) -> Iterator[PastCommit]
             parents = line[: len(parent_ids[:1])] + [snapshot_of(id) for id in parent_ids[1:]]
             kept.pop(oid, None)
             kept = dict([*kept.items(), *((parent.oid, parent) for parent in parents)][-_KEPT_PARENTS:])
-            yield PastCommit(snapshot, parents, appended.get(oid), assertions=True)
+            yield PastCommit(snapshot, parents, appended.get(oid), assertions)
 
 
 def _test_changes(past: PastCommit) -> list[AuditedTestChange]:
@@ -95,7 +98,7 @@ def audit(repo: Repo, revisions: str | None = None, list_path: str = paths.LIST)
     rows = _rows(repo, revisions)
     result = Audit()
     waiting: dict[str, _Later] = {}
-    for past in _judged(repo, rows, list_path):
+    for past in judged(repo, rows, list_path, assertions=True):
         snapshot, commit = past.snapshot, past.commit
         later = waiting.pop(commit.oid, _Later())
         result.commits += any(

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from harness.git import graph
 from harness.git.repo import Repo
+from harness.history import claims
+from harness.history.claims import Claim
 from harness.model import entries, log_text, record
 from harness.results import Audit, AuditFinding
 from harness.rules import codes
 from harness.rules.violation import Violation
 from harness.store.snapshot import Snapshot
 from harness.workflows import retest
+from harness.workflows.audit import judged
 
 # A pass of the tests says nothing of these.
 _NEVER_EXCUSED = (codes.LOG_REWRITTEN.code, codes.ASSERTION_CHANGED.code)
@@ -19,19 +22,23 @@ def settle(repo: Repo, audit: Audit, revisions: str | None) -> None:
     """Test the range's tip. Where it passes, drop the findings that only say that the gate was skipped."""
     rows = dict(graph.listed(repo, revisions or "HEAD"))
     parents = {parent for ids in rows.values() for parent in ids}
-    before = [Snapshot.of(repo, oid) for oid in parents - rows.keys()]
+    trusted = [*_latest(repo, parents - rows.keys()), *_adoption(repo, rows)]
     tips = [tip for oid in rows if oid not in parents and (tip := Snapshot.of(repo, oid)).initialised]
     audit.findings = list(map(_with_its_fix, audit.findings))
     passed, of_tips = bool(tips), list[AuditFinding]()
     for tip in tips:
-        trusted = [*before, *_adoption(repo, rows)]
-        failures = retest.test_checkout(repo, tip.oid, [])
+        unvouched = _unvouched(trusted, tip)
+        made = claims.newly_made(tip, trusted, judged(repo, list(rows.items())))
+        made = [claim for claim in made if claim.feature not in unvouched]
+        with retest.clean_checkout(repo, tip.oid) as checkout:
+            failures = checkout.failures
+            untrue = [] if failures else _untrue_claims(tip, checkout, made)
         audit.tested.append(tip.oid)
         passed &= not failures
         subject = repo.objects.commit(tip.oid).subject
         # With no test command nothing is excused, but nothing has failed either.
         failures = [one for one in failures if one != codes.NO_TESTS_YET.broken()]
-        failures += _unvouched(trusted, tip)
+        failures += [codes.FLIP_WITHOUT_EVIDENCE.broken([id]) for id in unvouched] + untrue
         of_tips += [AuditFinding(tip.oid, subject, one.replace(output=""), False) for one in failures]
     if passed:
         audit.findings = [one for one in audit.findings if not _is_excused(one, tips)]
@@ -39,6 +46,30 @@ def settle(repo: Repo, audit: Audit, revisions: str | None) -> None:
     flagged = {id for finding in audit.unsettled for id in finding.violation.features}
     repeats = [codes.FLIP_WITHOUT_EVIDENCE.broken([id]) for id in flagged]
     audit.findings += [one for one in of_tips if one.violation not in repeats]
+
+
+def _latest(repo: Repo, commits: set[str]) -> list[Snapshot]:
+    """Without those that another follows: what a branch started from may have been reopened since."""
+    found = repo.text("merge-base", "--independent", *sorted(commits)).split() if commits else []
+    return [Snapshot.of(repo, oid) for oid in found]
+
+
+def _untrue_claims(tip: Snapshot, checkout: retest.CleanCheckout, made: list[Claim]) -> list[Violation]:
+    """Later work can outdate an honest proof, so what fails at the tip is tried where it was stored."""
+    found = []
+    for claim in made:
+        if untrue := retest.untrue_claim(checkout, claim):
+            found += [] if claim.origin != tip.oid and _held_at_first(tip.repo, claim) else untrue
+    return found
+
+
+def _held_at_first(repo: Repo, claim: Claim) -> bool:
+    if claim.origin is None:
+        return False
+    earlier = [oid for oid in claim.commits if graph.is_ancestor(repo.objects, oid, claim.origin)]
+    then = claim.replace(before=Snapshot.of(repo, claim.origin).parents(), commits=earlier)
+    with retest.clean_checkout(repo, claim.origin) as checkout:
+        return checkout.suite is not None and not retest.untrue_claim(checkout, then)
 
 
 def _is_excused(finding: AuditFinding, tips: list[Snapshot]) -> bool:
@@ -84,10 +115,10 @@ def _without_evidence(snapshot: Snapshot) -> list[str]:
     ]
 
 
-def _unvouched(trusted: list[Snapshot], tip: Snapshot) -> list[Violation]:
+def _unvouched(trusted: list[Snapshot], tip: Snapshot) -> list[str]:
     """A made-up entry or seal accounts for a flip, but the gate would also have left evidence."""
     known = {id for one in trusted for id in _without_evidence(one)}
     if found := [id for id in _without_evidence(tip) if id not in known]:
         # A `Test-Change:` may have taken away the one test that a claimed feature had borrowed.
         known.update(*(entry.excused() for entry in entries.parse(tip.log)))
-    return [codes.FLIP_WITHOUT_EVIDENCE.broken([id]) for id in found if id not in known]
+    return [id for id in found if id not in known]

@@ -2,26 +2,42 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import tempfile
+from collections.abc import Iterator
 
 from harness.errors import HarnessError
 from harness.gate import challenging, tested_tree
 from harness.gate.tree_test import Extent
 from harness.git import porcelain
 from harness.git.repo import Repo
+from harness.history import claims, test_sources
+from harness.history.claims import Claim
+from harness.history.past_commit import PastCommit
 from harness.history.since_checkpoint import SinceCheckpoint
 from harness.model import record
 from harness.model.events import RetestStarted
 from harness.results import Audit, AuditFinding
-from harness.rules import codes
+from harness.rules import codes, stored_proof
+from harness.rules.evidence import named_by
 from harness.rules.selection import EVERY
+from harness.rules.suite import SuiteOutcome
 from harness.rules.violation import Violation
 from harness.store import evidence
 from harness.store.snapshot import Snapshot
 from harness.testing import scratch
+from harness.values import Value
 from harness.workflows import verify
 from harness.workflows.overview import Overview
+
+
+class CleanCheckout(Value):
+    """A temporary checkout in which `init.sh` and every suite have run."""
+
+    repo: Repo
+    failures: list[Violation]
+    suite: SuiteOutcome | None = None
 
 
 def retest(repo: Repo, audit: Audit) -> None:
@@ -37,18 +53,28 @@ def retest(repo: Repo, audit: Audit) -> None:
             snapshot,
         )
         if (seal := snapshot.seal) not in known:
-            known[seal] = test_checkout(repo, oid, challenged)
+            known[seal] = _retested(snapshot, challenged)
         for violation in known[seal]:
             # The file with the whole output has gone with the checkout.
             told = violation.replace(message=f"it claims to be green, but {violation.message}", output="")
             audit.findings.append(AuditFinding(oid, repo.objects.commit(oid).subject, told, moved_on, True))
 
 
-def test_checkout(repo: Repo, oid: str, challenged: list[str]) -> list[Violation]:
-    """Run `init.sh` and every suite in a clean checkout, and then challenge those features again."""
+def _retested(snapshot: Snapshot, challenged: list[str]) -> list[Violation]:
+    with clean_checkout(snapshot.repo, snapshot.oid) as checkout:
+        return checkout.failures or [
+            violation
+            for id in challenged
+            if snapshot.plan.is_passing(id) and not _is_blurred(snapshot, id)
+            for violation in _untrue_challenge(checkout.repo, id, [])
+        ]
+
+
+@contextlib.contextmanager
+def clean_checkout(repo: Repo, oid: str) -> Iterator[CleanCheckout]:
     with tempfile.TemporaryDirectory(prefix="harness-retest-", ignore_cleanup_errors=True) as folder:
         with _check_out(repo, oid, folder) as checkout:
-            return _failures(checkout) or _untrue_challenges(checkout, challenged)
+            yield _tested(checkout)
 
 
 def _check_out(repo: Repo, oid: str, folder: str) -> Repo:
@@ -69,26 +95,64 @@ def _newly_challenged(before: Snapshot | None, after: Snapshot) -> list[str]:
     ]
 
 
-def _untrue_challenges(checkout: Repo, features: list[str]) -> list[Violation]:
-    head, found = Snapshot.head(checkout), []
-    for id in filter(head.plan.is_passing, features):
-        again = challenging.challenge(
-            challenging.Subject(head.plan[id], head, head.config.for_plan(head.plan), head.record, [head])
-        )
-        if again.result in record.UNPROVEN:
-            found.append(codes.CHALLENGE_UNTRUE.broken([id], problem=again.why, result=again.result))
-    return found
+def _is_blurred(snapshot: Snapshot, id: str) -> bool:
+    past = PastCommit(snapshot, snapshot.parents())
+    return len(past.parents) == 1 and claims.blurs(past, id)
 
 
-def _failures(checkout: Repo) -> list[Violation]:
+def _untrue_challenge(checkout: Repo, id: str, commits: list[str]) -> list[Violation]:
+    head = Snapshot.head(checkout)
+    config = head.config.for_plan(head.plan)
+    if not (refuting := stored_proof.refuting(head.record.get(id, record.NOTHING), config)):
+        return []
+    subject = challenging.Subject(head.plan[id], head, config, head.record, [head], unchecked=commits)
+    again = challenging.challenge(subject)
+    if again.result not in refuting:
+        return []
+    return [codes.CHALLENGE_UNTRUE.broken([id], problem=again.why, result=again.result)]
+
+
+def untrue_claim(checkout: CleanCheckout, claim: Claim) -> list[Violation]:
+    """Hold the feature's evidence against the tests that have just passed, and challenge it again."""
+    head, id = Snapshot.head(checkout.repo), claim.feature
+    assert checkout.suite
+    lines, config, outcomes = (
+        head.record.get(id, record.NOTHING),
+        checkout.suite.checks.config,
+        checkout.suite.outcomes,
+    )
+    named = [test for tests in named_by(head.plan[id], outcomes or {}, config).values() for test in tests]
+    taken = {
+        test
+        for tree in claim.before
+        for owner, held in tree.record.items()
+        if owner != id and owner not in claim.changed_tests
+        for test in record.of_kind(held, record.TEST)
+    }
+    proof = stored_proof.StoredProof(
+        head.plan[id],
+        lines,
+        config,
+        outcomes,
+        hollow=test_sources.hollow(head, [*record.tests_in(lines), *named]),
+        taken=taken,
+        tests_changed=id in claim.changed_tests,
+        may_be_claimed=claim.may_be_claimed or claim.passed_before,
+    )
+    if problem := stored_proof.fault(proof):
+        return [codes.EVIDENCE_UNTRUE.broken([id], problem=problem)]
+    return [] if claim.is_blurred else _untrue_challenge(checkout.repo, id, claim.commits)
+
+
+def _tested(checkout: Repo) -> CleanCheckout:
     view = Overview(checkout)
     try:
         if violations := verify.set_up(view):
-            return violations
+            return CleanCheckout(checkout, violations)
         tested = tested_tree.of_checkout(view.head, [], SinceCheckpoint(), [], Extent(EVERY, cached=False))
     except HarnessError as error:
-        return [codes.NOT_TESTABLE.broken(problem=error.message, advice=error.fix)]
+        return CleanCheckout(checkout, [codes.NOT_TESTABLE.broken(problem=error.message, advice=error.fix)])
     claimed_by_hand = any(view.head.record.values())
     if not (tested.verdict.violations or tested.verdict.green or tested.untested or claimed_by_hand):
-        return [codes.NO_TESTS_YET.broken()]
-    return tested.verdict.violations
+        return CleanCheckout(checkout, [codes.NO_TESTS_YET.broken()])
+    return CleanCheckout(checkout, tested.verdict.violations, tested.suite)

@@ -3,7 +3,7 @@
 import pytest
 
 from harness.git.repo import Repo
-from harness.model import entries
+from harness.model import entries, record
 from harness.store.snapshot import Snapshot
 from tests.project import CONFIG, LOG, thorough
 from tests.team import METHODS, Host, chore
@@ -120,3 +120,79 @@ def test_with_no_tests_nothing_is_excused_and_nothing_fails(repo):
     repo.write("lock.txt", "2\n")
     repo.commit_ungated("Bump")
     assert codes(repo) == ["ungated", "no-feature"]
+
+
+def forge(project, *lines, message="Finish\n\nFeature: F001"):
+    """A flip of F001 with an entry and evidence that the gate never saw."""
+    project.flip("F001")
+    fields = {"result": "green", "passes": ["F001"], "evidence": ["F001"]}
+    project.append(LOG, entries.new("commit", "F001", "Finish", fields).render().decode())
+    project.write(record.path_of("F001"), record.render("F001", frozenset(lines)))
+    project.commit_ungated(message)
+
+
+PROVEN = ("proof tests", "test checks/F001.sh::F001", "proof challenge fails-without")
+
+
+@pytest.mark.slow
+def test_forged_evidence_of_a_test_that_misses_the_work(project):
+    project.write("src/F001.txt", "done\n")
+    project.write("checks/F001.sh", "test -f app.txt\n")
+    forge(project, *PROVEN, message="A subject that names nothing")
+    text = project.harness("audit", "--hosted", "HEAD^..HEAD", code=1).text
+    assert "F001 is stored as proven" in text and "passes-without" in text
+
+
+@thorough
+@pytest.mark.parametrize(
+    ("lines", "said"),
+    [
+        (PROVEN, "F001.sh::F001 is gone"),
+        (("proof tests", "test checks/base.sh::base", "proof challenge cannot-run"), "an older test"),
+        (("proof verify or outputs",), "no `verify`"),
+        (("proof exit code",), "a result for each test"),
+    ],
+)
+def test_forged_evidence_is_held_against_the_tests(project, lines, said):
+    forge(project, *lines)
+    project.write("lock.txt", "2\n")
+    project.commit_ungated("Bump")
+    assert said in project.harness("audit", "--hosted", code=1).text
+
+
+@thorough
+def test_a_forged_challenge_of_a_feature_that_was_only_claimed(project):
+    project.write("src/F001.txt", "done\n")
+    project.write("checks/F001.sh", "test -f app.txt\n")
+    project.harness("done", "F001")
+    project.harness("audit", "--hosted")
+    project.replace(record.path_of("F001"), "passes-without", "fails-without")
+    project.append(LOG, entries.new("challenge", "F001", "Again", {"evidence": ["F001"]}).render().decode())
+    project.commit_ungated("Challenge F001")
+    assert codes(project) == codes(project, "HEAD^..HEAD") == ["no-proof"]
+
+
+@thorough
+def test_a_proof_that_later_work_has_outdated_is_no_finding(project):
+    project.write("checks/F001.sh", "cat src/*.txt | grep -q done\n")
+    project.write("src/F001.txt", "done\n")
+    project.harness("done", "F001")
+    project.write("src/other.txt", "done\n")
+    project.commit("More\n\nFeature: none")
+    assert project.findings("--hosted") == []
+    assert project.json("challenge", "F001")["features"][0]["challenge"] == "passes-without"
+
+
+@thorough
+def test_a_squash_that_hides_the_work_of_an_honest_feature_is_no_finding(project, tmp_path):
+    project.write("src/F001.txt", "done\n")
+    project.commit("Early\n\nFeature: none")
+    project.configure(pull_requests=True)
+    host = Host(project, tmp_path / "host")
+    project.git("switch", "-qc", "topic")
+    project.git("rm", "-q", "src/F001.txt")
+    project.commit("Take it out\n\nFeature: none")
+    project.finish("F001")
+    project.git("push", "-q", "origin", "topic")
+    assert host.merge("topic", "squash") == [] and host.repo.status()["features"]["proven"] == 1
+    assert host.repo.findings("--hosted", "--retest", "HEAD^..HEAD") == []
