@@ -27,6 +27,7 @@ from harness.importers.markdown_tasks import (
     label_of,
     section_task,
     settle_ids,
+    with_subtasks,
 )
 from harness.importers.outline import PHASE, STEP, Item, Prose, Section, Table, read_outline, unmarked
 from harness.importers.phases import GOAL_WORDS, PHASE_WORDS, add_text
@@ -201,7 +202,8 @@ class _Reader:
     def _list(self, items: list[Item], scope: _Scope, bullets: bool) -> None:
         checklist = any(item.checked is not None for item in items)
         criteria = scope.key in _CRITERIA
-        left_out = False
+        left_out, items = False, with_subtasks(items)
+        lists_phases = any(item.children and PHASE.fullmatch(unmarked(item.text)) for item in items)
         for item in items:
             text = " ".join(item.text.split())
             if not (text or item.children or item.prose):
@@ -210,7 +212,7 @@ class _Reader:
             phase = None if scope.aside or scope.phase else PHASE.fullmatch(unmarked(text))
             if phase and self.structured:
                 left_out = True  # An overview of the phases that have their own sections.
-            elif phase and item.children:
+            elif phase and (item.children or plain and lists_phases):
                 self._phase(Section(item.line, 7, text, [*item.prose, item.children]), phase[1], phase[2])
             elif plain and not item.children and scope.phase and self._labelled(text, scope):
                 continue

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from harness.importers import heading_words
@@ -28,6 +29,7 @@ _LABEL = re.compile(r"(?s)[^\w`\[]{0,8}(\w[\w ]{0,30}?)[*_]{0,2}[:：](?:\*\*|__
 _LABEL_WITH_ASIDE = re.compile(
     r"(?s)\*\*(\w[\w ]{0,30}?)(?:\*\*)? \([^()]{1,40}\)(?:\*\*)?[:：](?:\*\*)?\s*(.*)"
 )
+_OUTLINE_NUMBER = re.compile(r"\**(\d{1,4})(?:((?:\.\d+)+[a-z]?)\.?|\.)\**\s")
 _STRUCK = re.compile(r"~~([^~]+)~~")
 
 
@@ -41,6 +43,20 @@ def label_of(text: str) -> Label | None:
     if found := _LABEL.fullmatch(text) or _LABEL_WITH_ASIDE.fullmatch(text):
         return Label(found[1], found[2].strip())
     return Label(text[2:-2], "") if re.fullmatch(r"\*\*[\w ]{1,30}\*\*", text) else None
+
+
+def with_subtasks(items: list[Item]) -> list[Item]:
+    """Kiro often writes `2.1` with no more indent than the task `2.` that it belongs to."""
+    found: list[Item] = []
+    parent = None
+    for item in items:
+        number = _OUTLINE_NUMBER.match(item.text) if item.checked is not None else None
+        if number and number[2] and number[1] == parent:
+            found[-1].children.append(item)
+        else:
+            parent = number[1] if number and not number[2] else None
+            found.append(replace(item, children=list(item.children)))
+    return found
 
 
 def item_task(item: Item) -> Task:

@@ -53,9 +53,15 @@ def read_roadmap(root: Section) -> Source:
     detailed = {_number(heading_text(section)) for section in sections}
     # A shipped phase keeps only its line in the overview.
     bare = [_as_section(item) for number, item in overview.items() if number not in detailed]
+    unfinished = []
     for section in sorted([*bare, *sections], key=_position) if bare else sections:
         entry = overview.get(_number(heading_text(section)))
-        _read_phase(source, section, ticked=bool(entry and entry.checked))
+        if _read_phase(source, section, ticked=bool(entry and entry.checked)):
+            unfinished.append(source.phases[-1]["id"])
+    if unfinished:
+        source.remarks.append(
+            f"these phases are marked done, but their unticked plans count as not done: {some(unfinished)}"
+        )
     _settle_dependencies(source.phases)
     _settle_ids(source.tasks)
     if lines := [str(item.line) for item in _outside(root) if has_box(item) and not _is_overview(item)]:
@@ -136,7 +142,8 @@ def _split(items: list[Item]) -> Iterator[Block]:
         yield from (Prose(item.line + at, lines[at].strip()) for at in range(end, len(lines)))
 
 
-def _read_phase(source: Source, section: Section, ticked: bool) -> None:
+def _read_phase(source: Source, section: Section, ticked: bool) -> bool:
+    """Gives whether it is marked done although a plan of it is open."""
     found = PHASE.fullmatch(heading_text(section))
     assert found
     name = re.sub(r" ?\(INSERTED\)$", "", found[2])
@@ -170,13 +177,13 @@ def _read_phase(source: Source, section: Section, ticked: bool) -> None:
     if "purpose" not in phase and len(phase.get("goals", ())) == 1:
         phase["purpose"] = phase.pop("goals")[0]
     tasks = [_plan_task(item, done) for item in plans if not _is_placeholder(item)]
+    is_open = any(item.checked is False for item in plans)
     if len(tasks) < len(plans) or not tasks:
-        tasks.append(
-            _phase_task(phase, section.line, done and not any(item.checked is False for item in plans))
-        )
+        tasks.append(_phase_task(phase, section.line, done and not is_open))
     for task in tasks:
         task.fields["phase"] = phase["id"]
     source.tasks += tasks
+    return done and is_open
 
 
 def _is_placeholder(item: Item) -> bool:

@@ -123,6 +123,20 @@ def test_kiro_s_optional_tasks(read, star):
     assert plan.features[0]["steps"] == ["1.1 Save", "1.2 Fuzz (optional)"]
 
 
+def test_kiro_s_subtasks_without_an_indent(read):
+    text = "- [x] 1. Store\n\n\n- [x] 1.1 Save\n  - To a file\n- [ ] 1.2 Load\n"
+    text += "- [x] 2. List\n- [ ]* 2.1 Fuzz\n- [ ] 3.1 Print\n"
+    plan = read("tasks.md", text)
+    assert column(plan, "description") == ["Store", "List", "3.1 Print"]
+    assert column(plan, "passes") == [False, True, False]
+    assert plan.features[0]["steps"] == ["1.1 Save", "To a file", "1.2 Load"]
+
+
+def test_a_listed_phase_with_no_tasks_yet_is_kept(read):
+    plan = read("ROADMAP.md", "- **Phase 1**: Store\n  - [x] Save\n- **Phase 2**: Search\n")
+    assert column(plan, "description") == ["Save", "Search"] and column(plan, "phase") == ["1", "2"]
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [
@@ -262,7 +276,10 @@ def test_a_roadmap(read):
     assert plan.phases[1]["success_criteria"] == ["A link is kept after a restart", "It has a title"]
     assert [phase.get("depends_on") for phase in plan.phases] == [None, ["2"], None, ["03.1"]]
     assert plan.goals == {"what": "A place for links."}
-    assert plan.remarks == ["checkboxes outside the roadmap's phases were left out: line 59"]
+    assert plan.remarks == [
+        "these phases are marked done, but their unticked plans count as not done: 3",
+        "checkboxes outside the roadmap's phases were left out: line 59",
+    ]
 
 
 def test_a_roadmap_of_shipped_phases_alone(read):
