@@ -79,4 +79,5 @@ def warning(parent: Snapshot, tree: Snapshot) -> str:
     if not (layout.is_cramped or (layout.room < plan_text.ROOM and new.items.keys() - old.items.keys())):
         return ""
     default = shell_word(f"origin/{branches.default_branch(tree.repo) or 'main'}")
-    return f"\n  as {paths.LIST} is laid out, the host may report a conflict; `git merge {default}` mends it"
+    mend = f"`git merge {default}` mends it (or `git rebase`, if the host rebases)"
+    return f"\n  as {paths.LIST} is laid out, the host may report a conflict; {mend}"

@@ -361,3 +361,34 @@ def test_a_project_that_ignores_log_folders_and_converts_line_endings(topic):
     topic.git("switch", "-q", "main")
     topic.git("merge", "-q", "topic")
     assert topic.status()["features"]["proven"] == 1
+
+
+@thorough
+def test_a_refused_revert_names_the_commit_that_keeps_what_the_host_merged(topic):
+    topic.finish("F001")
+    topic.git("switch", "-qc", "second", "main")
+    topic.write("lock.txt", "2\n")
+    topic.commit_ungated("Bump")
+    topic.git("-c", "core.hooksPath=/dev/null", "merge", "--no-edit", "topic")
+    merged = topic.head()[:10]
+    topic.write("app.txt", "broken\n")
+    topic.commit_ungated("Try")
+    assert f"`harness revert --to {merged}` keeps it" in topic.harness("revert", code=1).text
+    topic.harness("revert", "--to", merged)
+    assert topic.passing() == ["F001"] and topic.read("app.txt") == "one\n"
+
+
+@thorough
+def test_a_rebase_mends_the_conflict_of_two_features_in_one_place(topic, tmp_path):
+    topic.git("switch", "-q", "main")
+    host = Host(topic, tmp_path / "host")
+    other = host.repo.clone(tmp_path / "other")
+    other.harness("install")
+    for clone, branch in ((topic, "left"), (other, "right")):
+        clone.git("switch", "-qc", "same-name")
+        clone.harness("plan", "add", f"Of {branch}")
+        clone.git("push", "-q", "origin", f"HEAD:{branch}")
+    assert (host.merge("left", "rebase"), host.merge("right", "rebase")) == ([], [LIST])
+    other.git("pull", "-q", "--rebase", "origin", "main")
+    other.git("push", "-q", "--force", "origin", "HEAD:right")
+    assert host.merge("right", "rebase") == [] and len(host.repo.features()) == 5

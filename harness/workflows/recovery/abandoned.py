@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 from harness.errors import HarnessError
+from harness.git import graph
 from harness.history import checkpoints
 from harness.history.past_commit import PastCommit
 from harness.model import entries, paths
@@ -26,7 +28,7 @@ def holds_work(past: PastCommit) -> bool:
 def require_own_red_work(commits: list[PastCommit], target: Snapshot) -> None:
     """Without `--to`, a revert gives up nothing that someone else made, or that was good once."""
     me = target.repo.text("var", "GIT_AUTHOR_IDENT").partition("<")[2].partition(">")[0].lower()
-    for past in filter(holds_work, commits):
+    for past in filter(holds_work, reversed(commits)):
         name, address, _ = past.commit.identity("author")
         if past.passed_gate and (checkpoints.seals(past.snapshot) or not past.ungated):
             why = "passed the gate before a rebase, squash or merge"
@@ -38,9 +40,17 @@ def require_own_red_work(commits: list[PastCommit], target: Snapshot) -> None:
             "would-abandon",
             f"the revert would abandon {past.commit.oid[:7]} ({one_line(past.commit.subject, 60)}), which"
             f" {why}",
-            "`harness verify` makes HEAD a checkpoint if it passes; to go back anyway, `harness revert --to"
-            f" {target.oid[:10]}`",
+            f"`harness revert --to {_first_with(past, commits[-1])[:10]}` keeps it, and gives up only what"
+            " came later; `harness verify` makes HEAD a checkpoint if it passes; to go back anyway,"
+            f" `harness revert --to {target.oid[:10]}`",
         )
+
+
+def _first_with(kept: PastCommit, tip: PastCommit) -> str:
+    """The oldest commit on the tip's first-parent line that holds the `kept` one."""
+    objects, oid = tip.snapshot.repo.objects, kept.commit.oid
+    line = (commit.oid for commit in graph.first_parents(objects, tip.commit.oid))
+    return list(itertools.takewhile(lambda one: graph.is_ancestor(objects, oid, one), line))[-1]
 
 
 def with_plan_changes(
