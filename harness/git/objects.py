@@ -19,6 +19,7 @@ Tree = dict[str, Item]
 
 _PACK_TYPES = {"tree": 2, "blob": 3}
 _KEPT = 64
+_FIRST_ROW = 32
 LARGE = 256 * 1024  # from this size on, a pass over a blob costs more than a Git process
 # By default Git maps whole packs and keeps 96 MB of delta bases, which a long audit would fill.
 _FRUGAL = ("core.packedGitWindowSize=4m", "core.packedGitLimit=16m", "core.deltaBaseCacheLimit=16m")
@@ -53,6 +54,7 @@ class Objects:
         self._offered: dict[str, bytes] = {}
         self._trees: dict[str, Tree] = {}
         self._rows: dict[str, list[bytes]] = {}
+        self._wide: dict[bytes, tuple[bytes, list[bytes]]] = {}  # the last version of each, by its start
         self._commits: dict[str, Commit] = {}
         self._width = 0
 
@@ -131,12 +133,16 @@ class Objects:
         if oid not in self._rows:
             if len(self._rows) > _KEPT:
                 self._rows.clear()
-            data, rows, start, step = self.blob(oid), [], 0, 1 + len(oid) // 2
+                self._wide.clear()
+            data, step = self.blob(oid), 1 + len(oid) // 2
+            rows, start = _shared_rows(data, *self._wide.get(data[:_FIRST_ROW], (b"", [])))
             while start < len(data):
                 end = data.index(0, start) + step
                 rows.append(data[start:end])
                 start = end
             self._rows[oid] = rows
+            if len(rows) > _KEPT:
+                self._wide[data[:_FIRST_ROW]] = data, rows
         return self._rows[oid]
 
     def item(self, tree: str | None, path: str) -> Item | None:
@@ -193,6 +199,15 @@ class Objects:
             parts += [bytes(header), zlib.compress(data, 0)]
         self._git.run("unpack-objects", "-q", data=b"".join([*parts, self._hasher(*parts)]))
         self._unwritten.clear()
+
+
+def _shared_rows(data: bytes, known: bytes, rows: list[bytes]) -> tuple[list[bytes], int]:
+    """Rows of the `known` tree with which `data` starts, and their length. A wide tree often only grows."""
+    count, length, drop = len(rows), len(known), 1
+    while count and not data.startswith(memoryview(known)[:length]):
+        fewer = max(count - drop, 0)
+        count, length, drop = fewer, length - sum(map(len, rows[fewer:count])), 2 * drop
+    return rows[:count], length
 
 
 def parse_rows(rows: Iterable[bytes]) -> Tree:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from harness.git import graph, trees
-from harness.git.objects import FOLDER
+from harness.git.objects import FOLDER, Item
 from harness.model import entries, log_text, paths
 from harness.model.merging import merge_plans, merge_sets
 from harness.model.plan import Difference, Plan, reworded
@@ -25,8 +25,12 @@ def _deleted(before: Snapshot, after: Snapshot) -> list[str]:
     return [path for path in paths.REQUIRED if before.blob_id(path) and not after.blob_id(path)]
 
 
+def _differing_entry_files(one: Snapshot, other: Snapshot) -> list[str]:
+    return sorted({path for path, _ in one.entry_files.items() ^ other.entry_files.items()})
+
+
 def _edited_entry_files(before: Snapshot, after: Snapshot) -> list[str]:
-    return [path for path, item in before.entry_files.items() if after.entry_files.get(path) != item]
+    return [path for path in _differing_entry_files(before, after) if path in before.entry_files]
 
 
 def plain(parent: Snapshot, result: Snapshot, appended: bytes | None = None) -> Change:
@@ -78,14 +82,32 @@ class Merge:
         )
         return {owner: now for owner, (_, now) in found.items()}
 
+    def _taken(self) -> dict[str, Item | None]:
+        """Their entry files, log file and evidence folder, each where ours is as in the base."""
+        base, ours, theirs = self.base, self.ours, self.theirs
+        return {
+            path: theirs.item(path)
+            for path in (paths.LOG, paths.EVIDENCE)
+            if base.item(path) == ours.item(path)
+        } | {
+            path: theirs.entry_files.get(path)
+            for path in _differing_entry_files(base, theirs)
+            if base.entry_files.get(path) == ours.entry_files.get(path)
+        }
+
+    def _only_joins_files(self, result: Snapshot) -> bool:
+        """Whether `result` is stored as expected, where that shows without building a folder of thousands."""
+        taken, ours = self._taken(), self.ours
+        return (
+            all(result.item(path) == taken.pop(path, ()) for path in (paths.LOG, paths.EVIDENCE))
+            and taken.keys() >= set(_differing_entry_files(ours, result))
+            and all(result.entry_files.get(path) == item for path, item in taken.items())
+        )
+
     def stored(self) -> Snapshot:
         """Our side with the log file, the entry files and the evidence folder each merged by itself."""
         base, ours, theirs = sides = self.base, self.ours, self.theirs
-        edits = {
-            path: theirs.item(path)
-            for path in {*base.entry_files, *theirs.entry_files, paths.LOG, paths.EVIDENCE}
-            if base.item(path) == ours.item(path)
-        }
+        edits = self._taken()
         if paths.EVIDENCE not in edits:
             merged = self._merged_evidence(*(side.evidence_folder for side in sides))
             edits |= evidence.edits(base.repo.objects, merged)
@@ -154,6 +176,8 @@ class Merge:
 
     def _stray_evidence(self, result: Snapshot) -> list[str]:
         """A union merge may keep a line that one side removed; anything else is an edit."""
+        if self._joins_files and self._only_joins_files(result):
+            return []
         objects = result.repo.objects
         made = evidence.difference(objects, self.ours.evidence_tree, result.evidence_tree)
         # Building the expected tree costs as much as the evidence is large, and an audit would keep each.

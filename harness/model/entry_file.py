@@ -17,6 +17,10 @@ from harness.model.entries import MARK, TAG_WIDTH
 from harness.model.log_text import terminated
 from harness.model.text import escape, unescape
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container
+
 ADDS, REMOVES = "+", "-"
 _SETTLED = "evidence"  # the source of a line that the evidence folder holds
 
@@ -74,7 +78,7 @@ def without_tags(text: bytes, tags: set[bytes]) -> bytes:
 class OwnerEdits:
     """What the files that wait do to one owner's lines. `waiting` has the ids of all those files."""
 
-    def __init__(self, edits: list[tuple[str, Edit]], waiting: set[str]) -> None:
+    def __init__(self, edits: list[tuple[str, Edit]], waiting: Container[str]) -> None:
         self.added: dict[str, set[str]] = {}  # each line, with the files whose addition stands
         self.removed: set[str] = set()  # from the evidence folder
         for id, (sign, _, line, _) in edits:
@@ -84,7 +88,7 @@ class OwnerEdits:
             if sign == REMOVES:
                 self.added.get(line, set()).difference_update(sources)
                 # What a file added is in the folder once that file has been moved.
-                if not waiting.issuperset(sources):
+                if not all(source in waiting for source in sources):
                     self.removed.add(line)
 
     def applied(self, settled: frozenset[str]) -> frozenset[str]:

@@ -5,19 +5,39 @@ from __future__ import annotations
 import time
 
 from harness.git import trees
-from harness.git.objects import FILE, Item
+from harness.git.objects import FILE, FOLDER, SUBMODULE, Item, Tree, parse_rows
 from harness.git.repo import Repo
-from harness.model import entry_file, log_text, record
+from harness.model import entry_file, log_text, paths, record
 from harness.model.entry_file import ADDS, REMOVES, Content, Edit, OwnerEdits
 from harness.model.record import NOTHING
 from harness.store import cache, evidence
 
 _WORTH_KEEPING = 32  # so many files that are new to the cache
-_FEW_TAGS = 16
+_FEW_TAGS = 32
+
+
+def listing(repo: Repo, folder: str) -> tuple[dict[str, Item], Tree]:
+    """The folder's entry files by path, and the user's other things in it by name."""
+    known, known_rows, files, others = repo.parsed.setdefault("entry-listing", (None, set(), {}, {}))
+    if known != folder:
+        rows, files, others = set(repo.objects.rows(folder)), files.copy(), others.copy()
+        for name in parse_rows(known_rows - rows):
+            files.pop(f"{paths.ENTRY_FILES}/{name}", None)
+            others.pop(name, None)
+        for name, item in parse_rows(sorted(rows - known_rows)).items():
+            path = f"{paths.ENTRY_FILES}/{name}"
+            if item[0] not in (FOLDER, SUBMODULE) and paths.is_entry_file(path):
+                files[path] = item
+            else:
+                others[name] = item
+        repo.parsed["entry-listing"] = folder, rows, files, others
+    return files, others
 
 
 def _contents(repo: Repo, files: dict[str, Item]) -> dict[str, Content]:
     """Where the default branch takes only pull requests there are thousands, so each is read only once."""
+    if not files:
+        return {}
     keys = {path: entry_file.id_of(path) + item[1] for path, item in files.items()}
     is_first = "entry-files" not in repo.parsed
     if is_first:
@@ -38,9 +58,11 @@ class _Log:
         self.oid = oid
         self.text = repo.objects.blob(oid) if oid else b""
         self._tags: set[bytes] | None = None
+        self._asked = 0
 
     def having(self, tags: set[bytes]) -> set[bytes]:
-        if self._tags is None and len(tags) <= _FEW_TAGS:
+        self._asked += len(tags)
+        if self._tags is None and self._asked <= _FEW_TAGS:
             return {tag for tag in tags if self.text.startswith(tag) or b"\n" + tag in self.text}
         if self._tags is None:
             self._tags = entry_file.tags_in(self.text)
@@ -48,33 +70,80 @@ class _Log:
 
 
 class EntryFolder:
-    """A file waits until the log file has its entry. A stacked pull request may bring it back after that."""
+    """A file waits until the log file has its entry. A stacked pull request may bring it back after that.
+
+    Neighbouring commits differ in few of thousands of files, so each folder is made from the last one.
+    """
 
     def __init__(self, repo: Repo, files: dict[str, Item], log: str | None, settled: str | None) -> None:
+        last: EntryFolder | None = repo.parsed.get("entry-folder")
         self._repo, self._files, self._settled = repo, files, settled
-        if "log-file" not in repo.parsed or repo.parsed["log-file"].oid != log:
-            repo.parsed["log-file"] = _Log(repo, log)
-        self._log: _Log = repo.parsed["log-file"]
-        moved = self._log.having(set(map(entry_file.tag_of, files)))
-        self._waiting = _contents(
-            repo, {path: item for path, item in files.items() if entry_file.tag_of(path) not in moved}
+        self._log: _Log = last._log if last and last._log.oid == log else _Log(repo, log)
+        if last and (last._log.oid, last._settled) != (log, settled):
+            last = None
+        # All of these are about the files that wait.
+        self._texts: dict[str, bytes] = last._texts.copy() if last else {}  # by path
+        self._ids: dict[str, int] = last._ids.copy() if last else {}  # with the number of files of each
+        self._holders: dict[bytes, tuple[str, ...]] = last._holders.copy() if last else {}  # by entry's tag
+        self._repeated: set[bytes] = last._repeated.copy() if last else set()  # tags that may stand twice
+        self._edits: dict[str, list[tuple[str, Edit]]] = last._edits.copy() if last else {}  # by owner
+        self._naming: dict[str, set[str]] = last._naming if last else {}  # owners whose removals name an id
+        self._evidence: str | None = last._evidence if last else settled
+        self._stale: set[str] = last._stale.copy() if last else set()  # owners that `_evidence` has wrong
+        before = last._files if last else {}
+        changed = before.items() ^ files.items()
+        self._remove(
+            {path: item for path, item in changed if before.get(path) == item and path in self._texts}
         )
-        self._ids = set(map(entry_file.id_of, self._waiting))
-        self._edits: dict[str, list[tuple[str, Edit]]] = {}
-        for path, (_, edits) in self._waiting.items():
+        self._add({path: item for path, item in changed if files.get(path) == item})
+        repo.parsed["entry-folder"] = self
+
+    def _remove(self, files: dict[str, Item]) -> None:
+        for path, (text, edits) in _contents(self._repo, files).items():
+            id = entry_file.id_of(path)
+            del self._texts[path]
+            self._count(id, -1)
+            for tag in entry_file.tags_in(text):
+                self._holders[tag] = tuple(other for other in self._holders[tag] if other != path)
+            for owner in {edit[1] for edit in edits}:
+                self._edits[owner] = [row for row in self._edits[owner] if row[0] != path]
+                self._stale.add(owner)
+
+    def _add(self, files: dict[str, Item]) -> None:
+        moved = self._log.having(set(map(entry_file.tag_of, files)))
+        waiting = {path: item for path, item in files.items() if entry_file.tag_of(path) not in moved}
+        tags: set[bytes] = set()
+        more: dict[str, list[tuple[str, Edit]]] = {}
+        for path, (text, edits) in _contents(self._repo, waiting).items():
+            self._texts[path] = text
+            self._count(entry_file.id_of(path), 1)
+            for tag in entry_file.tags_in(text):
+                tags.add(tag)
+                if others := self._holders.get(tag, ()):
+                    self._repeated.add(tag)
+                self._holders[tag] = (*others, path)
             for edit in edits:
-                self._edits.setdefault(edit[1], []).append((entry_file.id_of(path), edit))
-        self._evidence: list[str | None] = []
+                more.setdefault(edit[1], []).append((path, edit))
+                for source in edit[3]:
+                    self._naming.setdefault(source, set()).add(edit[1])
+        self._repeated |= self._log.having(tags)
+        self._edits.update({owner: self._edits.get(owner, []) + rows for owner, rows in more.items()})
+        self._stale.update(more)
+
+    def _count(self, id: str, change: int) -> None:
+        if number := self._ids.pop(id, 0) + change:
+            self._ids[id] = number
+        self._stale.update(self._naming.get(id, ()))
 
     def log(self) -> bytes:
         """The log file and then the files that wait, with each entry once."""
-        tagged = [(text, entry_file.tags_in(text)) for text, _ in self._waiting.values()]
-        seen = self._log.having({tag for _, tags in tagged for tag in tags})
-        parts = [log_text.terminated(self._log.text)]
-        for text, tags in tagged:
-            parts.append(text if seen.isdisjoint(tags) else entry_file.without_tags(text, seen))
-            seen |= tags
-        return b"".join(parts) if tagged else self._log.text
+        if not self._texts:
+            return self._log.text
+        texts, logged = self._texts.copy(), self._log.having(self._repeated)
+        for tag in self._repeated:
+            for path in sorted(self._holders[tag])[tag not in logged :]:
+                texts[path] = entry_file.without_tags(texts[path], {tag})
+        return b"".join([log_text.terminated(self._log.text), *map(texts.__getitem__, sorted(texts))])
 
     def _settled_item(self, owner: str) -> tuple[str, Item | None]:
         name = record.path_of(owner).rpartition("/")[2]
@@ -85,27 +154,23 @@ class EntryFolder:
         is_file = item and not trees.folder_id(item)
         return record.parse(name, self._repo.objects.blob(item[1]))[1] if item and is_file else NOTHING
 
-    def _item_after(self, owner: str, edits: list[tuple[str, Edit]]) -> tuple[str, Item | None]:
-        """Neighbouring commits differ in few owners, so the last result for each is kept."""
-        name, item = self._settled_item(owner)
-        last = self._repo.parsed.setdefault("entry-evidence", {})
-        sources = [source in self._ids for _, edit in edits for source in edit[3]]
-        if last.get(owner, (None,))[0] != (given := (item, edits, sources)):
-            before = self._settled_lines(owner)
-            lines = OwnerEdits(edits, self._ids).applied(before)
-            if lines != before:
-                item = evidence.edits(self._repo.objects, {owner: lines})[record.path_of(owner)]
-            last[owner] = given, item
-        return name, last[owner][1]
+    def _owner_edits(self, owner: str) -> OwnerEdits:
+        edits = [(entry_file.id_of(path), edit) for path, edit in self._edits.get(owner, [])]
+        return OwnerEdits(edits, self._ids)
+
+    def _item_after(self, owner: str) -> tuple[str, Item | None]:
+        (name, item), before = self._settled_item(owner), self._settled_lines(owner)
+        if (lines := self._owner_edits(owner).applied(before)) != before:
+            item = evidence.edits(self._repo.objects, {owner: lines})[record.path_of(owner)]
+        return name, item
 
     def evidence_tree(self) -> str | None:
         """The evidence folder as it will be once the files have been moved."""
-        if not self._evidence:
-            objects, tree = self._repo.objects, self._settled
-            if changed := dict(self._item_after(owner, edits) for owner, edits in self._edits.items()):
-                tree = trees.edit(objects, tree, changed)
-            self._evidence = [tree if objects.rows(tree) else None]
-        return self._evidence[0]
+        objects = self._repo.objects
+        if self._stale:
+            changed = dict(map(self._item_after, self._stale))
+            self._evidence, self._stale = trees.edit(objects, self._evidence, changed), set()
+        return self._evidence if objects.rows(self._evidence) else None
 
     def edits_to(self, wanted: str | None) -> list[Edit]:
         """What one more file must do for the evidence to be the tree `wanted`."""
@@ -114,7 +179,7 @@ class EntryFolder:
             self._repo.objects, self.evidence_tree(), wanted
         ).items():
             if lost := sorted(was - now):
-                known, settled = OwnerEdits(self._edits.get(owner, []), self._ids), self._settled_lines(owner)
+                known, settled = self._owner_edits(owner), self._settled_lines(owner)
                 found += [(REMOVES, owner, line, known.sources(line, settled)) for line in lost]
             found += [(ADDS, owner, line, ()) for line in sorted(now - was)]
         return found

@@ -7,7 +7,7 @@ import hashlib
 from harness.errors import HarnessError
 from harness.git import trees
 from harness.git.commit import Commit
-from harness.git.objects import FILE, FOLDER, SUBMODULE, Item
+from harness.git.objects import FILE, FOLDER, SUBMODULE, Item, Tree
 from harness.git.repo import Repo
 from harness.model import entries, log_text, message, paths
 from harness.model.entries import Entry
@@ -38,7 +38,7 @@ class Snapshot:
         self._log: bytes | None = None
         self._record: Record | None = None
         self._digest = ""
-        self._entry_files: dict[str, Item] | None = None
+        self._listing: tuple[dict[str, Item], Tree] | None = None
         self._entry_folder: EntryFolder | None = None
 
     @classmethod
@@ -95,15 +95,16 @@ class Snapshot:
     @property
     def entry_files(self) -> dict[str, Item]:
         """By path. Only branches under `pull_requests` write any."""
-        if self._entry_files is None:
-            rows = self.repo.objects.tree(trees.folder_id(self.item(paths.ENTRY_FILES)))
-            named = {f"{paths.ENTRY_FILES}/{name}": item for name, item in rows.items()}
-            self._entry_files = {
-                path: item
-                for path, item in named.items()
-                if item[0] not in (FOLDER, SUBMODULE) and paths.is_entry_file(path)
-            }
-        return self._entry_files
+        return self._listed()[0]
+
+    def _listed(self) -> tuple[dict[str, Item], Tree]:
+        if self._listing is None:
+            self._listing = {}, {}
+            if folder := trees.folder_id(self.item(paths.ENTRY_FILES)):
+                from harness.store.entry_folder import listing  # Most repositories have no entry files.
+
+                self._listing = listing(self.repo, folder)
+        return self._listing
 
     def _folder(self) -> EntryFolder:
         if self._entry_folder is None:
@@ -274,12 +275,16 @@ class Snapshot:
     def content(self) -> list[tuple[str, Item]]:
         """All of the tree but the log and the evidence."""
         objects = self.repo.objects
-        rows = dict(objects.tree(self.edited(dict.fromkeys(self.entry_files)).tree))
+        rows = dict(objects.tree(self.tree))
         rows.pop(paths.LOG, None)
         if folder := trees.folder_id(rows.get(paths.FOLDER)):
             del rows[paths.FOLDER]
             rows |= {f"{paths.FOLDER}/{name}": item for name, item in objects.tree(folder).items()}
             rows.pop(paths.EVIDENCE, None)
+        if self.entry_files:
+            del rows[paths.ENTRY_FILES]
+            if others := self._listed()[1]:
+                rows[paths.ENTRY_FILES] = FOLDER, trees.edit(objects, None, {**others})
         return sorted(rows.items())
 
     @property
