@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 # What these programs exit with when tests fail, beside the usual 1.
-_OWN_CODES = {"make": 2, "gmake": 2, "phpunit": 2, "bazel": 3, "ctest": 8, "nextest": 100}
+_OWN_CODES = {"make": 2, "gmake": 2, "phpunit": 2, "bazel": 3, "jasmine": 3, "ctest": 8, "nextest": 100}
 # From here on, the shell is saying that a program did not start or was killed.
 _FIRST_OF_THE_SHELL = 126
 

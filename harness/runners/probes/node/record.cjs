@@ -141,4 +141,19 @@ function dropArguments(pattern) {
   process.argv.splice(2, Infinity, ...process.argv.slice(2).filter((argument) => !pattern.test(argument)));
 }
 
-module.exports = { Record, dropArguments, escape, placeOf, readIgnored, wired };
+// The calls that have led here, innermost first.
+function callers() {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  Object.assign(Error, { prepareStackTrace: (_, calls) => calls, stackTraceLimit: 30 });
+  const calls = new Error().stack;
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  return Array.isArray(calls) ? calls : [];
+}
+
+// The first file among these calls that is the project's own.
+function ownFile(calls) {
+  const isOwn = (file) => file && !file.startsWith(__dirname) && !/^node:|\/node_modules\//.test(file);
+  return calls.map((call) => call.getFileName()).find(isOwn);
+}
+
+module.exports = { Record, callers, dropArguments, escape, ownFile, placeOf, readIgnored, wired };

@@ -1,7 +1,7 @@
 // Preloaded into every Node process. tape hands each test, at the top or within another, to `Results._watch`.
 'use strict';
 const Module = require('module');
-const { Record, wired } = require('./record.cjs');
+const { Record, callers, ownFile, wired } = require('./record.cjs');
 
 const IN_TAPE = /\/node_modules\/tape\//;
 const places = new WeakMap();
@@ -10,13 +10,8 @@ let record = null;
 
 // The file that declares a test at the top. One of a second harness is only material for some other test.
 function declaringFile() {
-  const { prepareStackTrace, stackTraceLimit } = Error;
-  Object.assign(Error, { prepareStackTrace: (_, calls) => calls, stackTraceLimit: 30 });
-  const calls = new Error().stack;
-  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
-  if (!Array.isArray(calls) || !calls.some((call) => /lazyLoad/.test(call.getFunctionName()))) return null;
-  const isOwn = (file) => file && file !== __filename && !/^node:|\/node_modules\//.test(file);
-  return calls.map((call) => call.getFileName()).find(isOwn);
+  const calls = callers();
+  return calls.some((call) => /lazyLoad/.test(call.getFunctionName())) ? ownFile(calls) : null;
 }
 
 function start() {
