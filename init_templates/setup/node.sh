@@ -18,7 +18,7 @@ node_is_member() {
         outer=$(dirname -- "$outer")
         [ -f "$outer/package.json" ] || continue
         for glob in $(sed -n '/^packages:/,/^[a-z]/p' "$outer/pnpm-workspace.yaml" 2>/dev/null |
-            sed 's/#.*//' | tr "\"',[]\r" ' '; cd "$outer" && node -p \
+            sed 's/#.*//' | tr "\"',[]\r" ' '; cd "$outer" && [ "$(node_tool)" != pnpm ] && node -p \
             'const w = require("./package.json").workspaces || []; (w.packages || w).join(" ")'); do
             glob=${glob#./}
             # shellcheck disable=SC2254
@@ -53,20 +53,22 @@ node_fetch_tool() {
     PATH=$fetched:$PATH
 }
 
+# A lock file may be out of date, and peers or a version of Node that disagree seldom keep tests from running.
 node_install() {
     case $1 in
     pnpm)
-        if [ -f pnpm-lock.yaml ]; then pnpm install --frozen-lockfile; else pnpm install --no-lockfile; fi
+        shift && set -- --config.engine-strict=false "$@"
+        { [ -f pnpm-lock.yaml ] && pnpm install --frozen-lockfile "$@"; } || pnpm install --no-lockfile "$@"
         ;;
     yarn)
-        case $(yarn --version) in
-        1.*) yarn install --non-interactive --pure-lockfile ;;
-        *) if [ -f yarn.lock ]; then yarn install --immutable; else yarn install; fi ;;
+        case $(yarn --version):${2:-} in
+        1.*) shift && yarn install --non-interactive --pure-lockfile --ignore-engines "$@" ;;
+        *:) if [ -f yarn.lock ]; then yarn install --immutable; else yarn install; fi ;;
+        *) yarn install --no-immutable --mode=skip-build ;;
         esac
         ;;
     *)
-        set -- --include=dev --no-audit --no-fund
-        # A lock file may be out of date, and peers that disagree seldom keep tests from running.
+        shift && set -- --include=dev --no-audit --no-fund --engine-strict=false "$@"
         { { [ -f package-lock.json ] || [ -f npm-shrinkwrap.json ]; } && npm ci "$@"; } ||
             npm install "$@" --no-package-lock || npm install "$@" --no-package-lock --legacy-peer-deps
         ;;
@@ -100,7 +102,11 @@ set_up_node() {
     elif ! COREPACK_ENABLE_DOWNLOAD_PROMPT=0 "$tool" --version >/dev/null 2>&1; then
         node_fetch_tool "$tool"
     fi
-    node_install "$tool"
+    node_install "$tool" || {
+        # Such a script often downloads a browser or builds a tool that no test needs.
+        echo "init.sh: trying again without the packages' install scripts"
+        node_install "$tool" --ignore-scripts
+    }
     mkdir -p node_modules/.bin
     hide node_modules
     if [ -n "$fetched" ]; then

@@ -1,7 +1,7 @@
 # Python: a .venv with the project, its requirements, its test and dev extras or groups, and pytest.
 steps="$steps python"
 is_python() {
-    for file in pyproject.toml setup.py setup.cfg pytest.ini tox.ini requirements.txt manage.py; do
+    for file in pyproject.toml setup.py setup.cfg pytest.ini tox.ini requirements.txt Pipfile manage.py; do
         [ ! -f "$file" ] || return 0
     done
     # Without a manifest, only tests that belong to no project further down count.
@@ -52,11 +52,14 @@ python_is_member() {
 
 # Prints, one a line, the test and dev `extras` or `groups` in pyproject.toml, the `pins` in a lock file,
 # or the `requirements` that the project's settings name. `essentials` are those without the dev tools.
+# `wishes` are what the tests use beyond those.
 pyproject() {
     .venv/bin/python - "$1" <<'PYTHON'
 import configparser
 import re
+import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 try:
@@ -149,15 +152,18 @@ def requirements(folder):
     yield from expand(project.get("dependencies", []))
     yield from expand(item for name in wanted for one in lists for item in one.pop(name, []))
     yield from poetry(folder, table(data, "tool poetry dependencies"))
+    yield from poetry(folder, table(load(folder / "Pipfile"), "packages"))
     for name, group in table(data, "tool poetry group").items():
         if name in wanted or (asked != "essentials" and not group.get("optional")):
             yield from poetry(folder, table(group, "dependencies"))
     for name in ("default", "hatch-test", *wanted):
         env = table(data, f"tool hatch envs {name}")
         yield from expand(env.get("dependencies", []) + env.get("extra-dependencies", []))
+        yield from expand(item for one in env.get("features", []) for item in extras.pop(one, []))
     if asked != "essentials":
         yield from expand(uv.get("dev-dependencies", []))
         yield from poetry(folder, table(data, "tool poetry dev-dependencies"))
+        yield from poetry(folder, table(load(folder / "Pipfile"), "dev-packages"))
     for glob in table(uv, "workspace").get("members", []):
         for member in sorted(set(folder.glob(f"{glob}/pyproject.toml")) - {folder / "pyproject.toml"}):
             yield from [*local(member.parent), *requirements(member.parent)]
@@ -174,8 +180,10 @@ def ini(name, section, key):
 
 def tox(key):
     """Only plain lines count, and none that is meant for some environments."""
-    lines = ini("tox.ini", "testenv", key).replace("{toxinidir}/", "").splitlines()
-    lines = [re.sub(r"^-r\s*", lambda _: "-r ../", line) for line in lines]
+    lines = (ini("tox.ini", "testenv", key) or ini("setup.cfg", "testenv", key)).splitlines()
+    for settings in (load(Path("tox.toml")), table(load(Path("pyproject.toml")), "tool tox")):
+        lines += [line for line in table(settings, "env_run_base").get(key, []) if isinstance(line, str)]
+    lines = [re.sub(r"^-r\s*(\{tox\w+\}/)?", lambda _: "-r ../", line) for line in lines]
     return [line for line in lines if re.fullmatch(r"\w[^:{}/]*|-r [^:{}]*", line)]
 
 
@@ -188,6 +196,35 @@ def plugins():
     return [f"pytest-{name}" for option, name in known.items() if option in text]
 
 
+def wishes():
+    """The packages of any extra, group or tox environment that a test imports, and the tests' usual aids."""
+    listed = subprocess.run(["git", "ls-files", "-zco", "--exclude-standard", "*test*.py"], capture_output=True)
+    paths = [Path(name) for name in listed.stdout.decode(errors="replace").split("\0")]
+    text = "\n".join(path.read_text("utf-8", "replace") for path in paths if path.is_file())
+    imported = set(map(plain, re.findall(r"""(?m)(?:^\s*(?:from|import) |importorskip\(["'])(\w+)""", text)))
+    data = load(Path("pyproject.toml"))
+    lists = [*table(data, "project optional-dependencies").values(), *table(data, "dependency-groups").values()]
+    for group in [table(data, "tool poetry"), *table(data, "tool poetry group").values()]:
+        lists.append(poetry(Path(), table(group, "dependencies")))
+    lists.append(re.sub(r"(?m)^[^:;]*: *", "", ini("tox.ini", "testenv", "deps")).splitlines())
+    # As in `requirements`, nothing of the project's own may be fetched from a registry.
+    own = {plain(name) for name in [table(data, "project").get("name", ""), *table(data, "tool uv sources")]}
+    found = {}
+    for item in (item for one in lists for item in one if isinstance(item, str) and ":" not in item):
+        name = plain(re.match(r"[\w.-]*", item)[0])
+        if name not in own and {name, re.sub("^py(thon-)?|-py(thon)?$", "", name)} & imported:
+            found.setdefault(name, item)
+    text += str(table(data, "tool pytest"))
+    aids = {
+        "pytest-asyncio": r"mark\.asyncio|import pytest_asyncio|'asyncio_mode'",
+        "pytest-mock": r"def test\w*\([^)]*\bmocker\b",
+        "pytest-django": r"mark\.django_db|'DJANGO_SETTINGS_MODULE':",
+        "httpx": r"from (fastapi|starlette)\.testclient ",
+    }
+    found = {name: name for name, sign in aids.items() if re.search(sign, text)} | found
+    return [item for name, item in found.items() if not any(metadata.distributions(name=name))]
+
+
 wanted += tuple(re.findall(r"[\w.-]+", " ".join(tox("extras") + tox("dependency_groups"))))
 if asked == "pins":
     pins = {}
@@ -198,6 +235,8 @@ if asked == "pins":
 elif asked in ("extras", "groups"):
     keys = "project optional-dependencies" if asked == "extras" else "dependency-groups"
     lines = [name for name in wanted if name in table(load(Path("pyproject.toml")), keys)]
+elif asked == "wishes":
+    lines = wishes()
 else:
     lines = [*requirements(Path()), *tox("deps"), *plugins()]
 print("\n".join(dict.fromkeys(lines)))
@@ -212,22 +251,26 @@ python_sync() {
     uv sync --quiet --frozen --inexact --all-packages --compile-bytecode "$@"
 }
 
+# Prints the files that list the `requirements` or the `essentials`.
+python_lists() {
+    if [ "$1" = requirements ]; then
+        set -- requirements[-_.]dev.txt dev[-_]requirements.txt requirements/dev*.txt requirements/local.txt
+    else
+        set --
+    fi
+    for file in .venv/init-requirements.txt requirements.txt requirements[-_.]test*.txt test[-_]requirements.txt \
+        requirements/base.txt requirements/test*.txt test/requirements.txt tests/requirements.txt "$@"; do
+        [ ! -f "$file" ] || echo "$file"
+    done
+}
+
 # Installs the `requirements` or the `essentials`, with any further options for the installer.
 python_project() {
     kind=$1 extras=test,tests,testing
     shift
     pyproject "$kind" >.venv/init-requirements.txt || exit
-    set -- "$@" -r .venv/init-requirements.txt
-    for file in requirements.txt requirements[-_]test*.txt test[-_]requirements.txt requirements/base.txt \
-        requirements/test*.txt test/requirements.txt tests/requirements.txt; do
-        [ ! -f "$file" ] || set -- "$@" -r "$file"
-    done
-    if [ "$kind" = requirements ]; then
-        extras=$extras,dev
-        for file in requirements[-_.]dev.txt dev[-_]requirements.txt requirements/dev.txt; do
-            [ ! -f "$file" ] || set -- "$@" -r "$file"
-        done
-    fi
+    [ "$kind" != requirements ] || extras=$extras,dev
+    for file in $(python_lists "$kind"); do set -- "$@" -r "$file"; done
     if [ -f setup.py ] || grep -qs '^\[options' setup.cfg; then
         python_install "$@" -e ".[$extras]"
     elif grep -Eqs '^\[(build-system|project|tool\.poetry)\]' pyproject.toml; then
@@ -240,6 +283,29 @@ python_project() {
         python_install "$@" pytest
     fi
 }
+
+python_lines() {
+    pyproject "$1" >.venv/init-requirements.txt || exit
+    for file in $(python_lists "$1"); do awk NF "$file"; done
+}
+
+# Installs the lines of its input. One that does not install must not keep the others out, so each half
+# then gets its own try. The last try for a line is without its version.
+python_most() (
+    lines=$(sed -e 's/[[:space:]]#.*//' -e 's/[[:space:]\\]*$//' | grep '^[[:alnum:]]') || exit 0
+    printf '%s\n' "$lines" >.venv/init-some.txt
+    ! python_install -r .venv/init-some.txt 2>>.venv/init-errors.log </dev/null || exit 0
+    half=$(($(wc -l <.venv/init-some.txt) / 2)) name=${lines%%[=\<\>~! ]*}
+    if [ "$half" -gt 0 ]; then
+        printf '%s\n' "$lines" | sed "${half}q" | python_most && status=0 || status=1
+        printf '%s\n' "$lines" | sed "1,${half}d" | python_most && exit "$status"
+    elif [ "$name" != "$lines" ] && [ "$lines" = "${lines#*[@/]}" ] && python_install "$name" 2>/dev/null; then
+        echo "init.sh: $lines did not install, so another version stands in"
+    else
+        echo "init.sh: $lines did not install (see ${place}.venv/init-errors.log)" >&2
+        exit 1
+    fi
+)
 
 # With a manifest of static files, Django renders no page until they are collected.
 python_static_files() {
@@ -265,7 +331,7 @@ set_up_python() {
     is_python || return 0
     ! (set -f && python_is_member) || return 0
     # An editable install names this folder, so a copy or a move counts as a change.
-    state="$PWD $(checksum pyproject.toml setup.py setup.cfg tox.ini uv.lock poetry.lock ./*requirements*.txt \
+    state="$PWD $(checksum pyproject.toml setup.py setup.cfg tox.* uv.lock poetry.lock Pipfile ./*requirements*.txt \
         requirements/*.txt test*/requirements.txt ./*/pyproject.toml packages/*/pyproject.toml)"
     [ ! -x .venv/bin/python ] || ! unchanged .venv/init-state "$state" || return 0
     echo "init.sh: setting up Python in ${place}.venv"
@@ -274,12 +340,18 @@ set_up_python() {
     if ! { [ -f uv.lock ] && has uv && python_sync; }; then
         pyproject pins >.venv/init-pins.txt
         python_project requirements -c .venv/init-pins.txt || {
-            echo "init.sh: trying again without the dev tools and the lock file's versions"
-            python_project essentials
+            echo "init.sh: trying again without the lock file's versions, and with the dev tools apart"
+            python_lines essentials >.venv/init-essentials.txt
+            if ! python_project essentials; then
+                python_most <.venv/init-essentials.txt || state=''
+                python_install --no-deps -e . 2>.venv/init-build.log || true
+            fi
+            python_lines requirements | grep -vxFf .venv/init-essentials.txt | python_most || true
         }
         python_suit_plugins
     fi
+    pyproject wishes | python_most || true
     python_static_files
     for folder in ./*.egg-info src/*.egg-info; do hide "$folder"; done
-    echo "$state" >.venv/init-state
+    [ -n "$state" ] && echo "$state" >.venv/init-state
 }

@@ -214,6 +214,51 @@ def test_a_member_of_a_workspace_is_installed_from_its_root(project):
     assert [call.partition(":")[0] for call in calls(project)] == [project.root.name, "site"]
 
 
+def test_pnpm_does_not_install_the_workspaces_of_package_json(project):
+    project.need("node")
+    stub(project, "pnpm")
+    project.write({"package.json": '{"workspaces": ["web"], "packageManager": "pnpm@10"}'})
+    project.write(
+        {"web/package.json": "{}", "web/pnpm-lock.yaml": "", ".harness/config.yaml": "- dir: web\n"}
+    )
+    project.set_up()
+    assert calls(project)[-1].startswith("web: pnpm install")
+
+
+@pytest.mark.parametrize("tool", ["npm", "pnpm", "yarn"])
+def test_an_install_script_that_fails_keeps_no_package_out(project, tool):
+    stub(
+        project, tool, "case $* in --version) echo 1.22 >&3 ;; *--ignore-scripts*) ;; *) exit 1 ;; esac 3>&1"
+    )
+    project.write({"package.json": json.dumps({"packageManager": f"{tool}@1"})})
+    project.set_up()
+    assert [call for call in calls(project) if "--ignore-scripts" in call] == calls(project)[-1:]
+
+
+@pytest.mark.network
+def test_a_requirement_that_does_not_install_keeps_no_other_out(project):
+    use_python(project, "uv")
+    dev = "iniconfig @ file:///nowhere\nroman  # numbers\n"
+    project.write({"requirements.txt": "six==0.0.0\nidna==3.6", "requirements-dev.txt": dev})
+    project.set_up()
+    project.shell(".venv/bin/python -B -c 'import six, roman, idna; assert idna.__version__ == \"3.6\"'")
+
+    project.write({"requirements.txt": "pluggy @ file:///nowhere\ncolorama\n"})
+    text = project.shell("! sh init.sh 2>&1 && .venv/bin/python -B -c 'import colorama'")
+    assert "pluggy @ file:///nowhere did not install" in text
+
+
+@pytest.mark.network
+def test_what_the_tests_import_is_taken_from_any_extra_and_nothing_else_is(project):
+    use_python(project, "uv")
+    manifest = '[project.optional-dependencies]\nold = ["roman", "colorama"]\n'
+    test = "import pytest, six, idna\npytest.importorskip('roman')\ndef test_a(mocker): pass\n"
+    project.write({"pyproject.toml": manifest, "Pipfile": '[dev-packages]\nsix = "*"\n', "test_a.py": test})
+    project.write({"tox.toml": '[env_run_base]\ndeps = ["idna"]\n'})
+    assert project.outcomes(project.set_up()) == {"test_a.py::test_a": "passed"}
+    assert not list(project.root.glob(".venv/lib/*/site-packages/colorama"))
+
+
 @pytest.mark.network
 @pytest.mark.parametrize("tool", ["pip", "uv"])
 def test_make_deps_installs_into_the_venv(project, tool):
