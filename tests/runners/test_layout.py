@@ -218,6 +218,33 @@ def test_other_commands_for_a_red_script(suite, scripts, others):
     assert stacks.other_commands(str(suite.root), "npm test -- --mine") == []
 
 
+def test_a_red_browser_suite_is_never_replaced_by_the_unit_tests(suite):
+    scripts = {"build": "tsc", "test": "eslint && jest"}
+    suite.write(node(".", scripts=scripts, devDependencies={"@playwright/test": "1"}))
+    suite.write({"playwright.config.ts": ""})
+    assert stacks.other_commands(str(suite.root), "playwright test") == ["npm run build && playwright test"]
+
+
+def test_the_members_of_a_red_workspace_are_built(suite):
+    suite.write(node(".", None, workspaces=["a"]) | node("a", scripts={"build": "tsc", "test": "jest"}))
+    command = "npm test --workspaces --if-present"
+    built = f"npm run build --workspaces --if-present && {command}"
+    assert stacks.other_commands(str(suite.root), command) == [built]
+
+
+@pytest.mark.parametrize(
+    "script", ["pnpm -C web test && cd api && poetry run pytest", "cd api && pytest && cd ../web && npm test"]
+)
+def test_a_script_that_only_visits_folders_gives_way_to_their_suites(find, script):
+    found = find(node(".", script) | node("web") | python("api"))
+    assert runs(found) == {"api:api": PYTEST, "web:web": "npm test"}
+
+
+def test_a_package_that_the_script_tests_beside_its_own_is_set_up(find):
+    found = find(node(".", "jest && npm test --prefix web") | node("web"))
+    assert (runs(found), found.folders()) == ({".:node": "npm test"}, ["", "web"])
+
+
 def test_the_runner_behind_an_unknown_tool_is_tried(suite):
     suite.write(node(".", "our-scripts test") | {"node_modules/.bin/vitest": ""})
     assert stacks.other_commands(str(suite.root), "npm test") == ["vitest run"]
@@ -229,6 +256,26 @@ def test_other_commands_for_a_red_pytest(find, suite):
         f"{PYTEST} --no-cov",
         f"{PYTEST} --no-cov tests",
     ]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"tests/settings.py": "INSTALLED_APPS = []", "app/settings.py": "INSTALLED_APPS = []"},
+        {"tox.ini": "[testenv]\nsetenv =\n  DJANGO_SETTINGS_MODULE = tests.settings\n"},
+    ],
+)
+def test_a_red_django_app_is_tried_with_the_settings_of_its_tests(find, suite, files):
+    find(python(".") | files)
+    assert stacks.other_commands(str(suite.root), PYTEST)[:2] == [
+        f"DJANGO_SETTINGS_MODULE=tests.settings {PYTEST}",
+        "python3 -m django test --settings=tests.settings",
+    ]
+
+
+def test_without_node_modules_yarn_starts_the_runner(suite):
+    suite.write(node(".", "eslint && jest -i") | {".pnp.cjs": "", "yarn.lock": ""})
+    assert stacks.other_commands(str(suite.root), "yarn test") == ["yarn exec 'jest -i'"]
 
 
 def test_tests_under_a_broken_manifest_are_pointed_out(find):

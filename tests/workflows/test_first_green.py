@@ -93,9 +93,9 @@ def test_work_that_was_never_committed(folder):
 
 @thorough
 def test_what_set_up_writes_does_not_keep_it_red(repo):
-    red(repo, **{"init.sh": "touch ready.local; echo more >>app.txt\n"})
+    red(repo, **{"init.sh": "touch ready.local; echo more >>app.txt; mkdir -p out/a; touch out/a/1 out/2\n"})
     assert "dirty_ok" in repo.run(*CURE.split()).stdout
-    assert repo.green() and config(repo)["dirty_ok"] == ["app.txt"]
+    assert repo.green() and config(repo)["dirty_ok"] == ["app.txt", "out/"]
 
 
 @thorough

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from harness.runners import project_files, scripts, workspaces
+from harness.runners.known import python
 from harness.runners.protocol import PROBES, Launch, Stack
 
 TYPE_CHECKING = False
@@ -48,8 +49,11 @@ class Node(Stack):
         import re
 
         steps = "\n".join(script_steps(root, "test"))
+        if folder in _only_visited(root) and self.declared_test(os.path.join(root, folder)):
+            return False
         if re.search(rf"(?<![\w-]){re.escape(folder)}(?![\w-])", steps):
-            return True
+            # Such a package is tested from here, but only a workspace would install it from here too.
+            return bool(command) or os.path.join(root, folder) in workspaces.members(root)
         if self.declared_test(os.path.join(root, folder)):
             # With no script at the root, its runner was only a guess, and the package knows better.
             reaches = re.search(FANS_OUT, steps) or re.search(SEARCHES_ALL, steps)
@@ -59,6 +63,8 @@ class Node(Stack):
     def apart_from(self, root: str, folders: list[str], command: str) -> str | None:
         import re
 
+        if (visited := _only_visited(root)) and set(visited) <= set(folders):
+            return None
         if self.declared_test(root) or not folders:
             return command
         return command if _has_tests(root, folders) and not re.search(FANS_OUT, command) else None
@@ -80,11 +86,10 @@ class Node(Stack):
     def other_commands(self, root: str, command: str) -> list[str]:
         """With a build first, for tests that load its output. Then without the linters around them."""
         import re
+        import shlex
 
-        declared, steps = self.declared_test(root), script_steps(root, "test")
-        can_build = "build" in _section(root, "scripts") and declared
-        is_built = set(script_steps(root, "build")) <= set(steps)
-        built = [f"{_package_tool(root)} run build && {declared}"] if can_build and not is_built else []
+        steps = script_steps(root, "test") if command == self.declared_test(root) else []
+        built = [f"{build} && {command}"] if (build := _missing_build(root, steps)) else []
         wanted = [
             step for step in steps if re.search(RUNS_TESTS, step) or step in script_steps(root, "build")
         ]
@@ -93,9 +98,13 @@ class Node(Stack):
         installed = [
             run
             for run in ("vitest run", "jest", "mocha")
-            if _is_opaque(root) and project_files.has(root, f"node_modules/.bin/{run.split()[0]}")
+            if steps and _is_opaque(root) and project_files.has(root, f"node_modules/.bin/{run.split()[0]}")
         ]
-        return [*[" && ".join(wanted)] * is_narrower, *installed[:1], *built]
+        narrower = " && ".join(wanted)
+        if project_files.has(root, ".pnp.cjs"):
+            # With Plug'n'Play, only Yarn knows where the programs are.
+            narrower = f"yarn exec {shlex.quote(narrower)}"
+        return [*[narrower] * is_narrower, *installed[:1], *built]
 
 
 STACK = Node()
@@ -144,6 +153,44 @@ def script_steps(root: str, name: str) -> list[str]:
                     yield from (part for one in inner for part in spell(one)) if inner else [step]
 
     return list(filter(None, spell(name))) if name in known else []
+
+
+def for_members(root: str, script: str) -> str:
+    """The command that runs a script in each package of the workspace that has it."""
+    if project_files.has(root, "pnpm-workspace.yaml"):
+        return f"pnpm --recursive --no-bail run {script}"
+    if project_files.has(root, ".yarnrc.yml"):
+        return f"yarn workspaces foreach --all{' --topological-dev' * (script != 'test')} run {script}"
+    # Yarn 1 fails for a package that has no such script, and npm can run what it has installed.
+    return f"npm {'run ' * (script != 'test')}{script} --workspaces --if-present"
+
+
+def _missing_build(root: str, steps: list[str]) -> str:
+    """The command that builds the project, unless it has none or `steps` do that already."""
+    if own := script_steps(root, "build"):
+        return "" if set(own) <= set(steps) else f"{_package_tool(root)} run build"
+    has_builds = any(script_steps(folder, "build") for folder in workspaces.members(root))
+    return for_members(root, "build") if has_builds else ""
+
+
+def _only_visited(root: str) -> list[str]:
+    """The Node packages that the test script goes to, if it only visits folders, and also one of Python."""
+    import re
+
+    here, visited = ".", []
+    for step in script_steps(root, "test"):
+        if moved := re.fullmatch(r"\(?cd (\S+)", step):
+            here = os.path.normpath(os.path.join(here if moved[1].startswith("..") else ".", moved[1]))
+            visited.append(here)
+        elif named := re.match(r"(?:p?npm|yarn)\b.*\s(?:-C|--prefix|--dir|--cwd)[ =](\S+)", step):
+            visited.append(os.path.normpath(named[1]))
+        elif here == ".":
+            return []
+    # That one's tests would run without its .venv.
+    is_mixed = any(project_files.has(os.path.join(root, one), *python.STACK.manifests) for one in visited)
+    return [
+        one for one in visited if is_mixed and one != "." and project_files.has(root, f"{one}/package.json")
+    ]
 
 
 def _is_opaque(root: str) -> bool:

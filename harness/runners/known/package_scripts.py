@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from harness.runners import project_files, scripts, workspaces
+from harness.runners import scripts, workspaces
 from harness.runners.known import node
 from harness.runners.protocol import Launch, Runner
 
@@ -24,14 +24,7 @@ class PackageScripts(Runner):
             launch.set("CI", "true")
 
     def detect(self, root: str, alone: bool) -> str | None:
-        if not tested_members(root):
-            return None
-        if project_files.has(root, "pnpm-workspace.yaml"):
-            return "pnpm --recursive --no-bail run test"
-        if project_files.has(root, ".yarnrc.yml"):
-            return "yarn workspaces foreach --all run test"
-        # Yarn 1 fails for a package that has no such script, and npm can run what it has installed.
-        return "npm test --workspaces --if-present"
+        return node.for_members(root, "test") if tested_members(root) else None
 
 
 def tested_members(root: str) -> list[str]:

@@ -16,7 +16,7 @@ KEPT = ':"$HARNESS_PROBE_PYTHON"'
 
 class Python(Stack):
     name = "Python"
-    manifests = (*SETTINGS, "requirements.txt", "manage.py")
+    manifests = (*SETTINGS, "requirements.txt", "Pipfile", "manage.py")
     ignored = (".venv/", "__pycache__/", ".pytest_cache/", "*.egg-info/")
     setup = "setup/python.sh"
     in_recipe = r"\b[tn]ox\b|\b(hatch|pdm|poetry) (run )?test"
@@ -75,18 +75,49 @@ class Python(Stack):
         return project_files.sections(project_files.text(root, *SETTINGS), r"(?:tool[.:])?pytest[\w.]*")
 
     def other_commands(self, root: str, command: str) -> list[str]:
-        """Without the demand for coverage. Then without other folders, whose conftest.py may not load."""
+        """Without the demand for coverage. Then without other folders, whose conftest.py may not load.
+
+        A Django app may leave it to tox or to CI to name its settings, so those come before either.
+        """
         if not command.endswith("pytest"):
             return []
         plain = f"{command} --no-cov" if "--cov" in self.test_settings(root) else command
         folders = [name for name in ("tests", "test") if os.path.isdir(os.path.join(root, name))]
-        return [*[plain] * (plain != command), *(f"{plain} {name}" for name in folders[:1])]
+        module = "" if "DJANGO_SETTINGS" in self.test_settings(root) else _django_settings(root)
+        django = [f"DJANGO_SETTINGS_MODULE={module} {plain}", f"python3 -m django test --settings={module}"]
+        return [
+            *django * bool(module),
+            *[plain] * (plain != command),
+            *(f"{plain} {name}" for name in folders[:1]),
+        ]
 
     def _test_paths(self, root: str) -> list[str]:
         return project_files.setting(self.test_settings(root), "testpaths")
 
 
 STACK = Python()
+
+
+def _django_settings(root: str) -> str:
+    """The module that holds Django's settings for the tests, if there is one."""
+    import re
+
+    named = re.search(
+        r"(?:DJANGO_SETTINGS_MODULE *= *|--ds[= ])([\w.]+)", project_files.text(root, "tox.ini")
+    )
+    files = (
+        os.path.relpath(os.path.join(folder, name), root)
+        for folder, names in project_files.walk(root)
+        for name in names
+        if re.fullmatch(r"\w*settings\w*\.py", name)
+    )
+    found = (
+        path.removesuffix(".py").replace("/", ".")
+        for path in files
+        if re.fullmatch(r"[\w/]*test[\w/]*\.py", path)
+        if re.search(r"(?m)^INSTALLED_APPS\b", project_files.text(root, path))
+    )
+    return named[1] if named else next(found, "")
 
 
 def plain_test_files(root: str) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import cache
 from typing import TYPE_CHECKING
 
 from harness.errors import HarnessError
@@ -102,6 +103,7 @@ class Excuses:
                 f"nothing ({count(len(ignored), 'line')}): {one_line(some(ignored, 3), 300)}."
             )
         if written:
+            written = _gathered(repo, written, set(self._view.dirty).difference(written))
             self._changes["dirty_ok"] = [*config.dirty_ok, *written]
             self.remarks.append(
                 f"Listed {some(written)} under `dirty_ok`, as setting up or testing writes there."
@@ -170,6 +172,21 @@ class Excuses:
                 return _Attempt(run, ignored, result, bool(result.tests(PASSED)))
         assert result
         return _Attempt(run, ignored, result, False)
+
+
+def _gathered(repo: Repo, files: list[str], own_work: set[str]) -> list[str]:
+    """A folder that holds nothing else stands for these files, whose names may differ in the next run."""
+
+    @cache
+    def holds_more(folder: str) -> bool:
+        is_worked_in = any(path.startswith(folder) for path in own_work)
+        return is_worked_in or bool(repo.text("ls-files", "--", f":(literal){folder}"))
+
+    def outermost(path: str) -> str:
+        folders = (path[: at + 1] for at, sign in enumerate(path) if sign == "/")
+        return next((folder for folder in folders if not holds_more(folder)), path)
+
+    return list(dict.fromkeys(map(outermost, files)))
 
 
 def _patterns(failed: list[str], outcomes: dict[str, str]) -> list[str]:
