@@ -115,3 +115,20 @@ def test_without_proc_a_session_s_processes_are_found_through_ps(project, bystan
         with subprocess.Popen(["sleep", "20"], env=marked) as stray:
             processes.end_strays(repo)
     assert stray.returncode == -signal.SIGTERM and bystander.poll() is None
+
+
+@thorough
+@pytest.mark.parametrize(
+    ("jobs", "damage"),
+    [
+        ("1", ': >"$(git rev-parse --git-path index)"'),
+        ("2", ': >"$(git rev-parse --git-path index)"'),
+        ("2", "rm .git"),
+        ("2", "rm .git; git init -q"),
+    ],
+)
+def test_a_session_that_damages_its_worktree_is_judged_all_the_same(project, jobs, damage):
+    run = agent(project, f"echo precious >new.txt; {damage}; exit 1")
+    said = project.harness(*run, "--jobs", jobs, "--max-sessions", "1", code=1).text
+    assert "attempt 1 of 3" in said and "last words" not in said
+    assert rescued(project, "new.txt") and project.clean()
