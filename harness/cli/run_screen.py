@@ -6,7 +6,8 @@ import os
 import threading
 import time
 import unicodedata
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
@@ -18,7 +19,7 @@ from harness.model.text import count, one_line
 
 _SECONDS_BETWEEN_DRAWINGS = 0.5
 _HEADINGS = ("Worker", "Feature", "Doing", "Time", "Cost")
-_CLEAR_BELOW = "\r\x1b[J"
+_CLEAR_RIGHT, _CLEAR_BELOW = "\x1b[K", "\x1b[J"
 
 
 def _clock(seconds: float) -> str:
@@ -76,6 +77,16 @@ def table(
     return [*lines, " | ".join(filter(None, totals))]
 
 
+@contextmanager
+def _despite_lost_output(descriptor: int) -> Iterator[None]:
+    """The run goes on when its terminal has gone, or the `tee` that it writes to."""
+    try:
+        yield
+    except OSError:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), descriptor)
+
+
 class RunScreen:
     def __init__(self, jobs: int, max_cost: float | None) -> None:
         self._jobs, self._max_cost, self._began = jobs, max_cost, time.monotonic()
@@ -106,8 +117,10 @@ class RunScreen:
             elif isinstance(event, events.CommandEvent):
                 self._commands[threading.get_ident()] = event.render()
             else:
-                self._draw([])
-                say(f"harness: {event.render()}", err=wants_json())
+                with _despite_lost_output(2):
+                    self._draw([])
+                with _despite_lost_output(2 if wants_json() else 1):
+                    say(f"harness: {event.render()}", err=wants_json())
 
     def _lines(self) -> list[str]:
         size = os.get_terminal_size(2)
@@ -123,11 +136,12 @@ class RunScreen:
         if lines or self._drawn:
             up = f"\x1b[{self._drawn - 1}A" if self._drawn > 1 else ""
             self._drawn = len(lines)
-            click.echo(up + _CLEAR_BELOW + "\n".join(lines), nl=False, err=True)
+            # It clears last: from the screen's top corner, tmux would keep each drawing in its history.
+            text = f"{_CLEAR_RIGHT}\n".join(lines)
+            click.echo(f"{up}\r{text}{_CLEAR_BELOW}", nl=False, err=True)
 
     def _keep_drawing(self) -> None:
-        # The run goes on when its terminal has gone.
-        with suppress(OSError):
+        with _despite_lost_output(2):
             while not self._finished.wait(_SECONDS_BETWEEN_DRAWINGS):
                 with self._lock:
                     self._draw(self._lines())

@@ -133,13 +133,13 @@ class SessionEnded(Event):
     session: AgentSession
     seconds: float
     saved: str | None = None  # the rescue ref of work that was not kept
-    problems: tuple[str, ...] = ()  # with the plan that it wrote, a line each
+    details: tuple[str, ...] = ()  # lines, such as a crashed agent's last words or its plan's problems
 
     def render(self) -> str:
         session = self.session
         cost = "" if session.cost_usd is None else f", ${session.cost_usd:.2f}"
         told = f"{_about(session)} {session.result}{_saved(self.saved)}"
-        return "\n  ".join([f"session {session.number}: {told} [{self.seconds:.0f} s{cost}]", *self.problems])
+        return "\n  ".join([f"session {session.number}: {told} [{self.seconds:.0f} s{cost}]", *self.details])
 
 
 class WorkPutAside(Event):

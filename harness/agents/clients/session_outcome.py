@@ -78,6 +78,8 @@ def _of_command(exit_code: int, transcript: Transcript) -> SessionOutcome:
         kind = RAN
     elif (kind := failures.of_unknown_speaker(last)) != RAN:
         words = last
+    if kind == RAN and not "".join(transcript.closing_lines).strip():
+        words = ""
     resets_at = resets.find(words, time.time()) if kind == USAGE_LIMIT else None
     return SessionOutcome(kind, one_line(words, MESSAGE_LIMIT), resets_at)
 

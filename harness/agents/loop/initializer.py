@@ -245,7 +245,7 @@ def _tell_failure(run: Run, ending: session.Ending, problems: str) -> None:
     elif len(lines) == 1:
         lines = []
     listed = [line if line.startswith("- ") else f"  {line}" for line in lines]
-    session.conclude(run, ending.session, events.FAILED, f"failed: {cause}", problems=listed)
+    session.conclude(run, ending.session, events.FAILED, f"failed: {cause}", details=listed)
 
 
 def make_plan(run: Run, repo: Repo) -> None:

@@ -218,7 +218,7 @@ def play(run: Run, repo: Repo, id: str) -> None:
             return
         came = _conclude(run, repo, id, ending, found, before)
         commit_notes(repo)
-        session.conclude(run, ending.session, came.outcome, came.result, found.saved)
+        session.conclude(run, ending.session, came.outcome, came.result, found.saved, ending.last_words)
         review(run, repo)
         try:
             if came.shared:

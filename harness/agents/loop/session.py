@@ -33,6 +33,12 @@ class Ending:
     trouble: str = ""  # how the agent crashed or hung
     cut_short: bool = False  # by us, by a usage limit or by an outage: no fault of the agent's
 
+    @property
+    def last_words(self) -> list[str]:
+        """For the screen. The log is committed, and an agent's output may hold a secret."""
+        said = self.outcome.message if self.trouble else ""
+        return [f"its last words: {one_line(said[-300:])}"] if said else []
+
 
 @dataclass
 class Reviewer:
@@ -153,10 +159,10 @@ def conclude(
     outcome: str,
     result: str,
     saved: str | None = None,
-    problems: Sequence[str] = (),
+    details: Sequence[str] = (),
 ) -> None:
     session.outcome, session.result = outcome, result
-    run.tell(events.SessionEnded(session, time.monotonic() - session.started, saved, tuple(problems)))
+    run.tell(events.SessionEnded(session, time.monotonic() - session.started, saved, tuple(details)))
 
 
 def _time_to_wait(run: Run) -> float:

@@ -1,4 +1,5 @@
 import re
+import shlex
 import signal
 import subprocess
 import time
@@ -248,11 +249,20 @@ def test_an_initializer_may_not_pin_tests(folder):
     assert "only the owner may pin" in result["reason"]
 
 
+def test_a_crash_is_shown_with_its_last_words_which_are_not_committed(project):
+    said = project.harness(*agent(project, "echo Token abc is bad for this; exit 3"), *ONCE, code=1).text
+    assert "\n  its last words: Token abc" in said and "Token abc" not in project.git("log", "-p")
+
+
+def test_a_run_goes_on_when_its_output_is_lost(project):
+    line = shlex.join(["harness", *agent(project, HONEST), *ONCE])
+    assert not project.run("sh", "-c", f"{line} | true").stderr and project.passing() == ["F001"]
+
+
 def test_a_terminal_gets_a_live_table_and_a_pipe_plain_ones(project):
     command = ["harness", *agent(project, "sleep 1.2\n" + HONEST), *ONCE]
     live = project.run("python", "-c", f"import pty; pty.spawn({command!r})", env={"TERM": "xterm"}).stdout
-    assert re.search(
-        r"Worker +Feature +Doing +Time +Cost\s+1 +F001 +build +0:0\d\s+0 passed in 1 session", live
-    )
+    table = r"Worker +Feature +Doing +Time +Cost\s+1 +F001 +build +0:0\d\s+0 passed in 1 session"
+    assert re.search(table, live.replace("\x1b[K", "")) and "\x1b[JWorker" not in live
     plain = project.run(*command, code=1).text
     assert "\x1b" not in plain and "session 1: F002 passes (proven)" in plain
