@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from harness.model.plan import strings
-from harness.model.text import matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,6 +10,8 @@ if TYPE_CHECKING:
 
 ALWAYS, DONE = "always", "done"
 SHORT_FORM = "test"  # the name of the one suite that the `test` key stands for
+# Brackets are themselves, as in the folder `[id]` of a web app.
+_GLOB_PART = r"(?s)(?<![^/])\*\*/|\*+|\{[^{}]*,[^{}]*\}|."
 
 
 def tidy(path: str) -> str:
@@ -20,14 +21,21 @@ def tidy(path: str) -> str:
 
 def covers(patterns: list[str], path: str) -> bool:
     """Whether one of the tidy patterns names the file, or a folder around it."""
-    return any(
-        not glob or path.startswith(f"{glob}/") or matches(glob, path) or _covers_folder(glob, path)
-        for glob in patterns
-    )
+    return any(not glob or f"{path}/".startswith(f"{glob}/") or _fits(glob, path) for glob in patterns)
 
 
-def _covers_folder(glob: str, path: str) -> bool:
-    return ("*" in glob or "?" in glob) and matches(f"{glob}/*", path)
+def _fits(glob: str, path: str) -> bool:
+    if not any(sign in glob for sign in "*?{"):
+        return False
+    import re  # A config with no glob does not need it.
+
+    def spelled(found: re.Match[str]) -> str:
+        part = found[0]
+        if len(part) > 1 and part[0] == "{":
+            return f"(?:{'|'.join(re.sub(_GLOB_PART, spelled, one) for one in part[1:-1].split(','))})"
+        return {"**/": "(?:.*/)?", "?": "."}.get(part) or (".*" if part[0] == "*" else re.escape(part))
+
+    return bool(re.match(rf"{re.sub(_GLOB_PART, spelled, glob)}(?:/|\Z)", path, re.DOTALL))
 
 
 class Suite:
@@ -37,7 +45,9 @@ class Suite:
         self.name = str(data["name"])
         self.run = str(data["run"]).strip()
         self.dir = tidy(data.get("dir") or "")
-        self.paths = [tidy(path) for path in strings(data.get("paths"))] or [self.dir]
+        given = [tidy(path) for path in strings(data.get("paths"))]
+        # Someone who counts them from `dir` would otherwise have a suite that no change ever runs.
+        self.paths = given + [f"{self.dir}/{path}" for path in given if self.dir and path] or [self.dir]
         self.when: str = data.get("when") or ALWAYS
         self.timeout: float = data.get("timeout") or timeout
         has_own = data.get("serve") is not None

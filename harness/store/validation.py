@@ -21,6 +21,7 @@ from harness.errors import HarnessError
 from harness.model.limits import MAX_DEPTH, MAX_FEATURES
 from harness.model.plan import short_id, strings
 from harness.model.settings import Config
+from harness.model.suites import covers
 
 SHOWN = 8
 
@@ -109,7 +110,7 @@ def _check_suites(config: Config, name: str) -> None:
         if ".." in path.split("/") or "\\" in path or path.startswith(("/", "~", "!")):
             fix = "count it from the root of the repository, with `/` and without `..` or `!`"
             raise invalid(f"{_show(path)} is no path inside the repository", fix)
-    if "" in config.untested or {"*", "**"} & set(config.untested):
+    if all(covers(config.untested, path) for path in ("any", "some/file.txt")):
         raise invalid("`untested` covers every file", "name only what no test depends on, such as docs/")
 
 

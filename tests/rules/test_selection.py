@@ -39,6 +39,27 @@ def test_a_changed_file_affects(path, suites):
     assert impact(CONFIG, [path], {"doctests.md": set()}.get).suites == suites
 
 
+@pytest.mark.parametrize(
+    ("glob", "covered", "other"),
+    [
+        ("**/docs/**", ["docs/a.py", "web/docs/b/c"], ["apidocs/a.py", "docs.py"]),
+        ("**/LICENSE", ["LICENSE", "a/LICENSE"], ["check_LICENSE"]),
+        ("src/**/*.{ts,tsx}", ["src/a.ts", "src/b/c.tsx"], ["src/a.js", "src2/a.ts"]),
+        ("{api,web*}/src", ["api/src/a", "web2/src/a"], ["api/srcs"]),
+        ("app/[id]/*", ["app/[id]/a\nb"], ["app/i/a"]),
+        ("{{name}}/v?", ["{{name}}/v1/a"], ["name/v1", "{{name}}/v12"]),
+    ],
+)
+def test_globs_as_people_write_them(glob, covered, other):
+    assert impact(Config({"untested": [glob]}), covered + other, lambda path: None).untested == covered
+
+
+def test_paths_that_are_counted_from_the_suites_folder_run_it_too():
+    config = Config({"suites": [{**SUITES[0], "paths": ["src/"]}, {"name": "lint", "run": "ruff check"}]})
+    assert impact(config, ["backend/src/app.py"], lambda path: None).suites == {"api", "lint"}
+    assert impact(config, ["backend/scripts/x.py"], lambda path: None).suites == {"lint"}
+
+
 def test_a_done_suite_with_paths_of_its_own_keeps_them_to_itself():
     config = Config({"suites": [SUITES[0], {**SUITES[2], "paths": ["e2e"]}]})
     assert impact(config, ["e2e/a.spec.js"], lambda path: None).suites == {"e2e"}
@@ -73,6 +94,7 @@ def test_a_suites_command_can_be_typed_at_the_root():
         ({"suites": ["pytest"]}, "`name` and `run`"),
         ({"untested": ["docs\\api"]}, "no path inside"),
         ({"untested": ["."]}, "every file"),
+        ({"untested": ["**/*"]}, "every file"),
         ({"untested": "docs/"}, "as in ['docs/']"),
         ({"retries": -1}, "0 to 10"),
     ],
