@@ -1,4 +1,4 @@
-"""Finds a node --test, vitest or jest test by its run-time title, and traces it."""
+"""Finds a JavaScript or TypeScript test by its run-time title, and traces it."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from harness.assertions.traces import Trace
 from harness.assertions.tracing import Tracer, each
 
 _SUITES = {"describe", "suite", "context", "fdescribe", "xdescribe"}
-_TESTS = {"test", "it", "specify", "fit", "xit", "xtest"}
+_TESTS = {"test", "it", "specify", "fit", "xit", "xtest", "tape"}
 _MODIFIERS = set("only skip each for concurrent sequential serial shuffle skipIf runIf".split())
 _SET_UP = {"before", "beforeAll", "beforeEach"}
 _LOOPS = {"forEach", "map", "flatMap"}
@@ -58,6 +58,7 @@ class ScriptFile(Tracer):
         self._open_titles: dict[int, dict[str, list[_Test]]] = {}
         self._table_words: dict[int, TableWords] = {}
         self._prefix = ""
+        self._contexts = {"t"}  # the names under which tests take the object that their runner hands them
         self._set_ups: list[list[Var]] = [[]]
         self.run(block(parts(self._tree.root_node)))
 
@@ -124,7 +125,13 @@ class ScriptFile(Tracer):
         return test.trace
 
     def claims(self, call: t.Call) -> list[Term]:
-        return javascript_claims.claims(call)
+        own = javascript_claims.of_context(self._context_method(call.callee), call.arguments)
+        return own or javascript_claims.claims(call)
+
+    def _context_method(self, callee: Term) -> str:
+        if isinstance(callee, t.Attribute) and isinstance(root := unwrap(callee.of), Var):
+            return callee.name if root.name in self._contexts and not root.closure else ""
+        return ""
 
     def claim(self, claims: list[Term]) -> Term:
         if claims == [THROWN]:
@@ -134,6 +141,8 @@ class ScriptFile(Tracer):
 
     def is_quiet(self, callee: Term) -> bool:
         names = dotted(callee)
+        if self._context_method(callee) in ("end", "pass", "comment", "log"):
+            return True
         return names[0] == "console" or names[-2:] in _QUIET or names[1:] in (("diagnostic",), ("plan",))
 
     def value(self, source: Term) -> Term:
@@ -185,10 +194,12 @@ class ScriptFile(Tracer):
         body = next(filter(None, map(self._function, given[1:])), None)
         if body:
             body.name = body.name or "test"
-            if table and body.closure:
-                targets = [parameter.target for parameter in body.closure.function.parameters]
+            targets = [one.target for one in body.closure.function.parameters] if body.closure else []
+            if table:
                 row = targets[0] if len(targets) == 1 else t.Unpack(list(range(len(targets))), targets)
                 table = each(row, table.table)
+            elif targets and isinstance(targets[0], t.Name):
+                self._contexts.add(targets[0].id)
         else:
             # As in `test("adds", withDatabase(() => {…}))`. Having no name, it is never called empty.
             steps: list[Statement] = [Do(argument, self.quote) for argument in given[1:]]

@@ -1,4 +1,4 @@
-"""Recognises what asserts in JavaScript: `expect` chains, `assert`, chai's `should`, supertest's `expect`."""
+"""Recognises what asserts in JavaScript: `expect` chains, `assert`, `should`, and the `t` of tape and AVA."""
 
 from __future__ import annotations
 
@@ -37,9 +37,43 @@ _STRICT = {"==": "===", "equal": "strictly equal"}
 # How many arguments come before the message.
 _ARITY = {
     **dict.fromkeys(("isTrue", "isFalse", "isNull", "isNotNull", "isDefined", "isUndefined", "exists"), 1),
+    **dict.fromkeys(("ifError", "snapshot"), 1),
     **dict.fromkeys(("match", "doesNotMatch", "partialDeepStrictEqual", "include", "notInclude"), 2),
     **dict.fromkeys(("throws", "rejects", "doesNotThrow", "doesNotReject", "lengthOf", "instanceOf"), 2),
 }
+# The assertions on the object that tape, tap and AVA hand to a test, under the names that `assert` has.
+_OF_CONTEXT = {
+    own: usual
+    for usual, names in {
+        "ok": "ok true truthy assert",
+        "notOk": "notOk notok false falsy",
+        "strictEqual": "is equal equals isEqual strictEqual strictEquals",
+        "notStrictEqual": "not isNot notEqual notEquals isNotEqual notStrictEqual notStrictEquals",
+        "deepStrictEqual": "deepEqual deepEquals isEquivalent same strictSame",
+        "notDeepStrictEqual": "notDeepEqual notDeepEquals notEquivalent notSame strictNotSame",
+        "equal": "looseEqual looseEquals",
+        "notEqual": "notLooseEqual notLooseEquals",
+        "deepEqual": "deepLooseEqual",
+        "notDeepEqual": "notDeepLooseEqual",
+        "match": "match regex",
+        "doesNotMatch": "doesNotMatch notMatch notRegex",
+        "partialDeepStrictEqual": "like has hasStrict",
+        "instanceOf": "type",
+        "throws": "throws",
+        "rejects": "rejects throwsAsync",
+        "doesNotThrow": "doesNotThrow notThrows",
+        "doesNotReject": "resolves notThrowsAsync",
+        "ifError": "error ifError ifErr iferror",
+        "snapshot": "snapshot matchSnapshot",
+        "fail": "fail",
+    }.items()
+    for own in names.split()
+}
+
+
+def of_context(method: str, arguments: list[Term]) -> list[Term]:
+    """What `t.method(…)` asserts."""
+    return _asserted(["assert", _OF_CONTEXT[method]], arguments) if method in _OF_CONTEXT else []
 
 
 def claims(term: Term) -> list[Term]:
@@ -140,6 +174,8 @@ def _asserted(names: list[str], arguments: list[Term]) -> list[Term]:
         return []
     if method in ("assert", "strict", "ok", "isOk"):
         return [arguments[0]]
+    if method in ("notOk", "isNotOk"):
+        return [negated(arguments[0])]
     plain = method[3:4].lower() + method[4:] if method.startswith("not") else method
     if plain in _ASSERTS and len(arguments) >= 2:
         operator = _STRICT.get(_ASSERTS[plain]) if "strict" in names else None

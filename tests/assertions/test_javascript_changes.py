@@ -19,6 +19,11 @@ def accounts(case, names=("it",), path="calc.test.tsx"):
 
 FREE = {
     "added assertion": "«→expect(f(0)).toBe(0);» expect(f(1)).toBe(1)",
+    "tape's message": "t.equal(f(), 3«→, 'sums'»); t.notOk(g()«→, 'no'»); t.error(e«→, 'none'»); t.end()",
+    "tape's alias": "t.«same→deepEqual»(f(), [3]); t.«true→ok»(g())",
+    "AVA to assert": "«t.is→assert.strictEqual»(f(), 3); «t.falsy(g())→assert(!g())»",
+    "context renamed": "test('it', («t→check») => { «t→check».equal(f(), 3) })",
+    "method of a row": "test.each(rows)('it', (text) => { «text.match(/a/);→» expect(f(text)).toBe(1) })",
     "quotes": r"""expect(«f('a\'b', `c`)→f("a'b", "c",)»).toBe(«0XFF→255»)«→;»""",
     "numbers and keys": "expect(f()).toEqual(«{'a': 1.0, 1: .5, b: b}→{ a: 1, '1': 0.5, b, }»)",
     "template": "expect(f()).toBe(«'a' + x + 'b'→`a${x}b`»)",
@@ -53,6 +58,13 @@ FREE = {
 
 CAUGHT = {
     "removed": "f(); «expect(f()).toBe(3)→»",
+    "tape's value": "t.equal(f(), «3→4»); t.end()",
+    "tape by its name": "const tape = require('tape'); tape('it', (is) => { is.deepEqual(f(), [«3→»]) })",
+    "tape loosened": "t.«equal→looseEqual»(f(), 3)",
+    "AVA's subject": "t.is(«f()→3», 3)",
+    "AVA's skipped assertion": "t.is«→.skip»(f(), 3); t.pass()",
+    "AVA's error": "await t.throwsAsync(f(), {message: '«no→»'})",
+    "AVA in a helper": "const same = (c, a, b) => c.is(a, b); test('it', (x) => same(x, f(), «3→4»))",
     "commented out": "«→// »expect(f()).toBe(3)",
     "value": "expect(f()).toBe(«3→4»)",
     "loosened": "expect(f()).«toBe(3)→toBeDefined()»",
