@@ -16,7 +16,7 @@ from harness.git.repo import LOCATION_VARIABLES, Repo
 from harness.model.settings import Config
 from harness.model.text import matches
 from harness.process import Piped
-from harness.testing import environment
+from harness.testing import environment, plug_and_play
 from harness.testing.request import SuiteRequest
 
 TYPE_CHECKING = False
@@ -142,6 +142,8 @@ class Scratch:
                 self._link_packages(source, target)
             elif os.path.isfile(f"{source}/pyvenv.cfg"):
                 os.symlink(source, target)
+            elif name in plug_and_play.MAPS:
+                plug_and_play.copy_install(source, target)
             elif any(matches(pattern, name) for pattern in _INSTALLED):
                 _copy(source, target)
         copy_included(self._repo, self.folder)
