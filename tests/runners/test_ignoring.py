@@ -236,3 +236,13 @@ def test_cargo_still_fails_for_another_target(suite, more):
     suite.need("cargo")
     suite.write(RUST | more)
     assert run(suite, "cargo test", "old", "tests/gone.rs")[0] == 101
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("user", "code"), [("db", 1), ("", 0)])
+def test_an_ignored_test_does_not_excuse_the_teardown_of_a_fixture_that_others_use(suite, user, code):
+    fixture = "import pytest\n@pytest.fixture(scope='session')\ndef db():\n    yield\n    raise OSError\n"
+    tests = f"def test_new({user}): pass\ndef test_old(db): assert 0\n"
+    suite.write({"conftest.py": fixture, "test_a.py": tests})
+    suite.run("python -m pytest", ignored=["test_old"])
+    assert suite.code == code

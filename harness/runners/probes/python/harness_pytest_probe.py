@@ -7,6 +7,7 @@ PYTHONPATH was replaced.
 from __future__ import annotations
 
 import os
+import traceback
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
@@ -53,6 +54,16 @@ def pytest_configure(config: Any) -> None:
 
 def path_of(node: Any) -> str:
     return str(getattr(node, "path", None) or node.fspath)
+
+
+def wide_fixtures(error: BaseException) -> Generator[str, None, None]:
+    """The names of the fixtures that outlast one test, and whose teardown the error came out of."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        fixture = frame.f_locals.get("self") if frame.f_code.co_name == "finish" else None
+        if getattr(fixture, "scope", "function") != "function":
+            yield getattr(fixture, "argname", "")
+    for inner in getattr(error, "exceptions", ()):
+        yield from wide_fixtures(inner)
 
 
 class Chooser:
@@ -152,8 +163,20 @@ class Waiver:
     def __init__(self, listener: Listener) -> None:
         self.listener = listener
         self.record = listener.record
+        self.shared: set[str] = set()  # the fixtures that tests which count have used
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
+        result = yield
+        if not self.record.ignores(*self.listener.locate(item.nodeid)):
+            self.shared.update(getattr(item, "fixturenames", ()))
+        elif call.when == "teardown" and call.excinfo:
+            # pytest lays the failure of a wider fixture at the door of whichever test came last.
+            result.get_result().is_shared = not self.shared.isdisjoint(wide_fixtures(call.excinfo.value))
 
     def waive(self, report: Any) -> bool:
+        if getattr(report, "is_shared", False):
+            return False
         if not (report.failed and self.record.ignores(*self.listener.locate(report.nodeid))):
             return False
         self.listener.add(report.nodeid, "failed")
