@@ -50,6 +50,7 @@ class TreeTest:
             list(checks.outputs),
             retries=max(self._extent.retries, commit.config.retries),
             is_proof=proof.awaited(commit, self._tree.record) if commit.to_prove else None,
+            known_flakes=self._known_flakes,
             gives_up=not commit.adds_no_work,
             shared=repo.shared_state(),
         )
@@ -59,6 +60,11 @@ class TreeTest:
             self.ran, self.changed = True, self.changed + watched.changed
         results = {command: known[command] for command in checks.commands if command in known}
         return SuiteRun(results, running.missing_outputs(request))
+
+    def _known_flakes(self) -> list[str]:
+        from harness.store import memory_cache  # A passing run does not need it.
+
+        return list(memory_cache.memory(self._tree.repo, self._tree.log, []).flaky)
 
     def judged(self, commit: DescribedCommit, chosen: Selection) -> tuple[DescribedCommit, Verdict]:
         tree, parents = self._tree, self._parents
@@ -70,7 +76,7 @@ class TreeTest:
         checks.config = commit.config
         new_ids = former_ids.successors(
             tree.record,
-            SuiteOutcome(checks, run).heard if run.former_ids() else {},
+            run.outcomes(suite.command for suite in checks.suites) if run.former_ids() else {},
             commit.config,
             edited=lambda path: any(parent.blob_id(path) != tree.blob_id(path) for parent in parents),
         )

@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from harness.values import Value
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 PASSED, FAILED, SKIPPED, GONE = "passed", "failed", "skipped", "gone"
 
 # How a command can end.
@@ -56,6 +60,13 @@ class CommandResult(Value):
 class SuiteRun(Value):
     results: dict[str, CommandResult] = {}  # by command, in the order in which they ran
     missing: list[str] = []  # files that should exist afterwards, and do not
+
+    def outcomes(self, commands: Iterable[str]) -> dict[str, str]:
+        """Of the tests that these commands ran."""
+        found: dict[str, str] = {}
+        for result in filter(None, map(self.results.get, commands)):
+            merge_into(found, result.outcomes or {})
+        return found
 
     def former_ids(self) -> dict[str, str]:
         return {test: old for result in self.results.values() for test, old in result.former_ids.items()}

@@ -15,7 +15,6 @@ from harness.model.suite_run import (
     SKIPPED,
     TIMED_OUT,
     SuiteRun,
-    merge_into,
 )
 from harness.model.suites import ALWAYS, DONE
 from harness.model.text import some
@@ -63,9 +62,7 @@ class SuiteOutcome:
             one.name: run.results[one.command] for one in checks.suites if one.command in run.results
         }
         results = self.by_suite.values()
-        self.heard: dict[str, str] = {}
-        for one in results:
-            merge_into(self.heard, one.outcomes or {})
+        self.heard = run.outcomes(one.command for one in checks.suites)
         self.carried: set[str] = set()
         self.unheard: set[str] = set()  # tests on record of a suite that now gives only an exit code
         if evidence and (checks.left_out or len(checks.config.suites) > 1):

@@ -14,40 +14,42 @@ from harness.testing.request import SuiteRequest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection
+    from collections.abc import Collection
 
     from harness.model.events import Listener
 
 ARTIFACTS = "HARNESS_ARTIFACTS"
 
 
+class Clock:
+    """Tells a listener that a command has started, how long it has run, and that it has ended."""
+
+    def __init__(self, listener: Listener, command: str, suite: str = "") -> None:
+        self._listener, self._command, self._suite = listener, command, suite
+        self._began = time.monotonic()
+
+    def __enter__(self) -> Clock:
+        self._listener(CommandStarted(self._command, self._suite))
+        return self
+
+    def tick(self) -> None:
+        self._listener(CommandRunning(self._command, self._suite, time.monotonic() - self._began))
+
+    def __exit__(self, *failure: object) -> None:
+        self._listener(CommandEnded(self._command, self._suite, time.monotonic() - self._began))
+
+
 def execute(
-    command: str,
-    folder: str,
-    env: dict[str, str],
-    output: str,
-    timeout: float,
-    tick: Callable[[float], None] = lambda seconds: None,
+    command: str, folder: str, env: dict[str, str], output: str, timeout: float, clock: Clock | None = None
 ) -> CommandResult:
-    began = time.monotonic()
+    deadline = time.monotonic() + timeout
     with Group(command, folder, env, output) as group:
-        while (code := group.wait(min(1, timeout - (time.monotonic() - began)))) is None:
-            if time.monotonic() - began >= timeout:
+        while (code := group.wait(min(1, deadline - time.monotonic()))) is None:
+            if time.monotonic() >= deadline:
                 return CommandResult(TIMED_OUT, output, cause=f"{timeout:g} s")
-            tick(time.monotonic() - began)
+            if clock:
+                clock.tick()
     return CommandResult(CANNOT_START if code in (126, 127) else EXITED, output, code)
-
-
-def announced(
-    listener: Listener, command: str, suite: str, run: Callable[[Callable[[float], None]], CommandResult]
-) -> CommandResult:
-    """`run` is given a function to call as the seconds go by."""
-    began = time.monotonic()
-    listener(CommandStarted(command, suite))
-    try:
-        return run(lambda _: listener(CommandRunning(command, suite, time.monotonic() - began)))
-    finally:
-        listener(CommandEnded(command, suite, time.monotonic() - began))
 
 
 class TestCommand:
@@ -72,22 +74,21 @@ class TestCommand:
         ignored = [*request.config.ignore_tests, *also_ignored]
         env = {**self._env, ARTIFACTS: artifacts}
         wiring = runners.wire(run, request.folder, scratch, env, tests, ignored, folder)
+        # A shell goes by the last line alone. `test` is as it was in the first release.
+        stops = "set -e; " if suite and "\n" in run and not request.config.test else ""
         timeout = suite.timeout if suite else request.config.timeout
-
-        def start(tick: Callable[[float], None]) -> CommandResult:
-            # Two checkouts cannot both have a server on the port that the project's config names.
-            lock = files.Lock(os.path.join(request.shared, "port.lock"))
+        # Two checkouts cannot both have a server on the port that the project's config names.
+        lock = files.Lock(os.path.join(request.shared, "port.lock"))
+        with Clock(listener, run, suite.name if suite and not request.config.test else "") as clock:
             while wiring.has_fixed_port and request.shared and not lock.acquire(wait=False):
                 time.sleep(0.5)
-                tick(0)
+                clock.tick()
             try:
                 where = folder or request.folder
-                return execute(wiring.command, where, wiring.env, f"{scratch}.log", timeout, tick)
+                result = execute(stops + wiring.command, where, wiring.env, f"{scratch}.log", timeout, clock)
             finally:
                 lock.release()
-
-        name = suite.name if suite and not request.config.test else ""
-        return _with_report(announced(listener, run, name, start), wiring, artifacts)
+        return _with_report(result, wiring, artifacts)
 
 
 def _with_report(result: CommandResult, wiring: runners.Wiring, artifacts: str) -> CommandResult:

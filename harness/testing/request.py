@@ -8,7 +8,7 @@ from harness.values import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Collection
 
 
 class SuiteRequest(Value):
@@ -22,6 +22,7 @@ class SuiteRequest(Value):
     retries: int = 0
     # Whether a test, or a whole command, is to prove something, and so must pass at the first try.
     is_proof: Callable[[str], bool] | None = None
+    known_flakes: Callable[[], Collection[str]] | None = None  # only a retry asks
     gives_up: bool = False  # after a failure, no `done` suite is started
     shared: str = ""  # a folder for the locks that all checkouts of the project share
 

@@ -9,42 +9,63 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from harness.model.events import Listener
 
+# A real flake may well strike in one of these too.
+_WHOLE_RUNS = 2
+
 
 def retried(command: TestCommand, first: CommandResult, listener: Listener) -> CommandResult:
     request, result = command.request, first
     is_proof = request.is_proof or (lambda test: False)
     flaky: list[str] = []
+    passed_alone: set[str] = set()
     for _ in range(request.retries):
         failed = request.failures(result)
         if result.ending != EXITED or is_proof(command.command) or any(map(is_proof, failed)):
             break
         if failed and command.suite and all("::" in test for test in failed):
-            result, mended = _tests_again(command, result, failed, flaky, listener)
-        elif failed or (result.outcomes is None and not result.succeeded):
+            if left := [test for test in failed if test not in passed_alone]:
+                again = command.run(listener, left)
+                passed_alone.update(again.tests(PASSED))
+                result = result.replace(pictures=again.pictures | result.pictures)
+            if passed_alone.issuperset(failed):
+                if not (whole := _among_the_others(command, result, failed, flaky, listener)):
+                    break
+                result, flaky = whole, flaky + failed
+        elif failed or _broke_off(command, result):
             result = command.run(listener, None)
-            passed = result.succeeded and not request.failures(result)
-            mended = (failed or [command.command]) if passed else []
+            if result.succeeded and not request.failures(result):
+                flaky += failed or [command.command]
         else:
             break
-        flaky += mended
     return result.replace(flaky=list(dict.fromkeys([*result.flaky, *flaky])))
 
 
-def _tests_again(
+def _broke_off(command: TestCommand, result: CommandResult) -> bool:
+    """Whether it failed for no test that it names. That may be a crash of one that is to prove something."""
+    may_be_proof = result.outcomes is not None and command.request.is_proof
+    return not (result.succeeded or result.failures_explain_exit or may_be_proof)
+
+
+def _among_the_others(
     command: TestCommand, result: CommandResult, failed: list[str], earlier: list[str], listener: Listener
-) -> tuple[CommandResult, list[str]]:
-    """The result with the tests that have now passed, and those tests."""
-    again = command.run(listener, failed)
-    mended = [test for test in failed if (again.outcomes or {}).get(test) == PASSED]
-    if len(mended) == len(failed) and result.complete:
-        result = result.replace(exit_code=0, pictures=again.pictures | result.pictures)
-    elif len(mended) == len(failed):
+) -> CommandResult | None:
+    """The whole command's result, now that the `failed` tests have passed alone. None if they stay failed."""
+    known = command.request.known_flakes() if command.request.known_flakes else ()
+    doubtful = [test for test in failed if test not in known]
+    if result.complete and not doubtful:
+        result = result.replace(exit_code=0)
+    else:
         # The failure may have kept other tests from running, or have hidden a later step that fails too.
-        result = command.run(listener, None, also_ignored=[*earlier, *mended])
+        # And a test that passes alone, but never after the others, is broken.
+        for _ in range(_WHOLE_RUNS):
+            result = command.run(listener, None, also_ignored=[*earlier, *failed])
+            if not (doubtful := [test for test in doubtful if (result.outcomes or {}).get(test) != PASSED]):
+                break
+        else:
+            return None
     if result.outcomes is None:
-        return result, mended
-    patched = result.outcomes | {test: PASSED for test in [*earlier, *mended] if test in result.outcomes}
-    if result.failures_explain_exit and FAILED not in patched.values():
-        # Plain JUnit XML cannot be told to waive a test. While one fails, the exit code stays in doubt.
-        return result, []
-    return result.replace(outcomes=patched), mended
+        return result
+    patched = result.outcomes | {test: PASSED for test in [*earlier, *failed] if test in result.outcomes}
+    # Plain JUnit XML cannot be told to waive a test. While one fails, the exit code stays in doubt.
+    in_doubt = result.failures_explain_exit and FAILED not in patched.values()
+    return None if in_doubt else result.replace(outcomes=patched)

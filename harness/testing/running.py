@@ -10,7 +10,7 @@ from harness.model.suite_run import FAILED, NO_FOLDER, NO_SERVER, PASSED, Comman
 from harness.model.suites import DONE
 from harness.process import Group
 from harness.testing import environment, pruning
-from harness.testing.command import TestCommand, announced, execute
+from harness.testing.command import Clock, TestCommand, execute
 from harness.testing.request import SuiteRequest
 
 TYPE_CHECKING = False
@@ -45,9 +45,8 @@ def run_init_script(
     script = f"./{paths.INIT_SCRIPT}"
     command = script if os.access(os.path.join(folder, script), os.X_OK) else f"sh {script}"
     output, env = os.path.join(new_log_folder(logs), "init.log"), environment.for_project(folder)
-    result = announced(
-        listener, command, "", lambda tick: execute(command, folder, env, output, timeout, tick)
-    )
+    with Clock(listener, command) as clock:
+        result = execute(command, folder, env, output, timeout, clock)
     if not result.succeeded:
         _add_excerpt(result)
     pruning.prune_runs(logs)

@@ -1,5 +1,7 @@
 """Tests that fail and pass on one tree, `retries`, and the pictures that tests leave."""
 
+import pytest
+
 from harness.git.repo import Repo
 from harness.testing import pictures
 
@@ -78,10 +80,28 @@ def test_only_the_failed_test_runs_again_but_a_later_step_is_not_hidden(calc):
     assert "failed (exit 1)" in calc.refused_commit("tests-failed", "F001: start")
     calc.git("checkout", "HEAD", "calc.py")
     calc.configure(test="python -m pytest -q")
+    assert calc.status()["flaky"] == ["tests/test_net.py::test_net"]
     calc.run("sh", "-c", "rm ~/steady; touch ~/glitch")
     calc.append("calc.py", "# More.\n")
     assert "flaky: tests/test_net.py::test_net" in calc.commit("F001: start").text
     assert calc.run("sh", "-c", "cat ~/steady").stdout == "x"
+
+
+@pytest.mark.slow
+def test_a_test_that_passes_only_alone_is_no_flake(calc):
+    calc.configure(retries=2)
+    calc.write("tests/test_before.py", "import calc\n\n\ndef test_spoil():\n    calc.same = str\n")
+    assert "failed: tests/test_calc.py::test_same" in calc.refused_commit("tests-failed", "F001: start")
+    calc.write("tests/test_before.py", "def test_nothing():\n    assert __name__\n")
+    assert "flaky" not in calc.commit("F001: start").text
+
+
+@pytest.mark.slow
+def test_a_crash_of_the_runner_is_retried(calc):
+    calc.configure(retries=1)
+    calc.write("tests/test_net.py", PYTEST.replace("is None)", "is None and os._exit(3))"))
+    glitch(calc)
+    assert "flaky: " in calc.commit("F001: start").text and calc.green()
 
 
 def test_pictures_stay_with_the_feature_that_first_left_them(project):

@@ -34,3 +34,10 @@ def test_only_the_last_few_runs_keep_their_output(folder):
     for _ in range(7):
         running.run(request(folder, ["true"]))
     assert len(list((folder.path.parent / "logs").iterdir())) == 5
+
+
+def test_a_suite_of_several_lines_stops_at_the_first_that_fails(folder):
+    config = Config({"suites": [{"name": "all", "run": "test -e linted\ntouch tested\n"}]})
+    run = running.run(request(folder, config.commands).replace(config=config))
+    assert [one.exit_code for one in run.results.values()] == [1]
+    assert "tested" not in folder.files()
