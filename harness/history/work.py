@@ -92,10 +92,15 @@ def _changes_after(
     if pending is not None and all(entry.feature in (id, None) for entry in pending):
         found.append(Change.between(tips[0], tree))
         awaited -= {entry.id for entry in pending}
-    named = repo.text(
-        "rev-list", "--no-merges", "--topo-order", *mentions(id), *(tip.oid for tip in tips), "--"
-    )
-    for oid in dict.fromkeys([*reversed(unchecked), *named.split()]):
+    walk = ("rev-list", "--no-merges", "--topo-order", *(tip.oid for tip in tips))
+    named = repo.text(*walk, *mentions(id), "--").split()
+    # A host's squash may have only the pull request's title for a message, but it has the entry files.
+    if awaited and tree.usable_config().pull_requests:
+        files = [f"{paths.ENTRY_FILES}/*-{entry}.txt" for entry in sorted(awaited)]
+        if unnamed := set(repo.text(*walk, "--full-history", "--", *files).split()).difference(named):
+            wanted = unnamed.union(named)
+            named = [oid for oid in repo.text(*walk, "--").split() if oid in wanted]
+    for oid in dict.fromkeys([*reversed(unchecked), *named]):
         commit = Snapshot.of(repo, oid)
         past = PastCommit(commit, commit.parents())
         is_work = past.ungated or any(entry.kind in entries.JUDGED for entry in past.entries)
