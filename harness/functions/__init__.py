@@ -6,8 +6,11 @@ still used, and every inferred type stays the same. Each language's module loads
 
 from __future__ import annotations
 
+import re
+
 from harness.functions.loading import run_at_load
 from harness.functions.outline import Function, differing, edited
+from harness.model.test_files import C_HEADERS, C_SOURCES
 from harness.values import Value
 
 # The module has `outline(path, source)`, which raises SyntaxError if the source does not parse.
@@ -37,6 +40,15 @@ def emptied(path: str, before: bytes | None, after: bytes) -> Emptied | None:
         return None
     edits = [edit for function, _ in found for edit in function.emptying()]
     return Emptied(edited(after, edits), sum(is_new for _, is_new in found))
+
+
+def stand_in(path: str, source: bytes) -> bytes | None:
+    """What takes the place of a new file of C or C++, without which a build that lists it would not start."""
+    if not path.endswith(C_SOURCES + C_HEADERS):
+        return None
+    has_main = path.endswith(C_SOURCES) and re.search(rb"(?m)^(int\s+)?main\s*\(", source)
+    # A strict compiler refuses a file that declares nothing.
+    return b"int main(void) { return 1; }\n" if has_main else b"struct harness_stand_in;\n"
 
 
 def without_inline_tests(path: str, source: bytes) -> bytes:

@@ -16,10 +16,15 @@ _SETTINGS = (
     "babel.config.* jest.config.* jest.setup.* vitest.config.* vitest.setup.* vitest.workspace.* "
     "vite.config.* playwright.config.* setupTests.* .mocharc* go.mod go.sum go.work Cargo.toml"
 ).split()
+_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _BUILD = (
-    "Makefile GNUmakefile CMakeLists.txt meson.build pom.xml *.gradle *.gradle.kts Gemfile Rakefile "
-    "composer.json *.csproj .gitignore .gitattributes .worktreeinclude"
+    "CMakeLists.txt meson.build pom.xml *.gradle *.gradle.kts Gemfile Rakefile "
+    "composer.json *.csproj .gitignore .gitattributes .worktreeinclude *.mk *.cmake meson.options "
+    "meson_options.txt Makefile.am configure.ac"
 ).split()
+C_SOURCES = (".c", ".cc", ".cpp", ".cxx")
+C_HEADERS = (".h", ".hh", ".hpp", ".hxx")
+_TEST_WORDS = frozenset("test tests unittest unittests".split())
 
 
 def _is_named(path: str, patterns: list[str]) -> bool:
@@ -36,9 +41,18 @@ def _fits(pattern: str, name: str) -> bool:
     return name.startswith(start) and name.endswith(end) and middle in name[len(start) :]
 
 
+def _is_c_test(path: str) -> bool:
+    """The id of such a test does not name its file, so only the file's own name can tell."""
+    if not path.endswith(C_SOURCES):
+        return False
+    stem = path.rpartition("/")[2].rpartition(".")[0].rstrip("0123456789")
+    words = stem.lower().replace("-", "_").replace(".", "_").split("_")
+    return not _TEST_WORDS.isdisjoint((words[0], words[-1])) or stem.endswith(("Test", "Tests"))
+
+
 def is_test_material(path: str) -> bool:
     """A test, or a fixture, snapshot, helper or expected value that belongs to tests."""
-    return not _FOLDERS.isdisjoint(path.split("/")[:-1]) or _is_named(path, _TESTS)
+    return not _FOLDERS.isdisjoint(path.split("/")[:-1]) or _is_named(path, _TESTS) or _is_c_test(path)
 
 
 def is_runner_setting(path: str) -> bool:
@@ -48,4 +62,8 @@ def is_runner_setting(path: str) -> bool:
 
 def is_build_setting(path: str) -> bool:
     """It may list the tests, so to take it away would fail them, whatever they check."""
-    return _is_named(path, _BUILD)
+    return is_makefile(path) or _is_named(path, _BUILD)
+
+
+def is_makefile(path: str) -> bool:
+    return path.rpartition("/")[2] in _MAKEFILES
