@@ -45,6 +45,15 @@ class Launch:
         """A path as test ids spell it."""
         return os.path.relpath(os.path.realpath(path), self.env["HARNESS_PROBE_ROOT"])
 
+    def chosen_in(self, place: str) -> list[str]:
+        """The names of the tests of that file that are to run. There are none where all tests run."""
+        if not self.env.get("HARNESS_PROBE_CHOSEN"):
+            return []
+        import json  # Only the challenge and a retry choose tests.
+
+        with open(self.env["HARNESS_PROBE_CHOSEN"], encoding="ascii") as file:
+            return list(json.load(file).get(place, ()))
+
     def settings(self, *starts: str) -> str:
         """The text of the files whose names start so, where the command may look for them."""
         return scripts.settings_text(self.folders, self.words, starts)
@@ -91,6 +100,8 @@ class Stack:
     setup = ""
     # A makefile's recipe that matches this pattern runs the stack's tests through one of its tools.
     in_recipe = ""
+    # The program of a build system for C and C++. Several in one folder would build the same tests.
+    builds_with = ""
 
     def describe(self, root: str) -> str:
         return self.name

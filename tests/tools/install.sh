@@ -52,6 +52,16 @@ fi
 
 packages "$here/old.json" "$tools/old"
 
+if ! has meson || ! has ninja; then
+    python3 -m venv "$tools/meson"
+    "$tools/meson/bin/python" -m pip install --quiet --disable-pip-version-check meson ninja
+    ln -sf ../meson/bin/meson ../meson/bin/ninja "$tools/bin/"
+fi
+
+if ! has automake; then
+    echo "install.sh: the tests of Autotools need the packages autoconf and automake" >&2
+fi
+
 if ! has mvn || ! has javac || [ ! -d /usr/share/maven-repo/org/apache/maven/surefire ]; then
     echo "install.sh: the tests of Maven and Gradle need these packages of Debian:" \
         default-jdk-headless maven libsurefire-java libmaven-compiler-plugin-java \

@@ -5,60 +5,42 @@ from __future__ import annotations
 import os
 
 from harness.runners import project_files
-from harness.runners.protocol import Launch, Runner, Stack
+from harness.runners.known import cmake
+from harness.runners.protocol import Launch, Runner
 from harness.runners.results import FAILED, PASSED, SKIPPED, SuiteResults
 
-LISTS = "CMakeLists.txt"
-BUILD = ".cmake-build"
 MAX_LINE = 4096
 # Where a test is repeated, only its first line has the count.
 RESULT = r" *(\d+/\d+)? +Test +#\d+: (.+?) \.+ *(Passed|\*\*\*.+?) +[\d.]+ sec\s*"
 SKIPS = ("***Skipped", "***Not Run (Disabled)")
-ENABLES = r"(?im)^\s*(enable_testing\s*\(|include\s*\(\s*CTest\s*\))"
-SWITCH = r"(?im)^\s*option\s*\(\s*((?:\w*_)?(?:BUILD_?|UNIT_?)?TEST(?:S|ING)?)\s+\"[^\"]*\"\s*(?:OFF\s*)?\)"
-
-
-class CMake(Stack):
-    name = "CMake"
-    manifests = (LISTS,)
-    ignored = (f"/{BUILD}/",)
-    setup = "setup/cmake.sh"
-    in_recipe = r"\bcmake\b"
-
-    def may_have_tests(self, root: str) -> bool:
-        return _test_folder(root) is not None
+# CTest's regular expressions have a bounded size.
+MAX_CHOICE = 8000
+CHOOSE = """case " $* " in
+*" --build-and-test "* | *" -S "* | *" -- "*) ;;
+*) set -- "$@" --no-tests=ignore --tests-regex "$HARNESS_PROBE_CTEST" ;;
+esac"""
 
 
 class CTest(Runner):
-    stack = CMake()
+    stack = cmake.CMake()
     in_recipe = r"\bctest\b"
 
     def wire(self, launch: Launch) -> None:
-        builds = launch.names("make", "ninja") and project_files.has(launch.root, LISTS)
+        builds = launch.names("make", "ninja") and project_files.has(launch.root, cmake.LISTS)
         if (builds or launch.names("ctest", "cmake")) and not launch.writes_junit():
-            place = launch.place(os.path.join(launch.root, LISTS))
+            place = launch.place(os.path.join(launch.root, cmake.LISTS))
             launch.readers.append(lambda output: read(output, place))
+            if choice := _choice(launch.chosen_in(place)):
+                launch.set("HARNESS_PROBE_CTEST", choice)
+                launch.shim("ctest", CHOOSE, True)
 
     def detect(self, root: str, alone: bool) -> str | None:
-        import re  # Wiring must not cost this import.
-
-        folder = _test_folder(root)
-        if folder is None:
-            return None
-        switches = "".join(f" -D{name}=ON" for name in re.findall(SWITCH, project_files.text(root, LISTS)))
-        return (
-            f"cmake -S . -B {BUILD}{switches} && cmake --build {BUILD} --parallel 4"
-            f" && ctest --test-dir {os.path.join(BUILD, folder).rstrip('/')} --output-on-failure"
-        )
+        return cmake.command(root)
 
 
-def _test_folder(root: str) -> str | None:
-    """CTest finds tests only from the folder that enables them."""
-    import re
-
-    folders = ("", "test", "tests") if project_files.has(root, LISTS) else ()
-    texts = {folder: project_files.text(root, os.path.join(folder, LISTS)) for folder in folders}
-    return next((folder for folder, text in texts.items() if re.search(ENABLES, text)), None)
+def _choice(names: list[str]) -> str:
+    spelt = "|".join("".join(f"\\{c}" if c in "\\^$.*+?()[]|" else c for c in name) for name in names)
+    return f"^({spelt})$" if 0 < len(spelt) <= MAX_CHOICE else ""
 
 
 def read(output: str, place: str) -> SuiteResults | None:

@@ -1,0 +1,53 @@
+"""The test programs of a C or C++ project that a makefile builds and runs. Each counts as one test."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from harness.runners import project_files, scripts
+from harness.runners.protocol import PROBES, Launch, Runner, Stack
+
+SOURCES = (".c", ".cc", ".cpp", ".cxx")
+COMPILERS = {"CC", "CXX", "cc", "c++", "gcc", "g++", "clang", "clang++"}
+# With these files, another runner tells of the tests.
+GENERATED = ("CMakeCache.txt", "Makefile.am")
+# Each gives the shell other flags, or hands them over in another way.
+OWN_FLAGS = (".ONESHELL", ".POSIX")
+# Only GNU make reads GNUMAKEFLAGS, from version 4 on, and it hands the setting down to every inner make.
+EVAL = r"--eval=.SHELLFLAGS=$$(or\ $$(HARNESS_PROBE_MAKE),-c)"
+# The shell stays the makefile's own. For a target that tests, it runs probes/make.sh before the line.
+FLAGS = (
+    "$(and $(filter sh bash dash,$(notdir $(lastword $(SHELL)))),"
+    "$(findstring test,$@)$(findstring check,$@)$(filter run%,$@),"
+    "$(if $(findstring ',$@),,{probe} '$(SHELL)' '$@')) -c"
+)
+
+
+class C(Stack):
+    name = "C"
+
+
+class Programs(Runner):
+    stack = C()
+
+    def wire(self, launch: Launch) -> None:
+        if not launch.names("make", "gmake") or project_files.has(launch.root, *GENERATED):
+            return
+        compiles = not COMPILERS.isdisjoint(launch.words) or any(w.endswith(SOURCES) for w in launch.words)
+        if not compiles or launch.writes_junit() or any(word in launch.text for word in OWN_FLAGS):
+            return
+        probe, makefile = os.path.join(PROBES, "make.sh"), _makefile(launch)
+        if makefile and "'" not in probe and "$" not in probe:
+            launch.env["HARNESS_PROBE_MAKE"] = FLAGS.format(probe=f"'{probe}'" if " " in probe else probe)
+            launch.env["HARNESS_PROBE_PYTHON"] = sys.executable
+            launch.env["HARNESS_PROBE_MAKEFILE"] = makefile
+            launch.extend("GNUMAKEFLAGS", " ", EVAL)
+
+
+def _makefile(launch: Launch) -> str | None:
+    """The one that starts every id. A folder is listed, as some file systems ignore the case of a name."""
+    for folder in filter(lambda folder: os.access(folder, os.R_OK), launch.folders):
+        if names := [name for name in scripts.MAKEFILES if name in os.listdir(folder)]:
+            return os.path.join(folder, names[0])
+    return None
