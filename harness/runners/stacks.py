@@ -116,6 +116,8 @@ def tests(root: str) -> list[StackTest]:
         for stack in stacks
         if (run := stack.declared_test(root) or _detect(root, stack, alone))
     ]
+    spare = [build.stack for build in _builds(root)[1:]]
+    found = [one for one in found if one.stack not in spare]
     for stack in stacks:
         found = _with_end_to_end(root, stack, found)
     if make and not _is_bypassed(make, found):
@@ -132,7 +134,11 @@ def other_commands(root: str, run: str) -> list[str]:
     if found and found.stack is MAKE and (make := _make_test(root)):
         direct = [_detect(root, stack, alone=False) for stack in _present(root) if make.covers(stack)]
         return [" && ".join(filter(None, direct))] * any(direct)
-    return found.stack.other_commands(root, run) if found else []
+    others = found.stack.other_commands(root, run) if found else []
+    if found and found.stack.builds_with:
+        make = _make_test(root)
+        others += [build.run for build in _builds(root)[1:]] + ([make.command] if make else [])
+    return others
 
 
 def detect_test(root: str) -> str | None:
@@ -159,14 +165,26 @@ def _with_end_to_end(root: str, stack: Stack, found: list[StackTest]) -> list[St
     return [*found, *(StackTest(stack, run, "e2e", DONE) for run in runs if run)]
 
 
+def _builds(root: str) -> list[StackTest]:
+    """The build systems that have tests here, with those first that are installed."""
+    import shutil  # Each commit of a project with no tests yet loads this module.
+
+    found = [
+        StackTest(stack, run, _word(stack.name))
+        for stack in known()
+        if stack.builds_with and (run := _detect(root, stack, alone=False))
+    ]
+    return sorted(found, key=lambda one: not shutil.which(one.stack.builds_with))
+
+
 def _word(name: str) -> str:
     return re.sub(r"\W+", "-", name.lower()).strip("-")
 
 
 def _is_bypassed(make: _MakeTest, direct: list[StackTest]) -> bool:
     """Whether the runners that are called directly tell more of the same tests."""
-    has_cmake = any("CMakeLists.txt" in one.stack.manifests for one in direct)
-    return bool(direct) and (has_cmake or bool(re.search(HIDES_RESULTS, make.recipes)))
+    has_build = any(one.stack.builds_with for one in direct)
+    return bool(direct) and (has_build or bool(re.search(HIDES_RESULTS, make.recipes)))
 
 
 def _present(root: str) -> list[Stack]:
@@ -198,7 +216,11 @@ def _make_test(root: str) -> _MakeTest | None:
         for target in targets.split():
             needs.setdefault(target, []).extend([] if "=" in prerequisites else prerequisites.split())
             recipes.setdefault(target, []).extend(line.strip().lstrip("@+") for line in lines)
-    for goal in ("test", "check"):
+    # Where `test` is the program that `check` runs, to make it only builds the tests.
+    runs_it = "test" in needs.get("check", ()) and re.search(
+        r"\./(test\b|\$[<^])", " ".join(recipes["check"])
+    )
+    for goal in ("check",) if runs_it else ("test", "check", "run_tests", "run-tests", "runtests"):
         reached: list[str] = [goal] if goal in needs else []
         for target in reached:
             reached.extend(need for need in needs.get(target, ()) if need not in reached)
