@@ -39,6 +39,7 @@ def detect(suite, monkeypatch, files):
         ({"Makefile": "test:\r\n\t@echo none\r\ncheck: unit\r\nunit: ; ./unit\r\n"}, "make check"),
         ({**PYTHON, **GO, **package("jest")}, "python3 -m pytest && npm test && go test ./..."),
         ({**PYTHON, **GO, "Makefile": "test:\n\t$(GO) test ./...\n"}, "python3 -m pytest && make test"),
+        ({**PYTHON, "runtests.py": "import django", "Makefile": "test:\n\t./runtests.py\n"}, "make test"),
         ({**GO, "pytest.ini": ""}, "go test ./..."),
     ],
 )

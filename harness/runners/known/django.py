@@ -13,7 +13,7 @@ PROGRAMS = ("manage.py", "django-admin", "django", "runtests.py")
 
 class Django(Runner):
     stack = python.STACK
-    in_recipe = r"(manage\.py|django-admin|-m django)\)? test"
+    in_recipe = r"(manage\.py|django-admin|-m django)\)? test|\bruntests\.py"
 
     def wire(self, launch: Launch) -> None:
         is_used = launch.names(*PROGRAMS) or project_files.has(launch.root, "manage.py")
