@@ -43,30 +43,47 @@ def _shorten(path: str, most: int) -> None:
         file.truncate()
 
 
+def _oldest_first(folder: str) -> list[str]:
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    return sorted((os.path.join(folder, name) for name in names), key=lambda path: (_time(path), path))
+
+
+def _remove(paths: list[str]) -> None:
+    for start in range(0, len(paths), 400):
+        # Importing `shutil` costs the commit benchmark more than starting `rm` does.
+        Piped(["rm", "-rf", "--", *paths[start : start + 400]], {"PATH": os.defpath}).finish()
+
+
+def _shrink(sizes: dict[str, int], excess: int) -> None:
+    """Take `excess` bytes out of the middles of those files that are logs."""
+    logs = {path: size for path, size in sizes.items() if path.endswith(".log")}
+    share = max(0, sum(logs.values()) - excess) // max(1, len(logs))
+    for path, size in logs.items():
+        if excess > 0 and size > max(share, len(_GAP)) and not os.path.islink(path):
+            _shorten(path, share)
+
+
 def prune_runs(folder: str) -> None:
-    prune(folder, RUNS_BYTES, most_entries=_KEPT_RUNS)
+    """Each run is cut down to its share as it ends, so no commit need measure the earlier ones."""
+    runs = _oldest_first(folder)
+    _remove(runs[:-_KEPT_RUNS])
+    sizes = _files(runs[-1]) if runs else {}
+    _shrink(sizes, sum(sizes.values()) - RUNS_BYTES // _KEPT_RUNS)
 
 
-def prune(folder: str, most_bytes: int, spare: tuple[str, ...] = (), most_entries: int = 0) -> None:
+def prune(folder: str, most_bytes: int, spare: tuple[str, ...] = ()) -> None:
     """Remove the oldest files and folders until the rest fit. Those in `spare` are in use, and stay whole.
 
     The newest is never removed. Where it is too large by itself, its `.log` files lose their middles.
     """
-    names = os.listdir(folder) if os.path.isdir(folder) else []
-    entries = sorted((os.path.join(folder, name) for name in names), key=lambda path: (_time(path), path))
+    entries = _oldest_first(folder)
     contents = {entry: _files(entry) for entry in entries}
     excess = sum(sum(sizes.values()) for sizes in contents.values()) - most_bytes
     old: list[str] = []
     for entry in entries[:-1]:
-        if (excess > 0 or 0 < most_entries < len(entries) - len(old)) and entry not in spare:
+        if excess > 0 and entry not in spare:
             old.append(entry)
             excess -= sum(contents[entry].values())
-    for start in range(0, len(old), 400):
-        # Importing `shutil` costs the commit benchmark more than starting `rm` does.
-        Piped(["rm", "-rf", "--", *old[start : start + 400]], {"PATH": os.defpath}).finish()
-    if excess > 0 and entries[-1] not in spare:
-        logs = {path: size for path, size in contents[entries[-1]].items() if path.endswith(".log")}
-        share = max(0, sum(logs.values()) - excess) // max(1, len(logs))
-        for path, size in logs.items():
-            if size > max(share, len(_GAP)) and not os.path.islink(path):
-                _shorten(path, share)
+    _remove(old)
+    if entries and entries[-1] not in spare:
+        _shrink(contents[entries[-1]], excess)

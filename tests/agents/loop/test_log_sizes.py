@@ -33,11 +33,10 @@ def test_only_the_last_five_runs_of_the_tests_are_kept(tmp_path):
     assert sorted(os.listdir(tmp_path)) == list("abcde")
 
 
-def test_a_run_of_the_tests_makes_room_for_its_output(project):
-    folder = project.path / ".git/harness/runs"
-    sized(folder / "old" / "test.log", pruning.RUNS_BYTES + 1, 0)
-    project.harness("verify")
-    assert os.listdir(folder) and not (folder / "old").exists()
+def test_a_run_of_the_tests_keeps_to_its_share(project):
+    project.configure(test=f"sh suite.sh; head -c {pruning.RUNS_BYTES // 4} /dev/zero")
+    sizes = [path.stat().st_size for path in project.path.glob(".git/harness/runs/*/test.log")]
+    assert pruning.RUNS_BYTES // 6 < max(sizes) <= pruning.RUNS_BYTES // 5
 
 
 def test_a_run_keeps_its_transcripts_within_their_size(project):
