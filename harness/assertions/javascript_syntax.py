@@ -33,6 +33,14 @@ _FUNCTIONS = {"arrow_function", "function_expression", "function", "generator_fu
 _DECLARED = ("function_declaration", "generator_function_declaration")
 _NAMES = "identifier this super shorthand_property_identifier shorthand_property_identifier_pattern".split()
 _COMPARISONS = {"==", "===", "!=", "!==", "<", "<=", ">", ">="}
+_PROMISED = {
+    *"resolves rejects then eventually throwsAsync notThrowsAsync poll toPass toBeOK toHaveURL".split(),
+    *"toHaveTitle toHaveCount toHaveScreenshot toMatchAriaSnapshot toBeAttached toBeInViewport".split(),
+}
+_WEB_MATCHERS = {
+    *"toBeVisible toBeHidden toBeChecked toBeDisabled toBeEnabled toBeEditable toBeEmpty toBeFocused".split(),
+    *"toHaveText toContainText toHaveValue toHaveValues toHaveAttribute toHaveClass toHaveCSS".split(),
+}
 _FAILS = re.compile(r"\bthrow\b|\b(fail|reject|unreachable)\s*\(|\bdone\s*\(\s*\w")
 
 
@@ -107,13 +115,20 @@ def _effect(node: Node, quote: Callable[[], str]) -> list[Statement]:
         return [s.Bind(lowered.value, quote, lowered.target, declares=False)]
     if node.type == "await_expression" and isinstance(lowered, t.Name):
         return [s.MayRaise()]
-    names = dotted(lowered)
-    promised = {"resolves", "rejects", "then", "eventually"} & set(names) or (
-        "expect" in names[2:] and "end" not in names
-    )
-    if promised and node.type != "await_expression" and not re.search(r"\bdone\b", text(node)):
+    if node.type != "await_expression" and _is_promised(dotted(lowered), node):
         return [s.Guarded(UNAWAITED, [s.Do(lowered, quote)])]
     return [s.Do(lowered, quote)]
+
+
+def _is_promised(names: tuple[str, ...], node: Node) -> bool:
+    """Whether a call, if it asserts anything, does so only later."""
+    is_promised = (
+        not _PROMISED.isdisjoint(names)
+        or ("expect" in names[2:] and "end" not in names)
+        # jest-dom has matchers of the same names, which check at once.
+        or (names[-1] in _WEB_MATCHERS and re.search(r"(?i)page|locator", text(node)))
+    )
+    return bool(is_promised) and not re.search(r"\bdone\b", text(node))
 
 
 def _loop(node: Node) -> list[Statement]:
