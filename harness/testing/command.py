@@ -26,14 +26,16 @@ class Clock:
 
     def __init__(self, listener: Listener, command: str, suite: str = "") -> None:
         self._listener, self._command, self._suite = listener, command, suite
-        self._began = time.monotonic()
+        self._began, self._told = time.monotonic(), 0
 
     def __enter__(self) -> Clock:
         self._listener(CommandStarted(self._command, self._suite))
         return self
 
     def tick(self) -> None:
-        self._listener(CommandRunning(self._command, self._suite, time.monotonic() - self._began))
+        if (seconds := time.monotonic() - self._began) >= self._told + 1:
+            self._told = int(seconds)
+            self._listener(CommandRunning(self._command, self._suite, seconds))
 
     def __exit__(self, *failure: object) -> None:
         self._listener(CommandEnded(self._command, self._suite, time.monotonic() - self._began))

@@ -111,7 +111,9 @@ def _served(
     env["HARNESS_PORT"] = env["PORT"] = str(port)
     place = os.path.join(request.folder, folder)
     with Group(serve, place, environment.within(env, place) if folder else env, output) as server:
-        if problem := serving.await_port(server, port, request.config.serve_timeout):
+        with Clock(listener, serve, "serve") as clock:
+            problem = serving.await_port(server, port, request.config.serve_timeout, clock)
+        if problem:
             results[commands[0]] = CommandResult(NO_SERVER, output, cause=problem)
             return None
         return run_all()

@@ -7,6 +7,7 @@ import time
 
 from harness.process import Group
 from harness.runners.ports import free_port
+from harness.testing.command import Clock
 
 __all__ = ["await_port", "free_port"]
 
@@ -22,7 +23,7 @@ def _listening(port: int) -> bool:
     return False
 
 
-def await_port(server: Group, port: int, seconds: float) -> str:
+def await_port(server: Group, port: int, seconds: float, clock: Clock) -> str:
     """Empty once the server listens; else what went wrong. It may put itself in the background."""
     deadline = time.monotonic() + seconds
     while not _listening(port):
@@ -30,5 +31,6 @@ def await_port(server: Group, port: int, seconds: float) -> str:
             return f"failed (exit {server.code}) before it listened on $HARNESS_PORT"
         if time.monotonic() > deadline:
             return f"did not listen on $HARNESS_PORT within {seconds:g} s"
+        clock.tick()
         time.sleep(0.02)
     return ""

@@ -41,3 +41,12 @@ def test_a_suite_of_several_lines_stops_at_the_first_that_fails(folder):
     run = running.run(request(folder, config.commands).replace(config=config))
     assert [one.exit_code for one in run.results.values()] == [1]
     assert "tested" not in folder.files()
+
+
+def test_the_wait_for_a_server_is_announced(folder):
+    config, events = Config({"test": "true", "serve": "exit 3"}), []
+    running.run(request(folder, ["true"]).replace(config=config), events.append)
+    assert [event.render().partition(" in ")[0] for event in events] == [
+        "running serve (`exit 3`)",
+        "ran serve (`exit 3`)",
+    ]
