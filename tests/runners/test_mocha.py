@@ -40,6 +40,7 @@ def project(suite):
 
 @each_mocha
 def test_each_result_and_retry_is_heard_and_nothing_watches(suite, mocha):
+    suite.write({".mocharc.json": '{"watch": true}'})
     report = suite.run(f"{mocha} --watch --reporter dot")
     assert (suite.code, report.outcomes, report.flaky) == (2, EXPECTED, [f"{A}sums > wobbles"])
 

@@ -25,7 +25,10 @@ test.describe('cart', { tag: '@shop' }, () => {
   test('breaks', () => expect(1).toBe(2));
   test('wobbles', ({}, info) => expect(info.retry).toBe(1));
   test('wide only', ({}, info) => test.skip(info.project.name !== 'wide'));
-  test.fixme('later', () => {});
+  test('later', async ({}, info) => {
+    await info.attach('blank', { body: Buffer.from('image'), contentType: 'image/png' });
+    test.fixme();
+  });
   test('known bug', () => { test.fail(); expect(1).toBe(2); });
 });
 """

@@ -1,6 +1,6 @@
 // Preloaded into every Node process. AVA runs each file in a worker thread, whose messages tell of its tests.
 'use strict';
-const { Record, wired } = require('./record.cjs');
+const { Record, dropArguments, wired } = require('./record.cjs');
 
 const BREAKS_FILE = /^(hook-failed|internal-error|process-exit|uncaught-exception|unhandled-rejection)$/;
 // What to do, at the exit, for each test that has not ended.
@@ -29,6 +29,7 @@ function listen(worker, file) {
 }
 
 if (wired() && /\/(\.bin\/ava|ava\/entrypoints\/cli\.m?js)$/.test(process.argv[1] || '')) {
+  dropArguments(/^(-w|--watch)$/);
   const threads = require('worker_threads');
   threads.Worker = class Worker extends threads.Worker {
     constructor(script, options) {

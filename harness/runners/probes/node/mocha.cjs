@@ -118,8 +118,15 @@ function probe({ prototype }) {
   };
 }
 
+function stopWatching() {
+  dropArguments(/^(-w|--watch(=.*)?)$/);
+  // Since version 6 a config file may ask for it too. Earlier ones refuse this option.
+  const { existsSync, realpathSync } = require('fs');
+  if (existsSync(resolve(realpathSync(process.argv[1]), '../../lib/cli'))) process.argv.splice(2, 0, '--no-watch');
+}
+
 if (wired()) {
-  if (/\/\.?bin\/_?mocha(\.js)?$/.test(process.argv[1] || '')) dropArguments(/^(-w|--watch)$/);
+  if (/\/\.?bin\/_?mocha(\.js)?$/.test(process.argv[1] || '')) stopWatching();
   const load = Module._load;
   const probed = new WeakSet();
   Module._load = function () {

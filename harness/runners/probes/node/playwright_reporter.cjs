@@ -146,7 +146,7 @@ module.exports = class {
       const outcome = this.outcomeOf(test);
       if (outcome || !record.chosen) record.addRun([[...placeOf(test), outcome || 'skipped']]);
       if (test.outcome() === 'flaky') record.addRetry(...placeOf(test));
-      keepImages(test);
+      if (test.outcome() !== 'skipped') keepImages(test);
     }
     const places = this.errors.map(({ location }) => location && location.file);
     this.unloaded = tests.length ? [] : places.filter((file) => file && !file.includes('/node_modules/'));
