@@ -147,7 +147,7 @@ TOOLS = {
     ),
     "done": Tool(
         "Mark a feature as passing, stage every change, run the tests and commit."
-        " A refusal changes nothing, and gives its fix.",
+        " A refusal changes nothing, and gives its fix. Give a trailer that it asks for as an argument.",
         _done,
         {
             "feature": _text("Its id. Default: the started one."),

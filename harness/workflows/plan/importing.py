@@ -45,7 +45,7 @@ def _open_issues(imported: ImportedPlan, peers: list[Feature]) -> _Sifted:
         if peer and peer.description != data["description"] and _is_same_issue(peer.data, data):
             retitled.append(id)
             kept.append({**data, "description": peer.description})
-        elif data["passes"] and data["description"] not in texts:
+        elif (data["passes"] or data.get("dropped")) and data["description"] not in texts:
             closed[id] = data
         else:
             kept.append(data)
