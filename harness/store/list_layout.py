@@ -11,7 +11,17 @@ from harness.model.text import shell_word
 from harness.store import branches
 from harness.store.snapshot import Snapshot
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from harness.model.plan_text import Layout
+
 _RECENT_BRANCHES = 50
+
+
+def _layout(tree: Snapshot, plan: Plan) -> Layout:
+    from harness.model import plan_text  # It loads `json`, which an accepted commit does not need.
+
+    return plan_text.Layout(tree.read(paths.LIST) or b"", plan)
 
 
 def as_least_edit(parent: Snapshot, tree: Snapshot) -> Snapshot:
@@ -29,7 +39,9 @@ def as_least_edit(parent: Snapshot, tree: Snapshot) -> Snapshot:
 
 
 def for_plan_change(head: Snapshot, tree: Snapshot) -> Snapshot:
-    """Room is made only where that cannot conflict: on the default branch, or as the setting comes in."""
+    """The list is laid out anew only where that cannot conflict: on the default branch, or as the setting
+    comes in. A branch that adds a feature at the end may also give it back the room that it has lost.
+    """
     from harness.model import plan_text
 
     old, new, text = head.plan_or_error(), tree.plan, tree.read(paths.LIST) or b""
@@ -37,7 +49,10 @@ def for_plan_change(head: Snapshot, tree: Snapshot) -> Snapshot:
     if isinstance(old, Plan) and old.items != new.items and old.wrapper == new.wrapper:
         adds = new.items.keys() - old.items.keys()
         slot = _free_slot(head, old) if adds and not on_default else 0
-        text = plan_text.rewrite(head.read(paths.LIST) or b"", new, slot)
+        text = head.read(paths.LIST) or b""
+        if adds and old.items and not _layout(head, old).is_cramped:
+            text = plan_text.with_room(text)
+        text = plan_text.rewrite(text, new, slot)
     if on_default or not head.usable_config().pull_requests:
         text = plan_text.with_room(text)
     return tree.with_files({paths.LIST: text})
@@ -60,7 +75,7 @@ def _free_slot(head: Snapshot, plan: Plan) -> int:
     for other in others.values():
         if isinstance(theirs := other.plan_or_error(), Plan) and other.initialised:
             if added := [id for id in theirs.items if id not in plan.items]:
-                taken.update(map(plan_text.Layout(other.read(paths.LIST) or b"", theirs).slot_of, added))
+                taken.update(map(_layout(other, theirs).slot_of, added))
     start = zlib.crc32(own.encode(errors="replace"))
     slots = [1 + (start + step) % (plan_text.ROOM - 1) for step in range(plan_text.ROOM - 1)]
     return next((slot for slot in slots if slot not in taken), slots[0])
@@ -72,11 +87,11 @@ def warning(parent: Snapshot, tree: Snapshot) -> str:
         return ""
     from harness.model import plan_text
 
-    old, new = parent.last_valid_plan(), tree.last_valid_plan()
-    if not (old and new and new.items):
+    old, new = parent.plan_or_error(), tree.plan_or_error()
+    if not (isinstance(old, Plan) and isinstance(new, Plan) and new.items):
         return ""
-    layout = plan_text.Layout(tree.read(paths.LIST) or b"", new)
-    if not (layout.is_cramped or (layout.room < plan_text.ROOM and new.items.keys() - old.items.keys())):
+    had_room = _layout(parent, old).room >= plan_text.ROOM
+    if not (_layout(tree, new).is_cramped or (not had_room and new.items.keys() - old.items.keys())):
         return ""
     default = shell_word(f"origin/{branches.default_branch(tree.repo) or 'main'}")
     mend = f"`git merge {default}` mends it (or `git rebase`, if the host rebases)"

@@ -247,6 +247,12 @@ def test_where_the_list_has_lost_its_room_one_command_mends_the_conflict(topic, 
     topic.git("merge", "--no-edit", "origin/main")
     topic.git("push", "-q", "origin", "right")
     assert host.merge("right") == [] and host.repo.findings("--hosted") == []
+    topic.git("fetch", "-q")
+    for branch in ("third", "fourth"):
+        topic.git("switch", "-qc", branch, "origin/main")
+        assert "conflict" not in topic.harness("plan", "add", f"Of {branch}").text
+        topic.git("push", "-q", "origin", branch)
+    assert host.merge("third") == host.merge("fourth") == []
 
 
 @thorough
