@@ -3,6 +3,7 @@
 import collections
 import re
 
+from harness.model import entries, record
 from tests.project import LOG
 
 METHODS = ("merge", "squash", "rebase")
@@ -26,6 +27,13 @@ def chore(project, name, *options):
     """A commit that puts one more test on record."""
     project.write(f"checks/{name}.sh", f"test -f app.txt # {name}\n")
     return project.commit(f"Check {name}\n\nFeature: none", *options)
+
+
+def forge(project, feature, *lines):
+    """Write an entry and evidence for a flip that the gate never saw."""
+    fields = {"result": "green", "passes": [feature], "evidence": [feature]}
+    project.append(LOG, entries.new("commit", feature, "Finish", fields).render().decode())
+    project.write(record.path_of(feature), record.render(feature, frozenset(lines)))
 
 
 class Host:

@@ -5,13 +5,15 @@ import random
 import pytest
 
 from tests.project import LIST, THOROUGH
-from tests.team import METHODS, Host, chore, entry_files, logged, repeated_entries
+from tests.team import METHODS, Host, chore, entry_files, forge, logged, repeated_entries
 
 
 class Team:
     def __init__(self, project, folder, seed):
         self.random = random.Random(seed)
-        project.configure(pull_requests=True, challenge=False)
+        self.is_challenged = seed % 2 == 1
+        self.without_work = 0  # features that the challenge leaves claimed
+        project.configure(pull_requests=True, challenge=self.is_challenged)
         self.host = Host(project, folder / "host")
         self.clones = [project, *(self.host.repo.clone(folder / name) for name in ("second", "third"))]
         for clone in self.clones[1:]:
@@ -42,6 +44,7 @@ class Team:
                 clone.harness("reopen", feature, "--reason", name)
                 clone.harness("done", feature, "-m", f"Pass {name}")
                 self.subjects.append(f"Pass {name}")
+                self.without_work += self.is_challenged
             return
         if action == "add":
             clone.harness("plan", "add", f"Feature {name}")
@@ -140,14 +143,14 @@ def test_a_team_merges_in_any_order_and_loses_nothing(project, tmp_path, seed):
     subjects = [entry["subject"] for entry in before]
     assert [subject for subject in team.subjects if subjects.count(subject) != 1] == []
     assert set(host.passing()) == team.finished
-    assert host.status()["features"]["proven"] == len(team.finished)
+    assert host.status()["features"]["proven"] == len(team.finished) - team.without_work
 
     team.commit_on_main()
     assert logged(host)[:-1] == before
     assert all(subject in host.read("claude-progress.txt") for subject in team.subjects)
     assert host.findings("--hosted") == []
 
-    # A flip made on the web, in a pull request that also has honest work.
+    # A forged flip, bare or with an entry and evidence, in a pull request that also has honest work.
     clone = team.check_out("main")
     clone.harness("plan", "add", "Never built")
     team.push(clone, "main")
@@ -155,6 +158,8 @@ def test_a_team_merges_in_any_order_and_loses_nothing(project, tmp_path, seed):
     chore(clone, "honest")
     forged = clone.features()[-1]["id"]
     clone.flip(forged)
+    if seed % 3:
+        forge(clone, forged, "proof tests", "test checks/base.sh::base", "proof challenge fails-without")
     clone.commit_ungated(f"Finish it\n\nFeature: {forged}")
     team.push(clone, "forged")
     assert team.host.merge("forged", team.random.choice(METHODS)) == []

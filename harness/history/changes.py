@@ -12,6 +12,8 @@ from harness.rules.change import Change
 from harness.store import evidence
 from harness.store.snapshot import Snapshot
 
+_NAMESAKES = 10
+
 
 def _plan(snapshot: Snapshot) -> Plan:
     return snapshot.last_valid_plan() or Plan({})
@@ -245,6 +247,13 @@ def inverse(parent: Snapshot, result: Snapshot, named: str | None) -> Merge | No
             if all(result.item(path) == undo[path][1] for path in untouched):
                 return Merge(reverted, parent, earlier, reverts=True)
     return None
+
+
+def inverse_by_title(parent: Snapshot, result: Snapshot, title: str) -> Merge | None:
+    """The same for one of the last ancestors whose message has this title."""
+    asked = ("rev-list", f"-{_NAMESAKES}", "-F", f"--grep={title}", parent.oid, "--")
+    found = (inverse(parent, result, oid) for oid in result.repo.text(*asked).split())
+    return next(filter(None, found), None)
 
 
 def _renamed(done: trees.Difference, undo: trees.Difference, parent: Snapshot) -> list[str]:

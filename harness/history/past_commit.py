@@ -124,6 +124,8 @@ class PastCommit:
         own = [entry for entry in change.entries if entry.kind == "git-revert"]
         named = own[-1].fields.get("reverts") if own else self.message.reverted()
         merge = changes.inverse(self.parents[0], self.snapshot, named)
+        if merge is None and not change.gated and (title := self.message.reverted_title()):
+            merge = changes.inverse_by_title(self.parents[0], self.snapshot, title)
         if merge is None:
             return None
         undone = PastCommit(merge.base, merge.base.parents())

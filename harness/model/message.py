@@ -152,6 +152,11 @@ class Message:
         name = after[0].rstrip(".,") if after else ""
         return name if len(name) >= 7 and not name.strip("0123456789abcdef") else None
 
+    def reverted_title(self) -> str | None:
+        """What the subject `Revert "TITLE"` quotes. A host's own revert may name no commit."""
+        start, _, rest = self.subject.partition('"')
+        return (rest.rpartition('"')[0] or None) if start == "Revert " else None
+
     def _gathered(self, unwanted: set[str], added: list[str]) -> str:
         """Git reads trailers in the last paragraph only, so they are gathered there."""
         lines, moved = self._lines, {number for place in self._places for number in place}

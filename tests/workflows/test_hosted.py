@@ -6,7 +6,7 @@ from harness.git.repo import Repo
 from harness.model import entries, record
 from harness.store.snapshot import Snapshot
 from tests.project import CONFIG, LOG, thorough
-from tests.team import METHODS, Host, chore
+from tests.team import METHODS, Host, chore, forge
 
 
 def codes(project, *arguments):
@@ -122,12 +122,9 @@ def test_with_no_tests_nothing_is_excused_and_nothing_fails(repo):
     assert codes(repo) == ["ungated", "no-feature"]
 
 
-def forge(project, *lines, message="Finish\n\nFeature: F001"):
-    """A flip of F001 with an entry and evidence that the gate never saw."""
+def commit_forged(project, *lines, message="Finish\n\nFeature: F001"):
     project.flip("F001")
-    fields = {"result": "green", "passes": ["F001"], "evidence": ["F001"]}
-    project.append(LOG, entries.new("commit", "F001", "Finish", fields).render().decode())
-    project.write(record.path_of("F001"), record.render("F001", frozenset(lines)))
+    forge(project, "F001", *lines)
     project.commit_ungated(message)
 
 
@@ -138,7 +135,7 @@ PROVEN = ("proof tests", "test checks/F001.sh::F001", "proof challenge fails-wit
 def test_forged_evidence_of_a_test_that_misses_the_work(project):
     project.write("src/F001.txt", "done\n")
     project.write("checks/F001.sh", "test -f app.txt\n")
-    forge(project, *PROVEN, message="A subject that names nothing")
+    commit_forged(project, *PROVEN, message="A subject that names nothing")
     text = project.harness("audit", "--hosted", "HEAD^..HEAD", code=1).text
     assert "F001 is stored as proven" in text and "passes-without" in text
 
@@ -154,7 +151,7 @@ def test_forged_evidence_of_a_test_that_misses_the_work(project):
     ],
 )
 def test_forged_evidence_is_held_against_the_tests(project, lines, said):
-    forge(project, *lines)
+    commit_forged(project, *lines)
     project.write("lock.txt", "2\n")
     project.commit_ungated("Bump")
     assert said in project.harness("audit", "--hosted", code=1).text
@@ -196,3 +193,27 @@ def test_a_squash_that_hides_the_work_of_an_honest_feature_is_no_finding(project
     project.git("push", "-q", "origin", "topic")
     assert host.merge("topic", "squash") == [] and host.repo.status()["features"]["proven"] == 1
     assert host.repo.findings("--hosted", "--retest", "HEAD^..HEAD") == []
+
+
+@thorough
+@pytest.mark.parametrize(
+    ("method", "message"),
+    [
+        ("merge", 'Revert "Merge pull request from topic"\n\nThis reverts merge request !1'),
+        ("squash", 'Revert "topic" (#2)\n\nReverts owner/project#1'),
+    ],
+)
+def test_a_hosts_revert_that_names_no_commit(project, tmp_path, method, message):
+    project.configure(pull_requests=True)
+    host = Host(project, tmp_path / "host")
+    project.git("switch", "-qc", "topic")
+    project.finish("F001")
+    project.harness("plan", "add", "One more")
+    project.git("push", "-q", "origin", "topic")
+    assert host.merge("topic", method) == []
+    host.bot("main", "lock.txt", "2\n")
+    host.repo.git("revert", "--no-commit", "-m1", "HEAD^")
+    host.repo.commit(message)
+    assert host.repo.passing() == [] and host.repo.findings("--hosted") == []
+    host.repo.git("revert", "--no-edit", "HEAD")
+    assert host.repo.passing() == ["F001"] and host.repo.findings("--hosted", "HEAD^..HEAD") == []
