@@ -5,6 +5,7 @@ from __future__ import annotations
 from harness.model import message
 from harness.model.record import BORROWED, BY_CHECKS, BY_EXIT_CODE, BY_TESTS, MANUAL, PROOF, TEST, Record
 from harness.model.suite_run import PASSED, file_of
+from harness.model.test_files import is_makefile
 from harness.model.text import one_line, some
 from harness.rules import codes
 from harness.rules.commit import DescribedCommit
@@ -31,6 +32,11 @@ def awaited(commit: DescribedCommit, evidence: Record) -> Callable[[str], bool]:
         return is_named or not owners or not owners.isdisjoint(commit.to_prove)
 
     return is_proof
+
+
+def has_only_exit_codes(outcomes: dict[str, str] | None) -> bool:
+    """New tests go into the programs that a makefile has already, which tell no more than that."""
+    return outcomes is None or bool(outcomes) and all(is_makefile(file_of(test)) for test in outcomes)
 
 
 def prove(update: EvidenceUpdate, id: str) -> Violation | None:
@@ -72,7 +78,7 @@ def _claim(update: EvidenceUpdate, id: str, worthless: set[str]) -> Violation | 
         if not tests and update.outcomes is not None:
             return codes.PROOF_UNKNOWN.broken([id], offer=offer)
         lines += [BORROWED + test for test in tests]
-    if not lines and update.outcomes is None:
+    if not lines and has_only_exit_codes(update.outcomes):
         lines = [BY_EXIT_CODE]
     if not lines and facts.came_ungated and id not in commit.change.own_passes:
         lines = [PROOF + "tests that came with an ungated commit"]

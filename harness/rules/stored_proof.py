@@ -9,6 +9,7 @@ from harness.model.settings import Config
 from harness.model.suite_run import PASSED
 from harness.model.text import one_line
 from harness.rules.evidence import named_by
+from harness.rules.proof import has_only_exit_codes
 from harness.values import Value
 
 
@@ -48,7 +49,7 @@ def fault(proof: StoredProof) -> str | None:
             return "it has no test on record that runs and can fail"
         if own and proof.taken.issuperset(real(own)):
             return f"{one_line(real(own)[0], 160)} is an older test, and not its own"
-    if BY_EXIT_CODE in lines and proof.taken and outcomes:
+    if BY_EXIT_CODE in lines and proof.taken and not has_only_exit_codes(proof.outcomes):
         return "the suite gives a result for each test, so its exit code passes no feature"
     may_be_claimed = proof.may_be_claimed or proof.tests_changed or not proof.config.require_proof
     if record.standing(lines) == record.CLAIMED and not may_be_claimed:

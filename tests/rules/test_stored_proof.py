@@ -25,6 +25,7 @@ def proof(*lines, data=(), config=(), **facts):
         proof("borrowed t.py::old"),
         proof("proof manual: looked at it"),
         proof("proof exit code", outcomes=None),
+        proof("proof exit code", outcomes={"Makefile::./check": "passed"}),
         proof("proof tests", tests_changed=True, data={"tests": ["gone.py"]}, config={"require_proof": True}),
         proof("proof manual: looked at it", config={"require_proof": True}, may_be_claimed=True),
     ],
