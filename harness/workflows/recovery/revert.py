@@ -124,7 +124,7 @@ def revert(
                 return result
             _save(state, cut, tree, reason, result)
             fields: Fields = {"abandoned": result.given_up(8), "saved": result.rescue or ""}
-            feature = feature or _blamed(view, commits)
+            feature = None if feature == NONE else feature or _blamed(view, commits)
             if differs:
                 fields |= {"settles": view.since.keys(), "voids": voids}
                 commit = OwnCommit(
