@@ -82,12 +82,4 @@ class Fingerprints:
 
     def within(self, terms: list[Term], kind: type[Term]) -> set[int]:
         """The fingerprints of all the terms of one kind in these, and in their variables."""
-        found, seen, pending = set(), set(), list(terms)
-        while pending:
-            term = pending.pop()
-            if id(term) not in seen:
-                seen.add(id(term))
-                pending += [term.value] if isinstance(term, t.Var) else t.parts_of(term)
-                if isinstance(term, kind):
-                    found.add(self.exact(term))
-        return found
+        return {self.exact(term) for term in t.within(terms) if isinstance(term, kind)}

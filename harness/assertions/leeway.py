@@ -8,6 +8,8 @@ from harness.values import Value
 class Leeway(Value):
     dropped: set[str] = set()  # names that the product's changed files have replaced, or use half as often
     coined: set[str] = set()  # names that are new in them
+    written: set[str] = set()  # functions that one of them did not define before
+    given_up: dict[str, set[str]] = {}  # for each of them and of their folders, the names that have left
     own_dropped: set[str] = set()  # functions that a test file no longer defines, such as a stand-in's
     own_coined: set[str] = set()  # those that one now defines
     helpers: dict[str, set[str]] = {}  # for a name that is new in test files that assert, those files

@@ -7,6 +7,7 @@ from collections import Counter
 from harness.assertions import terms as t
 from harness.assertions.cases import Case, Cases, Fact
 from harness.assertions.fingerprints import Fingerprints
+from harness.assertions.homes import homes, rehomed
 from harness.assertions.leeway import Leeway
 from harness.assertions.matching import changed_or_gone, loss, swaps
 from harness.assertions.pool import MOST_TRIES, Pool
@@ -78,6 +79,31 @@ class _Search:
             self._pair_assertions()
             self._pair_weakened()
             self._add_subtests()
+        for old in list(self.heirs):
+            self._disown_strangers(old)
+
+    def _disown_strangers(self, old: Case) -> None:
+        """A test that makes the same calls of another module is no heir, unless the code has moved there."""
+        own, heirs = self._namesake(old), self.heirs[old]
+        kept = [new for new in heirs if new is own or not self._tests_other_code(old, new, own)]
+        if len(kept) == len(heirs):
+            return
+        del self.heirs[old]
+        self.doubtful.discard(old)
+        if kept := [own] if own else kept:
+            self._weakened(old, kept, [])
+
+    def _tests_other_code(self, old: Case, new: Case, own: Case | None) -> bool:
+        """`own` has the old test's id. Where nothing tells, the old test is put in doubt."""
+        for name, places in rehomed(old, new).items():
+            edited = [self.leeway.given_up[home[-1]] for home in places if home[-1] in self.leeway.given_up]
+            if any(name in names for names in edited):
+                continue
+            stays = own is not None and places <= homes(own).get(name, set())
+            if not edited and (stays or name in self.leeway.written):
+                return True
+            self.doubtful.add(old)
+        return False
 
     def _namesake(self, old: Case) -> Case | None:
         return next((self.after.of[test] for test in old.ids if test in self.after.of), None)
@@ -141,26 +167,26 @@ class _Search:
     def _pair_assertions(self) -> None:
         """Find the tests that were split or merged, one assertion at a time."""
         pool = self._pool()
-        homes: dict[Case, dict[Case, None]] = {old: {} for old in self.waiting}
+        hosts: dict[Case, dict[Case, None]] = {old: {} for old in self.waiting}
         missing = {old: sorted(old.facts(self.prints), key=pool.rarity) for old in self.waiting}
 
         def near(old: Case) -> list[Case]:
             own = self._namesake(old)
             return [
                 *([own] if own else []),
-                *(c for c, _ in zip(reversed(homes[old]), range(3), strict=False)),
+                *(c for c, _ in zip(reversed(hosts[old]), range(3), strict=False)),
             ]
 
         def repeated(old: Case, fact: Fact) -> tuple[Fact, bool] | None:
             twin = pool.twin(fact, lambda new: self._may_repeat(old, new))
-            return (twin, twin.case in homes[old] or _is_same_function(old, twin.case)) if twin else None
+            return (twin, twin.case in hosts[old] or _is_same_function(old, twin.case)) if twin else None
 
         searches: list[Callable[[Case, Fact], tuple[Fact, bool] | None]] = [
             lambda old, fact: pool.take_same(fact, near(old)),
             lambda old, fact: pool.take_near(fact, near(old)),
             repeated,
             lambda old, fact: pool.take_alike(fact),
-            lambda old, fact: pool.take_worded(fact) if homes[old] else None,
+            lambda old, fact: pool.take_worded(fact) if hosts[old] else None,
         ]
         for search in searches:
             for old, facts in missing.items():
@@ -169,12 +195,12 @@ class _Search:
                     if not (found := search(old, fact)):
                         missing[old].append(fact)
                         continue
-                    homes[old][found[0].case] = None
+                    hosts[old][found[0].case] = None
                     if not found[1]:
                         self.doubtful.add(old)
         unclaimed = set(self.free)
         for old, facts in missing.items():
-            heirs, own = list(homes[old]), self._namesake(old)
+            heirs, own = list(hosts[old]), self._namesake(old)
             if facts or not heirs:
                 # To share an assertion with a test that was there already is not to live on in it.
                 heirs = [new for new in heirs if new in unclaimed and new is not own]

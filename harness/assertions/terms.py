@@ -324,8 +324,8 @@ def dotted(term: Term) -> tuple[str, ...]:
     return (term.name if isinstance(term, Var) else term.id if isinstance(term, Name) else "", *names)
 
 
-def variables(*terms: Term, deep: bool = True) -> Iterator[Var]:
-    """The variables in the terms and, if `deep`, those that their values came from."""
+def within(terms: Iterable[Term], deep: bool = True) -> Iterator[Term]:
+    """These terms and all inside them, each once. If `deep`, also those in the values of their variables."""
     seen = set()
     stack = list(terms)
     while stack:
@@ -333,9 +333,13 @@ def variables(*terms: Term, deep: bool = True) -> Iterator[Var]:
         if id(term) in seen:
             continue
         seen.add(id(term))
+        yield term
         if isinstance(term, Var):
-            yield term
-            if deep:
-                stack.append(term.value)
+            stack += [term.value] if deep else []
         elif not isinstance(term, (Literal, Ref)):
             stack += parts_of(term)
+
+
+def variables(*terms: Term, deep: bool = True) -> Iterator[Var]:
+    """The variables in the terms and, if `deep`, those that their values came from."""
+    return (term for term in within(terms, deep) if isinstance(term, Var))

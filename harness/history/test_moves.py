@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from harness import assertions
+from harness.assertions.homes import places
 from harness.assertions.leeway import Leeway
 from harness.assertions.renaming import defined, superseded, words
 from harness.assertions.succession import Succession, follow
@@ -56,11 +57,14 @@ def _leeway(baseline: Snapshot, result: Snapshot, changed: list[str]) -> Leeway:
     for path in filter(is_code, changed):
         sources = [side.read(path) or b"" for side in (baseline, result)]
         was, now = (Counter(words(source)) for source in sources)
+        had, has = map(defined, sources)
         if path in product:
             before.update(was)
             after.update(now)
+            found.written |= has - had
+            for place in places(tuple(path.split("/"))):
+                found.given_up.setdefault(place, set()).update(was.keys() - now.keys(), had - has)
             continue
-        had, has = map(defined, sources)
         found.own_dropped, found.own_coined = found.own_dropped | had - has, found.own_coined | has - had
         if any(word.startswith(("assert", "expect")) for word in now):
             for word in now.keys() - was.keys():

@@ -310,3 +310,57 @@ def test_the_calls_grow_in_step_with_the_renamed_tests(shape):
 
     calls(1)
     assert calls(200) < 11 * calls(20)
+
+
+def parsing(module, wanted="== []"):
+    return f"import {module}\ndef test_empty():\n    assert {module}.parse('') {wanted}\n".encode()
+
+
+def siblings(own, other, leeway):
+    """`a.py` had a test of `csv_in`. It is now `own`, and `b.py` is new."""
+    new = {path: source for path, source in {"a.py": own, "b.py": other}.items() if source}
+    passing = [f"{path}::test_empty" for path in new]
+    return follow({"a.py": parsing("csv_in")}, new, {"a.py::test_empty": ["F1"]}, passing, lambda: leeway)
+
+
+WROTE_PARSE = Leeway(written={"parse"}, given_up={"yaml_in": set()})
+MOVED = {"a.py::test_empty": ["b.py::test_empty"]}
+
+
+@pytest.mark.parametrize("leeway", [WROTE_PARSE, Leeway()], ids=["new module", "old module"])
+def test_a_like_test_of_another_module_does_not_make_up_for_a_weakened_one(leeway):
+    found = siblings(parsing("csv_in", "is not None"), parsing("yaml_in"), leeway)
+    assert (found.heirs, list(found.losses)) == ({}, ["a.py::test_empty"])
+
+
+def test_a_like_test_of_a_new_module_does_not_make_up_for_a_deleted_one():
+    assert siblings(None, parsing("yaml_in"), WROTE_PARSE) == Succession(gone={"a.py::test_empty"})
+
+
+@pytest.mark.parametrize(
+    "leeway",
+    [Leeway(), Leeway(written={"parse"}, given_up={"csv_in": set(), "yaml_in": set()})],
+    ids=["both modules were there", "the old one may have become a wrapper"],
+)
+def test_a_move_to_another_module_is_in_doubt_where_nothing_tells(leeway):
+    found = siblings(None, parsing("yaml_in"), leeway)
+    assert found == Succession(heirs=MOVED, doubtful={"a.py::test_empty"})
+
+
+@pytest.mark.parametrize(
+    ("module", "leeway"),
+    [("tables", Leeway(written={"parse"}, given_up={"csv_in": {"parse"}})), ("formats.csv_in", Leeway())],
+    ids=["moved code", "same module"],
+)
+def test_a_test_moves_with_its_code(module, leeway):
+    assert siblings(None, parsing(module), leeway) == Succession(heirs=MOVED)
+
+
+def test_a_like_test_of_a_new_script_is_no_heir():
+    def script(module):
+        test = "test('empty', () => expect(parse('')).toEqual([]))"
+        return f"import {{ parse }} from '../src/{module}.js'\n{test}".encode()
+
+    old, new = {"a.test.js": script("csv")}, {"b.test.js": script("yaml")}
+    found = follow(old, new, {"a.test.js::empty": ["F1"]}, ["b.test.js::empty"], lambda: WROTE_PARSE)
+    assert found == Succession(gone={"a.test.js::empty"})

@@ -55,3 +55,16 @@ def test_a_stand_in_s_method_may_be_renamed_but_not_exchanged(calc):
     calc.replace(TESTS, "test_add", "test_sum")
     calc.commit(CHORE)
     assert altered(calc) == ["F001"]
+
+
+@pytest.mark.slow
+def test_a_test_follows_its_module_but_not_a_sibling_of_that(calc):
+    finish(calc)
+    calc.write("sums.py", calc.read("calc.py"))
+    calc.write("tests/test_sums.py", calc.read(TESTS).replace("calc", "sums"))
+    calc.git("rm", TESTS)
+    calc.refused_commit("regression", CHORE)
+    calc.git("rm", "calc.py")
+    calc.commit(CHORE)
+    assert calc.json("show", "F001")["evidence"]["tests"] == ["tests/test_sums.py::test_add"]
+    assert altered(calc) == []
