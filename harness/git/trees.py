@@ -5,10 +5,20 @@ from __future__ import annotations
 from harness.git.objects import FOLDER, Item, Objects, Tree, parse_rows
 
 Difference = dict[str, tuple[Item | None, Item | None]]
+_TAIL = 100  # rows
 
 
 def folder_id(item: Item | None) -> str | None:
     return item[1] if item and item[0] == FOLDER else None
+
+
+def apart(objects: Objects, old: str | None, new: str | None) -> tuple[Tree, Tree]:
+    """What only the one has at its top, and what only the other has. A wide tree often only grows."""
+    ours, theirs = objects.rows(old), objects.rows(new)
+    shared = min(len(ours), len(theirs))
+    shared = next(count for count in (shared, max(shared - _TAIL, 0), 0) if ours[:count] == theirs[:count])
+    old_rows, new_rows = set(ours[shared:]), set(theirs[shared:])
+    return parse_rows(sorted(old_rows - new_rows)), parse_rows(sorted(new_rows - old_rows))
 
 
 def difference(objects: Objects, old: str | None, new: str | None, prefix: str = "") -> Difference:
@@ -16,8 +26,7 @@ def difference(objects: Objects, old: str | None, new: str | None, prefix: str =
     found: Difference = {}
     if old == new:
         return found
-    old_rows, new_rows = set(objects.rows(old)), set(objects.rows(new))
-    before, after = parse_rows(old_rows - new_rows), parse_rows(new_rows - old_rows)
+    before, after = apart(objects, old, new)
     for name in sorted({*before, *after}):
         was, now = before.get(name), after.get(name)
         found.update(difference(objects, folder_id(was), folder_id(now), f"{prefix}{name}/"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from harness.git import trees
-from harness.git.objects import FILE, FOLDER, SUBMODULE, Item, Tree, parse_rows
+from harness.git.objects import FILE, FOLDER, SUBMODULE, Item, Tree
 from harness.git.repo import Repo
 from harness.model import entry_file, log_text, paths, record
 from harness.model.entry_file import ADDS, REMOVES, Content, Edit, OwnerEdits
@@ -18,19 +18,19 @@ _FEW_TAGS = 32
 
 def listing(repo: Repo, folder: str) -> tuple[dict[str, Item], Tree]:
     """The folder's entry files by path, and the user's other things in it by name."""
-    known, known_rows, files, others = repo.parsed.setdefault("entry-listing", (None, set(), {}, {}))
+    known, files, others = repo.parsed.setdefault("entry-listing", (None, {}, {}))
     if known != folder:
-        rows, files, others = set(repo.objects.rows(folder)), files.copy(), others.copy()
-        for name in parse_rows(known_rows - rows):
+        (gone, new), files, others = trees.apart(repo.objects, known, folder), files.copy(), others.copy()
+        for name in gone:
             files.pop(f"{paths.ENTRY_FILES}/{name}", None)
             others.pop(name, None)
-        for name, item in parse_rows(sorted(rows - known_rows)).items():
+        for name, item in new.items():
             path = f"{paths.ENTRY_FILES}/{name}"
             if item[0] not in (FOLDER, SUBMODULE) and paths.is_entry_file(path):
                 files[path] = item
             else:
                 others[name] = item
-        repo.parsed["entry-listing"] = folder, rows, files, others
+        repo.parsed["entry-listing"] = folder, files, others
     return files, others
 
 

@@ -398,3 +398,14 @@ def test_a_rebase_mends_the_conflict_of_two_features_in_one_place(topic, tmp_pat
     other.git("pull", "-q", "--rebase", "origin", "main")
     other.git("push", "-q", "--force", "origin", "HEAD:right")
     assert host.merge("right", "rebase") == [] and len(host.repo.features()) == 5
+
+
+@thorough
+def test_work_that_was_squashed_under_a_bare_title_is_still_challenged(topic, tmp_path):
+    topic.write("src/F001.txt", "done\n")
+    topic.commit("Begin\n\nFeature: F001")
+    topic.git("switch", "-qc", "second", "main")
+    topic.git("merge", "--squash", "topic")
+    topic.commit_ungated("The title of the pull request")
+    topic.finish("F001")
+    assert topic.json("show", "F001")["feature"]["challenge"] == "fails-without"

@@ -192,3 +192,11 @@ def test_an_urgent_feature_passes_an_approval_in_plain_sight(project):
 def test_an_import_makes_nothing_urgent(read):
     (feature,) = read("a.json", '[{"title": "One", "urgent": true}]').features
     assert "urgent" not in feature and feature["source_urgent"] is True
+
+
+@pytest.mark.slow
+def test_an_issue_that_was_given_up_is_left_out_of_a_later_import(project, tmp_path):
+    rows = "number,title,state,stateReason\n7,Dark theme,CLOSED,NOT_PLANNED\n9,Search,OPEN,\n"
+    (tmp_path / "issues.csv").write_text(rows)
+    assert "closed: 7" in project.harness("plan", "import", tmp_path / "issues.csv").text
+    assert [one["description"] for one in project.features()[3:]] == ["Search"]
