@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from harness import functions
 from harness.git import trees, worktree
 from harness.git.objects import EXECUTABLE, FILE, Item
+from harness.git.repo import Repo
 from harness.history.past_commit import PastCommit
 from harness.model import entries, paths, test_files, undoing
 from harness.model.entries import Entry
@@ -53,6 +54,16 @@ def mentions(id: str) -> list[str]:
         # As mere text, a number is in nearly every commit's trailers.
         return ["-E", f"--grep=(^|[^0-9A-Za-z]){id}([^0-9A-Za-z]|$)"]
     return ["-F", *(f"--grep={name}" for name in {short_id(id), escape(id)})]
+
+
+def commits_for(repo: Repo, id: str, oids: list[str]) -> Iterator[PastCommit]:
+    """Those of the commits that are work on the feature. Each has one parent."""
+    for oid in dict.fromkeys(oids):
+        commit = Snapshot.of(repo, oid)
+        past = PastCommit(commit, commit.parents())
+        is_work = past.ungated or any(entry.kind in entries.JUDGED for entry in past.entries)
+        if past.feature == id and is_work and len(past.parents) == 1:
+            yield past
 
 
 def own_changes(
@@ -100,12 +111,9 @@ def _changes_after(
         if unnamed := set(repo.text(*walk, "--full-history", "--", *files).split()).difference(named):
             wanted = unnamed.union(named)
             named = [oid for oid in repo.text(*walk, "--").split() if oid in wanted]
-    for oid in dict.fromkeys([*reversed(unchecked), *named]):
-        commit = Snapshot.of(repo, oid)
-        past = PastCommit(commit, commit.parents())
-        is_work = past.ungated or any(entry.kind in entries.JUDGED for entry in past.entries)
-        if past.feature == id and is_work and len(past.parents) == 1 and boundary in past.parents[0].log:
-            found.append(Change.between(past.parents[0], commit))
+    for past in commits_for(repo, id, [*reversed(unchecked), *named]):
+        if boundary in past.parents[0].log:
+            found.append(Change.between(past.parents[0], past.snapshot))
             awaited -= {entry.id for entry in past.entries}
     if awaited:
         raise CannotRun("some of its commits are squashed together with other work, or are not in this clone")

@@ -9,8 +9,7 @@ from harness.git import trees
 from harness.git.objects import SUBMODULE, Item
 from harness.git.repo import Repo
 from harness.history import work
-from harness.history.past_commit import PastCommit
-from harness.model import entries, paths, record
+from harness.model import paths, record
 from harness.model.text import count, one_line, visible
 from harness.rules.challenge import Challenge
 from harness.store.snapshot import Snapshot
@@ -69,12 +68,7 @@ def _changes(head: Snapshot, id: str, start: str) -> trees.Difference:
     repo = head.repo
     spans = [(Snapshot.of(repo, start), head)]
     named = repo.text("rev-list", "--no-merges", "--topo-order", *work.mentions(id), start, "--")
-    for oid in named.split():
-        commit = Snapshot.of(repo, oid)
-        past = PastCommit(commit, commit.parents())
-        is_work = past.ungated or any(entry.kind in entries.JUDGED for entry in past.entries)
-        if past.feature == id and past.parents and is_work:
-            spans.append((past.parents[0], commit))
+    spans += [(past.parents[0], past.snapshot) for past in work.commits_for(repo, id, named.split())]
     before: dict[str, Item | None] = {}
     for old, new in spans:
         changed = trees.difference(repo.objects, old.tree, new.tree)
