@@ -173,7 +173,7 @@ def stop(now: bool, as_owner: bool) -> Output:
     """End a live run after its current sessions."""
     result = options.project().stop(now=now, as_owner=as_owner)
     if not result.run.working:
-        when = "before another session starts"
+        when = "now, or after the tests that it is running" if now else "before another session starts"
     elif now:
         when = f"now, and save the work on {some(result.run.working)}"
     else:

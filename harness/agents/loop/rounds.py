@@ -106,7 +106,9 @@ def amend_outcome(run: Run, id: str, came: Conclusion) -> None:
 def review(run: Run, repo: Repo) -> None:
     """Hold the reviews that this worktree owes. A fail counts as an attempt."""
     for id, problem in reviewing.catch_up(run, repo):
-        came = record_failure(run, repo, id, Setback(problem))
+        # A worker's reviewer has not seen what the owner has committed meanwhile.
+        is_overtaken = Interventions(repo, repo.head()).concern(id)
+        came = OVERTAKEN if is_overtaken else record_failure(run, repo, id, Setback(problem))
         amend_outcome(run, id, came)
         run.tell(events.WorkPutAside(id, came.result, None))
     if run.worker.unlogged:

@@ -49,6 +49,10 @@ class Reviewer:
     env: dict[str, str]
 
 
+def _role(session: AgentSession) -> str:
+    return "reviewer" if session.is_review else "agent"
+
+
 def _launch(run: Run, repo: Repo, prompt: str) -> tuple[str, dict[str, str], str]:
     options = run.options
     if options.agent is None:
@@ -144,7 +148,7 @@ def _attend(
         )
     if code is None or outcome.kind != clients.RAN:
         return Ending(session, outcome, cut_short=True)
-    return Ending(session, outcome, trouble=f"the agent exited with code {code}" if code else "")
+    return Ending(session, outcome, trouble=f"the {_role(session)} exited with code {code}" if code else "")
 
 
 def log_spending(run: Run, repo: Repo) -> None:
@@ -193,8 +197,7 @@ def recover(run: Run, ending: Ending) -> bool:
     """Whether the same session should start again, as it may after a usage limit or an outage."""
     outcome = ending.outcome
     if outcome.kind == clients.CANNOT_START:
-        who = "reviewer" if ending.session.is_review else "agent"
-        raise Stop(f"the {who} cannot start: {one_line(outcome.message, 600)}")
+        raise Stop(f"the {_role(ending.session)} cannot start: {one_line(outcome.message, 600)}")
     if outcome.kind not in _PASSING:
         return False
     allowed = _time_to_wait(run)

@@ -20,6 +20,7 @@ from tests.agents.loop.scripted import (
     plan_of,
     sessions,
 )
+from tests.agents.loop.watching import AS_OWNER, PAUSE, running
 from tests.project import thorough
 
 both_ways = pytest.mark.parametrize("jobs", ["1", "2"])
@@ -231,3 +232,12 @@ def test_the_owner_may_drop_a_feature_while_it_is_reviewed(project):
             (home / "go").touch()
         running.result()
     assert verdicts(project) == [("F002", "pass")] and attempts(project) == []
+
+
+@thorough
+def test_a_fail_is_no_attempt_where_the_owner_has_changed_the_feature_meanwhile(one):
+    options = ("--jobs", "2", "--max-sessions", "1", "--review", "all", "--review-command", PAUSE + FAIL)
+    with running(one, HONEST, *options) as run:
+        one.harness("plan", "edit", "F001", "--description", "More", *AS_OWNER)
+        assert run.finish()["sessions"][0]["outcome"] == "cut-short"
+    assert attempts(one) == [] and not one.passing()
