@@ -43,12 +43,17 @@ def emptied(path: str, before: bytes | None, after: bytes) -> Emptied | None:
 
 
 def stand_in(path: str, source: bytes) -> bytes | None:
-    """What takes the place of a new file of C or C++, without which a build that lists it would not start."""
+    """What takes the place of a new file without which a build would not start, whatever the tests check."""
+    if path.endswith(".rs"):
+        name = path.rpartition("/")[2]
+        return (
+            b"\n" if name == "lib.rs" else b"fn main() {}\n" if re.search(rb"\bfn main\(", source) else None
+        )
     if not path.endswith(C_SOURCES + C_HEADERS):
         return None
     has_main = path.endswith(C_SOURCES) and re.search(rb"(?m)^(int\s+)?main\s*\(", source)
     # A strict compiler refuses a file that declares nothing.
-    return b"int main(void) { return 1; }\n" if has_main else b"struct harness_stand_in;\n"
+    return b"int main(void) { return 0; }\n" if has_main else b"struct harness_stand_in;\n"
 
 
 def without_inline_tests(path: str, source: bytes) -> bytes:
