@@ -31,6 +31,10 @@ def test_the_detected_command_gives_each_result_and_follows_an_edit(suite):
     assert suite.wiring.failures_explain(report, suite.code)
     suite.write({"two/Makefile.am": TESTS.format("b.sh")})
     assert suite.outcomes(command, code=2) == first | {"Makefile.am::two/b": "passed"}
+    assert "Makefile" not in suite.files()
+    (among_sources,) = stacks.other_commands(str(suite.root), command)
+    for one in (among_sources, command):
+        assert suite.outcomes(one, code=2) == first | {"Makefile.am::two/b": "passed"}
     assert stacks.detect_test(str(suite.root)) == command
 
 

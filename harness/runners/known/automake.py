@@ -10,8 +10,14 @@ from harness.runners.results import FAILED, PASSED, SKIPPED, SuiteResults
 
 MANIFEST = "Makefile.am"
 CONFIGURE = ("configure.ac", "configure.in")
-# These make `configure`, and may first make files that autoreconf alone would miss.
+# These may first make files that autoreconf misses. Most also overwrite tracked ones, so they come second.
 BOOTSTRAPS = ("autogen.sh", "bootstrap.sh", "bootstrap")
+BUILD = ".autotools-build"
+# What autoreconf writes beside the sources, wherever the build is.
+GENERATED = (
+    "aclocal.m4 configure configure~ compile config.guess config.sub depcomp install-sh ltmain.sh missing "
+    "test-driver"
+).split()
 RESULT = ":test-result:"
 OUTCOMES = {"PASS": PASSED, "SKIP": SKIPPED, "XFAIL": SKIPPED}
 
@@ -19,9 +25,12 @@ OUTCOMES = {"PASS": PASSED, "SKIP": SKIPPED, "XFAIL": SKIPPED}
 class Autotools(Stack):
     name = "Autotools"
     manifests = (MANIFEST,)
-    ignored = tuple(
-        "*.o *.lo *.la *.trs .deps/ .libs/ .dirstamp autom4te.cache/ test-suite.log Makefile Makefile.in "
-        "/aclocal.m4 /configure /config.log /config.status".split()
+    ignored = (
+        f"/{BUILD}/",
+        "autom4te.cache/",
+        "Makefile.in",
+        "config.h.in",
+        *(f"/{name}" for name in GENERATED),
     )
     is_ignored_ahead = False
     setup = "setup/autotools.sh"
@@ -36,6 +45,10 @@ class Autotools(Stack):
             for folder in folders
         )
 
+    def other_commands(self, root: str, command: str) -> list[str]:
+        """Some projects can only be built among their sources."""
+        return [_command(root, f"(test -f config.status || ./{_configure(root)})")]
+
 
 class Automake(Runner):
     stack = Autotools()
@@ -47,23 +60,30 @@ class Automake(Runner):
             launch.readers.append(lambda output: _read(launch, place, before))
 
     def detect(self, root: str, alone: bool) -> str | None:
-        """It builds among the sources, as Autotools refuses to build elsewhere once someone has done so."""
+        """Autotools refuses to build elsewhere once someone has built among the sources."""
         if not self.stack.may_have_tests(root):
             return None
-        script = next((name for name in BOOTSTRAPS if project_files.has(root, name)), None)
-        start = "./" if script and os.access(os.path.join(root, script), os.X_OK) else "sh "
-        generate = f"NOCONFIGURE=1 {start}{script}" if script else "autoreconf --install"
-        # Without it, such a project would miss a test that is added to a Makefile.am.
-        mode = " --enable-maintainer-mode" * ("AM_MAINTAINER_MODE" in project_files.text(root, *CONFIGURE))
-        return (
-            f"(test -f configure || {generate}) && (test -f config.status || ./configure{mode})"
-            " && make -j4 && make -k check"
-        )
+        apart = f"mkdir -p {BUILD} && cd {BUILD} && (test -f config.status || ../{_configure(root)})"
+        return _command(root, f"if test ! -f config.status; then {apart}; fi")
+
+
+def _command(root: str, configuring: str) -> str:
+    generating = ["test -f configure", "autoreconf --install"]
+    if script := next((name for name in BOOTSTRAPS if project_files.has(root, name)), None):
+        start = "./" if os.access(os.path.join(root, script), os.X_OK) else "sh "
+        generating.append(f"NOCONFIGURE=1 {start}{script}")
+    return f"({' || '.join(generating)}) && {configuring} && make -j4 && make -k check"
+
+
+def _configure(root: str) -> str:
+    # Without the option, such a project would miss a test that is added to a Makefile.am.
+    needs_mode = "AM_MAINTAINER_MODE" in project_files.text(root, *CONFIGURE)
+    return "configure --enable-maintainer-mode" if needs_mode else "configure"
 
 
 def _reports(launch: Launch) -> dict[str, int]:
     """When each report was written. That of a deleted test stays on disk."""
-    builds = [*launch.folders, os.path.join(launch.root, "build")]
+    builds = [*launch.folders, *(os.path.join(launch.root, name) for name in ("build", BUILD))]
     paths = (
         os.path.normpath(os.path.join(folder, name))
         for build in dict.fromkeys(map(os.path.normpath, builds))
