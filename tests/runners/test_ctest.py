@@ -54,3 +54,55 @@ def test_a_report_of_the_projects_own_keeps_its_ids(suite, detected):
 def test_a_build_that_fails_gives_no_results(suite, detected):
     suite.write({"lib/CMakeLists.txt": "not cmake"})
     assert (suite.run(detected, folder="lib"), suite.code) == (None, 1)
+
+
+def test_only_the_chosen_tests_run(suite, detected):
+    chosen = ["lib/CMakeLists.txt::adds two... numbers", "lib/CMakeLists.txt::skips"]
+    report = suite.run(detected, tests=chosen, folder="lib")
+    assert (report.outcomes, suite.code) == ({test: EXPECTED[test] for test in chosen}, 0)
+    assert "breaks" not in suite.output
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("include(CTest)\nif(BUILD_TESTING AND ENABLE_TESTS)", "-DENABLE_TESTS=ON"),
+        ('option(BUILD_TESTING "" OFF)\ninclude(CTest)', "-DBUILD_TESTING=ON"),
+        ('option(${PROJECT_NAME}_ENABLE_TESTING "" Off)', "-Dcalc_ENABLE_TESTING=ON"),
+        ('option(MY_CALC_BUILD_TESTS "a"\n ${IS_TOP})', "-DMY_CALC_BUILD_TESTS=ON"),
+        ("if(${CALC_UNIT_TESTS})", "-DCALC_UNIT_TESTS=ON"),
+        ("include(cmake/developer.cmake)", "-Dcalc_DEVELOPER_MODE=ON"),
+        ('option(CALC_TESTS "" ON)\n# option(WITH_TESTS "" OFF)', ""),
+        ('option(CALC_WITHOUT_TESTS "" OFF)\nif(NOT DISABLE_TESTS)', ""),
+        ('option(CALC_BUILD_CUDA_TESTS "" OFF)\nif(FUZZ_TESTS)\nif(TEST all_tests OR ENDIAN_TEST)', ""),
+    ],
+)
+def test_the_options_that_turn_the_tests_on(suite, text, options):
+    lists = f"project(calc)\n{text}\nenable_testing()"
+    suite.write({"CMakeLists.txt": lists, "cmake/developer.cmake": "if(calc_DEVELOPER_MODE)"})
+    assert stacks.detect_test(str(suite.root)).split(" && ")[0].split()[5:] == options.split()
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner", "source", "tested"),
+    [
+        ("add_subdirectory(src)", "src", ".", ".cmake-build/src"),
+        ("add_subdirectory(test)", "test", ".", ".cmake-build/test"),
+        ("project(calc)", "test", "test", ".cmake-build"),
+    ],
+)
+def test_tests_that_a_subfolder_enables(suite, outer, inner, source, tested):
+    suite.write({"CMakeLists.txt": outer, f"{inner}/CMakeLists.txt": "project(inner)\nenable_testing()"})
+    words = stacks.detect_test(str(suite.root)).split()
+    assert (words[2], words[-2]) == (source, tested)
+
+
+def test_one_build_system_is_used_and_the_others_are_kept_for_a_red_start(suite):
+    suite.need("cmake")
+    lists = "enable_testing()\nadd_custom_target(tests)"
+    meson = "project('calc')\ntest('a', a)"
+    suite.write({"CMakeLists.txt": lists, "meson.build": meson, "Makefile": "test:\n\t./a\n"})
+    (found,) = stacks.tests(str(suite.root))
+    own_target, by_meson, by_make = stacks.other_commands(str(suite.root), found.run)
+    assert "ctest" in found.run and "--target tests && ctest" in own_target
+    assert by_meson.startswith("meson setup") and by_make == "make test"

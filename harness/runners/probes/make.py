@@ -1,12 +1,14 @@
-"""Run one line of a makefile's recipe, and record how each of the project's programs in it ends."""
+"""Run one line of a makefile's recipe, and note how each of the project's programs in it ends."""
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shlex
 import subprocess
 import tempfile
+from contextlib import suppress
 
 from harness.runners import scripts
 from harness.runners.probes.python.harness_probe_record import Record
@@ -18,17 +20,19 @@ TOKEN = re.compile(r"""(?s)\\\n|[<>]&|[;&|()\n]|(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"
 BEFORE_A_COMMAND = {";", "&", "|", "(", "\n", "{", "!", "if", "then", "else", "elif", "while", "until", "do"}
 # In a line with one of these, a word that seems to start a command may be something else.
 UNCLEAR = re.compile(r"`|(^|\s)#|<<|\$\(|\(\(|\[\[|\bcase\b|\$\{[^}]*[^\w}]")
-# It is given the file for the notes, and then the command. A note is its exit code, folder and program.
-NOTING = 'notes=$1; shift; "$@"; code=$?; printf "%s\\0" "$code" "$PWD" "$1" >>"$notes"; exit "$code"'
+# A note is a command's exit code, folder and program. A second shell would lose DYLD_LIBRARY_PATH on macOS.
+NOTING = (
+    'harness_note() {{ "$@" && set -- 0 "$1" || set -- "$?" "$1"; '
+    'printf "%s\\0" "$1" "$PWD" "$2" >>{notes}; return "$1"; }}; '
+)
 
 
 def run(arguments: list[str]) -> int:
-    shell, target, _, line = arguments
+    shell, target, flags, line = arguments
     with tempfile.NamedTemporaryFile() as notes:
-        noting = shlex.join(["/bin/sh", "-c", NOTING, "sh", notes.name])
-        noted = _with_notes(line, noting) if _always_runs(target) else line
+        noted = NOTING.format(notes=shlex.quote(notes.name)) + _with_notes(line, "harness_note")
         # Inherited descriptors stay open, as make's job server needs.
-        code = subprocess.call([*shell.split(), "-c", noted], close_fds=False)
+        code = subprocess.call([*shell.split(), flags, noted], close_fds=False)
         words = os.fsdecode(notes.read()).split("\0")
     ended = [
         (os.path.basename(program), ending)
@@ -37,12 +41,12 @@ def run(arguments: list[str]) -> int:
     ]
     if not (outcomes := _outcomes(ended, code)):
         return code
-    record = Record()
-    for name, outcome in outcomes.items():
-        record.add(os.environ["HARNESS_PROBE_MAKEFILE"], name, outcome)
-    record.save()
-    is_alone = not set(TOKEN.findall(line)) & BEFORE_A_COMMAND
-    return 0 if is_alone and record.only_ignored_failed() else code
+    with suppress(OSError), open(os.environ["HARNESS_PROBE_PROGRAMS"], "a", encoding="ascii") as file:
+        file.write(json.dumps(["" if _is_phony(target) else os.path.abspath(target), outcomes]) + "\n")
+    if code and BEFORE_A_COMMAND.isdisjoint(TOKEN.findall(line)):
+        # The line is that one program alone, so nothing else has failed.
+        return 0 if Record().ignores(os.environ["HARNESS_PROBE_MAKEFILE"], ended[0][0]) else code
+    return code
 
 
 def _outcomes(ended: list[tuple[str, str]], code: int) -> dict[str, str]:
@@ -74,10 +78,7 @@ def _with_notes(line: str, noting: str) -> str:
     return line
 
 
-def _always_runs(target: str) -> bool:
-    """The recipe of a file is left out once that is up to date, and its tests would then seem gone."""
-    if not os.path.isfile(target):
-        return True
+def _is_phony(target: str) -> bool:
     text = "\n".join(map(scripts.start_of, scripts.MAKEFILES)).replace("\\\n", " ")
     return any(target in names.split() for names in re.findall(r"(?m)^\.PHONY\s*:(.*)", text))
 
