@@ -53,7 +53,7 @@ def _is_other_xml(path: str) -> bool:
     return bool(tags) and tags[0] not in _ROOTS
 
 
-def read(path: str, root: str, folder: str = "") -> SuiteResults:
+def read(path: str, root: str, folder: str = "", numbers_namesakes: bool = False) -> SuiteResults:
     """The outcome of each test case in one file, which a command wrote that started in `folder`."""
     parser = expat.ParserCreate()
     report, suite = SuiteResults(), SuiteResults()
@@ -63,6 +63,7 @@ def read(path: str, root: str, folder: str = "") -> SuiteResults:
     groups: dict[tuple[str, str], str] = {}
     nameless: set[str] = set()
     retried: list[str] = []
+    namesakes: dict[str, int] = {}
     # What stands before the places that are counted from `folder`.
     above: dict[str, str] = {}
     case = ""
@@ -98,6 +99,9 @@ def read(path: str, root: str, folder: str = "") -> SuiteResults:
             if not name:
                 # It stands for a set-up or the like, which proves nothing, and may fail its class.
                 nameless.add(case)
+            elif numbers_namesakes and case in outcomes:
+                namesakes[case] = namesakes.get(case, 1) + 1
+                case += f" #{namesakes[case]}"
             outcomes.setdefault(case, PASSED)
             if "status" in attributes or "result" in attributes:
                 for word in (get("status", ""), get("result", "")):

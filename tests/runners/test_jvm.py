@@ -27,6 +27,7 @@ def test_only_reports_of_this_run_count_and_their_classes_lead_to_files(suite):
     cases = (
         '<testcase classname="shop.CartTest$Empty" name="has.no(items)"/>'
         '<testcase classname="shop.CartTest" name="adds()"><flakyFailure/></testcase>'
+        '<testcase classname="shop.CartTest" name="[1] 0"/><testcase classname="shop.CartTest" name="[1] 0"/>'
         '<testcase classname="shop.Generated" name="runs()"><error/></testcase>'
     )
     suite.write(
@@ -41,6 +42,7 @@ def test_only_reports_of_this_run_count_and_their_classes_lead_to_files(suite):
     assert suite.run("echo mvn; true") is None
     report = suite.run("sh mvnw")
     expected = {f"{A}Empty::has.no(items)": "passed", f"{A}adds": "passed", "shop.Generated::runs": "failed"}
+    expected |= {f"{A}[1] 0": "passed", f"{A}[1] 0 #2": "passed"}
     assert (report.outcomes, report.flaky) == (expected, [f"{A}adds"])
 
 

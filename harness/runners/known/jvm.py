@@ -70,7 +70,9 @@ class Reports:
                 if module not in sources:
                     sources[module] = _Sources(self._launch, module)
                 results = results or SuiteResults()
-                results.include(sources[module].renamed(junit.read(path, module)))
+                # Gradle names the rows of each JUnit 5 table in a class `[1] …`, without their method.
+                written = junit.read(path, module, numbers_namesakes=True)
+                results.include(sources[module].renamed(written))
         return results
 
 
