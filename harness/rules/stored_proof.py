@@ -14,7 +14,7 @@ from harness.values import Value
 
 
 class StoredProof(Value):
-    """A passing feature's evidence, in a tree whose tests have just passed."""
+    """A passing feature's evidence, in a tree whose tests on record have just passed."""
 
     feature: Feature
     lines: frozenset[str]
@@ -34,8 +34,7 @@ def fault(proof: StoredProof) -> str | None:
         return "it has no `verify` or `outputs`"
 
     def real(tests: list[str]) -> list[str]:
-        passing = [test for test in tests if outcomes.get(test) == PASSED]
-        return [test for test in passing if test not in proof.hollow and not proof.config.ignores(test)]
+        return [test for test in tests if test not in proof.hollow and not proof.config.ignores(test)]
 
     named = {} if proof.outcomes is None else named_by(feature, outcomes, proof.config)
     # How it was passed is only history once a `Test-Change:` has altered its tests.

@@ -69,7 +69,7 @@ def _held_at_first(repo: Repo, claim: Claim) -> bool:
     earlier = [oid for oid in claim.commits if graph.is_ancestor(repo.objects, oid, claim.origin)]
     then = claim.replace(before=Snapshot.of(repo, claim.origin).parents(), commits=earlier)
     with retest.clean_checkout(repo, claim.origin) as checkout:
-        return checkout.suite is not None and not retest.untrue_claim(checkout, then)
+        return not (checkout.failures or retest.untrue_claim(checkout, then))
 
 
 def _is_excused(finding: AuditFinding, tips: list[Snapshot]) -> bool:

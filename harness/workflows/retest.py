@@ -149,7 +149,9 @@ def _tested(checkout: Repo) -> CleanCheckout:
     try:
         if violations := verify.set_up(view):
             return CleanCheckout(checkout, violations)
-        tested = tested_tree.of_checkout(view.head, [], SinceCheckpoint(), [], Extent(EVERY, cached=False))
+        # As its own parent, it shows that a test with a new id stands in an unchanged file.
+        head, extent = view.head, Extent(EVERY, cached=False)
+        tested = tested_tree.of_checkout(head, [head], SinceCheckpoint(), [], extent)
     except HarnessError as error:
         return CleanCheckout(checkout, [codes.NOT_TESTABLE.broken(problem=error.message, advice=error.fix)])
     claimed_by_hand = any(view.head.record.values())

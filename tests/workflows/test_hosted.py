@@ -217,3 +217,16 @@ def test_a_hosts_revert_that_names_no_commit(project, tmp_path, method, message)
     assert host.repo.passing() == [] and host.repo.findings("--hosted") == []
     host.repo.git("revert", "--no-edit", "HEAD")
     assert host.repo.passing() == ["F001"] and host.repo.findings("--hosted", "HEAD^..HEAD") == []
+
+
+@thorough
+def test_a_test_whose_id_differs_on_each_run(calc):
+    calc.append("calc.py", "\n\ndef add(a, b):\n    return a + b\n")
+    calc.write(
+        "tests/test_add.py",
+        "import uuid\n\nimport calc\nimport pytest\n\n\n"
+        "@pytest.mark.parametrize('text', [str(uuid.uuid4())])\n"
+        "def test_add(text):\n    assert calc.add(text, '') == text\n",
+    )
+    calc.harness("done", "F001")
+    assert calc.findings("--hosted", "--retest") == []
