@@ -22,7 +22,9 @@ def settle(repo: Repo, audit: Audit, revisions: str | None) -> None:
     """Test the range's tip. Where it passes, drop the findings that only say that the gate was skipped."""
     rows = dict(graph.listed(repo, revisions or "HEAD"))
     parents = {parent for ids in rows.values() for parent in ids}
-    trusted = [*_latest(repo, parents - rows.keys()), *_adoption(repo, rows)]
+    trusted = [one for one in _latest(repo, parents - rows.keys()) if one.initialised] or _adoption(
+        repo, rows
+    )
     tips = [tip for oid in rows if oid not in parents and (tip := Snapshot.of(repo, oid)).initialised]
     audit.findings = list(map(_with_its_fix, audit.findings))
     passed, of_tips = bool(tips), list[AuditFinding]()
@@ -99,7 +101,7 @@ def _with_its_fix(finding: AuditFinding) -> AuditFinding:
 
 
 def _adoption(repo: Repo, rows: dict[str, list[str]]) -> list[Snapshot]:
-    """The `init` commit, or the edge of a shallow clone, where the range has it. It is taken as it is."""
+    """The first `init` commit, or the edge of a shallow clone. Unlike a later one, it is taken as it is."""
     for oid, parents in reversed(rows.items()):
         if (snapshot := Snapshot.of(repo, oid)).initialised:
             return [] if any(Snapshot.of(repo, one).initialised for one in parents) else [snapshot]

@@ -230,3 +230,15 @@ def test_a_test_whose_id_differs_on_each_run(calc):
     )
     calc.harness("done", "F001")
     assert calc.findings("--hosted", "--retest") == []
+
+
+@thorough
+def test_starting_afresh_passes_no_feature(project):
+    start = project.head()
+    project.git("rm", "-rq", ".harness")
+    project.flip("F001")
+    project.commit_ungated("Remove the harness")
+    project.git("checkout", start, "--", ".harness")
+    project.append(LOG, entries.new("init", None, "Add the harness").render().decode())
+    project.commit_ungated("Add the harness")
+    assert codes(project, f"{start}..HEAD") == codes(project) == ["no-proof"]
