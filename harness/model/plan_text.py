@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from harness.model import json_text
-from harness.model.plan import CONTAINERS, Plan, parse, same_definition
+from harness.model.plan import CONTAINERS, Plan, parse, reworded, same_definition
 
 ROOM = 24  # blank lines after the last feature: each is a place where a branch can add its own
 
@@ -92,9 +92,21 @@ def rewrite(raw: bytes, new: Plan, slot: int = 0) -> bytes:
         elif same_definition(data, old.items.get(id)):
             flag = json_text.find(sources[id], ("passes",))
             parts.append(json_text.replaced(sources[id], flag, data["passes"]))
+        elif id in sources and layout.room >= ROOM:
+            parts.append(_spaced(_like(sample, data), sources[id], reworded(old.items[id], data)))
         else:
             parts.append(_like(sample, data))
     return _encode("".join([*parts, layout.end]))
+
+
+def _spaced(source: str, before: str, is_reworded: bool) -> str:
+    """The feature with as many spaces before the value of `passes` as `before`, and one more if reworded.
+
+    A host must not merge a flip with a new wording, which nothing has tested. This makes the two conflict.
+    """
+    place, old = (json_text.find(text, ("passes",)).value for text in (source, before))
+    spaces = old - len(before[:old].rstrip(" ")) + is_reworded
+    return source[:place].rstrip(" ") + " " * spaces + source[place:]
 
 
 def _encode(text: str) -> bytes:

@@ -409,3 +409,22 @@ def test_work_that_was_squashed_under_a_bare_title_is_still_challenged(topic, tm
     topic.commit_ungated("The title of the pull request")
     topic.finish("F001")
     assert topic.json("show", "F001")["feature"]["challenge"] == "fails-without"
+
+
+@thorough
+@pytest.mark.parametrize("first", ["flips", "rewords"])
+def test_a_host_cannot_merge_a_flip_with_a_new_wording(topic, tmp_path, first):
+    topic.git("switch", "-q", "main")
+    host = Host(topic, tmp_path / "host")
+    topic.git("switch", "-qc", "flips")
+    topic.finish("F001")
+    topic.git("switch", "-qc", "rewords", "main")
+    topic.harness("plan", "edit", "F001", "--description", "Add matrices", "--reason", "More", "--as-owner")
+    topic.git("push", "-q", "origin", "flips", "rewords")
+    (second,) = {"flips", "rewords"} - {first}
+    assert (host.merge(first, "squash"), host.merge(second, "squash")) == ([], [LIST])
+    topic.git("switch", "-q", second)
+    topic.git("pull", "-q", "--no-rebase", "--no-edit", "origin", "main")
+    topic.git("push", "-q", "origin", second)
+    assert host.merge(second, "squash") == [] and host.repo.passing() == []
+    assert host.repo.findings("--hosted") == []

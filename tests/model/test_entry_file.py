@@ -57,3 +57,13 @@ def test_a_feature_added_to_a_list_with_room_changes_no_line(indent, newline, wr
     assert plan.parse(grown).items == new.items and all(line in lines for line in roomy.split(b"\n"))
     assert (layout.slot_of("B"), layout.slot_of("C"), layout.room) == (5, 0, plan_text.ROOM)
     assert plan_text.rewrite(grown, old) == roomy
+
+
+def test_only_a_new_wording_touches_the_line_of_passes():
+    feature = {"id": "A", "description": "Add", "steps": [], "passes": False}
+    raw, lines = plan_text.with_room(plan_text.fresh(plan.Plan({"A": feature}))), []
+    for change in ({"description": "Sum"}, {"category": "maths"}, {"description": "Add"}):
+        feature = feature | change
+        raw = plan_text.rewrite(raw, plan.Plan({"A": feature}))
+        lines += [line.strip() for line in raw.split(b"\n") if b"passes" in line]
+    assert lines == [b'"passes":  false', b'"passes":  false', b'"passes":   false']
