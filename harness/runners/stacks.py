@@ -227,5 +227,7 @@ def _make_test(root: str) -> _MakeTest | None:
         lines = [line for target in reached for line in recipes.get(target, ())]
         # A leading dash tells make to ignore the line's failure.
         if any(can_fail(line) for line in lines if not line.startswith("-")):
-            return _MakeTest(f"make {goal}", "\n".join(lines))
+            # Another version of uv than the one that wrote the lock file would rewrite it in each run.
+            relocks = project_files.has(root, "uv.lock") and "uv run" in text and "--locked" not in text
+            return _MakeTest(f"{'UV_FROZEN=1 ' * relocks}make {goal}", "\n".join(lines))
     return None

@@ -106,6 +106,10 @@ set_up_node() {
         # Such a script often downloads a browser or builds a tool that no test needs.
         echo "init.sh: trying again without the packages' install scripts"
         node_install "$tool" --ignore-scripts
+        # The project's own often link or build its packages.
+        for script in postinstall prepare; do
+            ! grep -q "\"$script\" *:" package.json || "$tool" run "$script" || true
+        done
     }
     mkdir -p node_modules/.bin
     hide node_modules

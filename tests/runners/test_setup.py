@@ -230,9 +230,10 @@ def test_an_install_script_that_fails_keeps_no_package_out(project, tool):
     stub(
         project, tool, "case $* in --version) echo 1.22 >&3 ;; *--ignore-scripts*) ;; *) exit 1 ;; esac 3>&1"
     )
-    project.write({"package.json": json.dumps({"packageManager": f"{tool}@1"})})
+    project.write({"package.json": json.dumps({"packageManager": f"{tool}@1", "scripts": {"prepare": "x"}})})
     project.set_up()
-    assert [call for call in calls(project) if "--ignore-scripts" in call] == calls(project)[-1:]
+    assert [call for call in calls(project) if "--ignore-scripts" in call] == calls(project)[-2:-1]
+    assert calls(project)[-1].endswith(f"{tool} run prepare")
 
 
 @pytest.mark.network

@@ -40,6 +40,7 @@ def detect(suite, monkeypatch, files):
         ({**PYTHON, **GO, **package("jest")}, "python3 -m pytest && npm test && go test ./..."),
         ({**PYTHON, **GO, "Makefile": "test:\n\t$(GO) test ./...\n"}, "python3 -m pytest && make test"),
         ({**PYTHON, "runtests.py": "import django", "Makefile": "test:\n\t./runtests.py\n"}, "make test"),
+        ({**PYTHON, "uv.lock": "", "Makefile": "test:\n\tuv run pytest\n"}, "UV_FROZEN=1 make test"),
         ({**GO, "pytest.ini": ""}, "go test ./..."),
     ],
 )
