@@ -49,3 +49,14 @@ def test_only_the_reports_of_this_run_count_and_ids_leave_out_the_build_folder(s
         "Makefile.am::t/tap": "passed",
         "Makefile.am::t/odd": "failed",
     }
+
+
+def test_a_build_that_leaves_its_tests_out_has_run_none(suite):
+    suite.need("make")
+    options = "AC_ARG_ENABLE([unit-tests])\nAC_ARG_ENABLE([fuzz-tests])"
+    built = {"configure": "", "config.status": "", "Makefile": "check:\n"}
+    suite.write({"configure.ac": options, "Makefile.am": "if ON\nTESTS = a\nendif\n", **built})
+    command = stacks.detect_test(str(suite.root))
+    assert "/configure --enable-unit-tests)" in command and suite.outcomes(command) == {}
+    suite.write({"Makefile.am": "check-local:\n\t./a\n"})
+    assert suite.run(command) is None

@@ -27,6 +27,8 @@ def test_the_detected_command_gives_each_result(suite):
         report = suite.run(stacks.detect_test(str(suite.root / "lib")), folder="lib")
         assert report.outcomes == {f"lib/meson.build::{name}": how for name, how in OUTCOMES.items()}
         assert suite.wiring.failures_explain(report, suite.code)
+    off = "meson configure .meson-build -Dtests=false && meson test -C .meson-build"
+    assert suite.run(off, folder="lib").outcomes == {}
     suite.write({"lib/meson.build": "not meson"})
     assert suite.run("meson test -C .meson-build", folder="lib") is None
 
@@ -46,7 +48,7 @@ def test_an_id_is_the_same_in_every_version(suite, shown):
 @pytest.mark.parametrize(
     "files",
     [
-        {"meson.build": "project('a')", "subprojects/b/meson.build": BUILD},
+        {"meson.build": "project('a')", "examples/b/meson.build": BUILD},
         {"meson.build": "test('part of a project', exe)"},
         {"meson.build": BUILD, "pyproject.toml": 'build-backend = "mesonpy"'},
     ],
@@ -54,3 +56,9 @@ def test_an_id_is_the_same_in_every_version(suite, shown):
 def test_what_is_no_suite(suite, files):
     suite.write(files)
     assert "meson" not in (stacks.detect_test(str(suite.root)) or "")
+
+
+def test_the_tests_may_be_in_any_folder_that_the_build_enters(suite):
+    files = {"": "project('a')\nsubdir('src')", "src/": "subdir('unit')", "src/unit/": "test('a', a)"}
+    suite.write({f"{folder}meson.build": text for folder, text in files.items()})
+    assert stacks.detect_test(str(suite.root)).startswith("meson setup")

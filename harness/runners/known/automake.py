@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from harness.runners import project_files, scripts
+from harness.runners.known import switches
 from harness.runners.protocol import Launch, Runner, Stack
 from harness.runners.results import FAILED, PASSED, SKIPPED, SuiteResults
 
@@ -18,6 +19,7 @@ GENERATED = (
     "aclocal.m4 configure configure~ compile config.guess config.sub depcomp install-sh ltmain.sh missing "
     "test-driver"
 ).split()
+CHECK = "make -j4 && make -k check"
 RESULT = ":test-result:"
 OUTCOMES = {"PASS": PASSED, "SKIP": SKIPPED, "XFAIL": SKIPPED}
 
@@ -37,13 +39,7 @@ class Autotools(Stack):
     builds_with = "automake"
 
     def may_have_tests(self, root: str) -> bool:
-        import re  # Wiring must not cost this import.
-
-        folders = (folder for folder, names in project_files.walk(root) if MANIFEST in names)
-        return project_files.has(root, *CONFIGURE) and any(
-            re.search(r"(?m)^\s*(TESTS\s*\+?=|check-local\s*:)", project_files.text(folder, MANIFEST))
-            for folder in folders
-        )
+        return project_files.has(root, *CONFIGURE) and _says(root, r"^\s*(TESTS\s*\+?=|check-local\s*:)")
 
     def other_commands(self, root: str, command: str) -> list[str]:
         """Some projects can only be built among their sources."""
@@ -67,18 +63,30 @@ class Automake(Runner):
         return _command(root, f"if test ! -f config.status; then {apart}; fi")
 
 
+def _says(root: str, pattern: str) -> bool:
+    import re  # Wiring must not cost this import.
+
+    folders = (folder for folder, names in project_files.walk(root) if MANIFEST in names)
+    return any(re.search(pattern, project_files.text(at, MANIFEST, *CONFIGURE), re.M) for at in folders)
+
+
 def _command(root: str, configuring: str) -> str:
     generating = ["test -f configure", "autoreconf --install"]
     if script := next((name for name in BOOTSTRAPS if project_files.has(root, name)), None):
         start = "./" if os.access(os.path.join(root, script), os.X_OK) else "sh "
         generating.append(f"NOCONFIGURE=1 {start}{script}")
-    return f"({' || '.join(generating)}) && {configuring} && make -j4 && make -k check"
+    return f"({' || '.join(generating)}) && {configuring} && {CHECK}"
 
 
 def _configure(root: str) -> str:
-    # Without the option, such a project would miss a test that is added to a Makefile.am.
-    needs_mode = "AM_MAINTAINER_MODE" in project_files.text(root, *CONFIGURE)
-    return "configure --enable-maintainer-mode" if needs_mode else "configure"
+    import re
+
+    text = project_files.text(root, *CONFIGURE)
+    declared = re.findall(r"AC_ARG_ENABLE\(\s*\[?([\w-]+)", text)
+    options = [name for name in dict.fromkeys(declared) if switches.turns_tests_on(f"enable_{name}", "")]
+    # Without that mode, such a project would miss a test that is added to a Makefile.am.
+    options += ["maintainer-mode"] * ("AM_MAINTAINER_MODE" in text)
+    return "configure" + "".join(f" --enable-{name}" for name in options)
 
 
 def _reports(launch: Launch) -> dict[str, int]:
@@ -106,7 +114,13 @@ def _read(launch: Launch, place: str, before: dict[str, int]) -> SuiteResults | 
             for word in filter(None, words):
                 results.merge({test: OUTCOMES.get(word[0], FAILED)})
     results.unprobed_failures = [test for test, outcome in results.outcomes.items() if outcome == FAILED]
-    return results if results.outcomes else None
+    # Where `configure` has left the tests out, for want of a library, `make check` passes in silence.
+    expects_reports = (
+        not results.outcomes
+        and CHECK in launch.command
+        and not _says(launch.root, r"check-local|serial-tests|DEJA")
+    )
+    return results if results.outcomes or expects_reports else None
 
 
 def _name(path: str, root: str) -> str:

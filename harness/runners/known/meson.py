@@ -13,6 +13,7 @@ MANIFEST = "meson.build"
 BUILD = ".meson-build"
 MAX_LINE = 8192
 LOGGED = b"Full log written to "
+NO_TESTS = (b"No tests defined.", b"No suitable tests defined.")
 OUTCOMES = {"OK": PASSED, "SKIP": SKIPPED, "EXPECTEDFAIL": SKIPPED, "IGNORED": SKIPPED}
 PROJECT = r"(?m)^\s*project\s*\(\s*'([^']*)'"
 OPTION = r"(?ms)^\s*option\s*\(\s*'([\w-]+)'(.*?)(?=^\s*option\s*\(|\Z)"
@@ -34,8 +35,17 @@ class Meson(Stack):
         is_project = re.search(PROJECT, project_files.text(root, MANIFEST))
         if not is_project or "mesonpy" in project_files.text(root, "pyproject.toml"):
             return False
-        folders = (folder for folder, names in project_files.walk(root, ["subprojects"]) if MANIFEST in names)
-        return any(re.search(r"(?m)^\s*test\s*\(", project_files.text(at, MANIFEST)) for at in folders)
+        # An example may be a project of its own, which the build never enters.
+        folders = [root]
+        for folder in folders:
+            text = project_files.text(folder, MANIFEST)
+            if re.search(r"(?m)^\s*test\s*\(", text):
+                return True
+            inner = re.findall(r"(?m)^\s*subdir\s*\(\s*'(\w[^']*)'", text)
+            folders += [
+                os.path.join(folder, name) for name in inner if len(folders) < project_files.MAX_FOLDERS
+            ]
+        return False
 
 
 class MesonTest(Runner):
@@ -68,11 +78,12 @@ def _options(root: str) -> str:
 
 
 def read(output: str, place: str) -> SuiteResults | None:
-    """The results in the logs that a command's output names, or None if Meson ran no test."""
+    """The results in the logs that a command's output names, or None if `meson test` did not run."""
     results = SuiteResults()
     with open(output, "rb") as file:
         lines = iter(lambda: file.readline(MAX_LINE), b"")
-        logs = [os.fsdecode(line[len(LOGGED) :].rstrip()) for line in lines if line.startswith(LOGGED)]
+        told = [line.rstrip() for line in lines if line.startswith((LOGGED, *NO_TESTS))]
+    logs = [os.fsdecode(line[len(LOGGED) :]) for line in told if line.startswith(LOGGED)]
     for log in dict.fromkeys(logs):
         try:
             results.merge(_outcomes(log.removesuffix(".txt") + ".json", place))
@@ -80,7 +91,7 @@ def read(output: str, place: str) -> SuiteResults | None:
             # The command has removed its build, or a test has printed such a line.
             continue
     results.unprobed_failures = [test for test, outcome in results.outcomes.items() if outcome == FAILED]
-    return results if results.outcomes else None
+    return results if results.outcomes or len(told) > len(logs) else None
 
 
 def _outcomes(log: str, place: str) -> dict[str, str]:
