@@ -206,7 +206,8 @@ def _undone(
         raise conflict
     whole = sources[2] if undone == code else functions.with_inline_tests(path, undone, sources[2])
     if before is None and not whole.strip():
-        return None
+        stand_in = functions.stand_in(path, sources[2])
+        return (now[0], objects.put("blob", stand_in)) if stand_in else None
     return before[0] if before and after and now[0] == after[0] else now[0], objects.put("blob", whole)
 
 
