@@ -22,9 +22,8 @@ def settle(repo: Repo, audit: Audit, revisions: str | None) -> None:
     """Test the range's tip. Where it passes, drop the findings that only say that the gate was skipped."""
     rows = dict(graph.listed(repo, revisions or "HEAD"))
     parents = {parent for ids in rows.values() for parent in ids}
-    trusted = [one for one in _latest(repo, parents - rows.keys()) if one.initialised] or _adoption(
-        repo, rows
-    )
+    before = _latest(repo, parents - rows.keys())
+    trusted = [one for one in before if one.initialised] or _adoption(repo, rows)
     tips = [tip for oid in rows if oid not in parents and (tip := Snapshot.of(repo, oid)).initialised]
     audit.findings = list(map(_with_its_fix, audit.findings))
     passed, of_tips = bool(tips), list[AuditFinding]()

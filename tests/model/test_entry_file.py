@@ -60,7 +60,7 @@ def test_a_feature_added_to_a_list_with_room_changes_no_line(indent, newline, wr
 
 
 def test_only_a_new_wording_touches_the_line_of_passes():
-    feature = {"id": "A", "description": "Add", "steps": [], "passes": False}
+    feature = {"id": "A", "description": "Add", "category": "new", "passes": False}
     raw, lines = plan_text.with_room(plan_text.fresh(plan.Plan({"A": feature}))), []
     for change in ({"description": "Sum"}, {"category": "maths"}, {"description": "Add"}):
         feature = feature | change
