@@ -167,13 +167,15 @@ def _with_end_to_end(root: str, stack: Stack, found: list[StackTest]) -> list[St
 
 def _builds(root: str) -> list[StackTest]:
     """The build systems that have tests here, with those first that are installed."""
-    import shutil  # Each commit of a project with no tests yet loads this module.
-
     found = [
         StackTest(stack, run, _word(stack.name))
         for stack in known()
         if stack.builds_with and (run := _detect(root, stack, alone=False))
     ]
+    if len(found) < 2:
+        return found
+    import shutil  # Each commit of a project with no tests yet returns above, and is spared it.
+
     return sorted(found, key=lambda one: not shutil.which(one.stack.builds_with))
 
 
