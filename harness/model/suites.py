@@ -12,6 +12,7 @@ ALWAYS, DONE = "always", "done"
 SHORT_FORM = "test"  # the name of the one suite that the `test` key stands for
 # Brackets are themselves, as in the folder `[id]` of a web app.
 _GLOB_PART = r"(?s)(?<![^/])\*\*/|\*+|\{[^{}]*,[^{}]*\}|."
+_EXPRESSIONS: dict[str, str] = {}  # by glob, as a commit may change thousands of files
 
 
 def tidy(path: str) -> str:
@@ -35,7 +36,9 @@ def _fits(glob: str, path: str) -> bool:
             return f"(?:{'|'.join(re.sub(_GLOB_PART, spelled, one) for one in part[1:-1].split(','))})"
         return {"**/": "(?:.*/)?", "?": "."}.get(part) or (".*" if part[0] == "*" else re.escape(part))
 
-    return bool(re.match(rf"{re.sub(_GLOB_PART, spelled, glob)}(?:/|\Z)", path, re.DOTALL))
+    if glob not in _EXPRESSIONS:
+        _EXPRESSIONS[glob] = rf"(?s){re.sub(_GLOB_PART, spelled, glob)}(?:/|\Z)"
+    return bool(re.match(_EXPRESSIONS[glob], path))
 
 
 class Suite:
