@@ -99,3 +99,9 @@ def test_a_report_of_the_projects_own_keeps_its_ids(suite, named_in):
     in_command = '-R xunit -O output="$HARNESS_REPORT"'
     command = f"mocha test/b.js {in_command if named_in == 'command' else '--config ' + named_in}"
     assert suite.outcomes(command) == {"test/b.js::breaks": "passed"}
+
+
+def test_a_hook_outside_any_group_fails_under_a_name(suite):
+    suite.write({"test/a.js": "after(() => { throw new Error('leak'); });"})
+    expected = {"test/b.js::sums > breaks": "passed", "package.json::(root hook)": "failed"}
+    assert suite.outcomes("mocha", code=1) == expected

@@ -32,10 +32,12 @@ function titlesOf(test) {
 }
 
 // A hook that fails is noted for its suite, since its own title names whichever test came next.
-const placeOf = (test) => [
-  test.file || (test.parent && test.parent.file) || '.',
-  test.type === 'hook' ? titlesOf(test).slice(0, -1) : titlesOf(test),
-];
+function placeOf(test) {
+  const file = test.file || (test.parent && test.parent.file);
+  const titles = test.type === 'hook' ? titlesOf(test).slice(0, -1) : titlesOf(test);
+  // mocha does not say in which file a hook outside any `describe` stands.
+  return file ? [file, titles] : ['package.json', titles.length ? titles : ['(root hook)']];
+}
 
 // Files with no chosen test are loaded too, as they may hold hooks and globals for the others.
 function didNotLoad(file, error) {
