@@ -106,3 +106,13 @@ def test_one_build_system_is_used_and_the_others_are_kept_for_a_red_start(suite)
     own_target, by_meson, by_make = stacks.other_commands(str(suite.root), found.run)
     assert "ctest" in found.run and "--target tests && ctest" in own_target
     assert by_meson.startswith("meson setup") and by_make == "make test"
+
+
+def test_after_a_red_start_the_extras_are_turned_off(suite):
+    options = {"CALC_BUILD_DOCS": "ON", "CALC_EXAMPLES": "OFF", "CALC_NO_DOCS": "ON", "CALC_SHARED": "ON"}
+    lists = "".join(f'option({name} "" {default})\n' for name, default in options.items())
+    suite.write({"CMakeLists.txt": f"{lists}enable_testing()"})
+    command = stacks.detect_test(str(suite.root))
+    assert stacks.other_commands(str(suite.root), command) == [
+        command.replace(" &&", " -DCALC_BUILD_DOCS=OFF &&", 1)
+    ]

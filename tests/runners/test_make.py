@@ -18,7 +18,7 @@ def run(suite):
         shutil.copy(shutil.which(program), suite.root / name)
 
     def outcomes(makefile, **options):
-        suite.write({"Makefile": f"CC = cc\n{makefile}\n"})
+        suite.write({"Makefile": f"CFLAGS = -Wall\n{makefile}\n"})
         report = suite.run("make test", **options)
         found = {} if report is None else report.outcomes
         return {test.removeprefix("Makefile::"): outcome for test, outcome in found.items()}, suite.code

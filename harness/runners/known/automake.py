@@ -20,6 +20,8 @@ GENERATED = (
     "test-driver"
 ).split()
 CHECK = "make -j4 && make -k check"
+# In a clone, committed output of Automake seems old, and make asks for the very version that wrote it.
+AS_COMMITTED = "ACLOCAL=: AUTOCONF=: AUTOHEADER=: AUTOMAKE=:"
 RESULT = ":test-result:"
 OUTCOMES = {"PASS": PASSED, "SKIP": SKIPPED, "XFAIL": SKIPPED}
 
@@ -43,7 +45,8 @@ class Autotools(Stack):
 
     def other_commands(self, root: str, command: str) -> list[str]:
         """Some projects can only be built among their sources."""
-        return [_command(root, f"(test -f config.status || ./{_configure(root)})")]
+        among_sources = _command(root, f"(test -f config.status || ./{_configure(root)})")
+        return [command.replace(CHECK, CHECK.replace("make", f"make {AS_COMMITTED}")), among_sources]
 
 
 class Automake(Runner):
@@ -117,7 +120,7 @@ def _read(launch: Launch, place: str, before: dict[str, int]) -> SuiteResults | 
     # Where `configure` has left the tests out, for want of a library, `make check` passes in silence.
     expects_reports = (
         not results.outcomes
-        and CHECK in launch.command
+        and "test -f config.status" in launch.command
         and not _says(launch.root, r"check-local|serial-tests|DEJA")
     )
     return results if results.outcomes or expects_reports else None

@@ -29,12 +29,18 @@ class CMake(Stack):
         return command(root) is not None
 
     def other_commands(self, root: str, command: str) -> list[str]:
-        """Some projects leave their test programs out of the default build."""
+        """Extras may need a tool that is missing, and the default build may leave out the test programs."""
         import re
 
-        build = f"cmake --build {BUILD} --parallel 4"
-        targets = dict.fromkeys(re.findall(OWN_TARGET, "\n".join(_scripts(root).values())))
-        return [command.replace(build, f"{build} && {build} --target {target}") for target in targets]
+        text, build = _whole(_scripts(root)), f" && cmake --build {BUILD} --parallel 4"
+        off = "".join(
+            f" -D{name}=OFF"
+            for name, default in dict(re.findall(OPTION, text)).items()
+            if name.isidentifier() and default.upper() != "OFF" and switches.turns_extras_on(name)
+        )
+        targets = dict.fromkeys(re.findall(OWN_TARGET, text))
+        builds = [off + build] * bool(off) + [f"{off}{build}{build} --target {one}" for one in targets]
+        return [command.replace(build, one) for one in builds]
 
 
 def command(root: str) -> str | None:
@@ -51,7 +57,7 @@ def command(root: str) -> str | None:
     is_added = re.search(rf"(?i)add_subdirectory\s*\([^)]*\b{re.escape(os.path.basename(folder))}\b", outer)
     if folder and not is_added and re.search(PROJECT, scripts[folder]):
         source, built = folder, BUILD
-    options = "".join(f" -D{name}=ON" for name in _switches("\n".join(scripts.values())))
+    options = "".join(f" -D{name}=ON" for name in _switches(_whole(scripts)))
     return (
         f"cmake -S {source} -B {BUILD}{options} && cmake --build {BUILD} --parallel 4"
         f" && ctest --test-dir {built} --output-on-failure"
@@ -80,13 +86,20 @@ def _scripts(root: str) -> dict[str, str]:
     return found
 
 
+def _whole(scripts: dict[str, str]) -> str:
+    """All their text, with the project's name spelt out."""
+    import re
+
+    text = "\n".join(scripts.values())
+    project = re.search(PROJECT, text)
+    return text.replace("${PROJECT_NAME}", project[1]) if project and project[1].isidentifier() else text
+
+
 def _switches(text: str) -> list[str]:
     """Many projects ask for a variable that no `option` declares."""
     import re
 
     project = next(iter(re.findall(PROJECT, text)), "")
-    if project.isidentifier():
-        text = text.replace("${PROJECT_NAME}", project)
     defaults = dict(re.findall(OPTION, text))
     if re.search(r"(?i)\binclude\s*\(\s*CTest\s*\)", text):
         defaults.setdefault("BUILD_TESTING", "ON")

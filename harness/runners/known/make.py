@@ -9,8 +9,8 @@ from harness.runners import project_files, scripts
 from harness.runners.protocol import PROBES, Launch, Runner, Stack
 from harness.runners.results import SuiteResults
 
-SOURCES = (".c", ".cc", ".cpp", ".cxx")
-COMPILERS = {"CC", "CXX", "cc", "c++", "gcc", "g++", "clang", "clang++"}
+SOURCES = (".c", ".cc", ".cpp", ".cxx", ".o")
+COMPILERS = {"CC", "CXX", "CFLAGS", "CXXFLAGS", "cc", "c++", "gcc", "g++", "clang", "clang++"}
 # With these files, another runner tells of the tests.
 GENERATED = ("CMakeCache.txt", "Makefile.am")
 # The first hands the shell its flags in another way, and the second may paste ours into a command.

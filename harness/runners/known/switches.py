@@ -1,4 +1,4 @@
-"""Tell by its name whether an option of a C or C++ build turns on the project's ordinary tests."""
+"""Tell by its name what an option of a C or C++ build turns on."""
 
 from __future__ import annotations
 
@@ -7,6 +7,13 @@ _TESTS = "(?:unit_?)?test(?:s|ing|_?suite)?"
 _NEGATIVE = {"no", "not", "disable", "skip", "without", "exclude"}
 # Such tests need other tools or much time.
 _SPECIAL = {"fuzz", "perf", "performance", "stress", "long", "slow", "valgrind", "integration", "install"}
+_EXTRAS = set("doc docs documentation doxygen example examples samples benchmark benchmarks werror".split())
+
+
+def turns_extras_on(name: str) -> bool:
+    """What the tests do not need: documents, examples, benchmarks, and warnings that count as errors."""
+    words = name.lower().split("_")
+    return _NEGATIVE.isdisjoint(words) and (words[-1] in _EXTRAS or words[-2:] == ["as", "errors"])
 
 
 def turns_tests_on(name: str, project: str) -> bool:
