@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import suppress
 
 from harness.agents.events.conversation_state import ConversationState
 from harness.errors import HarnessError
 from harness.git.repo import Repo
 from harness.workflows.briefing.text import render
+from harness.workflows.live import caller
 from harness.workflows.overview import Overview
 
 
@@ -19,7 +19,7 @@ def at_start(repo: Repo, state: ConversationState, source: str) -> str | None:
             state.save()
             state.forget_old_ones()
     # The prompt of `harness run` has the briefing already.
-    return None if source == "startup" and os.environ.get("HARNESS_RUN") else text(repo)
+    return None if source == "startup" and caller.in_a_run() else text(repo)
 
 
 def text(repo: Repo) -> str:

@@ -10,6 +10,7 @@ from harness.git.repo import Repo
 from harness.model import log_text, paths
 from harness.model.text import count, shell_word, some
 from harness.store import working_log
+from harness.workflows.live import caller
 from harness.workflows.overview import Overview
 
 # Some clients have no cap of their own, and some reset the flag that tells of an earlier try.
@@ -19,7 +20,7 @@ MOST_TIMES = 2
 def reason_to_go_on(repo: Repo, state: ConversationState) -> str | None:
     assigned = os.environ.get("HARNESS_FEATURE")
     # The session that writes the first plan leaves it for the run to commit.
-    if os.environ.get("HARNESS_RUN") and not assigned:
+    if caller.in_a_run() and not assigned:
         return None
     overview = Overview(repo)
     # Only the owner can commit the protected files.

@@ -19,6 +19,7 @@ from harness.model.events import AgentSession
 from harness.model.text import escape_all, one_line
 from harness.store import steering
 from harness.testing import environment, pruning
+from harness.workflows.live import caller
 
 _FIRST_WAIT, _LONGEST_WAIT = 15.0, 900.0
 # Nothing says that a failure of unknown cause will pass, so it gets only these waits.
@@ -79,7 +80,7 @@ def _environment(repo: Repo, feature: str | None) -> dict[str, str]:
     env["PATH"] += os.pathsep + os.path.dirname(sys.executable)
     return {
         **env,
-        "HARNESS_RUN": "1",
+        caller.IN_RUN: "1",
         **({} if feature is None else {"HARNESS_FEATURE": feature.replace("\0", "")}),
     }
 

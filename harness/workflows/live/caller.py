@@ -14,9 +14,14 @@ from harness import files
 from harness.git.repo import Repo
 
 SESSION_OF = "HARNESS_SESSION_OF"  # in a session: the repository whose run started it
+IN_RUN = "HARNESS_RUN"  # in a session
 NOTICE = "HARNESS_EVENT"  # in the owner's `--notify` command
 # Clients set these for the commands that their agent runs. Some give it a real terminal too.
-_AGENT_VARIABLES = ("HARNESS_RUN", "CLAUDECODE", "GEMINI_CLI", "CODEX_THREAD_ID", "CURSOR_AGENT")
+_AGENT_VARIABLES = (IN_RUN, "CLAUDECODE", "GEMINI_CLI", "CODEX_THREAD_ID", "CURSOR_AGENT")
+
+
+def in_a_run() -> bool:
+    return bool(os.environ.get(IN_RUN))
 
 
 def is_under_client() -> bool:
