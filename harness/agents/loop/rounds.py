@@ -12,7 +12,7 @@ from harness.gate.tree_test import Extent
 from harness.git.repo import Repo
 from harness.model import events
 from harness.model.plan import reworded
-from harness.model.text import count, one_line, shell_word
+from harness.model.text import count, one_line, shell_word, some
 from harness.rules.selection import EVERY, REGULAR
 from harness.store import started
 from harness.store.snapshot import Snapshot
@@ -36,31 +36,52 @@ class Conclusion(Value):
 OVERTAKEN = Conclusion(events.CUT_SHORT, "is no attempt, as the owner changed the plan meanwhile")
 
 
-def _needs_done_suites(run: Run, view: Overview, afresh: bool) -> bool:
-    """One that is red from the start would block every feature. With one half built, it may be red."""
+def _half_built(view: Overview) -> list[str]:
+    return sorted(filter(view.progress.is_open, view.memory.worked_on))
+
+
+def _needs_done_suites(view: Overview, id: str | None, afresh: bool) -> bool:
+    """One that is red would block every feature. Only the one that is half built may start on it."""
     if afresh:
         return not view.progress.open
-    half_built = any(map(view.progress.is_open, view.memory.worked_on))
-    return bool(view.waiting) and not (run.sessions or half_built)
+    half_built = _half_built(view)
+    return bool(view.waiting) and (id not in half_built if id else not half_built)
 
 
-def baseline(run: Run, repo: Repo, afresh: bool = False) -> None:
-    """Run `init.sh` and see that the tests pass. A project that has no test yet may go on."""
+def baseline(run: Run, repo: Repo, id: str | None = None, afresh: bool = False) -> bool:
+    """Run `init.sh` and see that the tests pass. A project that has no test yet may go on.
+
+    False where the feature `id` must wait for one that is half built.
+    """
+    scope = REGULAR
     with locks.gate(repo):
         view = Overview(repo)
         violations = view.since.violations() or verify.set_up(view)
         if not violations:
             view = Overview(repo)
-            scope = EVERY if _needs_done_suites(run, view, afresh) else REGULAR
+            scope = EVERY if _needs_done_suites(view, id, afresh) else REGULAR
             # What an earlier run left in the cache says nothing of the machine as it is now.
             extent = Extent(scope, cached=bool(run.sessions) and not afresh, retries=int(view.green))
             tested = verify.test_head(view, extent=extent)
             verify.make_checkpoint(view, tested)
             violations = tested.verdict.violations
-    if violations:
-        raise Stop(
-            f"the baseline is not green: {aftermath.account(violations)}. See `harness status --check`"
-        )
+    if not violations:
+        return True
+    causes, advice = _half_built(view) if scope == EVERY else [], "See `harness status --check`"
+    if any(view.progress.is_ready(view.plan[cause]) for cause in causes):
+        run.red_trees.add(view.head.digest)
+        return False
+    if causes:
+        advice = f"The unfinished work on {some(causes)} may be why: unblock it, or `harness revert --to REV`"
+    raise Stop(f"the baseline is not green: {aftermath.account(violations)}. {advice}")
+
+
+def candidates(run: Run, view: Overview) -> list[str]:
+    """The ready features that a session may take now, in order."""
+    ready = [feature.id for feature in view.progress.ready()]
+    if view.head.digest in run.red_trees:
+        ready = [id for id in ready if id in view.memory.worked_on] or ready
+    return run.doubts.preferred(ready)
 
 
 def _prompt(repo: Repo, id: str) -> str:
@@ -193,13 +214,13 @@ def play(run: Run, repo: Repo, id: str) -> None:
         commit_notes(repo)
         journal.begin(repo, id)
         try:
-            baseline(run, repo)
+            may_start = baseline(run, repo, id)
             commit_notes(repo)
             entry = journal.begin(repo, id)
             before = Overview(repo).head
             run.require_allowance()
-            if Interventions(repo, chosen_at).concern(id):
-                # While the tests ran or the run waited, the owner has changed what it chose by.
+            # While the tests ran or the run waited, the owner may have changed what it chose by.
+            if not may_start or Interventions(repo, chosen_at).concern(id):
                 run.return_session()
                 return
             reviewing.expect(run, repo)

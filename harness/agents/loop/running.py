@@ -140,10 +140,10 @@ def _play_rounds(run: Run, repo: Repo, workers: Workers) -> None:
     owner_commits.forget(repo)
     if run.options.jobs > 1 or run.options.remote:
         workers.work()
-    while ready := [feature.id for feature in Overview(repo).progress.ready()]:
+    while ready := rounds.candidates(run, Overview(repo)):
         run.reserve_session()
         owner_commits.forget_withdrawn(repo)
-        rounds.play(run, repo, run.doubts.preferred(ready)[0])
+        rounds.play(run, repo, ready[0])
         rounds.close(repo)
         run.notifier.look(repo)
     run.stop(Overview(repo).progress.why_idle(to_owner=True))

@@ -76,6 +76,7 @@ class Run:
         self.doubts = Doubts()
         self.worker = _Worker()
         self.unreviewed: set[str] = set()  # features on which this run got no verdict
+        self.red_trees: set[str] = set()  # the digests of those on which a suite that waits has failed
         self.halt = threading.Event()  # set to end the sessions that are running, too
         self._deadline = None if options.max_minutes is None else time.monotonic() + 60 * options.max_minutes
         self.caps = Caps(options.max_cost, options.max_tokens)

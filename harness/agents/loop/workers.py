@@ -115,10 +115,10 @@ class Workers:
             self.run.require_time()
             with self.trunk.lock:
                 self.trunk.tip()
-                ready = [feature.id for feature in Overview(self.repo).progress.ready()]
+                ready = rounds.candidates(self.run, Overview(self.repo))
                 if not ready and not self.trunk.held:
                     return None
-                if id := next((id for id in self.run.doubts.preferred(ready) if self.trunk.claim(id)), None):
+                if id := next((id for id in ready if self.trunk.claim(id)), None):
                     # Another clone may have finished it between our fetch and our claim.
                     tip, view = self.trunk.tip(), Overview(self.repo)
                     if view.progress.is_ready(view.plan[id]):

@@ -1,5 +1,7 @@
 """What counts as a failed attempt, and what does not."""
 
+import json
+
 import pytest
 
 from harness.agents import clients
@@ -7,7 +9,7 @@ from harness.agents.loop import Options, Run, run_plan
 from harness.model import events
 from tests.agents.loop.scripted import HONEST, agent, attempts, keep_only, sessions
 from tests.faults.striking import spread
-from tests.project import thorough
+from tests.project import CONFIG, thorough
 
 BROKEN = 'echo "gremlins in request $$ for $HARNESS_FEATURE" >&2; exit 1\n'
 
@@ -52,3 +54,31 @@ def test_a_feature_whose_own_checks_fail_does_not(project):
     project.harness("plan", "edit", "F001", "--verify", "false", "--reason", "Bind", "--as-owner")
     project.harness(*agent(project, ""), "--max-sessions", "1", code=1)
     assert project.passing() == [] and attempts(project) == ["F001"] and project.clean()
+
+
+HALF = 'echo BAD >half.txt; git add -A; harness commit -m Half --feature "$HARNESS_FEATURE"\n'
+
+
+@pytest.fixture
+def with_e2e(project):
+    suites = [
+        {"name": "unit", "run": "sh suite.sh"},
+        {"name": "e2e", "run": "! grep -qs BAD half.txt", "when": "done"},
+    ]
+    project.write(CONFIG, json.dumps({"suites": suites}))
+    project.harness("plan", "commit", "--reason", "Suites", "--as-owner")
+    return project
+
+
+@thorough
+def test_a_suite_that_a_blocked_feature_left_red_blocks_no_other(with_e2e):
+    result = with_e2e.json(*agent(with_e2e, HALF), "--attempts", "1", code=1)
+    assert sessions(with_e2e) == result["blocked"] == ["F001"]
+    assert "the suite e2e" in result["reason"] and "unfinished work on F001" in result["reason"]
+
+
+@thorough
+def test_other_workers_wait_while_a_half_built_feature_keeps_a_suite_red(with_e2e):
+    with_e2e.run("sh", "-c", HALF, env={"HARNESS_FEATURE": "F001"})
+    with_e2e.harness(*agent(with_e2e, "rm -f half.txt\n" + HONEST), "--jobs", "3")
+    assert sessions(with_e2e)[0] == "F001" and len(sessions(with_e2e)) == 3 and attempts(with_e2e) == []
