@@ -27,6 +27,8 @@ __all__ = [
 
 # A runner that is started in one of these ways gives only an exit code, or needs a tool that init.sh lacks.
 HIDES_RESULTS = r"\b([tn]ox|docker|podman|nextest|poetry|pipenv|hatch|pdm|env -i)\b|\$[({](TOX|NOX|POETRY)"
+RUNS_TEST = r"\./(test\b|\$[<^])"
+LINKS_TEST = r"(\$[({](CC|CXX)[)}]|g?cc|[cg]\+\+|clang(\+\+)?)\s[^;&]*(?<=\s)-o ?(\$@|test)(\s[^;&]*)?"
 MAKE_RULE = (
     r"(?m)^([^\s#:=][^\n#:=]*)::?(?![:=])([^\n;#]*)(?:;(.*)|#.*)?"
     r"((?:\n(?:\t.*|#.*|ifn?(?:eq|def)\b.*|else\b.*|endif\b.*|$))*)"
@@ -218,11 +220,14 @@ def _make_test(root: str) -> _MakeTest | None:
         for target in targets.split():
             needs.setdefault(target, []).extend([] if "=" in prerequisites else prerequisites.split())
             recipes.setdefault(target, []).extend(line.strip().lstrip("@+") for line in lines)
-    # Where `test` is the program that `check` runs, to make it only builds the tests.
-    runs_it = "test" in needs.get("check", ()) and re.search(
-        r"\./(test\b|\$[<^])", " ".join(recipes["check"])
-    )
-    for goal in ("check",) if runs_it else ("test", "check", "run_tests", "run-tests", "runtests"):
+    # Where `test` is a program, to make it only builds the tests.
+    running = [goal for goal in ("check", "run") if re.search(RUNS_TEST, " ".join(recipes.get(goal, ())))]
+    running = [goal for goal in running if "test" in needs[goal]]
+    if not running and re.fullmatch(
+        LINKS_TEST, last := next(filter(None, recipes.get("test", [])[::-1]), "")
+    ):
+        return _MakeTest("make test && ./test", last)
+    for goal in running or ("test", "check", "run_tests", "run-tests", "runtests"):
         reached: list[str] = [goal] if goal in needs else []
         for target in reached:
             reached.extend(need for need in needs.get(target, ()) if need not in reached)
