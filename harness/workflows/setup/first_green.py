@@ -23,6 +23,7 @@ from harness.testing import running
 from harness.testing.request import SuiteRequest
 from harness.values import Value
 from harness.workflows import verify
+from harness.workflows.live.caller import in_a_run
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
 from harness.workflows.plan import amend
@@ -37,7 +38,7 @@ GOOD_SHARE = 0.9
 
 
 def require_outside_run() -> None:
-    if os.environ.get("HARNESS_RUN"):
+    if in_a_run():
         problem = "`--set-up` and `--ignore-failing` are not for an agent in a run"
         raise HarnessError("owner-only", problem, "mend the tests, or `harness block ID --reason R`")
 
