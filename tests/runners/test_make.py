@@ -73,6 +73,9 @@ def test_only_a_command_is_noted(line):
     ("makefile", "command"),
     [
         ("test: test.o\n\tcc -o test test.o\ncheck: test\n\t./test\n", "make check"),
+        ("test: test.c\n\t$(CC) -o $@ $<\nrun: test\n\t./test -a\n", "make run"),
+        ("test: test.c\n\t$(CC) -o $@ $<\n", "make test && ./test"),
+        ("test: test.c\n\t$(CC) -o $@ $< && ./test\n", "make test"),
         ("test:\n\t./unit\ncheck: lint test\n", "make test"),
         ("run_tests: unit\n\t./unit\n", "make run_tests"),
     ],
