@@ -35,9 +35,11 @@ node_fetch_tool() {
     case $1:$version:$(head -n 9 pnpm-lock.yaml yarn.lock 2>/dev/null) in
     pnpm::*"lockfileVersion: 5"*) packages=pnpm@7 ;;
     pnpm::*"lockfileVersion: '6"*) packages=pnpm@8 ;;
-    # The second is for a Node that is too old for the first.
+    # The second is for a version that the registry lacks, or that this Node is too old for.
     pnpm:*) packages="pnpm@${version:-10} pnpm@10" ;;
-    yarn:[2-9]* | yarn::*__metadata*) packages=@yarnpkg/cli-dist@${version:-4} ;;
+    yarn:[2-9]*) packages="@yarnpkg/cli-dist@$version @yarnpkg/cli-dist@${version%%.*}" ;;
+    yarn::*__metadata*"version: "[56]*) packages=@yarnpkg/cli-dist@3 ;;
+    yarn::*__metadata*) packages=@yarnpkg/cli-dist@4 ;;
     *) packages=yarn@1 ;;
     esac
     fetched=$(mktemp -d)
@@ -47,9 +49,10 @@ node_fetch_tool() {
     chmod +x "$fetched/$1"
     for package in $packages; do
         echo "init.sh: fetching $package"
-        npm install --prefix "$fetched" --silent --no-audit --no-fund --no-save "$package"
+        npm install --prefix "$fetched" --loglevel=error --no-audit --no-fund --no-save "$package" || continue
         ! "$fetched/$1" --version >/dev/null 2>&1 || break
     done
+    [ -d "$fetched/node_modules" ] || exit 1
     PATH=$fetched:$PATH
 }
 

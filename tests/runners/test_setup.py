@@ -326,7 +326,7 @@ def test_a_uv_workspace_shares_one_venv(project, tool):
 
 
 @pytest.mark.network
-@pytest.mark.parametrize("tool", ["pnpm@9.15.0", "yarn@1.22.22"])
+@pytest.mark.parametrize("tool", ["pnpm@9.15.0", "pnpm@10.0.99", "yarn@1.22.22"])
 def test_a_package_tool_that_the_machine_lacks_is_fetched(project, tool):
     project.only("node", "npm")
     package = {"packageManager": tool, "scripts": {"test": "node --test"}, "dependencies": {"is-number": "7"}}
