@@ -37,7 +37,7 @@ node_fetch_tool() {
     pnpm::*"lockfileVersion: '6"*) packages=pnpm@8 ;;
     # The second is for a version that the registry lacks, or that this Node is too old for.
     pnpm:*) packages="pnpm@${version:-10} pnpm@10" ;;
-    yarn:[2-9]*) packages="@yarnpkg/cli-dist@$version @yarnpkg/cli-dist@${version%%.*}" ;;
+    yarn:[2-9]*) packages="@yarnpkg/cli-dist@$version @yarnpkg/cli-dist@${version%.*}" ;;
     yarn::*__metadata*"version: "[56]*) packages=@yarnpkg/cli-dist@3 ;;
     yarn::*__metadata*) packages=@yarnpkg/cli-dist@4 ;;
     *) packages=yarn@1 ;;

@@ -25,12 +25,31 @@ python_install() {
     fi
 }
 
+# Prints an installed Python that is new enough for the project: python3 if that will do, or else the oldest.
+python_choice() {
+    least=$(sed -En 's/^ *(requires-python|python_requires|python) *= *.?(>=|\^|~=?|==)? *3\.([0-9]+).*/\3/p' \
+        pyproject.toml setup.cfg setup.py 2>/dev/null | head -n 1)
+    # Under pyenv, a .python-version that is not installed breaks python3 in this folder alone.
+    set -- python3 "$(cd / && python3 -c 'import sys; print(sys.executable)' 2>/dev/null)"
+    for minor in 9 10 11 12 13 14 15 16 17 18; do
+        set -- "$@" "python3.$minor" "${PYENV_ROOT:-${HOME:-}/.pyenv}/versions/3.$minor."*/bin/python3
+    done
+    for oldest in "${least:-0}" 0; do
+        for python; do
+            "$python" -c "import ensurepip, sys; sys.exit(sys.version_info < (3, $oldest))" 2>/dev/null || continue
+            echo "$python" && return
+        done
+    done
+    echo python3
+}
+
 python_venv() {
     if [ -x .venv/bin/python ]; then
         :
     elif ! has uv || ! uv venv --quiet --allow-existing .venv; then
-        need python3 "this Python project"
-        python3 -m venv .venv
+        python=$(python_choice)
+        need "$python" "this Python project"
+        "$python" -m venv .venv
     fi
     hide .venv
 }

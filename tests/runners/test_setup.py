@@ -90,6 +90,33 @@ esac
     assert [word for word in (project.root / ".venv/calls").read_text().split() if "<" in word] == asked
 
 
+@pytest.mark.parametrize(
+    ("manifest", "chosen"),
+    [('requires-python = ">=3.9"', 11), ('requires-python = ">=3.16,<4"', 17), ('python = "^3.18"', 11)],
+)
+def test_the_venv_gets_a_python_that_runs_and_is_new_enough(project, manifest, chosen):
+    def python(minor):
+        return f"""#!/bin/sh
+[ {minor} != 11 ] || [ "$0" != "$DEFAULT" ] || [ "$PWD" = / ] || exit 127
+case $2 in
+*executable*) echo "$PYENV_ROOT/versions/3.11.1/bin/python3" ;;
+*version_info*) least=${{2##* }}; [ {minor} -ge "${{least%%)*}}" ] ;;
+venv) echo {minor} >../chosen; exit 1 ;;
+esac
+"""
+
+    programs = {"../only/python3": python(11)}
+    programs |= {f"../pyenv/versions/3.{minor}.1/bin/python3": python(minor) for minor in (10, 11, 17)}
+    project.only("dirname", "cat", "cksum", "find", "grep", "sed", "awk", "head")
+    project.write({"pyproject.toml": manifest, **programs})
+    for name in programs:
+        (project.root / name).chmod(0o755)
+    only, pyenv = str(project.base / "only"), str(project.base / "pyenv")
+    env = {"PATH": only, "DEFAULT": f"{only}/python3", "PYENV_ROOT": pyenv}
+    subprocess.run(["/bin/sh", "init.sh"], cwd=project.root, env=env)
+    assert int((project.base / "chosen").read_text()) == chosen
+
+
 def test_rust(project):
     project.need("cargo")
     project.write(
