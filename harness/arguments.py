@@ -7,15 +7,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from harness.errors import USAGE, HarnessError
+from harness.errors import usage_error
 from harness.model import message
 from harness.model.plan import strings
 
 Path = str | os.PathLike[str]
-
-
-def usage_error(problem: str, fix: str) -> HarnessError:
-    return HarnessError("usage", problem, fix, USAGE)
 
 
 def choice(name: str, value: str | None, choices: Sequence[str]) -> str | None:

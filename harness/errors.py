@@ -27,6 +27,10 @@ class HarnessError(Exception):
         return {"error": {"code": self.code, "message": self.message, "fix": self.fix}}
 
 
+def usage_error(problem: str, fix: str) -> HarnessError:
+    return HarnessError("usage", problem, fix, USAGE)
+
+
 def require_posix() -> None:
     """The hooks are shell scripts, and the harness relies on POSIX signals, locks and process groups."""
     import signal  # Hooks load this module, and have no need of that one.

@@ -336,7 +336,7 @@ class Project:
 
         ownership.require("unblock", as_owner)
         if bool(arguments.many(feature)) == everything:
-            raise arguments.usage_error(
+            raise errors.usage_error(
                 "give either the features' ids or --all", "`harness list --state blocked` shows them"
             )
         with self._changing("unblock") as repo:
@@ -378,17 +378,15 @@ class Project:
         from harness.agents.loop import Options, Run, running
 
         if bool(agent) == bool(command):
-            raise arguments.usage_error("give either --agent NAME or --command CMD", "name one agent")
+            raise errors.usage_error("give either --agent NAME or --command CMD", "name one agent")
         if min(attempts, jobs, claim_seconds) < 1 or session_seconds <= 0:
-            raise arguments.usage_error(
-                "attempts, jobs and timeouts must be positive", "give a larger number"
-            )
+            raise errors.usage_error("attempts, jobs and timeouts must be positive", "give a larger number")
         if not all(cap is None or 0 < cap < float("inf") for cap in (max_cost, max_tokens)):
-            raise arguments.usage_error(
+            raise errors.usage_error(
                 "a cap on cost or tokens must be a positive number", "give one such as `--max-cost 20`"
             )
         if epic is not None and spec is None:
-            raise arguments.usage_error("--epic names the epic that --spec describes", "add `--spec FILE`")
+            raise errors.usage_error("--epic names the epic that --spec describes", "add `--spec FILE`")
         options = Options(
             agent=agent,
             command=command,
@@ -533,7 +531,7 @@ class Project:
         """Reject items. The reason reaches the feature's next briefing."""
         ownership.require("review --reject", as_owner)
         if not reason.strip():
-            raise arguments.usage_error(
+            raise errors.usage_error(
                 "a rejection needs a reason", "say why with `--reason R`, for the next session"
             )
         return self._decide(items, entries.REJECT, reason)
@@ -543,7 +541,7 @@ class Project:
         from harness.workflows.review.deciding import decide
 
         if not arguments.many(items):
-            raise arguments.usage_error(
+            raise errors.usage_error(
                 "no item is named", "give an id that `harness review` shows, or a kind such as `claimed`"
             )
         with self._changing(f"review --{decision}") as repo:

@@ -73,10 +73,10 @@ def limit(default: int) -> Decorator:
 
 def as_owner(command: str) -> Decorator:
     def decide(ctx: click.Context, param: click.Parameter, declared: bool) -> bool:
+        from harness.workflows.live.caller import in_a_run  # It loads `subprocess`, unlike `status`.
+
         at_terminal = os.isatty(0) and (os.isatty(1) or os.isatty(2))
-        return declared or ownership.counts_as_owner(
-            command, at_terminal, bool(os.environ.get("HARNESS_RUN"))
-        )
+        return declared or ownership.counts_as_owner(command, at_terminal, in_a_run())
 
     help = "Say that you are the owner, where there is no terminal."
     return click.option("--as-owner", is_flag=True, callback=decide, help=help)

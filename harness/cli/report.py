@@ -6,7 +6,7 @@ import click
 
 from harness.cli import options
 from harness.cli.output import Output, reporting, wants_json
-from harness.errors import USAGE, HarnessError
+from harness.errors import usage_error
 
 
 @click.command(
@@ -41,9 +41,7 @@ def report(form: str, since: str | None, output: str | None) -> Output:
     It prints the path, and replaces nothing but an earlier report.
     """
     if output == "-" and wants_json():
-        raise HarnessError(
-            "usage", "`-o -` and `--json` both print to standard output", "leave one of them out", USAGE
-        )
+        raise usage_error("`-o -` and `--json` both print to standard output", "leave one of them out")
     result = options.project().report(output, format=form, since=since)
     click.echo(result.html or result.text.encode(), nl=False)
     return Output(result, [] if output == "-" else [result.path])

@@ -9,7 +9,7 @@ import click
 from harness.cli import keys, options
 from harness.cli.options import project
 from harness.cli.output import Output, cut_notice, recorded, reporting, say, wants_json
-from harness.errors import USAGE, HarnessError
+from harness.errors import HarnessError, usage_error
 from harness.model.entries import ACCEPT, REJECT
 from harness.model.text import BAD, DOUBTFUL, GOOD, NEXT, Toned, count, one_line
 from harness.results import Review, Reviewed, ReviewItem
@@ -138,13 +138,13 @@ def review(
     items one at a time, each decided by a key. Deciding is for the owner.
     """
     if accept and reject:
-        raise HarnessError("usage", "both `--accept` and `--reject` are given", "use one at a time", USAGE)
+        raise usage_error("both `--accept` and `--reject` are given", "use one at a time")
     if accept or reject:
         decided = _decide(items, ACCEPT if accept else REJECT, reason, as_owner)
         return Output(decided, _decided(decided))
     if reason:
         fix = f"use it as in {ownership.quote('review --reject', 'ITEM --reason R')}"
-        raise HarnessError("usage", "`--reason` needs `--accept` or `--reject`", fix, USAGE)
+        raise usage_error("`--reason` needs `--accept` or `--reject`", fix)
     result = project().review(*items, grouped=not everything)
     if items:
         return Output(result, [line for item in result.items for line in _whole(item)])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from functools import partial
 
-from harness.errors import USAGE, HarnessError
+from harness.errors import usage_error
 from harness.git import worktree
 from harness.git.objects import EXECUTABLE, FILE
 from harness.git.repo import Repo
@@ -28,7 +28,7 @@ from harness.install.layout import Site
 def install(repo: Repo, mode: str | None, private: bool = False) -> Installation:
     """With `private`, only Git's own hooks folder is joined, and the mode in use is left as it is."""
     if mode not in (None, *MODES):
-        raise HarnessError("usage", f"{mode!r} is no way to install hooks", "use native or pre-commit", USAGE)
+        raise usage_error(f"{mode!r} is no way to install hooks", "use native or pre-commit")
     with joining.lock(repo):
         site, record = Site(repo), InstallRecord(repo)
         chosen = mode or (_mode_in_use(repo, record) if site.setting is None else NATIVE)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import jsonschema
 
-from harness.errors import USAGE, HarnessError
+from harness.errors import HarnessError, usage_error
 from harness.model import entries
 from harness.model.budget import clip
 from harness.model.text import one_line, some, visible
@@ -168,7 +168,7 @@ TOOLS = {
 
 
 def _usage(problem: str, fix: str) -> HarnessError:
-    return HarnessError("usage", one_line(problem, 300), fix, USAGE)
+    return usage_error(one_line(problem, 300), fix)
 
 
 def _checked(name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from harness.errors import USAGE, HarnessError
+from harness.errors import USAGE, HarnessError, usage_error
 from harness.git import graph
 from harness.git.repo import Repo
 from harness.model import budget, entries, record
@@ -41,7 +41,7 @@ def _fork_point(repo: Repo, since: str | None, head: str) -> str:
         since = next((ref for ref in names if repo.objects.resolve(ref)), None)
     if since is None:
         fix = "name it, as in `--since origin/main`"
-        raise HarnessError("usage", "nothing says which branch this one is to be merged into", fix, USAGE)
+        raise usage_error("nothing says which branch this one is to be merged into", fix)
     fix = "name the branch to merge into; a shallow clone may need `git fetch --unshallow`"
     try:
         bases = graph.merge_bases(repo.objects, repo.revision(since), head)

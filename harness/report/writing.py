@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from harness.errors import USAGE, HarnessError
+from harness.errors import usage_error
 from harness.git.repo import Repo
 from harness.model.text import shell_word
 from harness.report import destination, html, markdown, pull_request
@@ -24,7 +24,7 @@ def _check(form: str, output: str | None, since: str | None) -> None:
         fix = f"for a folder of Markdown pages, run `harness report --format md -o {shell_word(output[:-3])}`"
     else:
         return
-    raise HarnessError("usage", problem, fix, USAGE)
+    raise usage_error(problem, fix)
 
 
 def _page(repo: Repo) -> Iterator[str]:

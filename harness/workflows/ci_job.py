@@ -8,7 +8,7 @@ import re
 from importlib import metadata
 
 from harness import files, resources
-from harness.errors import USAGE, HarnessError
+from harness.errors import HarnessError, usage_error
 from harness.git.repo import Repo
 from harness.model.text import shell_word
 from harness.results import CiJob
@@ -36,7 +36,7 @@ def _source(given: str | None) -> str | None:
     if not _URL.fullmatch(url := given.strip().removeprefix("git+")):
         problem = "`--source` is not a plain Git URL, or it holds a password or token"
         fix = "give it as `https://HOST/PATH.git`, with `@COMMIT` at its end to pin a version"
-        raise HarnessError("usage", problem, fix, USAGE)
+        raise usage_error(problem, fix)
     return url
 
 
@@ -58,7 +58,7 @@ def write(repo: Repo, host: str, source: str | None, output: str | None) -> CiJo
     if output == "-":
         return CiJob(host, output, False, source, text)
     if output == "":
-        raise HarnessError("usage", "`-o` names no path", "give a path, or leave `-o` out", USAGE)
+        raise usage_error("`-o` names no path", "give a path, or leave `-o` out")
     path = os.path.abspath(output or repo.path(PLACES[host]))
     if not os.path.lexists(path):
         files.write(path, text.encode())

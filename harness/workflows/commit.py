@@ -7,7 +7,7 @@ import signal
 from collections.abc import Sequence
 
 from harness import files
-from harness.errors import USAGE, HarnessError
+from harness.errors import HarnessError, usage_error
 from harness.gate import hooks, landing, locks, stamp
 from harness.gate import receipt as receipts
 from harness.gate.staging import Staging
@@ -28,9 +28,7 @@ from harness.workflows.overview import Overview
 def compose(paragraphs: list[str], trailers: list[tuple[str, str]]) -> str:
     told = Message(clean("\n\n".join(paragraphs), None))
     if not told.subject:
-        raise HarnessError(
-            "usage", "the commit message is empty", "say what the commit does, with `-m`", USAGE
-        )
+        raise usage_error("the commit message is empty", "say what the commit does, with `-m`")
     added = [f"{key}: {one_line(value)}" for key, value in trailers if value not in told.values(key)]
     return "\n\n".join(filter(None, [told.text, "\n".join(added)]))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from harness.agents.clients import table
 from harness.agents.clients.contract import Launch, LaunchRequest
-from harness.errors import USAGE, HarnessError
+from harness.errors import usage_error
 
 
 def launch(name: str, prompt: str, git_dirs: list[str], unrestricted: bool, extra: list[str]) -> Launch:
@@ -17,5 +17,5 @@ def launch_reviewer(name: str, prompt: str, git_dirs: list[str], extra: list[str
     found = table.load(name).launch_reviewer(LaunchRequest(prompt, git_dirs, False, extra))
     if found is None:
         fix = "name a reviewer with `--review-command CMD`"
-        raise HarnessError("usage", f"harness cannot start {name} as a read-only reviewer", fix, USAGE)
+        raise usage_error(f"harness cannot start {name} as a read-only reviewer", fix)
     return found

@@ -21,7 +21,7 @@ from harness.agents.loop import (
 from harness.agents.loop.aftermath import account
 from harness.agents.loop.interventions import Interventions
 from harness.agents.loop.state import Run, Stop
-from harness.errors import REFUSED, USAGE, HarnessError
+from harness.errors import REFUSED, USAGE, HarnessError, usage_error
 from harness.gate import locks
 from harness.git import worktree, writing
 from harness.git.objects import EXECUTABLE
@@ -70,7 +70,7 @@ def _require_clean(run: Run, repo: Repo, config: Config) -> None:
 
 
 def _no_first_plan() -> HarnessError:
-    return HarnessError("usage", "an epic adds to a plan, and there is none yet", "leave out `--epic`", USAGE)
+    return usage_error("an epic adds to a plan, and there is none yet", "leave out `--epic`")
 
 
 def adopt(run: Run) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from harness.agents.loop.state import Run
-from harness.errors import USAGE, HarnessError
+from harness.errors import usage_error
 from harness.git import porcelain
 from harness.git.repo import Repo
 from harness.model import events
@@ -23,7 +23,7 @@ def leave_default_branch(run: Run, repo: Repo) -> None:
         return
     if run.options.remote:
         problem = "`--remote` pushes to this branch, but with `pull_requests` it takes only pull requests"
-        raise HarnessError("usage", problem, "`git switch -c BRANCH`, with one name on every machine", USAGE)
+        raise usage_error(problem, "`git switch -c BRANCH`, with one name on every machine")
     taken = repo.text("for-each-ref", "--format=%(refname)", _HEADS).split()
     stem = time.strftime("harness-run-%Y%m%d-%H%M%S")
     names = (stem + f"-{number}" * (number > 1) for number in range(1, len(taken) + 2))

@@ -14,7 +14,7 @@ from harness.agents.clients.verdicts import Verdict
 from harness.agents.loop import owed_reviews, review_prompt, session, submodules, worker_tree
 from harness.agents.loop.owed_reviews import Owed
 from harness.agents.loop.state import Options, Run, Stop
-from harness.errors import USAGE, HarnessError
+from harness.errors import usage_error
 from harness.gate import locks
 from harness.git import graph
 from harness.git.repo import Repo
@@ -34,17 +34,15 @@ _SUBJECTS = {PASS: "The reviewer passed", FAIL: "The reviewer failed", MISSING: 
 def require_reviewer(options: Options) -> None:
     """Before any session is paid for."""
     if options.review not in (None, *SCOPES):
-        raise HarnessError(
-            "usage", f"--review cannot be {options.review!r}", "give `claimed` or `all`", USAGE
-        )
+        raise usage_error(f"--review cannot be {options.review!r}", "give `claimed` or `all`")
     if options.review_command is not None and not (options.review and options.review_command.strip()):
         fix = "give both, as in `--review all --review-command CMD`"
-        raise HarnessError("usage", "--review-command needs a command, and --review", fix, USAGE)
+        raise usage_error("--review-command needs a command, and --review", fix)
     if options.review and not options.review_command and options.agent:
         launching.launch_reviewer(options.agent, "", [], [])
     elif options.review and not options.review_command:
         fix = "name a reviewer with `--review-command CMD`"
-        raise HarnessError("usage", "with --command, there is no client to do the --review", fix, USAGE)
+        raise usage_error("with --command, there is no client to do the --review", fix)
 
 
 def expect(run: Run, repo: Repo) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from harness.errors import USAGE, HarnessError
+from harness.errors import USAGE, HarnessError, usage_error
 from harness.git.repo import Repo
 from harness.model import entries
 from harness.model.entries import Entry
@@ -53,18 +53,16 @@ def note(
     as_agent: bool = False,
 ) -> Entry:
     if not text.strip():
-        raise HarnessError(
-            "usage", "the note is empty", f'write it in quotes: `harness note {kind} "TEXT"`', USAGE
-        )
+        raise usage_error("the note is empty", f'write it in quotes: `harness note {kind} "TEXT"`')
     if (closes or supersedes) and kind not in ("fact", "decision", "answer"):
         problem = f"a `{kind}` note can neither close a question nor supersede a fact"
-        raise HarnessError("usage", problem, "use `answer`, `fact` or `decision`", USAGE)
+        raise usage_error(problem, "use `answer`, `fact` or `decision`")
     view = Overview(repo)
     questions = view.memory.questions
     if kind == "answer" and closes is None and questions:
         if len(questions) > 1:
             fix = f"say which with `--closes ID`: {_choices(questions)}"
-            raise HarnessError("usage", f"{len(questions)} questions are open", fix, USAGE)
+            raise usage_error(f"{len(questions)} questions are open", fix)
         closes = next(iter(questions))
     ended = [_find(view.memory.facts, start, "standing fact") for start in supersedes]
     fields: entries.Fields = {"supersedes": [fact.id for fact in ended]}

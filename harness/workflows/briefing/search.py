@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from harness import files
-from harness.errors import ENVIRONMENT, USAGE, HarnessError
+from harness.errors import ENVIRONMENT, HarnessError, usage_error
 from harness.model import paths
 from harness.model.text import one_line
 from harness.results import Passage
@@ -129,9 +129,7 @@ def _ranked(view: Overview, path: str, terms: list[str], limit: int) -> list[Pas
 def search(view: Overview, query: str, limit: int) -> list[Passage]:
     terms = _terms(one_line(query))
     if not terms:
-        raise HarnessError(
-            "usage", "there is no word to search for", "give a word: `harness search TEXT`", USAGE
-        )
+        raise usage_error("there is no word to search for", "give a word: `harness search TEXT`")
     path = view.repo.state("search.db")
     try:
         os.makedirs(view.repo.state(), exist_ok=True)

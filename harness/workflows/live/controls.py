@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from harness.errors import USAGE, HarnessError
+from harness.errors import HarnessError, usage_error
 from harness.git.repo import Repo
 from harness.model.text import one_line, shell_word, visible
 from harness.results import Steered, Stopping
@@ -31,16 +31,14 @@ def steer(repo: Repo, text: str, name: str | None) -> Steered:
     ownership.require("steer", not is_agent(repo))
     text, folder = visible(text.replace("\r\n", "\n")).strip(), repo.state(steering.FOLDER)
     if not text:
-        raise HarnessError(
-            "usage", "the message is empty", 'write it in quotes: `harness steer "TEXT"`', USAGE
-        )
+        raise usage_error("the message is empty", 'write it in quotes: `harness steer "TEXT"`')
     feature = None if name is None else _feature(repo, name)
     sizes: dict[str | None, int] = {feature: len(text)}
     for one in steering.read(folder):
         sizes[one.feature] = sizes.get(one.feature, 0) + len(one.text)
     if (size := sizes.pop(None, 0) + max(sizes.values(), default=0)) > MOST_CHARACTERS:
         problem = f"a session would get {size:,} characters of steering, and the limit is {MOST_CHARACTERS:,}"
-        raise HarnessError("usage", problem, "shorten it, or name a file that the agent should read", USAGE)
+        raise usage_error(problem, "shorten it, or name a file that the agent should read")
     steering.add(folder, text, feature)
     return Steered(text, feature, showing.live(repo))
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from harness.errors import USAGE, HarnessError
+from harness.errors import USAGE, HarnessError, usage_error
 from harness.importers import ImportedPlan
 from harness.model import paths
 from harness.model.epics import SEPARATOR, Epics, phase_id
@@ -35,12 +35,10 @@ def name_for(goals: Goals, given: str) -> str:
         return known.id
     name = given.strip()
     if not _is_name(name):
-        raise HarnessError(
-            "usage", f"{one_line(given, 80)!r} cannot name an epic", f"use {_NAME_RULE}", USAGE
-        )
+        raise usage_error(f"{one_line(given, 80)!r} cannot name an epic", f"use {_NAME_RULE}")
     if taken := [id for id in goals.phases if id.startswith(name + SEPARATOR)]:
         problem = f"the phase {some(taken)} of the first plan would become part of the epic {name}"
-        raise HarnessError("usage", problem, "give the epic another name", USAGE)
+        raise usage_error(problem, "give the epic another name")
     if not isinstance(goals.data.get("epics") or [], list):
         fix = f"rename that key, and {ownership.advise('plan commit')}"
         raise HarnessError("goals-invalid", f"`epics` in {paths.GOALS} is not a list of epics", fix)

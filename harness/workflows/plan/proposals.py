@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from harness.errors import USAGE, HarnessError
+from harness.errors import usage_error
 from harness.gate import locks
 from harness.git.repo import Repo
 from harness.model.entries import Entry
@@ -32,7 +32,7 @@ def propose(repo: Repo, name: str, values: Data, reason: str) -> Proposed:
         written = json.dumps(values, sort_keys=True).replace("  ", " \\u0020")
         if len(written) + len(reason) > MOST_BYTES:
             problem = f"the proposal is larger than {MOST_BYTES >> 10} KiB"
-            raise HarnessError("usage", problem, "shorten it, or put the details in a file", USAGE)
+            raise usage_error(problem, "shorten it, or put the details in a file")
         if twin := _open(view, id, written):
             told = f"this is proposed already, as {twin.id[:6]}"
             return Proposed(view.head.oid, view.green, id, told, [], [], [], [], twin.id)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from harness.errors import USAGE, HarnessError
+from harness.errors import HarnessError, usage_error
 from harness.gate import locks
 from harness.git.repo import Repo
 from harness.model import entries
@@ -95,7 +95,7 @@ class _Step:
                 f"{fix}; to take them back, run `harness revert`",
             )
         if case == (kinds.QUESTION, ACCEPT) and not all(self._answer(view, one) for one in self.matters):
-            raise HarnessError("usage", "a question needs an answer", 'give it as `--reason "ANSWER"`', USAGE)
+            raise usage_error("a question needs an answer", 'give it as `--reason "ANSWER"`')
         if case == (kinds.APPROVAL, ACCEPT):
             return states.approval(view, self.matters[0].name, self.reason)
         if case == (kinds.PROPOSAL, ACCEPT):
