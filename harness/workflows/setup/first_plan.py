@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from harness import files, resources
-from harness.errors import USAGE, HarnessError
+from harness.errors import USAGE, HarnessError, usage_error
 from harness.importers import adopt_list, read_plan
 from harness.model import paths, plan, plan_text
 from harness.model.plan import Plan
@@ -62,9 +62,7 @@ class FirstPlan:
         number = len(items)
         for description in descriptions:
             if not description.strip():
-                raise HarnessError(
-                    "usage", "`--feature` is empty", "describe the feature in a few words", USAGE
-                )
+                raise usage_error("`--feature` is empty", "describe the feature in a few words")
             number += 1
             while f"F{number:03d}" in items:
                 number += 1
