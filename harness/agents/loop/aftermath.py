@@ -33,7 +33,7 @@ class Setback:
     problem: str = ""  # why work was put aside
     saved: str = ""
     moved: bool = False  # a nested repository, or work in a submodule, was moved out of the way
-    fatal: str = ""  # why the run must stop, through no fault of the feature
+    protection: str = ""  # how the project's hook forbids commits on this branch, so that the run must stop
     excused: bool = False  # the owner's changes may be the cause
 
 
@@ -168,7 +168,7 @@ def settle(repo: Repo, journal: Journal, trouble: str, cut_short: bool = False) 
     except Protected as stop:
         saved = _put_aside(repo, journal, Snapshot.head(repo), "the project's hook protects the branch")
         owners.restore()
-        return Setback(saved=saved, fatal=str(stop))
+        return Setback(saved=saved, protection=str(stop))
     setback = Setback(problem, moved=moved)
     if problem:
         setback.saved = _put_aside(

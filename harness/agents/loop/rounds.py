@@ -233,11 +233,11 @@ def play(run: Run, repo: Repo, id: str) -> None:
         found = aftermath.settle(repo, entry, trouble, ending.cut_short)
         journal.begin(repo, id)
         session.log_spending(run, repo)
-        if found.fatal:
-            commit_notes(repo)
+        if found.protection:
+            # The notes wait in the working log, for a run on another branch.
             session.conclude(run, ending.session, events.CUT_SHORT, "cannot be committed", found.saved)
             review(run, repo)
-            run.stop(found.fatal)
+            run.stop(found.protection)
             return
         came = _conclude(run, repo, id, ending, found, before)
         commit_notes(repo)

@@ -59,7 +59,7 @@ def test_a_hook_that_protects_main_stops_the_run_before_any_session(project, run
     assert project.git("branch", "--show-current") == "main"
 
 
-@pytest.mark.parametrize("jobs", spread(["1", "2"], ["2"]))
+@pytest.mark.parametrize("jobs", [pytest.param("1", marks=pytest.mark.slow), "2"])
 def test_a_hook_that_protects_main_only_from_real_work_is_obeyed_too(project, jobs):
     keep_only(project, "F001")
     before_commits(project, "lefthook", PROTECTOR)
