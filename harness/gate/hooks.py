@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from harness import files
 from harness.gate import landing, locks
@@ -13,6 +14,8 @@ from harness.git.invocation import Invocation
 from harness.git.repo import Repo
 from harness.model.message import clean
 from harness.rules.violation import Refusal
+
+_POLL_SECONDS = 0.05
 
 
 def _read_message(repo: Repo, path: str) -> str:
@@ -59,12 +62,26 @@ def admit_staged(repo: Repo, pid: int, text: str, asked: Invocation, by_owner: b
         receipts.save(repo, pid, receipt)
 
 
+def _take_gate(repo: Repo) -> files.Lock:
+    """`git commit -a` has locked the index, which the gate's holder may need before it can let go."""
+    lock, holds_index = locks.gate(repo), os.environ.get("GIT_INDEX_FILE", "").endswith(".lock")
+    while not lock.acquire(wait=not holds_index):
+        # Git would refuse this commit in the end, as its parent is no longer HEAD.
+        if landing.unfinished(repo):
+            raise landing.head_moved()
+        time.sleep(_POLL_SECONDS)
+    return lock
+
+
 def commit_msg(repo: Repo, pid: int, message_path: str) -> None:
     text = _read_message(repo, message_path)
     # Git is about to abort on an empty message.
     if any(line and not line.startswith("Signed-off-by:") for line in text.split("\n")):
-        with locks.gate(repo):
+        lock = _take_gate(repo)
+        try:
             admit_staged(repo, pid, text, invocation.of_process(pid, text))
+        finally:
+            lock.release()
 
 
 def prepare_commit_msg(repo: Repo, pid: int, message_path: str) -> None:

@@ -159,6 +159,10 @@ def _stage(repo: Repo, items: dict[str, Item | None], same: list[str]) -> None:
     return None
 
 
+def head_moved() -> HarnessError:
+    return HarnessError("head-moved", "another commit has landed meanwhile", "run the command again")
+
+
 def require_whole(repo: Repo) -> None:
     """The files of a switch that was cut short are a mix of two states, which nobody means to commit."""
     if os.path.exists(repo.state(SWITCHING)):

@@ -68,4 +68,4 @@ def require_head(repo: Repo, expected: str | None) -> None:
         with locks.stamp(repo):
             _stamp_for_others(repo)
     if repo.head() != expected:
-        raise HarnessError("head-moved", "another commit has landed meanwhile", "run the command again")
+        raise landing.head_moved()

@@ -87,6 +87,19 @@ def test_the_harness_commits_before_a_commit_is_stamped(project, pause):
     assert len(project.features()) == 4 and "Build F001" in project.read(LOG)
 
 
+def test_a_commit_that_holds_the_index_gives_way_to_the_harness_s_own(project, pause):
+    project.write("checks/base.sh", PAUSE + project.read("checks/base.sh"))
+    project.commit_ungated("Pause\n\nFeature: none")
+    verify = paused(project, pause, "harness", "verify")
+    commit = start(project, "git", "commit", "-a", "--allow-empty", "-m", "Work on F001")
+    wait_for((project.path / ".git/index.lock").exists)
+    (pause / "go").touch()
+    assert "[head-moved]" in finish(commit)
+    finish(verify)
+    assert (verify.returncode, commit.returncode) == (0, 1)
+    assert_in_order(project, 0)
+
+
 def test_two_worktrees_do_not_wait_for_each_other(project, pause, tmp_path):
     project.git("worktree", "add", "-b", "side", tmp_path / "side")
     side = Project(tmp_path / "side", project.env)
