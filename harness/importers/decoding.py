@@ -39,10 +39,16 @@ def decode_with_remarks(raw: bytes, name: str) -> Decoded:
     # A file that starts as UTF-8 does and then is not UTF-8 is damaged.
     if "\0" in text or (raw.startswith(BOM_UTF8) and not is_utf8):
         raise _not_text(name)
+    return Decoded(text, [] if is_utf8 else [_remark(text, name, encoding)])
+
+
+def _remark(text: str, name: str, encoding: str) -> str:
     remark = f"{name} is not UTF-8 and was read as {encoding}"
-    if not encoding.lower().startswith("utf") and (sample := re.search(r".{0,15}[^\x00-\x7f].{0,15}", text)):
-        remark += f", which is a guess: check that {quote(sample[0].strip())} is right"
-    return Decoded(text, [] if is_utf8 else [remark])
+    # A pattern that starts with the context would try it at every character, for seconds in a long file.
+    if encoding.lower().startswith("utf") or not (doubt := re.search(r"[^\x00-\x7f].{0,15}", text)):
+        return remark
+    before = text[max(doubt.start() - 15, 0) : doubt.start()].rpartition("\n")[2]
+    return f"{remark}, which is a guess: check that {quote((before + doubt[0]).strip())} is right"
 
 
 def _not_text(name: str) -> HarnessError:

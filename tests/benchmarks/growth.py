@@ -16,6 +16,7 @@ _CAPPED = ("sh", "-c", 'ulimit -v 400000; exec "$@"', "sh")
 # What stands before the rows, one row, and what stands after them.
 _PLANS = {
     "plan.csv": ("id,description\n", "T{0},Do thing {0}\n", ""),
+    "windows.csv": ("id,description\n", "T{0},Do thing {0}\n", "End,Café menu\n"),
     "plan.md": ("# Plan\n\n", "- [ ] Do a thing {0}\n", ""),
     "plan.txt": ("", "Do a small thing {0}\n", ""),
     "plan.yaml": ("features:\n", "- title: A thing {0}\n", ""),
@@ -28,7 +29,8 @@ _LAYOUTS = {"in a report": (20, False), "in Python files": (20, True), "in one f
 
 def _write_plan(project, name, rows):
     before, row, after = _PLANS[name]
-    project.write(name, before + "".join(map(row.format, range(rows))) + after)
+    text = before + "".join(map(row.format, range(rows))) + after
+    (project.path / name).write_text(text, "cp1252")
 
 
 def _bytes(folder):

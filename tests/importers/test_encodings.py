@@ -77,6 +77,18 @@ def test_a_guessed_encoding_is_named_with_a_sample_to_check(read):
     assert "read as Windows-1250, which is a guess: check that '- Użytkownik" in remark
 
 
+@pytest.mark.parametrize(
+    ("line", "sample"),
+    [
+        ("- Café", "- Café"),
+        ("- Show the opening hours of the café on every page of it", "ours of the café on every page"),
+    ],
+)
+def test_the_sample_is_the_first_doubtful_letter_within_its_line(read, line, sample):
+    [remark] = read("plan.md", f"- Add a page\n{line}\n- Añadir\n".encode("cp1252")).remarks
+    assert f"check that '{sample}' is right" in remark
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize("text", ["\x1b[32m- Größe ändern\x1b[0m\n", "- Größe ändern\r\n\x1a"])
 def test_colour_codes_and_an_end_mark_do_not_make_a_file_binary(read, text, encoding):
