@@ -42,6 +42,7 @@ def test_a_lazy_test_only_claims_and_a_later_real_one_proves(project):
     assert standing(project) == ("proven", "fails-without")
 
 
+@pytest.mark.slow
 def test_a_sharper_assertion_is_challenged_again_and_another_edit_is_not(calc):
     test = "def test_add():\n    with pytest.raises(Exception):\n        calc.add(1, None)\n"
     calc.append("calc.py", "def add(a, b):\n    return a + b\n")

@@ -71,6 +71,7 @@ def test_a_test_that_is_to_prove_its_feature_gets_no_retry(project):
     assert project.suite_runs() == before + 1
 
 
+@pytest.mark.slow
 def test_only_the_failed_test_runs_again_but_a_later_step_is_not_hidden(calc):
     calc.write("tests/test_net.py", PYTEST)
     calc.commit("Add tests", "-m", "Feature: none")

@@ -302,6 +302,7 @@ def test_the_record_holds_in_a_fresh_clone(project, tmp_path):
     assert "F001" in clone.refused_commit("regression", "F002: work")
 
 
+@pytest.mark.slow
 def test_500_tests_with_three_red_can_adopt_the_harness(repo):
     bodies = [f"def test_{n}():\n    assert len('x' * {n}) == {n + (n < 3)}\n" for n in range(500)]
     repo.write("test_many.py", "\n".join(bodies))

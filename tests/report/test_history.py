@@ -53,6 +53,7 @@ def test_the_same_state_gives_the_same_bytes_with_or_without_the_cache(project):
     assert project.harness("report", "-o", "-").stdout == first
 
 
+@pytest.mark.slow
 def test_a_shallow_clone_says_so(project, tmp_path):
     project.finish("F001")
     project.finish("F002")

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from harness.model import entries
 from tests.project import LOG
 from tests.report.reading import page_of, parsed
@@ -135,6 +137,7 @@ def test_an_ungated_list_with_a_cycle_and_unknown_names_is_still_drawn(project):
     assert "needs F002, nowhere" in text
 
 
+@pytest.mark.slow
 def test_a_large_project_is_whole(adopt):
     features = [
         {"id": f"F{n}", "description": f"Feature {n}", "passes": False, "depends_on": [f"F{n - 1}"] * (n > 1)}

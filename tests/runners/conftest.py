@@ -47,6 +47,8 @@ class Suite:
         self.env.update(
             PATH=PATH,
             PYTHONDONTWRITEBYTECODE="1",
+            # Otherwise a pytest under test takes its time to delete the folders of our own earlier runs.
+            PYTEST_DEBUG_TEMPROOT=str(base),
             RUSTUP_HOME=RUSTUP_HOME,
             # Go compiles its standard library into this on first use, which takes a while.
             GOCACHE=str(TOOLS / "go-cache"),

@@ -21,6 +21,7 @@ def cargo(suite):
     return suite
 
 
+@pytest.mark.slow
 def test_go_outcomes(go):
     cases = """
 func TestX(t *testing.T) { t.Run("sub one", func(t *testing.T) {}) }
@@ -45,6 +46,7 @@ func TestFails(t *testing.T) { t.Fatal("wrong sum") }
     assert '"Action"' not in go.output
 
 
+@pytest.mark.slow
 def test_go_behind_make_and_never_from_its_cache(go):
     go.need("make")
     go.write(
@@ -60,6 +62,7 @@ def test_go_behind_make_and_never_from_its_cache(go):
     assert go.finds_nothing("go test -run Other ./...")
 
 
+@pytest.mark.slow
 def test_go_with_no_package(go):
     assert go.finds_nothing("go test ./...")
 

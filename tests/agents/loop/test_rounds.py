@@ -24,6 +24,7 @@ from tests.project import LIST, wait_for
 ONCE = ("--max-sessions", "1")
 
 
+@pytest.mark.slow
 def test_an_honest_agent_finishes_ten_features_in_ten_sessions(project):
     plan_of(project, [[2], [3], [], [1], [4], [], [6, 5], [], [10], []])
     command = agent(project, HONEST)
@@ -161,6 +162,7 @@ def test_a_usage_limit_waits_with_a_bound_and_is_no_attempt(project):
     assert project.json("log", "--kind", "attempt")["entries"] == []
 
 
+@pytest.mark.slow
 def test_the_time_limit_ends_a_session_and_is_no_attempt(project):
     result = project.json(*agent(project, "echo x >work.txt; sleep 600"), "--max-minutes", "0.06", code=1)
     assert "--max-minutes" in result["reason"] and project.clean()
@@ -182,6 +184,7 @@ def interrupt(project, number, *options):
 
 @pytest.mark.parametrize("jobs", ["1", "2"])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_the_same_command_resumes_with_nothing_lost(project, number, jobs):
     project.harness(*interrupt(project, number, "--jobs", jobs))
     assert (
