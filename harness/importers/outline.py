@@ -128,13 +128,19 @@ def read_outline(text: str, name: str, indented_code: bool) -> Section:
     return stack[0]
 
 
+def plain_spaces(text: str) -> str:
+    """Text from a web page has no-break spaces, which would hide a checkbox, a `Phase 1` or a label."""
+    return re.sub(r"[\u00a0\u2007\u202f]", " ", text)
+
+
 def _standardised(text: str) -> str:
+    text = plain_spaces(text)
     if front := re.match(r"---\n[\w-]+:.*\n(?:.*\n)*?---(?:\n|$)", text):
         text = "\n" * front[0].count("\n") + text[front.end() :]
     # Word processors write other bullets and spaces than Markdown knows.
-    text = re.sub(r"(?m)^[ \u00a0\u3000]+", lambda found: " " * len(found[0]), text)
+    text = re.sub(r"(?m)^[ \u3000]+", lambda found: " " * len(found[0]), text)
     text = re.sub(r"(?m)^([ \t]*)(?:[•◦▪・][^\S\n]*|–[^\S\n]+|-(?=\[[ xX]\]\*? )|(?=[☐☑☒]))", r"\1- ", text)
-    return re.sub(r"(?m)^([ \t]*(?:[-*+]|#+|\d+[.)]))[\u00a0\u3000]", r"\1 ", text)
+    return re.sub(r"(?m)^([ \t]*(?:[-*+]|#+|\d+[.)]))\u3000", r"\1 ", text)
 
 
 def _parse(parser: MarkdownIt, lines: list[str], name: str) -> list[Token]:

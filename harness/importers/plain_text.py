@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from harness.importers.markdown_tasks import item_task, settle_ids
-from harness.importers.outline import BOX, PHASE, STEP, Item, heading_level, read_box
+from harness.importers.outline import BOX, PHASE, STEP, Item, heading_level, plain_spaces, read_box
 from harness.importers.plan import Source, invalid
 
 BULLET = r"(?:[-*+–]\s|[•◦▪・]|\d+[.)]\s)\s*"
@@ -15,7 +15,7 @@ WRAP_COLUMN = 60
 
 def has_markup(text: str) -> bool:
     """Whether bullets, or `Phase N` and `Step N` lines, say which lines are the tasks."""
-    lines = [line for line in text.split("\n") if line.strip()]
+    lines = [line for line in plain_spaces(text).split("\n") if line.strip()]
     margin = min(map(_indent, lines), default=0)
     outer = [line.strip() for line in lines if _indent(line) == margin]
     # A title may stand over a list that is indented as a whole.
@@ -30,6 +30,7 @@ def has_markup(text: str) -> bool:
 
 def read_lines(text: str, name: str) -> Source:
     """An indented line is a step of the line above it. Comments and titles are no tasks."""
+    text = plain_spaces(text)
     titles = r"(?m)^[ \t]*#.*|\A\s*\S.*\n(?:={3,}|-{3,}) *$|\A\s*\S.*: *$(?=\n+\S)"
     numbered = enumerate(re.sub(titles, lambda found: "\n" * found[0].count("\n"), text).split("\n"), 1)
     lines = [(at, line) for at, line in numbered if re.search(r"\w", line)]

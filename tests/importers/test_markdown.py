@@ -178,3 +178,18 @@ def test_other_ways_to_write_two_tasks(read, name, text):
 )
 def test_refusals(refusal, name, text, expected):
     assert expected in refusal(name, text)
+
+
+@pytest.mark.parametrize("space", "\u00a0\u2007\u202f")
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.md", "## Phase 1: Base\n- [x] Old menu\n- [ ] New cart\n  - Depends on: Old menu\n"),
+        ("a.txt", "Phase 1: Base\nStep 1: Old menu\nStep 2: New cart\n"),
+        ("a.txt", "[x] Old menu\n[ ] New cart\n"),
+    ],
+)
+def test_no_break_spaces_read_as_spaces(read, name, text, space):
+    pasted = read(name, text.replace(" ", space))
+    assert column(pasted, "description") == ["Old menu", "New cart"]
+    assert pasted == read(name, text)

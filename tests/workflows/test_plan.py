@@ -137,6 +137,14 @@ def test_import_adds_failing_features_and_phases_once(project, tmp_path):
     assert len(project.features()) == 7 and project.green() and project.findings() == []
 
 
+def test_import_knows_a_feature_that_was_stored_with_a_no_break_space(project, tmp_path):
+    project.harness("plan", "add", "Show\u00a0the menu")
+    source = tmp_path / "more.md"
+    source.write_text("- Show\u00a0the menu\n- Cart\n", "utf-8")
+    project.harness("plan", "import", source)
+    assert [feature["description"] for feature in project.features()][3:] == ["Show\u00a0the menu", "Cart"]
+
+
 @pytest.fixture
 def phased(project):
     project.write(

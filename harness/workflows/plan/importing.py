@@ -9,6 +9,7 @@ from harness.errors import HarnessError
 from harness.gate import locks
 from harness.git.repo import Repo
 from harness.importers import ImportedPlan, read_plan
+from harness.importers.outline import plain_spaces
 from harness.model import paths
 from harness.model.plan import Feature, Plan, strings
 from harness.model.settings import Goals, Phase
@@ -69,13 +70,13 @@ def _new_features(
     """Those that are among `peers` already are left out, so a file that has grown can be imported again."""
     by_text: dict[str, list[str]] = {}
     for feature in peers:
-        by_text.setdefault(feature.description, []).append(feature.id)
+        by_text.setdefault(plain_spaces(feature.description), []).append(feature.id)
     ids: dict[str, str] = {}
     new = []
     for data, generated in zip(
         imported.features, amend.new_ids(current, len(imported.features)), strict=True
     ):
-        id, twins = str(data["id"]), by_text.get(data["description"], [])
+        id, twins = str(data["id"]), by_text.get(plain_spaces(data["description"]), [])
         numbered = imported.generated_ids or id.isdecimal()
         if id in twins or (twins and numbered):
             ids[id] = twins.pop(twins.index(id) if id in twins else 0)
