@@ -19,7 +19,7 @@ from harness.model.text import one_line, some
 from harness.rules.challenge import CannotRun, Challenge
 from harness.store import cache
 from harness.store.snapshot import Snapshot
-from harness.testing import running, scratch
+from harness.suites import running, scratch
 from harness.values import Value
 
 _PATIENCE, _LEAST_SECONDS = 5, 20

@@ -148,7 +148,7 @@ def of_commit(
 
 def _keep_pictures(tree: Snapshot, suite: SuiteOutcome, verdict: Verdict) -> None:
     if any(result.pictures for result in suite.run.results.values()):
-        from harness.testing import pictures  # Few suites leave any.
+        from harness.suites import pictures  # Few suites leave any.
 
         # `verify` is about no feature, but may be the first to run a test that a feature has brought.
         gainers = [id for id in verdict.evidence if id != NONE]

@@ -15,8 +15,8 @@ from harness.rules.suite import Checks, SuiteOutcome
 from harness.rules.test_facts import TestFacts
 from harness.rules.verdict import Verdict, judge
 from harness.store.snapshot import Snapshot
-from harness.testing import running
-from harness.testing.request import SuiteRequest
+from harness.suites import running
+from harness.suites.request import SuiteRequest
 from harness.values import Value
 
 

@@ -17,8 +17,8 @@ from harness.model import paths
 from harness.model.settings import Config
 from harness.model.suite_run import SuiteRun
 from harness.store.snapshot import Snapshot
-from harness.testing import running
-from harness.testing.request import SuiteRequest
+from harness.suites import running
+from harness.suites.request import SuiteRequest
 from harness.values import Value
 
 
@@ -91,7 +91,7 @@ def _scratch_run(
 
 def _made_when_missing(request: SuiteRequest, tree: Snapshot, names: list[str]) -> list[str]:
     """Those of the files that the tests write in a checkout without them, provided that they pass there."""
-    from harness.testing import scratch  # It loads `shutil` and `tempfile`.
+    from harness.suites import scratch  # It loads `shutil` and `tempfile`.
 
     repo = tree.repo
     if (head := repo.head()) is None:

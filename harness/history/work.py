@@ -6,7 +6,6 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from harness import functions
 from harness.git import trees, worktree
 from harness.git.objects import EXECUTABLE, FILE, Item
 from harness.git.repo import Repo
@@ -17,6 +16,7 @@ from harness.model.memory import Memory
 from harness.model.plan import short_id
 from harness.model.suite_run import file_of, name_of
 from harness.model.text import escape, one_line
+from harness.proof import functions
 from harness.rules.challenge import CannotRun
 from harness.store.snapshot import Snapshot
 from harness.values import Value

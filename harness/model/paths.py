@@ -5,6 +5,7 @@ from __future__ import annotations
 LIST = "feature_list.json"
 LOG = "claude-progress.txt"
 INIT_SCRIPT = "init.sh"
+INCLUDE = ".worktreeinclude"
 FOLDER = ".harness"
 CONFIG = ".harness/config.yaml"
 GOALS = ".harness/goals.yaml"

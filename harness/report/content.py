@@ -17,8 +17,8 @@ from harness.model.settings import Phase
 from harness.report import attention, history, long_text, proof
 from harness.report.proof import Cost
 from harness.rules import progress
-from harness.testing import pictures
-from harness.testing.pictures import Picture
+from harness.suites import pictures
+from harness.suites.pictures import Picture
 from harness.workflows.audit import audit
 from harness.workflows.briefing import epic_summary
 from harness.workflows.briefing import text as briefing

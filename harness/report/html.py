@@ -16,7 +16,7 @@ from harness.model.text import one_line, visible
 from harness.report import chart, templating
 from harness.report.content import MARKS, Group, ProgressReport
 from harness.report.dependency_graph import Drawing, lay_out
-from harness.testing.pictures import Picture
+from harness.suites.pictures import Picture
 
 _HOUR = 3600
 _LINE_KINDS = {"+": "added", "-": "removed", "@": "hunk", " ": "", "\\": "hunk", "…": "hunk"}

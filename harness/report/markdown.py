@@ -11,7 +11,7 @@ from harness.model.entries import Entry
 from harness.model.text import one_line, visible
 from harness.report import destination, templating
 from harness.report.content import Group, ProgressReport, about
-from harness.testing.pictures import Picture
+from harness.suites.pictures import Picture
 
 # What means something to CommonMark or to GitHub's additions. An underscore inside a word does not.
 _SPECIAL = re.compile(r"(?i)[\\`*\[\]<>&|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from harness.model.paths import CONFIG, ENTRY_FILES, EVIDENCE, INIT_SCRIPT, LIST, LOG
+from harness.model.paths import CONFIG, ENTRY_FILES, EVIDENCE, INCLUDE, INIT_SCRIPT, LIST, LOG
 from harness.rules.ownership import advise
 from harness.rules.violation import Rule
 
@@ -98,24 +98,20 @@ TOO_EARLY = Rule(
     lasting=True,
 )
 
-# The files that the tests see.
-_DIFFER = "but the files that the tests see differ from what is committed: {paths}"
+# The files that the tests see, where a clone tests in place.
+_DIFFER = "but this clone tests in place, and the working files differ from what is committed: {paths}"
+_OR_LITTER = "if the tests write it, put it in .gitignore, or ask the owner to list it under `dirty_ok`"
 DIRTY_FLIP = Rule(
     "dirty-tree",
     "{features} turns true, " + _DIFFER,
-    "stage what belongs to the work (`git add -A`); put the rest in .gitignore, or move it away",
+    f"stage what belongs to the work (`git add -A`), and move the rest away; {_OR_LITTER}",
 )
 DIRTY_HEAD = Rule(
     "dirty-tree",
     "HEAD is to be tested, " + _DIFFER,
-    "commit that work, or move it away (`git stash -u`), then verify again",
+    f"commit that work, or move it away (`git stash -u`); {_OR_LITTER}",
 )
-CHANGED_DURING_TESTS = Rule(
-    "dirty-tree",
-    "{paths} changed while the tests ran",
-    "if it is your work, `git add` it and commit again; if the tests write it, put it in .gitignore, or ask"
-    " the owner to list it under `dirty_ok`",
-)
+CHANGED_DURING_TESTS = Rule("dirty-tree", "{paths} changed while the tests ran", _OR_LITTER)
 TEST_OUTPUT = Rule(
     "dirty-tree",
     "{paths} was written while the tests ran, and will not be added",
@@ -151,6 +147,17 @@ SET_UP_FAILED = Rule(
     "tests-failed",
     INIT_SCRIPT + " {problem}",
     f"mend {INIT_SCRIPT}. It must exit, so a server belongs under `serve` in {CONFIG}",
+)
+FILES_LACKING = Rule(
+    "tests-failed",
+    _COMMAND + ", and the commit lacks {lacking}",
+    "`git add` a file that belongs to the work, after taking it out of .gitignore; for an ignored file that"
+    f" must stay out of Git, ask the owner to name it in {INCLUDE}",
+)
+STRAY_CODE = Rule(
+    "tests-failed",
+    "the tests load {paths}, which is not the code of this commit",
+    "install the project as editable from this folder (`pip install -e .`), or remove that copy",
 )
 NOT_TESTABLE = Rule("tests-failed", "{problem}", "{advice}")
 NO_TESTS_RAN = Rule("no-tests", "no test ran", "see that the test command finds and runs the tests")

@@ -26,7 +26,7 @@ from harness.rules.suite import SuiteOutcome
 from harness.rules.violation import Violation
 from harness.store import evidence
 from harness.store.snapshot import Snapshot
-from harness.testing import scratch
+from harness.suites import scratch
 from harness.values import Value
 from harness.workflows import verify
 from harness.workflows.overview import Overview

@@ -10,8 +10,8 @@ from harness.model.text import one_line, shell_word, some, visible
 from harness.results import ContextOutput, Started
 from harness.rules import ownership
 from harness.store import started
-from harness.testing import environment, pruning, running
-from harness.testing.command import execute
+from harness.suites import environment, pruning, running
+from harness.suites.command import execute
 from harness.workflows.briefing import reasons
 from harness.workflows.overview import Overview
 

@@ -15,7 +15,7 @@ from harness.rules.selection import EVERY
 from harness.rules.violation import Refusal, Violation
 from harness.store import working_log
 from harness.store.snapshot import Snapshot
-from harness.testing import running
+from harness.suites import running
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
 from harness.workflows.preconditions import require_idle

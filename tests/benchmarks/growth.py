@@ -4,7 +4,7 @@ import functools
 import os
 import time
 
-from harness.testing import pruning
+from harness.suites import pruning
 from tests.benchmarks import branches, projects, reports
 from tests.benchmarks.everyday import Everyday, commit, edit
 from tests.benchmarks.figures import ratio, show

@@ -3,7 +3,7 @@
 import pytest
 
 from harness.git.repo import Repo
-from harness.testing import pictures
+from harness.suites import pictures
 
 GLITCH = 'test -f "$HOME/glitch" && rm "$HOME/glitch" && exit 1; exit 0\n'
 NET = "checks/net.sh::net"

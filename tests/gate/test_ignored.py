@@ -8,8 +8,8 @@ from harness.model import record
 from harness.model.plan import Plan
 from harness.model.settings import Config
 from harness.rules.suite import Checks, SuiteOutcome
-from harness.testing import running
-from harness.testing.request import SuiteRequest
+from harness.suites import running
+from harness.suites.request import SuiteRequest
 
 PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 '{sys.executable}' -m pytest -q -p no:cacheprovider"
 COPY = 'cp report.xml "$HARNESS_REPORT"'

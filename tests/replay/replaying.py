@@ -12,8 +12,8 @@ from harness.model import paths, record
 from harness.model.settings import Config
 from harness.model.suite_run import PASSED
 from harness.rules.violation import Violation
-from harness.testing import environment, running
-from harness.testing.request import SuiteRequest
+from harness.suites import environment, running
+from harness.suites.request import SuiteRequest
 from tests.replay.upstream import Upstream, git
 
 NOT_FLIPPED = "refused"

@@ -5,8 +5,8 @@ from __future__ import annotations
 import subprocess
 from pathlib import Path
 
-from harness import functions
 from harness.model import test_files
+from harness.proof import functions
 
 _SOURCES = tuple(suffix for suffixes in functions.LANGUAGES.values() for suffix in suffixes)
 

@@ -18,7 +18,7 @@ from harness.model.text import one_line, some
 from harness.rules.selection import EVERY, REGULAR
 from harness.rules.violation import Refusal
 from harness.store.snapshot import Snapshot
-from harness.testing import scratch
+from harness.suites import scratch
 from harness.workflows import verify
 from harness.workflows.overview import Overview
 

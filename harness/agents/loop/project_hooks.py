@@ -12,7 +12,7 @@ from harness.git import worktree
 from harness.git.repo import Repo
 from harness.model.text import one_line
 from harness.store.snapshot import Snapshot
-from harness.testing import environment
+from harness.suites import environment
 from harness.workflows import commit_style
 from harness.workflows.recovery.rescue import WorkState
 

@@ -22,7 +22,7 @@ from harness.model import entries, events, log_text
 from harness.model.entries import FAIL, MISSING, PASS, Entry
 from harness.model.text import count, one_line, some
 from harness.store.snapshot import Snapshot
-from harness.testing import scratch
+from harness.suites import scratch
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
 from harness.workflows.plan import states

@@ -18,7 +18,7 @@ from harness.model import events
 from harness.model.events import AgentSession
 from harness.model.text import escape_all, one_line
 from harness.store import steering
-from harness.testing import environment, pruning
+from harness.suites import environment, pruning
 from harness.workflows.live import caller
 
 _FIRST_WAIT, _LONGEST_WAIT = 15.0, 900.0

@@ -18,7 +18,7 @@ from harness.model import entries, events, log_text, paths
 from harness.rules import ownership
 from harness.store import owner_commits, working_log
 from harness.store.snapshot import Snapshot
-from harness.testing import scratch
+from harness.suites import scratch
 from harness.workflows.overview import Overview
 
 _POLL_SECONDS = 0.25

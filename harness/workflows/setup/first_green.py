@@ -19,8 +19,8 @@ from harness.rules.selection import Selection
 from harness.rules.suite import Checks, SuiteOutcome
 from harness.runners import stacks
 from harness.store import settings
-from harness.testing import running
-from harness.testing.request import SuiteRequest
+from harness.suites import running
+from harness.suites.request import SuiteRequest
 from harness.values import Value
 from harness.workflows import verify
 from harness.workflows.live.caller import in_a_run

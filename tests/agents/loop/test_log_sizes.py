@@ -1,7 +1,7 @@
 import os
 
 from harness.agents.loop import keeper
-from harness.testing import pruning
+from harness.suites import pruning
 from tests.agents.loop.scripted import agent
 
 

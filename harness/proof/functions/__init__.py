@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import re
 
-from harness.functions.loading import run_at_load
-from harness.functions.outline import Function, differing, edited
 from harness.model.test_files import C_HEADERS, C_SOURCES
+from harness.proof.functions.loading import run_at_load
+from harness.proof.functions.outline import Function, differing, edited
 from harness.values import Value
 
 # The module has `outline(path, source)`, which raises SyntaxError if the source does not parse.
@@ -60,7 +60,7 @@ def without_inline_tests(path: str, source: bytes) -> bytes:
     """The file without its tests. The blank lines between its items are made regular, tests or no tests."""
     if not path.endswith(LANGUAGES["rust"]):
         return source
-    from harness.functions import rust_tests
+    from harness.proof.functions import rust_tests
 
     return rust_tests.removed(source)
 
@@ -69,7 +69,7 @@ def with_inline_tests(path: str, code: bytes, source: bytes) -> bytes:
     """`code`, which has no tests, with those of `source` in the modules that they had there."""
     if not path.endswith(LANGUAGES["rust"]):
         return code
-    from harness.functions import rust_tests
+    from harness.proof.functions import rust_tests
 
     return rust_tests.restored(code, source)
 

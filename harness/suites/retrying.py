@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from harness.model.suite_run import EXITED, FAILED, PASSED, CommandResult
-from harness.testing.command import TestCommand
+from harness.suites.command import TestCommand
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from harness.model.plan import NONE
 from harness.model.record import Record
 from harness.model.suite_run import SuiteRun, name_of
 from harness.model.text import escape_all, unescape
-from harness.testing import pruning
+from harness.suites import pruning
 from harness.values import Value
 
 MOST_BYTES, MOST_BYTES_OF_ONE, MOST_OF_A_FEATURE = 20 << 20, 2 << 20, 8

@@ -10,7 +10,7 @@ from harness.errors import HarnessError
 from harness.model.events import CommandEnded, CommandRunning, CommandStarted
 from harness.model.suite_run import BAD_REPORT, CANNOT_START, EXITED, TIMED_OUT, CommandResult
 from harness.process import Group
-from harness.testing.request import SuiteRequest
+from harness.suites.request import SuiteRequest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -16,8 +16,8 @@ from harness.git.repo import LOCATION_VARIABLES, Repo
 from harness.model.settings import Config
 from harness.model.text import matches
 from harness.process import Piped
-from harness.testing import environment, plug_and_play
-from harness.testing.request import SuiteRequest
+from harness.suites import environment, plug_and_play
+from harness.suites.request import SuiteRequest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import tree_sitter_go
 from tree_sitter import Node
 
-from harness.functions.outline import Function
-from harness.functions.trees import anonymous, code_of, field, parse_strictly, parts, text, walk
+from harness.proof.functions.outline import Function
+from harness.proof.functions.trees import anonymous, code_of, field, parse_strictly, parts, text, walk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from harness.functions.outline import Edit
+    from harness.proof.functions.outline import Edit
 
 _FUNCTIONS = ("function_declaration", "method_declaration", "func_literal")
 _BINDINGS = {"var_spec": "name", "short_var_declaration": "left", "assignment_statement": "left"}

@@ -5,7 +5,7 @@ Functions are followed by name, so this errs towards finding too many.
 
 from __future__ import annotations
 
-from harness.functions.outline import Function
+from harness.proof.functions.outline import Function
 
 # These call the function that they are handed at once. Any other callee from outside the file is taken to
 # keep it for later, as a router keeps a handler.

@@ -7,7 +7,7 @@ import time
 
 from harness.process import Group
 from harness.runners.ports import free_port
-from harness.testing.command import Clock
+from harness.suites.command import Clock
 
 __all__ = ["await_port", "free_port"]
 

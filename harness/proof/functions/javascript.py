@@ -6,9 +6,9 @@ import tree_sitter_javascript
 import tree_sitter_typescript
 from tree_sitter import Node
 
-from harness.functions.javascript_emptying import FUNCTIONS, emptying
-from harness.functions.outline import Function
-from harness.functions.trees import anonymous, code_of, field, parse_strictly, parts, text, walk
+from harness.proof.functions.javascript_emptying import FUNCTIONS, emptying
+from harness.proof.functions.outline import Function
+from harness.proof.functions.trees import anonymous, code_of, field, parse_strictly, parts, text, walk
 
 _CLASSES = ("class", "class_declaration", "abstract_class_declaration")
 _WRAPPERS = ("parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression")

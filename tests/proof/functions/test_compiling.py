@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness.functions import emptied
+from harness.proof.functions import emptied
 from tests.project import THOROUGH, thorough
 from tests.runners.conftest import PATH, Suite
 

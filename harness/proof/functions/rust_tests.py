@@ -5,8 +5,8 @@ from __future__ import annotations
 import tree_sitter_rust
 from tree_sitter import Node
 
-from harness.functions.outline import edited
-from harness.functions.trees import code_of, field, is_comment, parse, parts, text
+from harness.proof.functions.outline import edited
+from harness.proof.functions.trees import code_of, field, is_comment, parse, parts, text
 
 _CONTAINERS = ("mod_item", "impl_item", "trait_item")
 _TEST_MARKS = ("test", "rstest", "test_case", "bench", "quickcheck", "proptest", "wasm_bindgen_test")

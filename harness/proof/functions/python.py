@@ -9,11 +9,11 @@ import itertools
 import tokenize
 import warnings
 
-from harness.functions.outline import Function
+from harness.proof.functions.outline import Function
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from harness.functions.outline import Edit
+    from harness.proof.functions.outline import Edit
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
 

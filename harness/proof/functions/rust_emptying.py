@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from tree_sitter import Node
 
-from harness.functions.trees import field, is_comment, parts, text, walk
+from harness.proof.functions.trees import field, is_comment, parts, text, walk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from harness.functions.outline import Edit
+    from harness.proof.functions.outline import Edit
 
 _PANIC = 'panic!("emptied")'
 # One file cannot tell whether a type has a default, so the compiler chooses: a method call takes the

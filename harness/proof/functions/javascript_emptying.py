@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from tree_sitter import Node
 
-from harness.functions.trees import field, parts, text, walk
+from harness.proof.functions.trees import field, parts, text, walk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from harness.functions.outline import Edit
+    from harness.proof.functions.outline import Edit
 
 FUNCTIONS = {
     *("function_declaration", "function_expression", "arrow_function", "method_definition"),

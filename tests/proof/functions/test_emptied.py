@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness.functions import emptied
+from harness.proof.functions import emptied
 
 
 def versions(case):

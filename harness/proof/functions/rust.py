@@ -7,10 +7,10 @@ from functools import partial
 import tree_sitter_rust
 from tree_sitter import Node
 
-from harness.functions.outline import Function
-from harness.functions.rust_emptying import attributes, emptying
-from harness.functions.rust_tests import marks_test
-from harness.functions.trees import code_of, field, parse_strictly, parts, text
+from harness.proof.functions.outline import Function
+from harness.proof.functions.rust_emptying import attributes, emptying
+from harness.proof.functions.rust_tests import marks_test
+from harness.proof.functions.trees import code_of, field, parse_strictly, parts, text
 
 
 def outline(path: str, source: bytes) -> Function:

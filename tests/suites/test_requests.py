@@ -3,8 +3,8 @@
 import sys
 
 from harness.model.settings import Config
-from harness.testing import running
-from harness.testing.request import SuiteRequest
+from harness.suites import running
+from harness.suites.request import SuiteRequest
 
 TEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 '{sys.executable}' -m pytest -q"
 

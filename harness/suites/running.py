@@ -9,9 +9,9 @@ from harness.model import paths
 from harness.model.suite_run import FAILED, NO_FOLDER, NO_SERVER, PASSED, CommandResult, SuiteRun
 from harness.model.suites import DONE
 from harness.process import Group
-from harness.testing import environment, pruning
-from harness.testing.command import Clock, TestCommand, execute
-from harness.testing.request import SuiteRequest
+from harness.suites import environment, pruning
+from harness.suites.command import Clock, TestCommand, execute
+from harness.suites.request import SuiteRequest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def new_log_folder(logs: str) -> str:
 
 
 def _add_excerpt(result: CommandResult) -> None:
-    from harness.testing import excerpt  # It loads `re`, which a passing run does not need.
+    from harness.suites import excerpt  # It loads `re`, which a passing run does not need.
 
     result.excerpt = [f"| {line}" for line in excerpt.of(result.output)]
 
@@ -105,7 +105,7 @@ def _served(
 
     if not serve:
         return run_all()
-    from harness.testing import serving  # It loads `socket`.
+    from harness.suites import serving  # It loads `socket`.
 
     port, output = serving.free_port(), os.path.join(logs, f"serve{len(results) or ''}.log")
     env["HARNESS_PORT"] = env["PORT"] = str(port)
@@ -132,7 +132,7 @@ def _test(
     # Only a suite is narrowed. A `verify` command is a feature's own check, and runs whole.
     result = test.run(listener, request.tests if suite else None)
     if request.retries and (not result.succeeded or result.tests(FAILED)):
-        from harness.testing import retrying  # A passing run does not need it.
+        from harness.suites import retrying  # A passing run does not need it.
 
         result = retrying.retried(test, result, listener)
     if result.flaky and request.is_proof and result.outcomes is not None:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.testing import plug_and_play
+from harness.suites import plug_and_play
 from tests.project import isolated_environment
 
 VIRTUAL = "./.yarn/__virtual__/a-virtual-1"
