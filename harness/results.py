@@ -47,6 +47,7 @@ class FeatureInfo(Value):
     phase_details: Phase | None
     epic_details: Epic | None = None
     skipped_approvals: list[str] = []  # the unapproved phases that it goes ahead of, being urgent
+    why_claimed: str | None = None
     _unlisted = ("data", "waits_for", "phase_details", "epic_details", "skipped_approvals")
 
     def as_json(self) -> dict[str, Any]:
@@ -60,7 +61,7 @@ class FeatureCounts(Value):
     claimed: int
     blocked: int
     dropped: int
-    challenged: int  # those whose checks were seen to fail without their work
+    challenged: int  # the same as `proven`
 
 
 class Head(Value):
@@ -87,6 +88,11 @@ class StatusCheck(Value):
     problems: list[Violation]
 
 
+def label_of(kind: str) -> str:
+    """Programs know a claimed feature whose challenge could not run by a kind of its own."""
+    return "claimed" if kind == "unchallenged" else kind
+
+
 class ReviewItem(Value):
     """Something that needs the owner. A group is one item that stands for many of a kind."""
 
@@ -99,6 +105,11 @@ class ReviewItem(Value):
     size: int = 1  # how many it stands for
     text: list[str] = []  # the item whole, where one item was asked for
     diff: str = ""
+
+    @property
+    def label(self) -> str:
+        """Its kind, as people read it."""
+        return label_of(self.kind)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -314,7 +325,7 @@ class ChallengeResult(Value):
     challenge: str
     proof: str
     why: str
-    advice: str  # what would make a real proof, where the feature is left claimed
+    advice: str  # what to commit for a real proof, where the checks do not notice the work
 
 
 class Challenged(Result):

@@ -7,7 +7,7 @@ import click
 from harness.cli import options
 from harness.cli.options import project
 from harness.cli.output import Output, committed, cut_notice, recorded, reporting
-from harness.model import paths
+from harness.model import paths, record
 from harness.model.text import GOOD, Toned, count, one_line, some
 from harness.results import Audit
 from harness.rules import codes
@@ -37,8 +37,9 @@ def challenge(feature: str | None, everything: bool) -> Output:
         raise click.UsageError("give either a feature's ID or --all")
     result, lines = project().challenge(feature), list[str]()
     for row in result.features:
-        told = f"{one_line(row.feature, 80)} is {row.proof}: {row.why} ({row.challenge})"
-        lines += [told, *[f"  to prove it, commit for it {row.advice}"] * bool(row.advice)]
+        verb = "stays" if row.challenge == record.CANNOT_RUN else "is"
+        lines.append(f"{one_line(row.feature, 80)} {verb} {row.proof}: {row.why} ({row.challenge})")
+        lines += [f"  to prove it, commit for it {row.advice}"] * bool(row.advice)
     return Output(
         result,
         [

@@ -9,11 +9,9 @@ from harness.cli.options import project
 from harness.cli.output import Output, cut_notice, reporting, say, wants_json, warnings
 from harness.model import record
 from harness.model.plan import NONE, PINNED
-from harness.model.text import DOUBTFUL, GOOD, Toned, one_line, shell_word, some
-from harness.results import FeatureInfo
+from harness.model.text import DOUBTFUL, GOOD, Toned, one_line, some
 from harness.rules import progress
-from harness.rules.challenge import Challenge
-from harness.workflows.briefing import epic_summary, queries
+from harness.workflows.briefing import epic_summary, queries, reasons
 from harness.workflows.briefing.text import BUDGET, entry_line, feature_lines
 
 _TONES = {record.PROVEN: GOOD, record.CLAIMED: DOUBTFUL, progress.BLOCKED: DOUBTFUL}
@@ -32,14 +30,6 @@ _SHOWN_FIELDS = (
 )
 _WITH_REASONS = ("plan", "proposal", "reopen", "review", "unblock", "verdict")
 _SHOWN_ALREADY = ("id", "description", "passes", "steps", "tests", "verify", "outputs", "depends_on", PINNED)
-
-
-def _challenge_note(feature: FeatureInfo) -> str:
-    if feature.challenge in record.UNPROVEN:
-        return feature.challenge or ""
-    return (
-        "unchallenged" if feature.proof == record.PROVEN and feature.challenge != record.FAILS_WITHOUT else ""
-    )
 
 
 @click.command()
@@ -81,7 +71,7 @@ def list_(state: str | None, phase: str | None, epic: str | None, limit: int | N
     lines: list[str] = []
     for feature in result.features:
         after = f" (waits for {one_line(', '.join(feature.waits_for), 50)})" if feature.waits_for else ""
-        after += f" ({note})" if (note := _challenge_note(feature)) else ""
+        after += f" ({feature.why_claimed})" if feature.why_claimed else ""
         after += epic_summary.tags(feature)
         label = feature.proof or feature.state
         told = f"{one_line(feature.id, 80):<{width}}  {label:<11}  {one_line(feature.description, 90)}{after}"
@@ -116,11 +106,11 @@ def show(feature: str, limit: int | None) -> Output:
     lines += [f"Blocked: {one_line(result.block.body)}"] if result.block else []
     lines += [f"Passed by: {one_line('; '.join(evidence.proof))}"] if evidence.proof and found.proof else []
     if found.challenge:
-        shown = Challenge(found.challenge)
+        shown = reasons.stored_challenge(result.entries, found.id, found.challenge)
         lines.append(f"Challenge: {shown.result}, as {shown.why}")
-        lines += [f"  to prove it, commit for it {shown.advice}"] if shown.advice else []
-    elif found.proof == record.PROVEN:
-        lines.append(f"Challenge: none yet; `harness challenge {shell_word(found.id)}` makes one")
+        lines += [f"  {remedy}"] if (remedy := shown.remedy(found.id)) else []
+    elif found.why_claimed:
+        lines.append(f"Only claimed: {found.why_claimed}")
     history = [
         entry_line(entry)
         + (f" (Test-Change: {entry.fields['test-change']})" if "test-change" in entry.fields else "")

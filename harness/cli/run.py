@@ -126,7 +126,7 @@ def run(**given: Any) -> Output:
         else tally(result.features),
         *[f"Blocked: {some(result.blocked, 20)}"] * bool(result.blocked),
         f"Spent: {showing.spending(len(result.sessions), result.cost_usd, result.tokens)}{kept}",
-        *review_lines(Counter(item.kind for item in options.project().review(grouped=False).items)),
+        *review_lines(Counter(item.label for item in options.project().review(grouped=False).items)),
     ]
     if push := result.push:
         pushed = f"The work is on {one_line(push.branch)}, and is pushed. Open a pull request for it."

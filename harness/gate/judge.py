@@ -14,7 +14,9 @@ from harness.model import entries, message
 from harness.model.entries import Entry
 from harness.model.message import Message
 from harness.model.plan import NONE
+from harness.model.record import NOTHING
 from harness.model.text import one_line, some
+from harness.rules.challenge import why_claimed
 from harness.rules.change import Change
 from harness.rules.commit import GATE, DescribedCommit
 from harness.rules.ownership import WAIVE
@@ -105,9 +107,7 @@ def _accept(candidate: Candidate, commit: DescribedCommit, tested: TestedTree) -
     elif feature in tested.challenges:
         what += f" is {tested.standing(verdict.feature)}"
     summary = f"{what}, {tested.result}; tests: {tested.suite.counts()}"
-    for id, one in tested.challenges.items():
-        other = [] if id == feature else [f"{one_line(id, 80)} is {tested.standing(id)}"]
-        summary += "".join(f"\n  {line}" for line in other + one.lines(id))
+    summary += "".join(f"\n  {line}" for line in _on_proof(commit, tested))
     for key, label in _REMARKS.items():
         summary += f"\n  {label}: {_shown(entry, key)}" if key in entry.fields else ""
     if tested.filled_test:
@@ -120,6 +120,20 @@ def _accept(candidate: Candidate, commit: DescribedCommit, tested: TestedTree) -
     candidate.receipt.runs = {} if verdict.green else tested.runs
     passed = tested.passed if verdict.green else None
     return _receipt(candidate, tested.recorded(), [entry], feature, passed, summary)
+
+
+def _on_proof(commit: DescribedCommit, tested: TestedTree) -> list[str]:
+    """What the challenges showed, and why a feature that passes without one is only claimed."""
+    verdict, lines = tested.verdict, []
+    for id in {**verdict.proofs, **tested.challenges}:
+        evidence = verdict.evidence.get(id, tested.snapshot.record.get(id, NOTHING))
+        if id != verdict.feature:
+            lines.append(f"{one_line(id, 80)} is {tested.standing(id)}")
+        if id in tested.challenges:
+            lines += tested.challenges[id].lines(id, evidence)
+        else:
+            lines.append(f"only claimed: {why_claimed(evidence, commit.config)}")
+    return lines
 
 
 def _shown(entry: Entry, key: str) -> str:

@@ -36,7 +36,7 @@ def _agree(one: Snapshot, other: Snapshot, id: str) -> bool:
     if not (plans[0] and plans[1] and plans[0].is_passing(id) and plans[1].is_passing(id)):
         return False
     lines = [side.record.get(id, record.NOTHING) for side in (one, other)]
-    said = [(record.standing(held), record.of_kind(held, record.PROOF)) for held in lines]
+    said = [(record.has_checks(held), record.of_kind(held, record.PROOF)) for held in lines]
     return said[0] == said[1] and not reworded(plans[0].items[id], plans[1].items[id])
 
 

@@ -16,7 +16,7 @@ from harness.model import entries
 from harness.model.budget import clip
 from harness.model.text import one_line, some, visible
 from harness.project import Project
-from harness.rules.challenge import Challenge
+from harness.workflows.briefing.reasons import stored_challenge
 from harness.workflows.briefing.text import context_lines, entry_line, next_lines
 
 INSTRUCTIONS = (
@@ -48,13 +48,13 @@ def _status(project: Project) -> list[str]:
 def _show(project: Project, feature: str) -> list[str]:
     result = project.show(feature)
     found, evidence = result.feature, result.evidence
-    challenge = Challenge(found.challenge) if found.challenge else None
+    challenge = stored_challenge(result.entries, found.id, found.challenge) if found.challenge else None
     facts = {
         **found.as_json(),
         "waits_for": result.waits_for,
         "blocked": result.block and result.block.body,
         "challenge": challenge and f"{challenge.result}, as {challenge.why}",
-        "to_prove_it": challenge and challenge.advice,
+        "to_prove_it": challenge and challenge.remedy(found.id),
         "passed_by": found.proof and evidence.proof,
         "tests_on_record": some(evidence.tests, _MOST_TESTS),
         "older_tests": some(evidence.borrowed, _MOST_TESTS),

@@ -22,7 +22,6 @@ IN_SUITE = PROOF + "suite "
 FAILS_WITHOUT, CANNOT_RUN = "fails-without", "cannot-run"
 PASSES_WITHOUT, PASSES_EMPTIED, NO_WORK = UNPROVEN = ("passes-without", "passes-emptied", "no-work")
 MANUAL = "manual:"
-_AGAINST = frozenset(CHALLENGE + result for result in UNPROVEN)
 NOTHING: frozenset[str] = frozenset()
 _HEADER = "# harness evidence 1: "
 
@@ -80,11 +79,11 @@ def has_checks(lines: frozenset[str]) -> bool:
 
 
 def challenge(lines: frozenset[str]) -> str | None:
-    """A merge may leave two results, and then the weaker one stands."""
-    stored = [result for result in (*UNPROVEN, CANNOT_RUN, FAILS_WITHOUT) if CHALLENGE + result in lines]
+    """A merge may leave two results. Then an answer stands before no answer, and the weaker of two."""
+    stored = [result for result in (*UNPROVEN, FAILS_WITHOUT, CANNOT_RUN) if CHALLENGE + result in lines]
     return stored[0] if stored and has_checks(lines) else None
 
 
 def standing(lines: frozenset[str]) -> str:
     """Whether a passing feature with this evidence is proven, or only claimed."""
-    return PROVEN if has_checks(lines) and lines.isdisjoint(_AGAINST) else CLAIMED
+    return PROVEN if challenge(lines) == FAILS_WITHOUT else CLAIMED

@@ -10,7 +10,7 @@ from harness.model import record
 from harness.model.entries import Entry
 from harness.model.plan import Feature
 from harness.model.text import count
-from harness.rules.challenge import Challenge
+from harness.workflows.briefing.reasons import stored_challenge
 from harness.workflows.overview import Overview
 
 
@@ -23,9 +23,10 @@ def passed_by(held: frozenset[str]) -> list[str]:
 
 
 def challenge(view: Overview, feature: Feature) -> str:
+    """What the challenge showed, or why a passing feature has had none."""
     if result := view.challenge(feature.id):
-        return f"{result}, as {Challenge(result).why}"
-    return "none yet" if feature.id in view.proven else ""
+        return f"{result}, as {stored_challenge(view.entries, feature.id, result).why}"
+    return f"none, as {why}" if (why := view.why_claimed(feature.id)) else ""
 
 
 class Cost(NamedTuple):

@@ -96,7 +96,7 @@ def _feature(view: Overview, feature: Feature) -> str:
 def _item(view: Overview, matter: Matter) -> str:
     item = listing.item(view, matter.id, [matter])
     return (
-        f"- **{item.kind}**{' ' + inert(item.feature, 80) if item.feature else ''}: {inert(item.summary, 0)}"
+        f"- **{item.label}**{' ' + inert(item.feature, 80) if item.feature else ''}: {inert(item.summary, 0)}"
     )
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from harness.model import record
 from harness.model.record import CANNOT_RUN, CHALLENGE, FAILS_WITHOUT, NO_WORK, PASSES_EMPTIED, PASSES_WITHOUT
-from harness.model.text import one_line
+from harness.model.settings import Config
+from harness.model.text import one_line, shell_word
 from harness.values import Value
 
 _WHY = {
@@ -36,22 +37,40 @@ class Challenge(Value):
 
     @property
     def advice(self) -> str:
-        """What would make a real proof. It is empty unless the result leaves the feature claimed."""
+        """What to commit for a real proof, where the result is an answer against this one."""
         return _ADVICE.get(self.result, "")
 
-    def lines(self, id: str) -> list[str]:
-        """What the committer needs to hear."""
-        if not self.advice:
-            return [f"not challenged: {self.reason}"] if self.result == CANNOT_RUN else []
-        return [
-            f"only claimed: {self.why} ({self.result})",
-            f"to prove it, commit for {one_line(id, 80)} {self.advice}",
-        ]
+    def remedy(self, id: str) -> str:
+        """How to prove the feature after this result. It is empty where the result does that."""
+        if self.result == CANNOT_RUN:
+            return f"to prove it, run `harness challenge {shell_word(id)}` once the challenge can run"
+        return f"to prove it, commit for {one_line(id, 80)} {self.advice}" if self.advice else ""
+
+    def lines(self, id: str, evidence: frozenset[str]) -> list[str]:
+        """What the committer needs to hear, once this result is entered in the `evidence`."""
+        if (stored := record.challenge(evidence)) != self.result:
+            return [f"{self.why}; its earlier result stands ({stored})"]
+        if self.result == FAILS_WITHOUT:
+            return []
+        return [f"only claimed: {self.why} ({self.result})", self.remedy(id)]
+
+
+def why_claimed(lines: frozenset[str], config: Config) -> str:
+    """Why this evidence does not prove its feature. It is empty where it does."""
+    if not lines:
+        return "it has no evidence on record"
+    if not record.has_checks(lines):
+        return "it has no test or check of its own"
+    if result := record.challenge(lines):
+        return "" if result == FAILS_WITHOUT else Challenge(result).why
+    if not config.challenge:
+        return "the challenge is switched off (`challenge: false`)"
+    return "it has had no challenge yet (`harness challenge --all`)"
 
 
 def entered(lines: frozenset[str], challenge: Challenge) -> frozenset[str]:
-    """The evidence with this result. Having no answer now does not undo an earlier one against the proof."""
-    if challenge.result == CANNOT_RUN and record.challenge(lines) in record.UNPROVEN:
+    """The evidence with this result. No answer never replaces an answer, for or against the proof."""
+    if challenge.result == CANNOT_RUN and record.challenge(lines):
         return lines
     return frozenset(line for line in lines if not line.startswith(CHALLENGE)) | {
         CHALLENGE + challenge.result

@@ -201,14 +201,19 @@ PROOF_REQUIRED = Rule(
     _TURNS_TRUE + "no test of its own passes, and `require_proof: true` allows nothing less",
     f"{_WRITE_TEST}, with per-test results (JUnit XML at $HARNESS_REPORT)",
 )
-CHALLENGE_LOST = Rule(
+_WAIVE = advise("done --as-owner", "{feature:word}")
+_ONLY_CLAIMED = (
+    _TURNS_TRUE + "{problem} ({result}), and `require_proof: true` allows no feature that is only claimed"
+)
+CHALLENGE_LOST = Rule("no-proof", _ONLY_CLAIMED, "add {advice}; or " + _WAIVE)
+CHALLENGE_UNANSWERED = Rule(
     "no-proof",
-    _TURNS_TRUE + "{problem} ({result}), and `require_proof: true` allows no feature that is only claimed",
-    "add {advice}; or " + advise("done --as-owner"),
+    _ONLY_CLAIMED,
+    f"mend what keeps the challenge from running, and commit again; or {_WAIVE}",
 )
 CHALLENGE_UNTRUE = Rule(
     "no-proof",
-    "{feature:80} is stored as proven, although {problem} ({result})",
+    "the evidence of {feature:80} hides that {problem} ({result})",
     "`harness challenge {feature:word}` records the true result",
 )
 PROOF_UNKNOWN = Rule(

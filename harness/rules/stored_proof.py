@@ -51,9 +51,14 @@ def fault(proof: StoredProof) -> str | None:
     if BY_EXIT_CODE in lines and proof.taken and not has_only_exit_codes(proof.outcomes):
         return "the suite gives a result for each test, so its exit code passes no feature"
     may_be_claimed = proof.may_be_claimed or proof.tests_changed or not proof.config.require_proof
-    if record.standing(lines) == record.CLAIMED and not may_be_claimed:
+    if _is_never_enough(lines) and not may_be_claimed:
         return "`require_proof: true` allows no feature that is only claimed"
     return None
+
+
+def _is_never_enough(lines: frozenset[str]) -> bool:
+    """For `require_proof`. Earlier releases let a feature through whose challenge had given no answer."""
+    return not record.has_checks(lines) or record.challenge(lines) in record.UNPROVEN
 
 
 def refuting(lines: frozenset[str], config: Config) -> tuple[str, ...]:
@@ -61,7 +66,7 @@ def refuting(lines: frozenset[str], config: Config) -> tuple[str, ...]:
     stored = record.challenge(lines)
     # A release with no challenge stores no result, but does not know `pull_requests` either.
     is_owed = stored is None and config.challenge and config.pull_requests
-    if record.standing(lines) != record.PROVEN:
+    if _is_never_enough(lines):
         return ()
     if stored == record.FAILS_WITHOUT or is_owed:
         return record.UNPROVEN

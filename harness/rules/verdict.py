@@ -87,19 +87,25 @@ def _weigh_tests(commit: DescribedCommit, tests: TestFacts, verdict: Verdict) ->
         update.place_in_suites()
 
 
+def _due(commit: DescribedCommit, update: EvidenceUpdate, own: str) -> list[str]:
+    """The features to challenge: those that turn true, and those whose tests may give another result now."""
+    before = update.tests.record
+    due = [*commit.to_prove, *sorted(commit.weakening.sharpened)]
+    if challenge.is_due_again(before.get(own, record.NOTHING), update.lines(own)):
+        due.append(own)
+    passing = filter(commit.change.after.is_passing, dict.fromkeys(due))
+    return [id for id in passing if record.has_checks(update.lines(id))]
+
+
 def _enter_challenges(commit: DescribedCommit, update: EvidenceUpdate, verdict: Verdict) -> list[Violation]:
-    due, own = [id for id in commit.to_prove if record.has_checks(update.lines(id))], verdict.feature
-    if own not in due and commit.change.after.is_passing(own):
-        due += [own] * challenge.is_due_again(update.tests.record.get(own, record.NOTHING), update.lines(own))
-    due += filter(commit.change.after.is_passing, sorted(commit.weakening.sharpened.difference(due)))
-    verdict.to_challenge = [id for id in due if id not in commit.challenges and commit.config.challenge]
+    due = _due(commit, update, verdict.feature) if commit.config.challenge else []
+    verdict.to_challenge = [id for id in due if id not in commit.challenges]
     found = []
     for id, result in commit.challenges.items():
         update.enter(id, list(challenge.entered(update.lines(id), result)), list(update.lines(id)))
-        if commit.requires_proof and id in commit.to_prove and result.result in record.UNPROVEN:
-            lost = codes.CHALLENGE_LOST.broken(
-                [id], problem=result.why, result=result.result, advice=result.advice
-            )
+        if commit.requires_proof and id in commit.to_prove and result.result != record.FAILS_WITHOUT:
+            rule = codes.CHALLENGE_LOST if result.advice else codes.CHALLENGE_UNANSWERED
+            lost = rule.broken([id], problem=result.why, result=result.result, advice=result.advice)
             found.append(_blamed(commit, id, lost))
     return found
 

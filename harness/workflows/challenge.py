@@ -64,12 +64,14 @@ def challenge(repo: Repo, name: str | None) -> Challenged:
         feature = next(iter(found)) if len(found) == 1 else None
         told = "".join(f"\n{one_line(row.feature, 80)}: {row.challenge}, as {row.why}" for row in rows)
         subject = f"Challenge {one_line(feature, 80) if feature else count(len(found), 'feature')}"
+        unanswered = [f"{id} {one.result} ({one.reason})" for id, one in found.items() if one.reason]
         commit = OwnCommit(
             head,
             head.with_evidence(changed),
             "challenge",
             feature,
             f"{subject}\n{told}",
+            {"challenge": "; ".join(unanswered)},
         )
         # Only the evidence differs, so the files that passed the tests are the same.
         commit.as_green_as(head)

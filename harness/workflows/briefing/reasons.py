@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import re
+
 from harness.model import record
 from harness.model.entries import ACCEPT, Entry
 from harness.model.memory import Memory
 from harness.model.text import one_line
+from harness.results import label_of
+from harness.rules.challenge import Challenge
 from harness.workflows.overview import Overview
 
 MOST = 3
@@ -27,6 +31,18 @@ def afresh_lines(view: Overview, id: str) -> list[str]:
     has_checks = view.plan[id].verify or any(map(record.tests_in, view.head.record.values()))
     lines = _SENT_BACK if id in view.memory.sent_back else _AFRESH
     return lines if has_checks else []
+
+
+def stored_challenge(log: list[Entry], id: str, result: str) -> Challenge:
+    """The result on record. Only the log says why a challenge could not run."""
+    for entry in reversed(log) if result == record.CANNOT_RUN else ():
+        if told := entry.fields.get("challenge"):
+            # The entry leaves the id out where it tells of its own feature alone.
+            start = "" if id in (entry.feature, *entry.names("passes")) else f"{id} "
+            for opening in (f"{id} {result} (", f"{start}{result} ("):
+                if found := re.search(rf"(?:^|; ){re.escape(opening)}(.*?)\)(?:$|; )", told):
+                    return Challenge(result, found[1])
+    return Challenge(result)
 
 
 def remarks(memory: Memory, id: str) -> list[Entry]:
@@ -55,7 +71,7 @@ def decision(entry: Entry) -> str:
     if (verb, entry.fields.get("about")) == ("rejected", "blocked"):
         return f"unblocked: {entry.body}"
     matter = entry.fields.get("on") or " ".join(entry.names("calms"))
-    about = entry.fields.get("about", "item") + f' "{one_line(matter, 80)}"' * bool(matter)
+    about = label_of(entry.fields.get("about", "item")) + f' "{one_line(matter, 80)}"' * bool(matter)
     return f"{verb} ({about}): {entry.body}"
 
 

@@ -13,7 +13,6 @@ from harness.model.plan import PINNED, Feature, strings
 from harness.model.text import DOUBTFUL, NEXT, Toned, count, one_line, shell_word, some, visible
 from harness.results import ContextOutput, FeatureCounts, FeatureInfo, StatusCheck
 from harness.rules import progress
-from harness.rules.challenge import Challenge
 from harness.workflows.briefing import epic_summary, reasons
 from harness.workflows.overview import Overview
 from harness.workflows.review import matters
@@ -101,9 +100,7 @@ def _rules(view: Overview) -> list[str]:
 
 
 def tally(counts: FeatureCounts) -> str:
-    line = "Features: {passing} of {total} pass ({proven} proven, {claimed} claimed)".format(**vars(counts))
-    unchallenged = counts.proven - counts.challenged
-    return line + (f", {unchallenged} of the proven unchallenged" if unchallenged else "")
+    return "Features: {passing} of {total} pass ({proven} proven, {claimed} claimed)".format(**vars(counts))
 
 
 def _counts(view: Overview) -> str:
@@ -186,14 +183,13 @@ def _hand_over(view: Overview) -> list[Entry]:
 
 
 def _claimed(view: Overview) -> Section:
-    """The newest features whose challenge showed that their tests prove nothing."""
-    lost = [
-        (id, result) for id in view.plan.passing() if id not in view.proven and (result := view.challenge(id))
-    ]
-    lines = [f"  - {one_line(id, 40)}: {Challenge(result).why}" for id, result in lost[-3:]]
-    return Section(
-        6, ["Only claimed:", *lines] if lines else [], "harness list --state claimed", len(lost) > 3
-    )
+    """One line for each reason, with the last features first."""
+    by_reason: dict[str, list[str]] = {}
+    for id in reversed(view.plan.passing()):
+        if why := view.why_claimed(id):
+            by_reason.setdefault(why, []).append(id)
+    lines = [f"  - {budgets.clip(some(ids, 3), 150)}: {why}" for why, ids in by_reason.items()]
+    return Section(6, ["Only claimed:", *lines] if lines else [], "harness list --state claimed")
 
 
 def _position(view: Overview) -> list[str]:

@@ -11,7 +11,7 @@ from harness.git.repo import Repo
 from harness.model import entries
 from harness.model.entries import ACCEPT, REJECT, Entry, Fields
 from harness.model.text import count, one_line, some
-from harness.results import Recorded, Reviewed
+from harness.results import Recorded, Reviewed, label_of
 from harness.rules import ownership
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
@@ -72,7 +72,7 @@ class _Step:
             if not landed and (self.kind != kinds.PROPOSAL or error.code == "unsettled"):
                 raise
             id = self.matters[0].id[:6]
-            problem = f"{self.kind} {id} cannot be {self.decision}ed: {error.message}"
+            problem = f"{label_of(self.kind)} {id} cannot be {self.decision}ed: {error.message}"
             if decided := [matter.id[:6] for step in landed for matter in step.matters]:
                 problem += f". Already {self.decision}ed and committed: {some(decided, 10)}"
             way_out = f"decline it: {ownership.quote('review --reject', f'{id} --reason R')}"
@@ -144,7 +144,8 @@ class _Step:
 
     def _text(self) -> str:
         names = [matter.name for matter in self.matters if matter.name] or self.features
-        what = self.kind if len(self.matters) == 1 else count(len(self.matters), f"{self.kind} item")
+        label = label_of(self.kind)
+        what = label if len(self.matters) == 1 else count(len(self.matters), f"{label} item")
         subject = f"Review: {self.decision} {what}"
         if names and len(longer := f"{subject}, {some(names, 2)}") <= _SUBJECT:
             subject = longer

@@ -17,6 +17,7 @@ class Kind(Value):
 
 
 _CLEARS, _REOPENS, _NOTES = "clears it", "reopens the feature", "notes your reason"
+_ONLY_CLAIMED = Kind("leaves it claimed", _REOPENS, "features are only claimed")
 KINDS = {
     UNSETTLED: Kind("keeps its changes", "takes them back"),
     APPROVAL: Kind("approves the phase", _NOTES),
@@ -24,8 +25,8 @@ KINDS = {
     QUESTION: Kind("answers it", "closes it"),
     BLOCKED: Kind("leaves it blocked", "unblocks it", "features are blocked"),
     TEST_CHANGE: Kind(_CLEARS, _REOPENS, "commits changed tests"),
-    CLAIMED: Kind("leaves it claimed", _REOPENS, "features are only claimed"),
-    UNCHALLENGED: Kind(_CLEARS, _REOPENS, "features could not be challenged"),
+    CLAIMED: _ONLY_CLAIMED,
+    UNCHALLENGED: _ONLY_CLAIMED,
     UNREVIEWED: Kind(_CLEARS, _REOPENS, "features got no verdict from the reviewer"),
     ADDED: Kind(_CLEARS, "drops the feature", "features were added by someone other than the owner"),
     DEVIATION: Kind(_CLEARS, _NOTES, "deviations from the plan were noted"),

@@ -8,7 +8,7 @@ from harness.errors import USAGE, HarnessError
 from harness.model.entries import Entry
 from harness.model.plan import reworded
 from harness.model.text import one_line, some
-from harness.results import ReviewItem
+from harness.results import ReviewItem, label_of
 from harness.workflows.overview import Overview
 from harness.workflows.review import kinds, matters
 from harness.workflows.review.matters import Matter
@@ -88,7 +88,7 @@ def _summary(view: Overview, matter: Matter) -> str:
         return entry.text
     why = {
         kinds.CLAIMED: matter.cause,
-        kinds.UNCHALLENGED: "its challenge could not run",
+        kinds.UNCHALLENGED: matter.cause,
         kinds.UNREVIEWED: " ".join(["it has no verdict.", *(entry.body.split("\n")[:1] if entry else ())]),
         kinds.ADDED: "added by someone other than the owner" + f" as {matter.cause}" * bool(matter.cause),
     }[kind]
@@ -122,7 +122,9 @@ def named(view: Overview, names: list[str]) -> dict[str, list[Matter]]:
     for name in names:
         start = name.strip().strip("[]").lower()
         if start in kinds.KINDS:
-            ids = [id for id, members in lines.items() if members[0].kind == start]
+            ids = [
+                id for id, members in lines.items() if start in (members[0].kind, label_of(members[0].kind))
+            ]
         else:
             ids = [start] if start in known else [id for id in known if start and id.startswith(start)]
             if len(ids) > 1:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from harness.model import entries, record
 from harness.model.entries import Entry
 from harness.model.plan import NONE
-from harness.rules.challenge import Challenge
+from harness.results import label_of
 from harness.workflows.overview import Overview
 from harness.workflows.review import kinds
 
@@ -57,7 +57,7 @@ def find(view: Overview) -> list[Matter]:
 
 def tally(view: Overview) -> dict[str, int]:
     """How many there are of each kind, by rank."""
-    return Counter(matter.kind for matter in find(view))
+    return Counter(label_of(matter.kind) for matter in find(view))
 
 
 def _unsettled(view: Overview) -> Iterator[Matter]:
@@ -120,28 +120,21 @@ def _test_changes(view: Overview) -> Iterator[Matter]:
 
 def _flips(view: Overview) -> Iterator[Matter]:
     """A feature that is reopened and passes again is a new matter, with a new id."""
-    memory, held, proven = view.memory, view.head.record, view.proven
-    unchecked = set(view.since.unchecked_ids())
+    memory, held, unchecked = view.memory, view.head.record, view.since.unchecked_ids()
     for id in view.plan.passing():
+        if not (cause := view.why_claimed(id)):
+            continue
         lines, since = held.get(id, record.NOTHING), memory.reopened.get(id, "")
-        if id not in proven:
-            cause = _why_claimed(lines, id in unchecked)
-            result = record.challenge(lines) or ""
+        result = record.challenge(lines) or ""
+        # An owner who has switched the challenge off knows that no feature with checks has had one.
+        is_expected = record.has_checks(lines) and not (result or view.config.challenge or id in unchecked)
+        if view.challenge(id) == record.CANNOT_RUN:
+            yield Matter(kinds.UNCHALLENGED, id_of(kinds.UNCHALLENGED, id, since), [id], cause=cause)
+        elif not is_expected:
             yield Matter(kinds.CLAIMED, id_of(kinds.CLAIMED, id, since, result), [id], cause=cause)
-        elif record.CHALLENGE + record.CANNOT_RUN in lines:
-            yield Matter(kinds.UNCHALLENGED, id_of(kinds.UNCHALLENGED, id, since), [id])
     for id, entry in memory.verdicts.items():
         if entry.fields.get("verdict") == entries.MISSING and view.plan.is_passing(id):
             yield Matter(kinds.UNREVIEWED, entry.id, [id], entry)
-
-
-def _why_claimed(lines: frozenset[str], unchecked: bool) -> str:
-    if unchecked:
-        return "it was marked done outside the gate"
-    if not lines:
-        return "it has no evidence on record"
-    result = record.challenge(lines)
-    return Challenge(result).why if result else "it has no test or check of its own"
 
 
 def _additions(view: Overview) -> Iterator[Matter]:

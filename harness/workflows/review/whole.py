@@ -10,8 +10,8 @@ from harness.model import budget, entries, paths, record
 from harness.model.entries import Entry
 from harness.model.text import count, one_line, some, visible
 from harness.results import ReviewItem
-from harness.rules.challenge import Challenge, blames_tests
 from harness.store.snapshot import Snapshot
+from harness.workflows.briefing.reasons import stored_challenge
 from harness.workflows.overview import Overview
 from harness.workflows.plan import amend, proposals
 from harness.workflows.review import kinds, listing
@@ -81,11 +81,11 @@ def _proof(view: Overview, id: str) -> list[str]:
     if tests := sorted(record.tests_in(held)):
         lines.append(f"  tests: {some(tests, 10)}")
     if result := view.challenge(id):
-        told = [e.fields["challenge"] for e in view.entries if e.feature == id and "challenge" in e.fields]
-        logged = told[-1] if told and result == record.CANNOT_RUN else result
-        lines.append(f"  challenge: {one_line(logged)}, as {Challenge(result).why}")
-    if blames_tests(held):
-        lines.append(f"  to prove it, commit for it {Challenge(result or '').advice}")
+        shown = stored_challenge(view.entries, id, result)
+        lines.append(f"  challenge: {result}, as {shown.why}")
+        lines += [f"  {remedy}"] if (remedy := shown.remedy(id)) else []
+    elif why := view.why_claimed(id):
+        lines.append(f"  only claimed: {why}")
     return lines
 
 
