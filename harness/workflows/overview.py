@@ -19,7 +19,7 @@ from harness.model.plan import Feature, Plan
 from harness.model.settings import Config, Goals
 from harness.model.text import count, some
 from harness.results import FeatureInfo, Problem
-from harness.rules import ownership
+from harness.rules import challenge, ownership
 from harness.rules.progress import Progress
 from harness.store import memory_cache, started, working_log
 from harness.store.snapshot import Snapshot
@@ -107,6 +107,13 @@ class Overview:
             return None
         return record.PROVEN if feature.id in self.proven else record.CLAIMED
 
+    def why_claimed(self, id: str) -> str | None:
+        if not self.plan.is_passing(id) or id in self.proven:
+            return None
+        if id in self.since.unchecked_ids():
+            return "it was marked done outside the gate"
+        return challenge.why_claimed(self.head.record.get(id, record.NOTHING), self.config)
+
     def challenge(self, id: str) -> str | None:
         stands = self.plan.is_passing(id) and id not in self.since.unchecked_ids()
         return record.challenge(self.head.record.get(id, record.NOTHING)) if stands else None
@@ -149,6 +156,7 @@ class Overview:
             phase_details=self.goals.phases.get(feature.phase or ""),
             epic_details=self.goals.epics.of(feature),
             skipped_approvals=self.progress.skipped_approvals(feature),
+            why_claimed=self.why_claimed(feature.id),
         )
 
     @cached_property

@@ -11,7 +11,6 @@ from harness.git.repo import Repo
 from harness.history import work
 from harness.model import paths, record
 from harness.model.text import count, one_line, visible
-from harness.rules.challenge import Challenge
 from harness.store.snapshot import Snapshot
 from harness.workflows.briefing.text import feature_lines
 from harness.workflows.overview import Overview
@@ -50,13 +49,11 @@ def _within(text: str, size: int, where: str) -> str:
 
 
 def _proof(view: Overview, id: str) -> list[str]:
-    lines, result = view.head.record.get(id, record.NOTHING), view.challenge(id)
-    if id not in view.proven:
-        standing = f"It is only claimed: {Challenge(result).why if result else 'it has no check of its own'}."
-    elif result == record.FAILS_WITHOUT:
-        standing = "Its checks pass, and fail without its work. That does not show that the work is right."
+    lines = view.head.record.get(id, record.NOTHING)
+    if why := view.why_claimed(id):
+        standing = f"It is only claimed: {why}."
     else:
-        standing = "Its checks pass. Nobody has seen whether they fail without its work."
+        standing = "Its checks pass, and fail without its work. That does not show that the work is right."
     return [f"  {standing}", *(f"  test: {one_line(test, 300)}" for test in record.tests_in(lines))]
 
 
