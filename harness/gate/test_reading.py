@@ -7,6 +7,7 @@ import os
 from harness.history import suite_passes, test_sources, weakening
 from harness.history.since_checkpoint import SinceCheckpoint
 from harness.model import message, record
+from harness.model.plan import PINNED
 from harness.model.suite_run import file_of
 from harness.model.suites import DONE
 from harness.rules.commit import DescribedCommit
@@ -28,6 +29,12 @@ def read_sources(
     commit.weakening = weakening.of_staged(
         snapshot, parents, trusted, checkpoint, flipping, facts.suite.outcomes
     )
+    if commit.may_change_tests:
+        commit.weakening.rewritten = weakening.rewritten(snapshot, trusted + parents)
+    if pinned := [path for id in flipping for path in snapshot.plan[id].listed(PINNED)]:
+        from harness.history import pinned_tests  # Few commits need it.
+
+        facts.left_out = pinned_tests.left_out(snapshot, pinned, facts.suite.outcomes or {})
     _read_fresh(commit, facts, snapshot, parents)
     if parents:
         real = [test for test in facts.fresh if test not in facts.hollow and test not in facts.untracked]

@@ -88,6 +88,7 @@ class TestedTree(Value):
             "proof": proofs[0] if len(proofs) == 1 else "",
             "challenge": "; ".join(told),
             "altered": self.verdict.altered,
+            "weakened": list(self.verdict.weakened),
             "evidence": list(self.verdict.evidence),
             "files": [paths.CONFIG] if self.filled_test else [],
         }

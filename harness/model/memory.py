@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from harness.model.entries import FAIL, JUDGED, OTHER, Entry
 
-_KEPT_FIELDS = frozenset(("test-change", "flaky", "reopens"))
+_KEPT_FIELDS = frozenset(("test-change", "weakened", "flaky", "reopens"))
 
 
 class Memory:
@@ -21,6 +21,7 @@ class Memory:
         self.facts: dict[str, Entry] = {}  # facts, decisions and answers
         self.deviations: list[Entry] = []
         self.test_changes: list[Entry] = []
+        self.weakenings: list[Entry] = []  # of tests that belong to no feature, with no reason given
         self.flaky: dict[str, Entry] = {}  # by test, with the last entry that says so
         self.hand_over: Entry | None = None
         self.proposals: dict[str, Entry] = {}
@@ -44,6 +45,8 @@ class Memory:
         if "flaky" in entry.fields:
             self.flaky.update(dict.fromkeys(entry.names("flaky"), entry))
             self.restless.update(entry.names("flaky"))
+        if "weakened" in entry.fields and "test-change" not in entry.fields:
+            self.weakenings.append(entry)
         if "reopens" in entry.fields:
             for id in entry.names("reopens"):
                 self._take_reopening(id, entry)

@@ -15,6 +15,8 @@ class Weakening(Value):
     heirs: dict[str, dict[str, list[str]]] = {}  # for each test that has moved, the ids that it now has
     unjudged: list[str] = []  # owners whose tests may be weaker, which is logged and not refused
     sharpened: set[str] = set()  # owners whose challenge was lost, and whose tests now assert more
+    unowned: dict[str, str] = {}  # for each weakened test that belongs to no feature, what has changed
+    rewritten: set[str] = set()  # owners whose tests read differently, where a `Test-Change:` asks for that
     edited: set[str] = set()  # the changed files that had tests on record
 
 
@@ -27,6 +29,7 @@ class TestFacts(Value):
     drifted: dict[str, str] = {}  # for a test on record whose id is generated anew, its id in this run
     hollow: set[str] = set()  # tests that cannot fail
     untracked: set[str] = set()  # fresh tests in files that Git ignores
+    left_out: list[str] = []  # tests in the pinned files of features that turn true, which did not run
     came_ungated: set[str] = set()  # fresh tests that an earlier, ungated commit brought
     came_earlier: dict[str, str] = {}  # fresh tests that could not run when they came, each with its feature
     changed_meanwhile: list[str] = []  # files that changed while the tests ran

@@ -181,6 +181,6 @@ class Overview:
             )
         elif not self.green:
             found["not-green"] = "HEAD is not green: `harness verify` tests it, `harness revert` goes back"
-        if edited := [path for path in self.dirty if path in paths.PROTECTED]:
+        if edited := [path for path in self.dirty if path in paths.OWNERS]:
             found["protected-file"] = f"{some(edited)} is edited: {ownership.advise('plan commit')}"
         return [Problem(code, message) for code, message in found.items()]

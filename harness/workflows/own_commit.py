@@ -107,7 +107,9 @@ class OwnCommit:
         """Say what the tests showed. With `record`, also add to the evidence."""
         self.tested, self.green, self.not_green = tested, tested.verdict.green, tested.result
         found, self.passed = tested.fields(), tested.passed
-        self.fields |= {key: found[key] for key in ("tests", "ran", "not-run", "flaky", "ignored")}
+        self.fields |= {
+            key: found[key] for key in ("tests", "ran", "not-run", "flaky", "ignored", "weakened")
+        }
         if record:
             self.tree = tested.recorded()
             for field in ("passes", "evidence", "files"):

@@ -24,7 +24,7 @@ def reason_to_go_on(repo: Repo, state: ConversationState) -> str | None:
         return None
     overview = Overview(repo)
     # Only the owner can commit the protected files.
-    work = [path for path in overview.dirty if path not in (*paths.PROTECTED, paths.LOG)]
+    work = [path for path in overview.dirty if path not in (*paths.OWNERS, paths.LOG)]
     # Free text in the log is a note too.
     written = log_text.surplus(working_log.read(repo) or b"", overview.head.log).strip()
     notes = len(overview.uncommitted_notes) or int(bool(written))
