@@ -25,6 +25,7 @@ from harness.rules.violation import Refusal
 from harness.store import started
 from harness.store.snapshot import Snapshot
 
+_MOST_WEAKENED = 5
 _REMARKS = {
     "not-run": "not run",
     "flaky": "flaky",
@@ -110,6 +111,7 @@ def _accept(candidate: Candidate, commit: DescribedCommit, tested: TestedTree) -
     summary += "".join(f"\n  {line}" for line in _on_proof(commit, tested))
     for key, label in _REMARKS.items():
         summary += f"\n  {label}: {_shown(entry, key)}" if key in entry.fields else ""
+    summary += "".join(f"\n  {line}" for line in _on_weakened(verdict.weakened))
     if tested.filled_test:
         summary += f"\n  the test command is now `{'`, `'.join(tested.suite.checks.config.commands)}`"
     if change.own_flips and commit.config.pull_requests:
@@ -134,6 +136,12 @@ def _on_proof(commit: DescribedCommit, tested: TestedTree) -> list[str]:
         else:
             lines.append(f"only claimed: {why_claimed(evidence, commit.config)}")
     return lines
+
+
+def _on_weakened(tests: dict[str, str]) -> list[str]:
+    lines = [f"weakened: {one_line(test, 160)}: {one_line(how, 200)}" for test, how in tests.items()]
+    rest = len(lines) - _MOST_WEAKENED
+    return lines[:_MOST_WEAKENED] + [f"and {rest} more, which `harness review` shows"] * (rest > 0)
 
 
 def _shown(entry: Entry, key: str) -> str:

@@ -47,6 +47,7 @@ class Locations:
             assertions={
                 owner: {id(t): how for t, how in tests.items()} for owner, tests in found.assertions.items()
             },
+            unowned={id(test): how for test, how in found.unowned.items()},
             emptied={owner: [*map(id, tests)] for owner, tests in found.emptied.items()},
             heirs={
                 owner: {id(t): [*map(id, new)] for t, new in moves.items()}

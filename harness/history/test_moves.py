@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections import Counter
 
 from harness import assertions
+from harness.assertions.cases import Cases
+from harness.assertions.fingerprints import Fingerprints
 from harness.assertions.homes import places
 from harness.assertions.leeway import Leeway
 from harness.assertions.renaming import defined, superseded, words
 from harness.assertions.succession import Succession, follow
 from harness.assertions.support import is_code
+from harness.git import trees
 from harness.model import log_text
 from harness.model.suite_run import PASSED, file_of, name_of
 from harness.model.test_files import is_test_material
@@ -41,6 +44,31 @@ def namesakes(tests: list[str], outcomes: dict[str, str], changed: set[str]) -> 
     titles = {title_of(test) for test in tests if test not in outcomes}
     elsewhere = (test for test, how in outcomes.items() if how == PASSED and file_of(test) not in changed)
     return {test for test in elsewhere if title_of(test) in titles} if titles else set()
+
+
+def differing(baseline: Snapshot, result: Snapshot, tests: list[str]) -> set[str]:
+    """The tests whose steps or assertions differ. One that cannot be read differs if its file may."""
+    difference = trees.difference(result.repo.objects, baseline.tree, result.tree)
+    edited, named = {path for path, (old, _) in difference.items() if old}, set(map(file_of, tests))
+    files = named & edited
+    if any(is_test_material(path) and not assertions.compares(path) for path in edited - named):
+        # An id may name a build file or a class, and then any such file may be the test's source.
+        files |= {path for path in named if not assertions.compares(path)}
+    versions, prints = [Cases(_sources(side, files)) for side in (baseline, result)], Fingerprints(Leeway())
+
+    def content(cases: Cases, test: str) -> list[int]:
+        cases.add(test)
+        case = cases.of.get(test)
+        if case is None:
+            return []
+        facts = case.facts(prints)
+        return [number for fact in facts for number in (fact.exact, fact.setting, len(fact.check.guards))]
+
+    def is_same(test: str) -> bool:
+        old, new = (content(cases, test) for cases in versions)
+        return bool(old) and old == new
+
+    return {test for test in tests if file_of(test) in files and not is_same(test)}
 
 
 def _sources(snapshot: Snapshot, files: set[str]) -> dict[str, bytes]:

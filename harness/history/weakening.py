@@ -54,6 +54,22 @@ def of_past(commit: Snapshot, parents: list[Snapshot], flipping: list[str]) -> W
     return found
 
 
+def rewritten(result: Snapshot, baselines: list[Snapshot]) -> set[str]:
+    """The proven features that have a test which is not as it was, whether or not it is weaker."""
+    from harness.history import test_moves  # A commit that changes no test does not need it.
+
+    found: set[str] = set()
+    for baseline in {one.tree: one for one in baselines}.values():
+        proven = {
+            id: [rust_modules.located(baseline, test) for test in record.of_kind(lines, record.TEST)]
+            for id, lines in baseline.record.items()
+            if record.standing(lines) == record.PROVEN
+        }
+        changed = test_moves.differing(baseline, result, [t for tests in proven.values() for t in tests])
+        found.update(id for id, tests in proven.items() if not changed.isdisjoint(tests))
+    return found
+
+
 def _merge(found: Weakening, more: Weakening) -> None:
     for owner, tests in more.assertions.items():
         if tests:
@@ -63,6 +79,7 @@ def _merge(found: Weakening, more: Weakening) -> None:
     for owner, moves in more.heirs.items():
         found.heirs[owner] = moves | found.heirs.get(owner, {})
     found.unjudged += more.unjudged
+    found.unowned |= more.unowned
     found.sharpened |= more.sharpened
     found.edited |= more.edited
 
@@ -129,6 +146,7 @@ class _Standing:
         self._then = baseline.last_valid_plan() or self._now
         since = entries.parse(log_text.surplus(result.log, baseline.log))
         self._logged = {id for entry in since for id in entry.names("altered")}
+        self.known_weak = {test for entry in since for test in entry.names("weakened")}
         self._excused = {id for entry in since for id in entry.names("reopens") + entry.excused()}
 
     def passes(self, owner: str) -> bool:
@@ -174,6 +192,8 @@ def _compare(
                 found.unjudged.append(owner)
             elif test in became.gone and owner != NONE and not standing.passes(owner):
                 found.unjudged.append(owner)
+        if NONE in ids and test in became.losses and test not in standing.known_weak:
+            found.unowned[test] = became.losses[test]
     staying = [
         test for test in owners if test not in became.heirs and any(map(standing.passes, owners[test]))
     ]

@@ -37,7 +37,7 @@ Fields = dict[str, str | list[str]]
 GREEN, NOT_TESTED = "green", "not green (not tested)"
 PARENT_NOT_GREEN = "not green (its parent is not)"
 _LIST_FIELDS = frozenset(
-    "passes reopens changes files evidence altered closes supersedes voids ran not-run flaky "
+    "passes reopens changes files evidence altered weakened closes supersedes voids ran not-run flaky "
     "items concerns calms until".split()
 )
 PASS, FAIL, MISSING = "pass", "fail", "missing"  # a `verdict` entry's field of that name

@@ -3,7 +3,18 @@
 from __future__ import annotations
 
 from harness.model.plan import NONE, Feature
-from harness.model.record import BORROWED, IN_SUITE, NOTHING, PROOF, TEST, Record, suites_by_test, tests_in
+from harness.model.record import (
+    BORROWED,
+    CHALLENGE,
+    IN_SUITE,
+    NOTHING,
+    PROOF,
+    TEST,
+    Record,
+    has_checks,
+    suites_by_test,
+    tests_in,
+)
 from harness.model.settings import Config
 from harness.model.suite_run import FAILED, GONE, PASSED, SKIPPED, file_of, name_of
 from harness.model.text import one_line, some
@@ -129,6 +140,9 @@ class EvidenceUpdate:
             # An empty test proves nothing, even where its emptying is allowed.
             self.forget(owner, emptied)
         self._record_new(feature)
+        for owner in [owner for owner, lines in self.changed.items() if not has_checks(lines)]:
+            # The result of a challenge was about checks that are gone, and must not pass to later ones.
+            self.enter(owner, [], [line for line in self.lines(owner) if line.startswith(CHALLENGE)])
         return found
 
     def place_in_suites(self) -> None:
@@ -154,7 +168,9 @@ class EvidenceUpdate:
     def altered(self) -> list[str]:
         """The owners whose tests changed, as the commit was allowed to or in a way that cannot be judged."""
         weakening = self.commit.weakening
-        allowed = list(weakening.assertions) if self.commit.may_change_tests else []
+        allowed = (
+            [*weakening.assertions, *sorted(weakening.rewritten)] if self.commit.may_change_tests else []
+        )
         return list(dict.fromkeys(allowed + self.released + weakening.unjudged))
 
     def _guard(self, suite_failed: bool) -> list[Violation]:

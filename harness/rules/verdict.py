@@ -26,6 +26,7 @@ class Verdict(Value):
     proofs: dict[str, str] = {}  # for each feature that the commit passes: proven, or claimed
     to_challenge: list[str] = []  # features whose challenge the description lacks
     altered: list[str] = []  # owners whose tests changed, as the commit was allowed to or could not be told
+    weakened: dict[str, str] = {}  # for each weakened test that belongs to no feature, what has changed
 
 
 def judge(commit: DescribedCommit) -> Verdict:
@@ -78,6 +79,8 @@ def _weigh_tests(commit: DescribedCommit, tests: TestFacts, verdict: Verdict) ->
                 0, (codes.NO_TESTS_RAN if on_record else codes.NO_TESTS_YET).broken(commit.change.own_passes)
             )
     verdict.altered = update.altered()
+    unowned = commit.weakening.unowned.items()
+    verdict.weakened = {test: how for test, how in unowned if not commit.config.ignores(test)}
     verdict.evidence = update.changed
     found += _enter_challenges(commit, update, verdict)
     verdict.proofs = {id: record.standing(update.lines(id)) for id in commit.to_prove}
@@ -93,13 +96,20 @@ def _due(commit: DescribedCommit, update: EvidenceUpdate, own: str) -> list[str]
     due = [*commit.to_prove, *sorted(commit.weakening.sharpened)]
     if challenge.is_due_again(before.get(own, record.NOTHING), update.lines(own)):
         due.append(own)
+    if commit.may_change_tests:
+        due += [id for id in update.altered() if record.standing(update.lines(id)) == record.PROVEN]
     passing = filter(commit.change.after.is_passing, dict.fromkeys(due))
     return [id for id in passing if record.has_checks(update.lines(id))]
 
 
 def _enter_challenges(commit: DescribedCommit, update: EvidenceUpdate, verdict: Verdict) -> list[Violation]:
-    due = _due(commit, update, verdict.feature) if commit.config.challenge else []
-    verdict.to_challenge = [id for id in due if id not in commit.challenges]
+    due = _due(commit, update, verdict.feature)
+    if commit.config.challenge:
+        verdict.to_challenge = [id for id in due if id not in commit.challenges]
+    else:
+        # Nothing will show that the changed tests of a proven feature still notice its work.
+        for id in due:
+            update.enter(id, [], [record.CHALLENGE + record.FAILS_WITHOUT])
     found = []
     for id, result in commit.challenges.items():
         update.enter(id, list(challenge.entered(update.lines(id), result)), list(update.lines(id)))

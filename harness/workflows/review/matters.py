@@ -112,7 +112,7 @@ def _is_moot(view: Overview, proposal: Entry) -> bool:
 
 
 def _test_changes(view: Overview) -> Iterator[Matter]:
-    for entry in view.memory.test_changes:
+    for entry in sorted(view.memory.test_changes + view.memory.weakenings, key=lambda one: one.time):
         owners = [id for id in entry.names("altered") if id != NONE]
         features = owners or ([entry.feature] if entry.feature else [])
         yield Matter(kinds.TEST_CHANGE, id_of(kinds.TEST_CHANGE, entry.id), features, entry)

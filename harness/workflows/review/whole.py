@@ -49,7 +49,10 @@ def _text(view: Overview, matter: Matter) -> list[str]:
         return _phase(view, matter.name)
     if entry:
         lines.append(f"{entry.time[:16].replace('T', ' ')} {entry.kind}: {entry.text}")
-        lines += [f"Test-Change: {entry.fields['test-change']}"] if kind == kinds.TEST_CHANGE else []
+    if entry and kind == kinds.TEST_CHANGE:
+        lines += [f"Test-Change: {why}"] if (why := entry.fields.get("test-change")) else []
+        lines += [f"Challenge: {told}"] if (told := entry.fields.get("challenge")) else []
+        lines += [f"Weakened: {test}" for test in entry.names("weakened")]
     if matter.id in view.memory.answered:
         lines.append(f"An agent answered: {view.memory.answered[matter.id][1].text}")
     for id in [id for id in matter.features if id in view.plan.items][: listing.MOST_APART]:
