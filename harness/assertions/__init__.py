@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 class Language:
     """`reader` is a class in `module`. It takes a path and a source, and has the method `traces(name)`.
 
-    It may have `names()`, which lists its tests for a commit that has no test results.
+    It may have `names()`, which lists its tests for a commit that has no test results, and
+    `declared()`, which has only those that any run of the whole file must report.
     """
 
     def __init__(self, suffixes: str, module: str, reader: str) -> None:
@@ -81,6 +82,7 @@ class SourceFile:
         # From a test's name to what it checks: several traces where titles repeat, none if it is unknown.
         self.traces: Callable[[str], list[Trace]] = lambda name: []
         self.names: Callable[[], list[str]] = list
+        self.declared: Callable[[], list[str]] = list
         for language in LANGUAGES:
             if path.endswith(language.suffixes):
                 # Importing `importlib` would slow every commit.
@@ -93,6 +95,7 @@ class SourceFile:
                 exact = getattr(reader, "skips_outer_groups", False)
                 self.traces = reader.traces if exact else _forgiving(reader.traces)
                 self.names = getattr(reader, "names", list)
+                self.declared = getattr(reader, "declared", self.names)
 
 
 def _forgiving(traces: Callable[[str], list[Trace]]) -> Callable[[str], list[Trace]]:

@@ -79,6 +79,14 @@ class GoFile(CompiledFile):
     def names(self) -> list[str]:
         return [name for name in self._tests if name.startswith(("Test", "Example")) and name != "TestMain"]
 
+    def declared(self) -> list[str]:
+        """Go runs neither `Testify`, whose name goes on in lower case, nor an example with no output."""
+        return [
+            name
+            for name in self.names()
+            if (_output(self._tests[name]) if name.startswith("Example") else not name[4:5].islower())
+        ]
+
     def traces(self, name: str) -> list[Trace]:
         test, _, rest = name.partition("/")
         method, _, deeper = rest.partition("/")

@@ -61,12 +61,17 @@ class ScriptFile(Tracer):
         self._contexts = {"t"}  # the names under which tests take the object that their runner hands them
         self._set_ups: list[list[Var]] = [[]]
         self.run(block(parts(self._tree.root_node)))
+        self._outermost = list(dict.fromkeys(test.title for test in self._tests))
 
     def names(self) -> list[str]:
         # Tracing a test finds its subtests, so this list grows on the way.
         for test in self._tests:
             self._trace(test)
         return list(dict.fromkeys(test.title for test in self._tests))
+
+    def declared(self) -> list[str]:
+        """Without subtests, which run with their parent."""
+        return self._outermost
 
     def traces(self, name: str) -> list[Trace]:
         pieces = name.split(SEPARATOR)

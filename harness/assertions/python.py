@@ -104,6 +104,22 @@ class PythonFile(Tracer):
                     found.append(prefix + name)
         return found
 
+    def declared(self) -> list[str]:
+        """Without fixtures, and without the methods of helpers and of classes that others build on."""
+        classes = [node for node in self._top.values() if isinstance(node, ast.ClassDef)]
+        bases = {base for node in classes for base in self._ancestry(node, [])[1:]}
+        holders = {"": self._top} | {
+            f"{node.name}::": self._class(node).members
+            for node in classes
+            if node not in bases and _holds_tests(self._ancestry(node, []))
+        }
+        return [
+            prefix + name
+            for prefix, members in holders.items()
+            for name, node in members.items()
+            if isinstance(node, _Definition) and name.startswith("test") and not _is_fixture(node)
+        ]
+
     def traces(self, name: str) -> list[Trace]:
         test = name.partition("[")[0]
         if test not in self._traces:
@@ -251,6 +267,15 @@ def _table(mark: Term) -> Each | None:
     spelled = ",".join(t.text_of(unwrap(part)) or "" for part in parts)
     columns = [column.strip() for column in spelled.split(",") if column.strip()]
     return _Parametrized(columns, table, _keyword(mark, "ids") or UNKNOWN) if table else None
+
+
+def _is_fixture(node: _Definition) -> bool:
+    return any(ast.unparse(mark).partition("(")[0].endswith("fixture") for mark in node.decorator_list)
+
+
+def _holds_tests(ancestry: list[ast.ClassDef]) -> bool:
+    bases = (ast.unparse(base) for node in ancestry for base in node.bases)
+    return ancestry[0].name.startswith("Test") or any(base.endswith("TestCase") for base in bases)
 
 
 def _select(name: str, table: Each, found: list[Term]) -> list[Term]:

@@ -61,6 +61,13 @@ FILE_CHANGED = Rule(
     "restore it with `git checkout {source} -- {words}`; to keep the change, " + _PLAN_COMMIT,
     lasting=True,
 )
+INCLUDE_CHANGED = Rule(
+    "protected-file",
+    "{files} is the owner's, and is added, changed or deleted",
+    "take that back with `git restore --source={source} -SW -- {words}`, or delete the file if Git does not"
+    " know it; to keep the change, " + _PLAN_COMMIT,
+    lasting=True,
+)
 PINNED_CHANGED = Rule(
     "protected-file",
     "{files} is pinned by the owner, and is changed",
@@ -195,6 +202,12 @@ NAMED_TEST_MISSING = Rule(
     "no-proof",
     _TURNS_TRUE + "no test matched '{pattern:120}' of its `tests`",
     "write that test, and see that the test command collects it",
+)
+PINNED_LEFT_OUT = Rule(
+    "no-proof",
+    _TURNS_TRUE + "not all of its pinned tests ran, or not with every row: {tests:3}",
+    "change what leaves them out, such as a filter in the runner's settings; or ask the owner to add a suite"
+    f" that runs them to {CONFIG}, with `when: done` if they are slow",
 )
 PROOF_REQUIRED = Rule(
     "no-proof",

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from harness.model import message
+from harness.model.plan import PINNED
 from harness.model.record import BORROWED, BY_CHECKS, BY_EXIT_CODE, BY_TESTS, MANUAL, PROOF, TEST, Record
-from harness.model.suite_run import PASSED, file_of
+from harness.model.suite_run import PASSED, SKIPPED, file_of
 from harness.model.test_files import is_makefile
 from harness.model.text import one_line, some
 from harness.rules import codes
@@ -44,14 +45,19 @@ def prove(update: EvidenceUpdate, id: str) -> Violation | None:
     commit, facts = update.commit, update.tests
     feature, worthless = commit.change.after[id], facts.hollow | facts.untracked
     lines = [BY_CHECKS] if feature.verify or feature.listed("outputs") else []
+    pinned = feature.listed(PINNED)
     named = {} if update.outcomes is None else named_by(feature, update.outcomes, commit.config)
     for pattern, tests in named.items():
         real = [test for test in tests if test not in worthless]
+        if pattern in pinned and (skipped := [test for test in tests if update.outcome(test) == SKIPPED]):
+            return codes.PINNED_LEFT_OUT.broken([id], tests=skipped)
         if bad := [test for test in tests if update.outcome(test) != PASSED] or ([] if real else tests):
             return codes.NAMED_TEST_LAPSED.broken([id], problem=update.account(bad))
         if not tests:
             return codes.NAMED_TEST_MISSING.broken([id], pattern=pattern)
         lines += [TEST + test for test in real]
+    if absent := [t for t in facts.left_out if file_of(t) in pinned and not commit.config.ignores(t)]:
+        return codes.PINNED_LEFT_OUT.broken([id], tests=absent)
     stale = [line for line in update.lines(id) if not line.startswith(TEST) or line[len(TEST) :] in worthless]
     update.enter(id, lines, stale)
     if any(
