@@ -45,6 +45,7 @@ def plain(parent: Snapshot, result: Snapshot, appended: bytes | None = None) -> 
     change.changed_files = [
         path for path in paths.PROTECTED if result.blob_id(path) not in (None, parent.blob_id(path))
     ]
+    change.changed_files += [paths.INCLUDE] * (result.blob_id(paths.INCLUDE) != parent.blob_id(paths.INCLUDE))
     change.changed_files += _pinned_changes(parent, result)
     change.changed_evidence = list(
         evidence.difference(result.repo.objects, parent.evidence_tree, result.evidence_tree)
@@ -143,7 +144,9 @@ class Merge:
             for path in dict.fromkeys(_deleted(self.ours, result) + _deleted(self.theirs, result))
             if not self.base.blob_id(path) or (self.ours.blob_id(path) and self.theirs.blob_id(path))
         ]
-        change.changed_files = [path for path in paths.PROTECTED if self._strays(path, result)]
+        change.changed_files = [path for path in paths.OWNERS if self._strays(path, result)]
+        if not result.blob_id(paths.INCLUDE) and self._keeps(paths.INCLUDE):
+            change.changed_files.append(paths.INCLUDE)
         change.changed_files += [
             path for path in merged.pinned() if self._strays(path, result) or not result.item(path)
         ]
@@ -166,6 +169,11 @@ class Merge:
             merged.items[id] = {**chosen, "passes": chosen["passes"] and passed}
         elif None in sides:
             del merged.items[id]
+
+    def _keeps(self, path: str) -> bool:
+        """Whether a side has the file, and neither has deleted it."""
+        sides = [side.blob_id(path) for side in (self.ours, self.theirs)]
+        return all(sides) if self.base.blob_id(path) else any(sides)
 
     def _strays(self, path: str, result: Snapshot) -> bool:
         base, ours, theirs, found = (
@@ -215,7 +223,7 @@ def _folded(merge: Merge) -> Snapshot:
     from harness.model import plan_text  # It loads `json`, which an accepted commit does not need.
 
     base, ours, theirs = merge.base, merge.ours, merge.theirs
-    theirs_now = {path: theirs.item(path) for path in paths.PROTECTED if theirs.item(path) != base.item(path)}
+    theirs_now = {path: theirs.item(path) for path in paths.OWNERS if theirs.item(path) != base.item(path)}
     plan = merge_plans(_plan(base), _plan(ours), _plan(theirs))[0]
     contents = {ours.list_path: plan_text.fresh(plan)}
     if not merge.has_entry_files:
@@ -266,7 +274,7 @@ def _renamed(done: trees.Difference, undo: trees.Difference, parent: Snapshot) -
 def account(before: Snapshot, after: Snapshot) -> dict[str, list[str]]:
     """The entry fields that vouch for every difference that the rules would object to."""
     change = Difference(_plan(before), _plan(after))
-    files = [path for path in paths.PROTECTED if before.blob_id(path) != after.blob_id(path)]
+    files = [path for path in paths.OWNERS if before.blob_id(path) != after.blob_id(path)]
     files += dict.fromkeys(_pinned_changes(before, after) + _pinned_changes(after, before))
     return {
         "passes": change.turned_true,

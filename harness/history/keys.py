@@ -27,7 +27,8 @@ def of(commit: Snapshot, parent: Snapshot, change: Change) -> str:
         did += [repr((id, key, new.get(key))) for key in sorted({*old, *new}) if old.get(key) != new.get(key)]
     old_folder, new_folder = (trees.folder_id(side.item(paths.FOLDER)) for side in (parent, commit))
     inside = trees.difference(commit.repo.objects, old_folder, new_folder, f"{paths.FOLDER}/")
-    for path in {**inside, **dict.fromkeys(change.changed_files)}:
+    # Earlier releases made their keys without the list of files to include.
+    for path in {**inside, **{path: None for path in change.changed_files if path != paths.INCLUDE}}:
         was, now = (set((side.read(path) or b"").splitlines()) for side in (parent, commit))
         did += [path, repr(sorted(was - now)), repr(sorted(now - was))] * (path != paths.KNOWLEDGE)
     return f"{_checksum([*commit.commit.identity('author'), commit.commit.subject])}-{_checksum(did)}"

@@ -6,7 +6,7 @@ from harness.errors import HarnessError
 from harness.git import graph
 from harness.history import changes, checkpoints, keys, weakening
 from harness.history.describing import add_settings
-from harness.model import entries, log_text, message
+from harness.model import entries, log_text, message, paths
 from harness.model.entries import Entry
 from harness.model.message import Message
 from harness.model.plan import Plan
@@ -18,7 +18,10 @@ from harness.store.snapshot import Snapshot
 
 
 class PastCommit:
-    """`appended` is what its log gained, where the caller knows. `assertions` also compares its tests."""
+    """`appended` is what its log gained, where the caller knows. `assertions` also compares its tests.
+
+    A commit that `is_new` cannot have passed the gate of an earlier release.
+    """
 
     def __init__(
         self,
@@ -26,6 +29,7 @@ class PastCommit:
         parents: list[Snapshot],
         appended: bytes | None = None,
         assertions: bool = False,
+        is_new: bool = False,
     ) -> None:
         assert snapshot.commit
         self.snapshot = snapshot
@@ -47,6 +51,9 @@ class PastCommit:
         if self.adopts or not (described := self._describe(appended) if managed else self._describe_list()):
             return
         self.ungated = managed and described.ungated
+        if not (self.ungated or is_new) and paths.INCLUDE in described.change.changed_files:
+            # Earlier releases let any commit change it.
+            described.change.changed_files.remove(paths.INCLUDE)
         if assertions and managed and self._may_have_weakened():
             described.config = described.config if self.ungated else snapshot.usable_config()
             described.weakening = weakening.of_past(snapshot, parents, described.change.own_passes)
@@ -154,9 +161,9 @@ class PastCommit:
 
 
 def between(older: Snapshot, tip: Snapshot) -> list[PastCommit]:
-    """The commits that `tip` has and `older` has not, oldest first."""
+    """The commits that `tip` has and `older` has not, oldest first, judged as the work of a session."""
     repo = tip.repo
     return [
-        PastCommit(Snapshot.of(repo, oid), [Snapshot.of(repo, parent) for parent in parents])
+        PastCommit(Snapshot.of(repo, oid), [Snapshot.of(repo, parent) for parent in parents], is_new=True)
         for oid, parents in reversed(graph.listed(repo, tip.oid, f"^{older.oid}"))
     ]

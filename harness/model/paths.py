@@ -16,6 +16,7 @@ ENTRY_FILES = ".harness/log"
 ORDER_WIDTH = 13  # the digits that start an entry file's name
 
 PROTECTED = (CONFIG, GOALS, RULES)
+OWNERS = (*PROTECTED, INCLUDE)  # only a plan change may touch them, and the last one is optional
 PLAN = (LIST, *PROTECTED)
 REQUIRED = (*PLAN, LOG, INIT_SCRIPT, KNOWLEDGE)
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from harness.errors import HarnessError
 from harness.model import paths
 from harness.model.entries import LOG_ONLY, Entry
-from harness.model.plan import Difference, Plan, reworded
+from harness.model.plan import Difference, Plan, differs
 from harness.model.text import shell_word, some
 from harness.rules import codes
 from harness.rules.violation import Violation
@@ -59,9 +59,7 @@ class Change:
     def unchecked(self) -> list[str]:
         """Features that turned true, or were reworded, with no entry to account for it."""
         edited = self.unaccounted(self.list.edited, "changes")
-        return self.own_passes + [
-            id for id in edited if reworded(self.before.items[id], self.after.items[id])
-        ]
+        return self.own_passes + [id for id in edited if differs(self.before.items[id], self.after.items[id])]
 
 
 def on_list(change: Change) -> list[Violation]:
@@ -93,7 +91,8 @@ def on_files(change: Change) -> list[Violation]:
         for rule, files in (
             (codes.FILE_DELETED, change.deleted_files),
             (codes.FILE_CHANGED, [path for path in changed if path in paths.PROTECTED]),
-            (codes.PINNED_CHANGED, [path for path in changed if path not in paths.PROTECTED]),
+            (codes.INCLUDE_CHANGED, [path for path in changed if path == paths.INCLUDE]),
+            (codes.PINNED_CHANGED, [path for path in changed if path not in paths.OWNERS]),
         )
         if files
     ]

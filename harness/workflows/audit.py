@@ -107,6 +107,11 @@ def audit(repo: Repo, revisions: str | None = None, list_path: str = paths.LIST)
         result.initialised |= snapshot.initialised
         for violation in reversed(past.violations):
             named = is_named(commit.oid, past.key, later.names)
+            if violation.files == [paths.INCLUDE]:
+                # Only an earlier release builds a checkpoint on such a change, which it took for any other.
+                if later.green and not named:
+                    continue
+                violation = violation.replace(lasting=False)
             settled = later.adopted or named or (later.green and not violation.lasting)
             result.findings.append(AuditFinding(commit.oid, commit.subject, violation, settled))
         result.test_changes += _test_changes(past)

@@ -20,7 +20,7 @@ def _relative(repo: Repo, name: str) -> str:
     path = os.path.relpath(os.path.realpath(name), os.path.realpath(repo.root))
     if not os.path.isfile(name) or path.split(os.sep)[0] in ("..", ".git"):
         problem, fix = "is no file of this repository", "name each test file by its path"
-    elif path in paths.REQUIRED or path.startswith(f"{paths.FOLDER}/"):
+    elif path in (*paths.REQUIRED, *paths.OWNERS) or path.startswith(f"{paths.FOLDER}/"):
         problem, fix = "is one of the harness's own files", "name a test file"
     elif repo.ask("check-ignore", "--", f"./{path}") is not None:
         problem, fix = "is ignored by Git", "take it out of .gitignore, so that every clone has it"

@@ -84,7 +84,8 @@ def with_change(target: Snapshot, past: PastCommit, entry: Entry) -> Snapshot:
 
 def _with_files(tree: Snapshot, past: PastCommit, entry: Entry) -> Snapshot:
     names = [path for path in entry.names("files") if path != paths.LIST]
-    return tree.edited({path: item for path in names if (item := past.snapshot.item(path))})
+    items = {path: past.snapshot.item(path) for path in names}
+    return tree.edited({path: item for path, item in items.items() if item or path == paths.INCLUDE})
 
 
 def _versions_before(past: PastCommit, ids: Collection[str]) -> dict[str, Data]:
