@@ -460,11 +460,13 @@ class Project:
         reason: str,
         *,
         restore: bool = False,
+        wording: bool = False,
         propose: bool = False,
         as_owner: bool = False,
     ) -> results.PlanChanged:
         """Set keys of a feature, or remove those whose value is None. `restore` undoes a drop.
 
+        With `wording`, a new description or new steps mean what the old ones did, and the proof stays.
         With `propose`, anyone may ask for the change, and the result is a `Proposed`.
         """
         from harness.workflows.plan import amend, proposals
@@ -473,7 +475,7 @@ class Project:
         values = arguments.feature_keys(changes) | ({"dropped": None, "passes": False} if restore else {})
         with self._changing("" if propose else "plan edit") as repo:
             return (proposals.propose if propose else amend.edit)(
-                repo, feature, values, arguments.reason(reason)
+                repo, feature, values, arguments.reason(reason), wording
             )
 
     def plan_drop(

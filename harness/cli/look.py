@@ -8,7 +8,7 @@ from harness.cli import options
 from harness.cli.options import project
 from harness.cli.output import Output, cut_notice, reporting, say, wants_json, warnings
 from harness.model import record
-from harness.model.plan import NONE, PINNED
+from harness.model.plan import NONE, PINNED, WORDING
 from harness.model.text import DOUBTFUL, GOOD, Toned, one_line, some
 from harness.rules import progress
 from harness.workflows.briefing import epic_summary, queries, reasons
@@ -23,6 +23,7 @@ _SHOWN_FIELDS = (
     "challenge",
     "test-change",
     "altered",
+    "weakened",
     "ignored",
     "abandoned",
     "saved",
@@ -99,7 +100,9 @@ def show(feature: str, limit: int | None) -> Output:
     lines += [
         f"  {key}: {one_line(str(value), 1000 if limit else 0)}"
         for key, value in found.data.items()
-        if key not in _SHOWN_ALREADY and value not in (None, "", []) and not epic_summary.tells(found, key)
+        if key not in (*_SHOWN_ALREADY, WORDING)
+        and value not in (None, "", [])
+        and not epic_summary.tells(found, key)
     ]
     lines += [f"  depends on: {some(found.depends_on, 20)}"] if found.depends_on else []
     lines += [f"Waits for: {some(found.waits_for, 20)}"] if found.waits_for else []

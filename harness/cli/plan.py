@@ -131,12 +131,15 @@ def _from_editor(data: dict[str, Any]) -> dict[str, Any]:
 @click.option("--description", metavar="TEXT", help="Its new description.")
 @_feature_options
 @click.option("--restore", is_flag=True, help="Bring a dropped feature back.")
+@click.option("--wording", is_flag=True, help="The new description or steps mean the same: keep its proof.")
 @options.reason("Why it changes.")
 @_propose
 @options.as_owner("plan edit")
 @reporting
-def edit(feature: str, restore: bool, reason: str, propose: bool, as_owner: bool, **given: Any) -> Output:
-    """Change a feature. Reworded, it fails again.
+def edit(
+    feature: str, restore: bool, wording: bool, reason: str, propose: bool, as_owner: bool, **given: Any
+) -> Output:
+    """Change a feature. Reworded, it fails again, unless `--wording` is given.
 
     An empty value removes a key. With no values, a terminal opens your editor.
     """
@@ -144,7 +147,9 @@ def edit(feature: str, restore: bool, reason: str, propose: bool, as_owner: bool
     if as_owner and not (values or restore) and os.isatty(0):
         values = _from_editor(project().show(feature).feature.data)
     return _output(
-        project().plan_edit(feature, values, reason, restore=restore, propose=propose, as_owner=as_owner)
+        project().plan_edit(
+            feature, values, reason, restore=restore, wording=wording, propose=propose, as_owner=as_owner
+        )
     )
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import zlib
+
 from harness.errors import USAGE, HarnessError
 from harness.model import paths
 from harness.model.limits import MAX_DEPTH, MAX_FEATURES, MAX_FILE_BYTES
@@ -16,7 +18,9 @@ if TYPE_CHECKING:
 NONE = "none"  # stands for "no feature" in trailers and evidence, so no feature may have this id
 CONTAINERS = ("features", "userStories")
 PINNED = "pinned_tests"
-_WORDING = ("description", "steps", "tests", "verify", "outputs", PINNED)
+# Two checksums: of the words that the feature stands for, and of those that the owner has put in their place.
+WORDING = "wording_digests"
+WORDS, CHECKS = ("description", "steps"), ("tests", "verify", "outputs", PINNED)
 _RANKS = {
     "critical": 0,
     "urgent": 0,
@@ -96,9 +100,32 @@ def same_definition(one: Data | None, other: Data | None) -> bool:
     return one == other or {**one, "passes": None} == {**other, "passes": None}
 
 
+def differs(old: Data | None, new: Data, keys: tuple[str, ...] = (*WORDS, *CHECKS)) -> bool:
+    return old is None or any((old.get(key) or None) != (new.get(key) or None) for key in keys)
+
+
 def reworded(old: Data | None, new: Data) -> bool:
-    """Whether what the feature asks for, or what proves it, has changed."""
-    return old is None or any((old.get(key) or None) != (new.get(key) or None) for key in _WORDING)
+    """Whether what the feature asks for, or what proves it, has changed. Words that mean the same do not."""
+    if old is None or differs(old, new, CHECKS):
+        return True
+    return differs(old, new, WORDS) and _meaning(old) != _meaning(new)
+
+
+def wording(old: Data, new: Data) -> str:
+    """The value of `WORDING` which says that the `new` words mean what the `old` ones did.
+
+    It stands in the list, and not in the log, because a merge driver and a host see nothing else.
+    """
+    return f"{_meaning(old)} {_digest(new)}"
+
+
+def _meaning(data: Data) -> str:
+    meant, _, written = str(data.get(WORDING)).partition(" ")
+    return meant if written == _digest(data) else _digest(data)
+
+
+def _digest(data: Data) -> str:
+    return f"{zlib.crc32(ascii([data.get(key) or None for key in WORDS]).encode()):08x}"
 
 
 class Plan:

@@ -12,7 +12,7 @@ from harness.git.repo import Repo
 from harness.model import record
 from harness.model.entries import Entry
 from harness.model.memory import Memory
-from harness.model.plan import Feature
+from harness.model.plan import WORDING, Feature
 from harness.model.settings import Phase
 from harness.report import attention, history, long_text, proof
 from harness.report.proof import Cost
@@ -26,7 +26,7 @@ from harness.workflows.overview import Overview
 
 # A feature's state, with `done` split by how well it is shown.
 MARKS = ("proven", "claimed", progress.IN_PROGRESS, progress.BLOCKED, progress.NOT_STARTED)
-_OWN_PLACE = ("id", "description", "passes", "dropped", "steps", "phase", "depends_on")
+_OWN_PLACE = ("id", "description", "passes", "dropped", "steps", "phase", "depends_on", WORDING)
 _MOST_VERDICTS = 3
 _NAMING_FIELDS = ("passes", "reopens", "changes", "altered")
 

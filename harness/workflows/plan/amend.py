@@ -6,8 +6,9 @@ import re
 import secrets
 
 from harness import files
-from harness.errors import USAGE, HarnessError
+from harness.errors import USAGE, HarnessError, usage_error
 from harness.gate import locks
+from harness.git import worktree
 from harness.git.repo import Repo
 from harness.history.changes import account
 from harness.model import entries, message, paths, plan, plan_text
@@ -121,7 +122,20 @@ def edited(view: Overview, feature: Feature, values: Data) -> Data:
     """The feature with these values. A value of None removes its key."""
     merged = {**feature.data, **values}
     data = {key: value for key, value in merged.items() if value is not None or key not in values}
+    if mark := data.get(plan.WORDING):
+        # It goes first, so that the line of `passes` stays as it is, and a host can merge a flip with it.
+        data = {key: data[key] for key in ("id",) if key in data} | {plan.WORDING: mark} | data
     return epics.placed(view.goals, data, values)
+
+
+def as_wording(feature: Feature, values: Data) -> Data:
+    """The values, with the mark that lets the feature keep its proof."""
+    new = {**feature.data, **values}
+    if others := [key for key in (*plan.CHECKS, "dropped") if plan.differs(feature.data, new, (key,))]:
+        problem = f"`--wording` keeps the proof, so it cannot change {some(others)}"
+        raise usage_error(problem, "make that change by itself, without `--wording`")
+    is_new = plan.differs(feature.data, new, plan.WORDS)
+    return {**values, plan.WORDING: plan.wording(feature.data, new)} if is_new else values
 
 
 def edit_draft(view: Overview, name: str, values: Data, reason: str) -> OwnCommit:
@@ -131,7 +145,8 @@ def edit_draft(view: Overview, name: str, values: Data, reason: str) -> OwnCommi
         fix = "give new values, such as `--description TEXT`"
         raise HarnessError("no-change", f"{one_line(feature.id, 80)} is like that already", fix, USAGE)
     action = "drop" if values.get("dropped") else "edit"
-    subject = f"Plan: {action} {one_line(feature.id, 80)}"
+    verb = "reword" if plan.differs(feature.data, data, (plan.WORDING,)) else action
+    subject = f"Plan: {verb} {one_line(feature.id, 80)}"
     new = view.plan.with_items({feature.id: data})
     return prepare(view.head, epics.declaring(view.head, values), new, action, subject, reason)
 
@@ -141,9 +156,11 @@ def drop_draft(view: Overview, ids: list[str], reason: str) -> OwnCommit:
     return prepare(view.head, view.head, new, "drop", f"Plan: drop {one_line(some(ids, 3), 80)}", reason)
 
 
-def edit(repo: Repo, name: str, values: Data, reason: str) -> PlanChanged:
+def edit(repo: Repo, name: str, values: Data, reason: str, wording: bool = False) -> PlanChanged:
     with locks.gate(repo):
-        return finish(edit_draft(settled_view(repo), name, values, reason))
+        view = settled_view(repo)
+        values = as_wording(view.plan.require(name), values) if wording else values
+        return finish(edit_draft(view, name, values, reason))
 
 
 def _edited_by_hand(view: Overview) -> dict[str, bytes]:
@@ -159,6 +176,14 @@ def _edited_by_hand(view: Overview) -> dict[str, bytes]:
             )
         found[path] = data
     return found
+
+
+def _with_include(view: Overview, tree: Snapshot) -> Snapshot:
+    """The tree with the one file of the owner's that a project need not have, as it is in the folder."""
+    if paths.INCLUDE not in worktree.Survey(view.repo).changes().beyond_head:
+        return tree
+    data = files.read(view.repo.path(paths.INCLUDE))
+    return tree.edited({paths.INCLUDE: None}) if data is None else tree.with_files({paths.INCLUDE: data})
 
 
 def _keeping_every_feature(view: Overview, new: Plan) -> Plan:
@@ -187,18 +212,22 @@ def commit(repo: Repo, reason: str) -> PlanChanged:
         view = Overview(repo)
         head, behind = view.head, view.since
         by_hand = _edited_by_hand(view)
-        tree = head.with_files(by_hand)
+        tree = _with_include(view, head.with_files(by_hand))
         if tree is head and not behind.keys():
-            fix = f"edit {some(paths.PLAN)} first"
+            fix = f"edit {some([paths.LIST, *paths.OWNERS])} first"
             raise HarnessError("no-change", "the plan has no edits, and nothing is unsettled", fix)
         new = _keeping_every_feature(view, plan.parse(tree.read(paths.LIST) or b""))
         ungated = Difference(view.plan, new).turned_true + [
             id for id in behind.unchecked_ids() if id in new.items
         ]
+        # Only `plan edit --wording` keeps a proof, whatever a hand has written into the list.
+        ungated += [id for id, data in new.items.items() if plan.differs(view.plan.items.get(id), data)]
         draft = prepare(
             head, tree, new.with_passes(ungated, False), "commit", f"Plan: {one_line(reason, 66)}", reason
         )
         draft.adopted = {path: tree.blob_id(path) or "" for path in by_hand}
+        if tree.item(paths.INCLUDE) != head.item(paths.INCLUDE):
+            draft.adopted[paths.INCLUDE] = tree.blob_id(paths.INCLUDE) or ""
         if behind.keys():
             _settle(draft, view)
         return finish(draft)

@@ -22,11 +22,12 @@ if TYPE_CHECKING:
 MOST_BYTES = 64 * 1024
 
 
-def propose(repo: Repo, name: str, values: Data, reason: str) -> Proposed:
+def propose(repo: Repo, name: str, values: Data, reason: str, wording: bool = False) -> Proposed:
     """A proposal is checked as the edit itself would be. One that is open already is not made twice."""
     with locks.gate(repo):
         view = amend.settled_view(repo)
         id, values = view.plan.require(name).id, amend.resolved(view.plan, values)
+        values = amend.as_wording(view.plan[id], values) if wording else values
         action = str(amend.edit_draft(view, id, values, reason).fields["action"])
         # A field is one line with single spaces, and JSON's escapes carry all else through it.
         written = json.dumps(values, sort_keys=True).replace("  ", " \\u0020")

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from harness.errors import USAGE, HarnessError
 from harness.model.entries import Entry
-from harness.model.plan import reworded
+from harness.model.plan import WORDING, differs, reworded
+from harness.model.record import CANNOT_RUN
 from harness.model.text import one_line, some
 from harness.results import ReviewItem, label_of
 from harness.workflows.overview import Overview
@@ -77,7 +78,7 @@ def _summary(view: Overview, matter: Matter) -> str:
     if kind == kinds.FLAKY:
         return f"{matter.name} failed and passed on the same files"
     if entry and kind == kinds.TEST_CHANGE:
-        return f"Tests were changed: {entry.fields['test-change']}"
+        return _on_tests(entry)
     if entry and kind == kinds.BLOCKED:
         return entry.body or entry.subject
     if entry and kind == kinds.PROPOSAL:
@@ -95,12 +96,21 @@ def _summary(view: Overview, matter: Matter) -> str:
     return f"{one_line(view.plan[matter.features[0]].description, 100)}: {why}"
 
 
+def _on_tests(entry: Entry) -> str:
+    if "test-change" not in entry.fields:
+        return f"Tests of no feature were weakened: {some(entry.names('weakened'), 3)}"
+    doubt = ", and could not be challenged again" * (CANNOT_RUN in entry.fields.get("challenge", ""))
+    return f"Tests were changed{doubt}: {entry.fields['test-change']}"
+
+
 def _proposed(view: Overview, proposal: Entry) -> str:
     from harness.workflows.plan import proposals  # It loads the gate, which most lists do not need.
 
     values, feature = proposals.values_of(proposal), view.plan[proposal.feature or ""]
-    reopens = view.plan.is_passing(feature.id) and reworded(feature.data, {**feature.data, **values})
-    verb = "Reopen it, and change" if reopens else "Change"
+    new, verb = {**feature.data, **values}, "Change"
+    if view.plan.is_passing(feature.id) and differs(feature.data, new):
+        verb = "Reopen it, and change" if reworded(feature.data, new) else "Keep its proof, and change"
+    values.pop(WORDING, None)
     if "dropped" in values:
         verb = "Drop it" if values["dropped"] else "Restore it"
         others = [key for key in values if key not in ("dropped", "passes")]
