@@ -4,9 +4,10 @@ import json
 import shutil
 
 import pytest
+import yaml
 
 from tests.agents.loop.scripted import agent
-from tests.project import thorough
+from tests.project import CONFIG, thorough
 from tests.runners.conftest import PATH, TOOLS
 
 PINNED = "checks/accept.sh"
@@ -112,3 +113,26 @@ def test_a_go_test_that_does_not_compile_yet_hinders_no_other_in_its_package(rep
     repo.write("now_test.go", test_of("Now"))
     assert repo.json("done", "F001")["green"]
     assert "(fails-without)" in repo.harness("challenge", "F001").text
+
+
+def test_a_pinned_test_that_the_settings_leave_out_must_run_in_some_suite(calc):
+    calc.write("pytest.ini", '[pytest]\naddopts = -m "not slow"\nmarkers = slow\n')
+    calc.commit("Leave slow tests out", "--trailer", "Feature: none")
+    calc.write(
+        "tests/test_add.py",
+        "import calc, pytest\n\ndef test_small():\n    assert calc.add(1, 2) == 3\n\n"
+        "@pytest.mark.slow\ndef test_big():\n    assert calc.add(10, 20) == 30\n",
+    )
+    calc.harness("plan", "pin", "F001", "tests/test_add.py", "--as-owner")
+    calc.append("calc.py", "\n\ndef add(a, b):\n    return a + b\n")
+    assert "tests/test_add.py::test_big" in calc.refused("no-proof", "harness", "done", "F001")
+    settings = yaml.safe_load(calc.read(CONFIG))
+    command = settings.pop("test")
+    suites = [
+        {"name": "quick", "run": command},
+        {"name": "slow", "run": f"{command} -m slow", "when": "done"},
+    ]
+    calc.write(CONFIG, yaml.safe_dump({**settings, "suites": suites}))
+    calc.harness("plan", "commit", "--reason", "Run the slow tests", "--as-owner")
+    assert "passes (proven)" in calc.harness("done", "F001").text
+    assert "tests/test_add.py::test_big" in calc.json("show", "F001")["evidence"]["tests"]
