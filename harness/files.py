@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import fcntl
+import marshal
 import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from typing import Any
 
 _OTHER_DISK = 18  # EXDEV, on Linux and on macOS
 
@@ -55,6 +57,29 @@ def remove(path: str) -> None:
         os.unlink(path)
     except (FileNotFoundError, NotADirectoryError):
         pass
+
+
+def remove_tree(path: str) -> None:
+    """Remove a file, a link or a folder, even one that is read-only. A commit would feel `shutil`'s import."""
+    if os.path.islink(path) or not os.path.isdir(path):
+        return remove(path)
+    if not os.access(path, os.R_OK | os.W_OK | os.X_OK):
+        os.chmod(path, 0o700)
+    for name in os.listdir(path):
+        remove_tree(os.path.join(path, name))
+    return os.rmdir(path)
+
+
+def load(path: str) -> Any:
+    """What `save` has put there. None where that is missing or spoilt."""
+    try:
+        return marshal.loads(read(path) or b"")
+    except (OSError, EOFError, ValueError, TypeError):
+        return None
+
+
+def save(path: str, value: Any) -> None:
+    write(path, marshal.dumps(value))
 
 
 def oldest(folder: str, keep: int) -> list[str]:

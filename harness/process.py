@@ -118,10 +118,19 @@ class Piped:
 
 
 class Group:
-    """A shell command and all that it starts. Leaving the `with` block ends every one of them."""
+    """A shell command and all that it starts. Leaving the `with` block ends every one of them.
+
+    `wrapper` is a program, with its arguments, that goes on to run the shell.
+    """
 
     def __init__(
-        self, command: str, folder: str, env: dict[str, str], output_path: str, input_path: str = os.devnull
+        self,
+        command: str,
+        folder: str,
+        env: dict[str, str],
+        output_path: str,
+        input_path: str = os.devnull,
+        wrapper: tuple[str, ...] = (),
     ) -> None:
         self.code: int | None = None
         os.makedirs(os.path.dirname(output_path), exist_ok=True)
@@ -130,14 +139,14 @@ class Group:
             watched, self._leash = os.pipe()
             with open(watched, "rb"):
                 self._leader = spawn(["/bin/sh", "-c", _WATCHER], {}, (watched, sink, sink), group=0)
-            argv = ["/bin/sh", "-c", 'cd "$0" && exec /bin/sh -c "$1" sh', folder, command]
-            self._pid = spawn(argv, env, (source.fileno(), sink, sink), group=self._leader)
+            argv = [*wrapper, "/bin/sh", "-c", 'cd "$0" && exec /bin/sh -c "$1" sh', folder, command]
+            self.pid = spawn(argv, env, (source.fileno(), sink, sink), group=self._leader)
 
     def wait(self, seconds: float) -> int | None:
         """The exit code, or None where the command still runs after `seconds`."""
         started = time.monotonic()
         while self.code is None:
-            pid, status = os.waitpid(self._pid, os.WNOHANG)
+            pid, status = os.waitpid(self.pid, os.WNOHANG)
             waited = time.monotonic() - started
             if pid:
                 self.code = os.waitstatus_to_exitcode(status)

@@ -67,6 +67,7 @@ class Head(Value):
     commit: str
     green: bool
     waiting: list[str] = []  # the `done` suites that its files have not passed
+    in_place: str | None = None  # why this clone tests in place, if it does
 
 
 class Note(Value):

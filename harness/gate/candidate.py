@@ -41,14 +41,14 @@ class Candidate:
         """An amend of a commit that the harness made is judged as a further commit on top of it."""
         return self.amends and self.parents == [self.head]
 
-    def prepare(self, survey: worktree.Survey) -> None:
+    def prepare(self) -> None:
         working_log.offer(self.repo, self.staged.blob_id(paths.LOG))
         self._include_interrupted()
         is_squash = os.path.exists(os.path.join(self.repo.git_dir, "SQUASH_MSG"))
         is_plain = len(self.parents) == 1 and not (self.amends or is_squash)
         for_hosts = self.head.usable_config().pull_requests
         if is_plain and for_hosts:
-            self._include_left_behind(survey)
+            self._include_left_behind()
         self._brought = self.staged.entry_files
         if self.amends:
             self._replace_head()
@@ -73,9 +73,9 @@ class Candidate:
         kept = entry_file.tags_in(self.staged.log)
         return parent.edited({path: item for path, item in new.items() if entry_file.tag_of(path) in kept})
 
-    def _include_left_behind(self, survey: worktree.Survey) -> None:
+    def _include_left_behind(self) -> None:
         """After `git reset HEAD^` its entry file is untracked, and `git commit -a` would miss it."""
-        left = list(filter(paths.is_entry_file, survey.changes().untracked))
+        left = list(filter(paths.is_entry_file, worktree.Survey(self.repo).changes().untracked))
         if len(left) == 1 and left[0] not in self.lagging:
             oid = worktree.hash_files(self.repo, left, "-w")[0]
             self.staged = self.staged.edited({left[0]: (FILE, oid)})

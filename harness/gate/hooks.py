@@ -31,12 +31,11 @@ def admit_staged(repo: Repo, pid: int, text: str, asked: Invocation, by_owner: b
     """Judge what is staged, and leave a receipt for `pid`. Raises `Refusal`."""
     writing_tree = repo.start("write-tree")
     repo.objects.warm()
-    tree = writing_tree.output().decode().strip()
-    survey = worktree.Survey(repo)
-    # The gate loads while Git looks at the work tree.
+    # The gate loads while Git writes the tree.
     from harness.gate import judge, unverified
     from harness.gate.candidate import Candidate
 
+    tree = writing_tree.output().decode().strip()
     receipts.discard(repo, pid)
     landing.require_whole(repo)
     operation, head = worktree.operation(repo), repo.head()
@@ -51,7 +50,7 @@ def admit_staged(repo: Repo, pid: int, text: str, asked: Invocation, by_owner: b
     )
     staged.by_owner = by_owner
     try:
-        receipt = judge.admit(Candidate(repo, staged, amends), survey)
+        receipt = judge.admit(Candidate(repo, staged, amends))
     except Refusal as refusal:
         if operation == "revert" and (first := refusal.violations[0]).lasting:
             problem = "this is not the exact inverse of one commit, so it is judged as any other"

@@ -7,7 +7,6 @@ from harness.gate.candidate import Candidate
 from harness.gate.receipt import Receipt
 from harness.gate.tested_tree import TestedTree
 from harness.gate.tree_test import Extent
-from harness.git.worktree import Survey
 from harness.history import changes, checkpoints, since_checkpoint, suite_passes
 from harness.history.describing import add_settings
 from harness.model import entries, message
@@ -27,17 +26,18 @@ _REMARKS = {
     "not-run": "not run",
     "flaky": "flaky",
     "ignored": "failing, but ignored",
+    "skipped-here": "skipped on this machine",
     "altered": "tests changed of",
 }
 
 
-def admit(candidate: Candidate, survey: Survey) -> Receipt | None:
+def admit(candidate: Candidate) -> Receipt | None:
     """The receipt for an accepted commit, or None on a branch without the harness. Raises `Refusal`."""
     if not any(side.initialised for side in (candidate.head, *candidate.parents)):
         if candidate.head.ever_initialised():
             since_checkpoint.of(candidate.head).require_settled()
         return None
-    candidate.prepare(survey)
+    candidate.prepare()
     commit = DescribedCommit(GATE, _change(candidate), Message(candidate.receipt.message), candidate.trailers)
     commit.adds_no_work = _only_logs(candidate) and not commit.message.values(message.TEST_CHANGE)
     if commit.adds_no_work and not judge(commit).violations:
@@ -47,8 +47,6 @@ def admit(candidate: Candidate, survey: Survey) -> Receipt | None:
     commit.open_findings, commit.unchecked = since.findings, since.unchecked
     commit.assumed, commit.started = candidate.feature or commit.assumed, started.read(candidate.repo)
     commit.by_owner = candidate.receipt.by_owner
-    changed = commit.config.dirty(survey.changes().beyond_index)
-    commit.dirty = [path for path in changed if path not in candidate.lagging]
     # The cheap rules come first, so that nobody waits for tests only to hear of a missing trailer.
     if violations := judge(commit).violations:
         raise Refusal(violations)
@@ -123,7 +121,7 @@ def _accept(candidate: Candidate, commit: DescribedCommit, tested: TestedTree) -
 
 
 def _shown(entry: Entry, key: str) -> str:
-    return entry.fields[key] if key in ("ignored", "altered") else some(entry.names(key))
+    return entry.fields[key] if key in ("ignored", "altered", "skipped-here") else some(entry.names(key))
 
 
 def _receipt(

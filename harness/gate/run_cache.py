@@ -18,20 +18,18 @@ _UNLOGGED = "flakes"
 class RunCache:
     """`earlier` has the runs that were made for this same commit. Others count only if `reuses`."""
 
-    def __init__(self, tree: Snapshot, dirty: list[str], earlier: StoredRuns | None, reuses: bool) -> None:
-        self._repo, self._key, self._is_clean = tree.repo, tree.digest, not dirty
-        # A run on a dirty tree says nothing of the same tree once it is clean.
-        self._state = " ".join([self._key, *dirty])
-        stored = (earlier or {}).get(self._state)
-        if stored is None and reuses and not dirty:
+    def __init__(self, tree: Snapshot, earlier: StoredRuns | None, reuses: bool) -> None:
+        self._repo, self._key = tree.repo, tree.digest
+        stored = (earlier or {}).get(self._key)
+        if stored is None and reuses:
             stored = cache.load(self._repo, "passes", self._key)
         self.results = {command: CommandResult(**fields) for command, fields in (stored or {}).items()}
 
     def stored(self) -> StoredRuns:
-        return {self._state: {command: vars(result) for command, result in self.results.items()}}
+        return {self._key: {command: vars(result) for command, result in self.results.items()}}
 
     def keep_pass(self) -> None:
-        cache.save(self._repo, "passes", self._key, self.stored()[self._state])
+        cache.save(self._repo, "passes", self._key, self.stored()[self._key])
 
     def forget_pass(self) -> None:
         cache.forget(self._repo, "passes", self._key)
@@ -39,11 +37,11 @@ class RunCache:
     def flakes(self, run: SuiteRun, ignores: list[str], is_settled: bool) -> list[str]:
         """The tests that have both failed and passed on one tree, and that no entry has taken yet.
 
-        This run's failures are remembered if it `is_settled`: no file changed while it ran.
+        This run's failures are remembered if it `is_settled`: the tests saw exactly the tree.
         """
         waiting = (files.read(self._repo.state(_UNLOGGED)) or b"").decode(errors="replace").split("\0")
         found = [*filter(None, waiting), *(test for result in run.results.values() for test in result.flaky)]
-        if self._is_clean and is_settled:
+        if is_settled:
             before: list[str] = cache.load(self._repo, "failures", self._key) or []
             now = [test for result in run.results.values() for test in result.tests(FAILED)]
             failed = [test for test in dict.fromkeys(before + now) if test not in ignores]

@@ -6,7 +6,7 @@ from harness.gate import locks
 from harness.gate import receipt as receipts
 from harness.gate.landing import Landing
 from harness.gate.receipt import Receipt
-from harness.git import worktree, writing
+from harness.git import writing
 from harness.git.commit import Commit
 from harness.git.repo import Repo
 from harness.model.message import Message, clean
@@ -79,7 +79,7 @@ def _judge_again(repo: Repo, pid: int, commit: Commit, receipt: Receipt) -> Rece
     made = Receipt(receipt.head, commit.parents, commit.tree, clean(commit.message, None))
     made.runs, made.signing_key, made.by_owner = receipt.runs, receipt.signing_key, receipt.by_owner
     try:
-        again = judge.admit(Candidate(repo, made, amends=not on_top), worktree.Survey(repo))
+        again = judge.admit(Candidate(repo, made, amends=not on_top))
     except Refusal:
         if before:
             writing.move_head(repo, before.oid, commit.oid, "take back a refused commit")

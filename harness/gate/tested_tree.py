@@ -9,7 +9,6 @@ from harness.history.since_checkpoint import SinceCheckpoint
 from harness.model import entries, paths, record
 from harness.model.entries import Fields
 from harness.model.plan import NONE
-from harness.model.settings import Config
 from harness.model.suite_run import PASSED, file_of
 from harness.model.text import some
 from harness.rules.challenge import Challenge
@@ -18,8 +17,10 @@ from harness.rules.commit import GATE, DescribedCommit
 from harness.rules.selection import CHANGED, EVERY, Selection
 from harness.rules.suite import SuiteOutcome
 from harness.rules.verdict import Verdict, judge
-from harness.store import evidence, settings
+from harness.store import evidence, seen, settings
 from harness.store.snapshot import Snapshot
+from harness.suites.checkout import Checkout
+from harness.suites.homes import Home
 from harness.values import Value
 
 TYPE_CHECKING = False
@@ -31,11 +32,15 @@ class TestedTree(Value):
     snapshot: Snapshot
     suite: SuiteOutcome
     verdict: Verdict
-    untested: list[str]  # the files in which the tree differs from what the tests saw
     filled_test: bool  # the tree has a test command that its config lacked
     runs: StoredRuns
     challenges: dict[str, Challenge]
     flaky: list[str]
+
+    @property
+    def untested(self) -> list[str]:
+        """The files in which the tree differs from what the tests saw."""
+        return self.suite.run.differing
 
     @property
     def passed(self) -> list[str]:
@@ -52,6 +57,8 @@ class TestedTree(Value):
             return entries.PARENT_NOT_GREEN
         if self.untested:
             return f"not green (uncommitted: {some(self.untested, 3)})"
+        if self.suite.run.strays:
+            return f"not green (the tests load {some(self.suite.run.strays, 1)}, and not this commit's code)"
         checks = self.suite.checks
         return (
             f"not green ({'every suite waits' if checks.left_out and not checks.suites else 'no tests yet'})"
@@ -84,6 +91,9 @@ class TestedTree(Value):
             "not-run": [] if self.suite.checks.config.test else self.suite.checks.left_out,
             "flaky": self.flaky,
             "ignored": some(self.suite.ignored_failures()),
+            "skipped-here": some(
+                [f"{test} ({why})" if why else test for test, why in self.suite.skipped_here.items()], 3
+            ),
             "passes": list(self.verdict.proofs),
             "proof": proofs[0] if len(proofs) == 1 else "",
             "challenge": "; ".join(told),
@@ -93,12 +103,11 @@ class TestedTree(Value):
         }
 
 
-def of_checkout(
-    snapshot: Snapshot, parents: list[Snapshot], since: SinceCheckpoint, dirty: list[str], extent: Extent
+def of_committed(
+    snapshot: Snapshot, parents: list[Snapshot], since: SinceCheckpoint, extent: Extent
 ) -> TestedTree:
     """Test a tree that is committed already. Its tests are compared with those of the `parents`."""
-    unchanged = Change(snapshot.plan, snapshot.plan)
-    commit = DescribedCommit(GATE, unchanged, adds_no_work=True, dirty=dirty)
+    commit = DescribedCommit(GATE, Change(snapshot.plan, snapshot.plan), adds_no_work=True)
     commit.open_findings, commit.unchecked = since.findings, since.unchecked
     return of_commit(commit, snapshot, parents, since, extent)
 
@@ -112,38 +121,72 @@ def of_commit(
     earlier: StoredRuns | None = None,
 ) -> TestedTree:
     """`earlier` has the runs that were made for this same commit."""
-    snapshot, config = _with_test_command(given, bool(commit.dirty))
-    commit = commit.replace(config=config.for_plan(snapshot.plan))
+    snapshot = _with_test_command(given)
+    commit = commit.replace(config=snapshot.config.for_plan(snapshot.plan))
     snapshot.keep_parsed()
-    runs = RunCache(snapshot, commit.dirty, earlier, extent.cached)
-    chosen = _selection(commit, snapshot, parents, since, extent)
+    runs, before = RunCache(snapshot, earlier, extent.cached), _earlier_commits(snapshot, parents, since)
+    chosen = _selection(commit, snapshot, parents, before, extent)
     test = TreeTest(snapshot, parents, since, extent, runs)
     tested, verdict = test.judged(commit, chosen)
-    if (waiting := {one.name for one in config.suites} - chosen.suites - chosen.standing) and chosen.vouched:
-        if _needs_more(tested, snapshot, [*parents, *_checkpoints(snapshot, since)]):
-            tested, verdict = test.judged(commit, chosen.replace(suites=chosen.suites | waiting))
+    waiting = {one.name for one in commit.config.suites} - chosen.suites - chosen.standing
+    if waiting and chosen.vouched and _needs_more(tested, snapshot, before):
+        tested, verdict = test.judged(commit, chosen.replace(suites=chosen.suites | waiting))
     assert tested.tests
-    suite, suite_passed = tested.tests.suite, verdict.green
+    suite = tested.tests.suite
+    # In place, or with code from another folder, the tests may have seen something other than the tree.
+    saw_the_tree = not (suite.run.differing or suite.run.strays)
+    if saw_the_tree:
+        _remember(snapshot, before, test, suite, verdict, runs)
     if verdict.to_challenge and not verdict.violations:
         tested.challenges = _challenges(tested, verdict, snapshot, parents, extent.cached)
         verdict = judge(tested)
     if verdict.green or not test.renewed.keys().isdisjoint(verdict.evidence):
         verdict.evidence = test.renewed | verdict.evidence
-    flaky = runs.flakes(suite.run, suite.ignored_failures(), is_settled=not test.changed)
-    if suite_passed and test.ran:
-        runs.keep_pass()
-    elif verdict.violations and not (suite_passed or tested.untested):
-        runs.forget_pass()
+    flaky = runs.flakes(suite.run, suite.ignored_failures(), saw_the_tree)
     if flaky and verdict.violations:
         runs.flakes_wait(flaky)
     elif flaky:
         runs.flakes_are_logged()
-    if not (verdict.violations or tested.untested):
-        _keep_pictures(snapshot, suite, verdict)
-    stored = {} if test.changed else runs.stored()
-    return TestedTree(
-        snapshot, suite, verdict, tested.untested, snapshot is not given, stored, tested.challenges, flaky
-    )
+    stored = runs.stored() if saw_the_tree else {}
+    return TestedTree(snapshot, suite, verdict, snapshot is not given, stored, tested.challenges, flaky)
+
+
+def _remember(
+    tree: Snapshot,
+    before: list[Snapshot],
+    test: TreeTest,
+    suite: SuiteOutcome,
+    verdict: Verdict,
+    runs: RunCache,
+) -> None:
+    """Keep what the run has shown, for later commits and for `status`."""
+    failing = {
+        command: problem for command, problem in seen.of(tree).failing.items() if command not in test.ran
+    }
+    failing |= {command: problem for command in test.ran if (problem := suite.problem(command))}
+    news: dict[str, object] = {"failing": failing}
+    if verdict.green:
+        news["unread"] = _unread(tree, before, test, suite)
+    if suite.skipped_here:
+        news["skipped"] = suite.skipped_here
+    seen.note(tree, **news)
+    if verdict.violations:
+        runs.forget_pass()
+        return
+    if verdict.green and test.ran:
+        runs.keep_pass()
+    _keep_pictures(tree, suite, verdict)
+
+
+def _unread(tree: Snapshot, before: list[Snapshot], test: TreeTest, suite: SuiteOutcome) -> set[str]:
+    """The documents that were read neither in this run, nor in any earlier one that the tree rests on."""
+    checks = suite.checks
+    found = [test.last.unread] if test.ran else []
+    if not set(checks.commands) <= set(test.ran):
+        found.append(seen.of(tree).unread)
+    if not (test.ran and checks.selection.standing.isdisjoint(checks.left_out)):
+        found += [seen.of(one).unread for one in before if suite_passes.vouches(one)]
+    return set.intersection(*found) if found else set()
 
 
 def _keep_pictures(tree: Snapshot, suite: SuiteOutcome, verdict: Verdict) -> None:
@@ -156,20 +199,20 @@ def _keep_pictures(tree: Snapshot, suite: SuiteOutcome, verdict: Verdict) -> Non
         pictures.keep(tree.repo, suite.run, tree.record | verdict.evidence, suite.checks.verifies, feature)
 
 
-def _checkpoints(tree: Snapshot, since: SinceCheckpoint) -> list[Snapshot]:
-    return [Snapshot.of(tree.repo, oid) for oid in {since.checkpoint or "", *since.baselines} if oid]
+def _earlier_commits(tree: Snapshot, parents: list[Snapshot], since: SinceCheckpoint) -> list[Snapshot]:
+    """The parents, and the checkpoints before them."""
+    others = {since.checkpoint or "", *since.baselines} - {"", *(one.oid for one in parents)}
+    return [*parents, *(Snapshot.of(tree.repo, oid) for oid in others)]
 
 
 def _selection(
-    commit: DescribedCommit, tree: Snapshot, parents: list[Snapshot], since: SinceCheckpoint, extent: Extent
+    commit: DescribedCommit, tree: Snapshot, parents: list[Snapshot], before: list[Snapshot], extent: Extent
 ) -> Selection:
     scope = EVERY if commit.change.own_passes else extent.scope
     if scope == CHANGED and extent.may_idle and len(parents) == 1 and not commit.may_change_tests:
         if not commit.unchecked and (idle := suite_passes.without_running(tree, parents[0], commit.config)):
             return idle
-    known = {one.oid for one in parents}
-    others = [one for one in _checkpoints(tree, since) if one.oid not in known]
-    chosen = suite_passes.select(tree, parents + others, commit.config, EVERY if commit.to_prove else scope)
+    chosen = suite_passes.select(tree, before, commit.config, EVERY if commit.to_prove else scope)
     if commit.may_change_tests and len(parents) == 1:
         if chosen.only_untested is not None or tree.same_but_log(parents[0]):
             # With no change of its own, the reason is for tests that went earlier. Only a run shows which.
@@ -227,14 +270,18 @@ def _challenges(
     return found
 
 
-def _with_test_command(tree: Snapshot, is_dirty: bool) -> tuple[Snapshot, Config]:
+def _with_test_command(tree: Snapshot) -> Snapshot:
     """The first commit that brings a known runner supplies the test command."""
-    if (config := tree.config).suites:
-        return tree, config
+    if tree.config.suites:
+        return tree
     from harness.runners import layout  # Only a project with no test command needs it.
 
-    # A scaffold may name its runner long before that is installed, or has a test to run.
-    if not (found := layout.settings(layout.suites(tree.repo.root, only_with_tests=True))):
-        return tree, config
-    filled = {paths.CONFIG: settings.with_tests(tree.read(paths.CONFIG) or b"", found)}
-    return tree if is_dirty else tree.with_files(filled), Config(config.data | found)
+    with Home(tree.repo) as home:
+        folder = Checkout(tree.repo, home).show(tree.tree or "", tree.repo.head()).folder
+        # A scaffold may name its runner long before that is installed, or has a test to run.
+        found = layout.settings(layout.suites(folder, only_with_tests=True))
+    return (
+        tree.with_files({paths.CONFIG: settings.with_tests(tree.read(paths.CONFIG) or b"", found)})
+        if found
+        else tree
+    )

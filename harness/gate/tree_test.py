@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from harness.gate import watching
 from harness.gate.run_cache import RunCache
 from harness.gate.test_reading import read_sources
 from harness.history.since_checkpoint import SinceCheckpoint
+from harness.model import record
 from harness.model.record import Record
 from harness.model.suite_run import SuiteRun
+from harness.model.suites import tidy
 from harness.rules import former_ids, proof
 from harness.rules.commit import DescribedCommit
 from harness.rules.selection import CHANGED, Selection
@@ -15,7 +16,8 @@ from harness.rules.suite import Checks, SuiteOutcome
 from harness.rules.test_facts import TestFacts
 from harness.rules.verdict import Verdict, judge
 from harness.store.snapshot import Snapshot
-from harness.suites import running
+from harness.suites import in_place, trees
+from harness.suites.placement import Baseline
 from harness.suites.request import SuiteRequest
 from harness.values import Value
 
@@ -27,6 +29,9 @@ class Extent(Value):
     cached: bool = True  # a pass of the very same files may stand in for a run
     retries: int = 0  # at least so many, whatever the config says
     may_idle: bool = False  # a change of untested files runs nothing, even if its parent is not green
+    tries_again: bool = False  # a clone that tests in place has another trial
+    is_fresh_clone: bool = False  # the folder is made for this one tree, and so is its checkout
+    skips_from: str | None = None  # the commit whose skips are this machine's, if not the last checkpoint
 
 
 class TreeTest:
@@ -36,15 +41,13 @@ class TreeTest:
         self, tree: Snapshot, parents: list[Snapshot], since: SinceCheckpoint, extent: Extent, runs: RunCache
     ) -> None:
         self._tree, self._parents, self._since, self._extent, self._runs = tree, parents, since, extent, runs
-        self.ran = False
-        self.changed: list[str] = []  # files that changed while the tests ran
+        self.ran: list[str] = []  # the commands that were not known from earlier
+        self.last = SuiteRun()
         self.renewed: Record = {}
 
     def _run(self, commit: DescribedCommit, checks: Checks) -> SuiteRun:
-        repo, known = self._tree.repo, self._runs.results
+        repo, tree, known = self._tree.repo, self._tree.tree or "", self._runs.results
         request = SuiteRequest(
-            repo.root,
-            repo.state("runs"),
             commit.config,
             [command for command in checks.commands if command not in known],
             list(checks.outputs),
@@ -52,14 +55,37 @@ class TreeTest:
             is_proof=proof.awaited(commit, self._tree.record) if commit.to_prove else None,
             known_flakes=self._known_flakes,
             gives_up=not commit.adds_no_work,
-            shared=repo.shared_state(),
         )
-        if request.commands:
-            watched = watching.run_tests(request, self._tree, commit.dirty)
-            known.update(watched.run.results)
-            self.ran, self.changed = True, self.changed + watched.changed
+        is_whole = request.commands == checks.commands and not checks.left_out
+        if request.commands or (is_whole and request.outputs):
+            earlier = self.last
+            if self._extent.is_fresh_clone:
+                self.last = in_place.run(repo, tree, request).replace(differing=[])
+            else:
+                self.last = trees.test(
+                    repo, tree, request, lambda: self._baseline(commit), self._extent.tries_again
+                )
+            self.last.differing += earlier.differing
+            self.last.strays += earlier.strays
+            known.update(self.last.results)
+            self.ran += self.last.results
         results = {command: known[command] for command in checks.commands if command in known}
-        return SuiteRun(results, running.missing_outputs(request))
+        return self.last.replace(
+            results=results, missing=self.last.missing if is_whole else self._deleted(request)
+        )
+
+    def _deleted(self, request: SuiteRequest) -> list[str]:
+        """An output that no commit holds is made by some check, which may not have run this time."""
+        gone = [path for path in request.outputs if not self._tree.item(tidy(path))]
+        return [path for path in gone if any(parent.item(tidy(path)) for parent in self._parents)]
+
+    def _baseline(self, commit: DescribedCommit) -> Baseline:
+        if self._since.checkpoint is None:
+            return Baseline(is_adoption=commit.adds_no_work)
+        green = Snapshot.of(self._tree.repo, self._since.checkpoint)
+        checks = Checks(green.plan, commit.config)
+        tests = {test for lines in green.record.values() for test in record.tests_in(lines)}
+        return Baseline(green.tree, green.oid, list(checks.verifies), list(checks.outputs), tests)
 
     def _known_flakes(self) -> list[str]:
         from harness.store import memory_cache  # A passing run does not need it.
@@ -70,9 +96,7 @@ class TreeTest:
         tree, parents = self._tree, self._parents
         checks = Checks(tree.plan, commit.config, chosen)
         run = self._run(commit, checks)
-        # Where nothing runs, the files around the commit cannot change what is known of it.
-        dirty = commit.dirty if checks.commands or checks.outputs or not checks.left_out else []
-        commit = commit.replace(config=commit.config.for_run(run.former_ids()), dirty=dirty)
+        commit = commit.replace(config=commit.config.for_run(run.former_ids()))
         checks.config = commit.config
         new_ids = former_ids.successors(
             tree.record,
@@ -82,10 +106,14 @@ class TreeTest:
         )
         self.renewed = former_ids.renewed(tree.record, new_ids)
         evidence = tree.record | self.renewed
-        commit.tests = TestFacts(
-            SuiteOutcome(checks, run, evidence), evidence, changed_meanwhile=self.changed
-        )
-        if commit.tests.suite.finished:
+        commit.tests = TestFacts(suite := SuiteOutcome(checks, run, evidence), evidence)
+        if suite.finished:
+            if suite.has_skips and (green := self._extent.skips_from or self._since.checkpoint):
+                from harness.gate import skipping  # Most suites skip nothing.
+
+                suite.excuse(
+                    skipping.skipped_here(commit, suite, evidence, tree, Snapshot.of(tree.repo, green))
+                )
             read_sources(commit, commit.tests, tree, parents, self._since)
             commit.weakening = former_ids.renamed(commit.weakening, new_ids)
         return commit, judge(commit)

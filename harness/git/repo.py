@@ -49,7 +49,6 @@ class Repo(Git):
         self.listener: Callable[[Any], None] = lambda event: None
         self.before_own_commit: Callable[[str], None] = lambda oid: None  # before HEAD moves to it
         self.objects = Objects(self)
-        self.surveyed_at = 0  # when the work tree was last looked at, in nanoseconds
         self.parsed: dict[str, Any] = {}  # what higher layers keep of the objects that they have read
         try:
             with open(os.path.join(git_dir, "commondir"), "rb") as file:

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import os
 import stat
-import time
 
 from harness import files
-from harness.git import by_products
 from harness.git.objects import SUBMODULE, Item
 from harness.git.repo import Repo
 
@@ -38,7 +36,6 @@ class Changes:
         self.hidden: list[str] = []  # edits under assume-unchanged or skip-worktree
         self.conflicts: list[str] = []
         self.deleted: list[str] = []  # from the index, and also in `staged`
-        self.test_outputs: list[str] = []  # untracked, and in no other list
         self.intended: list[str] = []  # named by `git add -N`, and also in `unstaged`
 
     @property
@@ -76,8 +73,6 @@ class Survey:
 
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
-        repo.surveyed_at = time.time_ns()
-        self._listing: bytes | None = None
         options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
         self._status = repo.start("--no-optional-locks", "status", *options)
         self._flags = repo.start("ls-files", "-z", "-v")
@@ -104,22 +99,10 @@ class Survey:
                 if code[1] != " ":
                     changes.unstaged.append(path)
             changes.hidden = self._hidden_edits()
-            if outputs := changes.untracked and by_products.load(self._repo).outputs:
-                changes.test_outputs = [path for path in changes.untracked if path in outputs]
-                changes.untracked = [path for path in changes.untracked if path not in outputs]
         return self._changes
 
-    def _flagged(self) -> bytes:
-        if self._listing is None:
-            self._listing = self._flags.output()
-        return self._listing
-
-    def tracked(self, but: str) -> list[str]:
-        """The files in the index, outside the folder `but`."""
-        return [row[2:] for row in split(self._flagged()) if not row.startswith(f"{but}/", 2)]
-
     def _hidden_edits(self) -> list[str]:
-        output = self._flagged()
+        output = self._flags.output()
         if output.count(b"\0") == (b"\0" + output).count(b"\0H "):
             return []
         flagged = [(row[0], row[2:]) for row in split(output) if row[0] in "hsS"]

@@ -6,6 +6,7 @@ A checkpoint has passed every `always` suite, and the `done` suites that its `Ha
 from __future__ import annotations
 
 from harness.git import trees
+from harness.git.objects import FILE, Item
 from harness.history import checkpoints
 from harness.model import message, paths, record
 from harness.model.plan import NONE
@@ -14,6 +15,7 @@ from harness.model.suite_run import file_of
 from harness.model.suites import ALWAYS, DONE
 from harness.rules import selection
 from harness.rules.selection import Impact, Selection
+from harness.store import seen
 from harness.store.snapshot import Snapshot
 
 
@@ -39,8 +41,19 @@ def _impact(before: Snapshot, tree: Snapshot, config: Config) -> Impact:
                 files.setdefault(file_of(test), set()).update(homes.get(test, ()))
         return files.get(path)
 
-    changed = list(trees.difference(tree.repo.objects, before.tree, tree.tree))
+    difference, unread = trees.difference(tree.repo.objects, before.tree, tree.tree), seen.of(before).unread
+    changed = [path for path, pair in difference.items() if not (path in unread and _is_edit(tree, *pair))]
     return selection.impact(config, changed, run_by)
+
+
+def _is_edit(tree: Snapshot, old: Item | None, new: Item | None) -> bool:
+    """A test may see that a file is there, or that it is not empty, without reading it."""
+    return bool(old and new and old[0] == new[0] == FILE and tree.repo.objects.blob(new[1]).strip())
+
+
+def vouches(one: Snapshot) -> bool:
+    """Whether it is green, and has not been seen to fail since."""
+    return checkpoints.is_green(one) and not seen.of(one).failing
 
 
 def standing(tree: Snapshot, greens: list[Snapshot], config: Config) -> set[str]:
@@ -86,9 +99,7 @@ def select(tree: Snapshot, earlier: list[Snapshot], config: Config, scope: str) 
     """What to run on `tree`. Those of the `earlier` commits that are green may vouch for some suites."""
     if scope == selection.EVERY:
         return selection.select(config, scope, set(), None)
-    greens = [
-        one for one in {one.oid: one for one in earlier if one.oid}.values() if checkpoints.is_green(one)
-    ]
+    greens = list(filter(vouches, {one.oid: one for one in earlier if one.oid}.values()))
     # A flip that a merge or a rebase brings along has not been tested in this company.
     if greens and all(_newly_passing(one, tree) for one in greens):
         return selection.select(config, selection.EVERY, set(), None)
@@ -96,11 +107,6 @@ def select(tree: Snapshot, earlier: list[Snapshot], config: Config, scope: str) 
     passed = {name for one, impact in impacts for name in _passed_at(one, config) - impact.suites}
     quiet = [impact.untested for one, impact in impacts if not (impact.tested or _newly_passing(one, tree))]
     return selection.select(config, scope, passed, quiet[0] if quiet else None)
-
-
-def is_untested_change(parent: Snapshot, tree: Snapshot) -> bool:
-    """Whether `tree` is green with no run, as it differs from a green parent only in what no test reads."""
-    return checkpoints.is_green(parent) and not _impact(parent, tree, tree.config).tested
 
 
 def without_running(tree: Snapshot, parent: Snapshot, config: Config) -> Selection | None:

@@ -16,6 +16,7 @@ from harness.install.health import BROKEN, MISSING, REINSTALL
 from harness.model import paths
 from harness.store import settings, validation
 from harness.store.snapshot import Snapshot
+from harness.suites import homes
 
 OLDEST_GIT = (2, 39)
 _ATTRIBUTES = {paths.LIST: "harness", paths.LOG: "union"}
@@ -39,7 +40,16 @@ def examine(repo: Repo) -> list[Check]:
     if repo.bare:
         message = "a bare repository makes no commits"
         return [version, Check("hooks", message, "no-work-tree", "run `harness doctor` in a clone")]
-    return [version, *_hooks(repo), _interpreter(repo), _driver(repo), _attributes(repo), *_plan(repo)]
+    set_up = [*_hooks(repo), _interpreter(repo), _driver(repo), _attributes(repo)]
+    return [version, *set_up, *_plan(repo), _checkouts(repo)]
+
+
+def _checkouts(repo: Repo) -> Check:
+    told = []
+    for folder in homes.of(repo):
+        size = subprocess.run(["du", "-sk", folder], capture_output=True).stdout.split()
+        told.append(f"{folder} ({int(size[0] if size else 0) / 1024:.0f} MB)")
+    return Check("checkouts", ", ".join(told) or "none yet; the first run of the tests makes one")
 
 
 def _git_version(repo: Repo) -> Check:

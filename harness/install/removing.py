@@ -8,6 +8,7 @@ import os
 from harness.git.repo import Repo
 from harness.install import excludes, framework, joining, launcher, layout, shared_folders, slots
 from harness.install.install_record import InstallRecord
+from harness.suites import homes
 
 
 def uninstall(repo: Repo) -> list[str]:
@@ -24,6 +25,7 @@ def uninstall(repo: Repo) -> list[str]:
         for name in record.made_folders:
             _remove_if_empty(_folder(repo, name))
         record.remove()
+        homes.remove(repo)
         _remove_if_empty(layout.home(repo))
         return remarks
 

@@ -61,6 +61,10 @@ def is_cache(path: str) -> bool:
     )
 
 
+def is_env_file(name: str) -> bool:
+    return (name == ".env" or name.startswith(".env.")) and not name.endswith(_SAMPLE_ENDINGS)
+
+
 def looks_secret(path: str, start: bytes) -> bool:
     """Judged by the file's name, and by whether its `start` is that of a private key."""
     name = path.rpartition("/")[2].lower()
@@ -68,4 +72,4 @@ def looks_secret(path: str, start: bytes) -> bool:
         return False
     first_line = start.lstrip().partition(b"\n")[0]
     is_key = first_line.startswith(b"-----BEGIN") and b"PRIVATE KEY" in first_line
-    return is_key or name in _SECRET_FILES or name.startswith(".env.") or name.endswith(_SECRET_ENDINGS)
+    return is_key or name in _SECRET_FILES or is_env_file(name) or name.endswith(_SECRET_ENDINGS)

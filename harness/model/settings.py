@@ -29,6 +29,7 @@ class Config:
         self.require_proof = bool(data.get("require_proof"))
         self.challenge = data.get("challenge") is not False
         self.pull_requests = bool(data.get("pull_requests"))
+        self.in_place = bool(data.get("in_place"))
         self.dirty_ok = strings(data.get("dirty_ok"))
         self.ignore_tests = strings(data.get("ignore_tests"))
         self.context = strings(data.get("context"))

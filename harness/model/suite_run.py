@@ -11,19 +11,15 @@ if TYPE_CHECKING:
 PASSED, FAILED, SKIPPED, GONE = "passed", "failed", "skipped", "gone"
 
 # How a command can end.
-EXITED, TIMED_OUT, CANNOT_START, BAD_REPORT, NO_SERVER, NO_FOLDER = (
-    "exited",
-    "timed-out",
-    "cannot-start",
-    "bad-report",
-    "no-server",
-    "no-folder",
-)
+EXITED, TIMED_OUT, OUT_OF_MEMORY, CANNOT_START = "exited", "timed-out", "out-of-memory", "cannot-start"
+BAD_REPORT, NO_BUILD, NO_SERVER, NO_FOLDER = "bad-report", "no-build", "no-server", "no-folder"
 _ENDINGS = {
     EXITED: "failed (exit {code})",
     TIMED_OUT: "timed out after {cause}",
+    OUT_OF_MEMORY: "took more than {cause} of memory",
     CANNOT_START: "could not start (exit {code})",
     BAD_REPORT: "left a report that cannot be read ({cause})",
+    NO_BUILD: "was not run: {cause}",
     NO_SERVER: "was not run: `serve` {cause}",
     NO_FOLDER: "was not run: its `dir`, {cause}, is no folder",
 }
@@ -42,6 +38,7 @@ class CommandResult(Value):
     missing: list[str] = []  # chosen tests that gave no result, which `outcomes` counts as failed
     flaky: list[str] = []  # tests that failed, and passed when they were run again
     complete: bool = False  # every test ran, and nothing but their outcomes gave the exit code
+    skip_reasons: dict[str, str] = {}  # by test, or by file where the whole of it is skipped
     pictures: dict[str, list[str]] = {}  # image files by test; those of no known test are under ""
 
     @property
@@ -60,6 +57,14 @@ class CommandResult(Value):
 class SuiteRun(Value):
     results: dict[str, CommandResult] = {}  # by command, in the order in which they ran
     missing: list[str] = []  # files that should exist afterwards, and do not
+    empty: list[str] = []  # those of them that exist, and hold nothing
+    strays: list[str] = []  # the project's code, as the tests loaded it from another folder
+    differing: list[str] = []  # in place, the working files that were not the tree's, before or after
+    lacking: list[str] = []  # after a failure, the files that its output names and the tree lacks, in words
+    left_out: list[str] = []  # and other work in the real folder that the tests did not see
+    unread: set[str] = set()  # documents that no run in this checkout has read
+    seconds: float = 0
+    peak_memory: int = 0  # in bytes, and only behind a fence
 
     def outcomes(self, commands: Iterable[str]) -> dict[str, str]:
         """Of the tests that these commands ran."""

@@ -111,12 +111,6 @@ DIRTY_HEAD = Rule(
     "HEAD is to be tested, " + _DIFFER,
     f"commit that work, or move it away (`git stash -u`); {_OR_LITTER}",
 )
-CHANGED_DURING_TESTS = Rule("dirty-tree", "{paths} changed while the tests ran", _OR_LITTER)
-TEST_OUTPUT = Rule(
-    "dirty-tree",
-    "{paths} was written while the tests ran, and will not be added",
-    "if the tests only write it, delete it or put it in .gitignore; if it is your work, `git add` it",
-)
 SECRET = Rule(
     "dirty-tree",
     "{paths} looks like a secret, and will not be added",

@@ -32,7 +32,6 @@ class DescribedCommit(Value):
     started: str | None = None  # the feature chosen with `harness start`
     open_findings: list[OpenFinding] = []
     unchecked: list[UncheckedFeature] = []
-    dirty: list[str] = []  # files that differ from the commit's
     weakening: Weakening = Weakening()
     tests: TestFacts | None = None  # None until they have run
     challenges: dict[str, Challenge] = {}  # by feature, once they have run
@@ -56,8 +55,8 @@ class DescribedCommit(Value):
 
     @property
     def untested(self) -> list[str]:
-        """The files in which the commit differs from what the tests saw."""
-        return self.dirty or (self.tests.changed_meanwhile if self.tests else [])
+        """The files in which the commit differs from what the tests saw, which can only be in place."""
+        return self.tests.suite.run.differing if self.tests else []
 
     @property
     def to_prove(self) -> list[str]:

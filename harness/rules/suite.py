@@ -64,6 +64,7 @@ class SuiteOutcome:
         results = self.by_suite.values()
         self.heard = run.outcomes(one.command for one in checks.suites)
         self.carried: set[str] = set()
+        self.skipped_here: dict[str, str] = {}  # tests on record that this machine skips, with the reasons
         self.unheard: set[str] = set()  # tests on record of a suite that now gives only an exit code
         if evidence and (checks.left_out or len(checks.config.suites) > 1):
             self._place_missing(evidence)
@@ -106,12 +107,23 @@ class SuiteOutcome:
                     self.unheard.add(test)
 
     @property
+    def has_skips(self) -> bool:
+        return SKIPPED in self.heard.values() or any(one.skip_reasons for one in self.by_suite.values())
+
+    def excuse(self, skipped: dict[str, str]) -> None:
+        """These stay on record, as the tests of a suite that was left out do."""
+        self.skipped_here = skipped
+        if skipped and self.outcomes is not None:
+            self.outcomes = self.outcomes | dict.fromkeys(skipped, PASSED)
+
+    @property
     def checked_something(self) -> bool:
         """Or rests on a checkpoint that did."""
         chosen = self.checks.selection
         rests = bool(chosen.standing) or chosen.only_untested is not None
         ran = self.ran_tests and bool(self.by_suite)
-        return chosen.vouched and (rests or ran or bool(self.checks.verifies or self.checks.outputs))
+        has_checks = rests or ran or bool(self.checks.verifies or self.checks.outputs)
+        return chosen.vouched and has_checks and not self.run.strays
 
     def passed_suites(self) -> set[str]:
         """Those that these files have passed, now or before, provided that the run broke no rule."""
@@ -130,7 +142,7 @@ class SuiteOutcome:
         values = list(self.heard.values())
         return ", ".join(f"{values.count(outcome)} {outcome}" for outcome in (PASSED, FAILED, SKIPPED))
 
-    def _problem(self, command: str) -> str:
+    def problem(self, command: str) -> str:
         result = self.run.results[command]
         if command in self.failed:
             return result.problem or "reported failures"
@@ -145,25 +157,31 @@ class SuiteOutcome:
             earlier = [id for id in owners if id not in flipping]
             return [codes.CHECK_REGRESSED.broken(earlier, problem=problem)] if earlier else []
 
-        found = []
+        found = (
+            [codes.STRAY_CODE.broken(flipping, paths=self.run.strays)] if flipping and self.run.strays else []
+        )
+        unseen = [f"not in the commit, so not tested: {some(self.run.left_out)}"] if self.run.left_out else []
         for command, result in self.run.results.items():
-            if problem := self._problem(command):
+            if problem := self.problem(command):
                 owners = self.checks.verifies.get(command, [])
                 rule = codes.TESTS_FAILED if result.outcomes else codes.COMMAND_FAILED
+                rule = codes.FILES_LACKING if self.run.lacking else _BY_ENDING.get(result.ending, rule)
                 suite = self.checks.config.suite_of(command)
                 role = f", the suite {suite.name}," if suite and not self.checks.config.test else ""
-                violation = _BY_ENDING.get(result.ending, rule).broken(
+                violation = rule.broken(
                     owners,
                     command=command,
                     role=f", the `verify` of {some(owners)}," if owners else role,
                     problem=problem,
                     failed_tests=self.failed.get(command, []),
-                    detail=result.excerpt,
+                    lacking=self.run.lacking,
+                    detail=result.excerpt + unseen,
                     output=result.output,
                 )
                 found += [violation, *regression(owners, "`verify` fails")]
         if missing := self.run.missing:
             owners = list(dict.fromkeys(id for path in missing for id in self.checks.outputs[path]))
-            found.append(codes.OUTPUT_MISSING.broken(owners, paths=missing))
+            lacking = [f"the commit lacks {some(self.run.lacking)}"] if self.run.lacking else []
+            found.append(codes.OUTPUT_MISSING.broken(owners, paths=missing, detail=lacking))
             found += regression(owners, "`outputs` are missing")
         return found

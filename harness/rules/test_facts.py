@@ -29,6 +29,5 @@ class TestFacts(Value):
     untracked: set[str] = set()  # fresh tests in files that Git ignores
     came_ungated: set[str] = set()  # fresh tests that an earlier, ungated commit brought
     came_earlier: dict[str, str] = {}  # fresh tests that could not run when they came, each with its feature
-    changed_meanwhile: list[str] = []  # files that changed while the tests ran
     runner_changed: bool = False  # the owner has changed a test command since the last checkpoint
     recorded_last: dict[str, list[str]] = {}  # what the parent put on record, by feature

@@ -47,10 +47,8 @@ def judge(commit: DescribedCommit) -> Verdict:
             found.append(named)
         else:
             verdict.feature, verdict.named = named, True
-    if passes and commit.dirty:
-        found.append(codes.DIRTY_FLIP.broken(passes, paths=commit.dirty))
-    elif passes and commit.untested:
-        found.append(codes.CHANGED_DURING_TESTS.broken(passes, paths=commit.untested))
+    if passes and commit.untested:
+        found.append(codes.DIRTY_FLIP.broken(passes, paths=commit.untested))
     if len(passes) == 1:
         plan = commit.change.after
         if waits := Dependencies(plan, commit.goals, commit.approved).waits(plan[passes[0]]):

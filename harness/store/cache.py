@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import marshal
 import os
 
 from harness import files
@@ -12,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_FORMAT = "2"
+_FORMAT = "3"
 
 
 def _folder(repo: Repo, shelf: str) -> str:
@@ -20,16 +19,13 @@ def _folder(repo: Repo, shelf: str) -> str:
 
 
 def load(repo: Repo, shelf: str, key: str) -> Any:
-    try:
-        return marshal.loads(files.read(os.path.join(_folder(repo, shelf), key)) or b"")
-    except (OSError, EOFError, ValueError, TypeError):
-        return None
+    return files.load(os.path.join(_folder(repo, shelf), key))
 
 
 def save(repo: Repo, shelf: str, key: str, value: Any, keep: int = 32) -> None:
     folder = _folder(repo, shelf)
     try:
-        files.write(os.path.join(folder, key), marshal.dumps(value))
+        files.save(os.path.join(folder, key), value)
         for path in files.oldest(folder, keep):
             files.remove(path)
     except OSError:

@@ -1,1 +1,1 @@
-"""Run a project's commands. `running.run` takes one request, and gives one result."""
+"""Run a project's commands on a tree. `trees.test` is the door, and `checkout.run` the one behind it."""

@@ -8,8 +8,9 @@ import time
 from harness import files, runners
 from harness.errors import HarnessError
 from harness.model.events import CommandEnded, CommandRunning, CommandStarted
-from harness.model.suite_run import BAD_REPORT, CANNOT_START, EXITED, TIMED_OUT, CommandResult
+from harness.model.suite_run import BAD_REPORT, CANNOT_START, EXITED, OUT_OF_MEMORY, TIMED_OUT, CommandResult
 from harness.process import Group
+from harness.suites.place import Place
 from harness.suites.request import SuiteRequest
 
 TYPE_CHECKING = False
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Collection
 
     from harness.model.events import Listener
+    from harness.suites.fence import Enclosure
 
 ARTIFACTS = "HARNESS_ARTIFACTS"
 
@@ -42,52 +44,62 @@ class Clock:
 
 
 def execute(
-    command: str, folder: str, env: dict[str, str], output: str, timeout: float, clock: Clock | None = None
+    command: str,
+    folder: str,
+    env: dict[str, str],
+    output: str,
+    timeout: float,
+    clock: Clock | None = None,
+    enclosure: Enclosure | None = None,
 ) -> CommandResult:
-    deadline = time.monotonic() + timeout
-    with Group(command, folder, env, output) as group:
-        while (code := group.wait(min(1, deadline - time.monotonic()))) is None:
+    deadline, pause = time.monotonic() + timeout, enclosure.PAUSE if enclosure else 1
+    with (enclosure.start if enclosure else Group)(command, folder, env, output) as group:
+        while (code := group.wait(min(pause, deadline - time.monotonic()))) is None:
             if time.monotonic() >= deadline:
                 return CommandResult(TIMED_OUT, output, cause=f"{timeout:g} s")
+            if enclosure and (cap := enclosure.passed_cap()):
+                return CommandResult(OUT_OF_MEMORY, output, cause=f"{cap >> 20} MB")
             if clock:
                 clock.tick()
     return CommandResult(CANNOT_START if code in (126, 127) else EXITED, output, code)
 
 
 class TestCommand:
-    """A suite, or a feature's `verify`. Each run of it has a folder, whose name starts with `place`."""
+    """A suite, or a feature's `verify`. Each run of it has a folder, whose name starts with `logs`."""
 
-    def __init__(self, request: SuiteRequest, command: str, env: dict[str, str], place: str) -> None:
+    def __init__(
+        self, request: SuiteRequest, place: Place, command: str, env: dict[str, str], logs: str
+    ) -> None:
         self.request = request
         self.command = command
         self.suite = request.config.suite_of(command)
-        self._env = env
         self._place = place
+        self._env = env
+        self._logs = logs
         self._runs = 0
 
-    def run(
-        self, listener: Listener, tests: list[str] | None, also_ignored: Collection[str] = ()
-    ) -> CommandResult:
-        request, suite = self.request, self.suite
-        scratch = f"{self._place}-again-{self._runs}" if self._runs else self._place
+    def run(self, tests: list[str] | None, also_ignored: Collection[str] = ()) -> CommandResult:
+        config, suite, place = self.request.config, self.suite, self._place
+        scratch = f"{self._logs}-again-{self._runs}" if self._runs else self._logs
         self._runs += 1
         os.makedirs(artifacts := os.path.join(scratch, "artifacts"))
-        run, folder = (suite.run, os.path.join(request.folder, suite.dir)) if suite else (self.command, None)
-        ignored = [*request.config.ignore_tests, *also_ignored]
-        env = {**self._env, ARTIFACTS: artifacts}
-        wiring = runners.wire(run, request.folder, scratch, env, tests, ignored, folder)
+        run, folder = (
+            suite.run if suite else self.command,
+            os.path.join(place.folder, suite.dir if suite else ""),
+        )
+        env, ignored = {**self._env, ARTIFACTS: artifacts}, [*config.ignore_tests, *also_ignored]
+        wiring = runners.wire(place.moved(run), place.folder, scratch, env, tests, ignored, folder)
         # A shell goes by the last line alone. `test` is as it was in the first release.
-        stops = "set -e; " if suite and "\n" in run and not request.config.test else ""
-        timeout = suite.timeout if suite else request.config.timeout
+        line = ("set -e; " if suite and "\n" in run and not config.test else "") + wiring.command
+        timeout = self.request.time_limit(suite.timeout if suite else config.timeout)
         # Two checkouts cannot both have a server on the port that the project's config names.
-        lock = files.Lock(os.path.join(request.shared, "port.lock"))
-        with Clock(listener, run, suite.name if suite and not request.config.test else "") as clock:
-            while wiring.has_fixed_port and request.shared and not lock.acquire(wait=False):
+        lock = files.Lock(place.repo.shared_state("port.lock"))
+        with Clock(place.repo.listener, run, suite.name if suite and not config.test else "") as clock:
+            while wiring.has_fixed_port and not lock.acquire(wait=False):
                 time.sleep(0.5)
                 clock.tick()
             try:
-                where = folder or request.folder
-                result = execute(stops + wiring.command, where, wiring.env, f"{scratch}.log", timeout, clock)
+                result = execute(line, folder, wiring.env, f"{scratch}.log", timeout, clock, place.enclosure)
             finally:
                 lock.release()
         return _with_report(result, wiring, artifacts)

@@ -12,6 +12,11 @@ _FROM_GIT_PREFIXES = ("GIT_AUTHOR_", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_", "GI
 
 
 def for_project(root: str) -> dict[str, str]:
+    return within(inherited(), root)
+
+
+def inherited() -> dict[str, str]:
+    """Ours, without what Git has set for its hooks."""
     env = {
         name: value
         for name, value in os.environ.items()
@@ -19,7 +24,7 @@ def for_project(root: str) -> dict[str, str]:
     }
     if env.get("GIT_EDITOR") == ":":
         del env["GIT_EDITOR"]
-    return within(env, root)
+    return env
 
 
 def within(env: dict[str, str], root: str) -> dict[str, str]:

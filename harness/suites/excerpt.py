@@ -13,12 +13,16 @@ _FAILURE = re.compile(
 )
 
 
-def of(path: str) -> list[str]:
-    """The end, without colours and decoration. Where that shows no failure, the first one comes before it."""
+def end_of(path: str) -> str:
+    """Without its colours."""
     with open(path, "rb") as file:
         file.seek(max(0, os.path.getsize(path) - _SEARCHED_BYTES))
-        text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", file.read(_SEARCHED_BYTES).decode(errors="replace"))
-    told = (line.rstrip()[:_WIDTH] for line in text.splitlines())
+        return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", file.read(_SEARCHED_BYTES).decode(errors="replace"))
+
+
+def of(path: str) -> list[str]:
+    """The end, without decoration. Where that shows no failure, the first one comes before it."""
+    told = (line.rstrip()[:_WIDTH] for line in end_of(path).splitlines())
     lines = [line for line in told if line.strip(" -=_") and not line.startswith("Traceback (")]
     failures = [number for number, line in enumerate(lines) if _FAILURE.search(line)]
     if not failures or failures[-1] >= len(lines) - _LINES:

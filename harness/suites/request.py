@@ -11,22 +11,32 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection
 
 
+class Fence(Value):
+    """For code that nobody meant to run. The limits hold for each command."""
+
+    seconds: float | None = None
+    memory: int | None = None  # in bytes
+
+
 class SuiteRequest(Value):
-    folder: str  # any checkout of the project
-    logs: str  # the folder that keeps the output of the last few runs
     config: Config  # for the suites, their time limits and their servers
     commands: list[str]  # each is a suite's `command`, or a feature's `verify`
     outputs: list[str] = []  # files that must exist afterwards
-    env: dict[str, str] | None = None  # in place of the usual environment for the folder
     tests: list[str] | None = None  # the ids of the tests to run, where the runner can choose; None is all
     retries: int = 0
     # Whether a test, or a whole command, is to prove something, and so must pass at the first try.
     is_proof: Callable[[str], bool] | None = None
     known_flakes: Callable[[], Collection[str]] | None = None  # only a retry asks
     gives_up: bool = False  # after a failure, no `done` suite is started
-    shared: str = ""  # a folder for the locks that all checkouts of the project share
+    fence: Fence | None = None
 
     def failures(self, result: CommandResult) -> list[str]:
         """The failed tests that `ignore_tests` does not name, by today's ids or by their former ones."""
         config = self.config.for_run(result.former_ids)
         return [test for test in result.tests(FAILED) if not config.ignores(test)]
+
+    def has_failed(self, result: CommandResult) -> bool:
+        return not (result.succeeded or result.failures_explain_exit) or bool(self.failures(result))
+
+    def time_limit(self, usual: float) -> float:
+        return (self.fence and self.fence.seconds) or usual

@@ -5,15 +5,11 @@ from __future__ import annotations
 from harness.model.suite_run import EXITED, FAILED, PASSED, CommandResult
 from harness.suites.command import TestCommand
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from harness.model.events import Listener
-
 # A real flake may well strike in one of these too.
 _WHOLE_RUNS = 2
 
 
-def retried(command: TestCommand, first: CommandResult, listener: Listener) -> CommandResult:
+def retried(command: TestCommand, first: CommandResult) -> CommandResult:
     request, result = command.request, first
     is_proof = request.is_proof or (lambda test: False)
     flaky: list[str] = []
@@ -24,15 +20,15 @@ def retried(command: TestCommand, first: CommandResult, listener: Listener) -> C
             break
         if failed and command.suite and all("::" in test for test in failed):
             if left := [test for test in failed if test not in passed_alone]:
-                again = command.run(listener, left)
+                again = command.run(left)
                 passed_alone.update(again.tests(PASSED))
                 result = result.replace(pictures=again.pictures | result.pictures)
             if passed_alone.issuperset(failed):
-                if not (whole := _among_the_others(command, result, failed, flaky, listener)):
+                if not (whole := _among_the_others(command, result, failed, flaky)):
                     break
                 result, flaky = whole, flaky + failed
         elif failed or _broke_off(command, result):
-            result = command.run(listener, None)
+            result = command.run(None)
             if result.succeeded and not request.failures(result):
                 flaky += failed or [command.command]
         else:
@@ -47,7 +43,7 @@ def _broke_off(command: TestCommand, result: CommandResult) -> bool:
 
 
 def _among_the_others(
-    command: TestCommand, result: CommandResult, failed: list[str], earlier: list[str], listener: Listener
+    command: TestCommand, result: CommandResult, failed: list[str], earlier: list[str]
 ) -> CommandResult | None:
     """The whole command's result, now that the `failed` tests have passed alone. None if they stay failed."""
     known = command.request.known_flakes() if command.request.known_flakes else ()
@@ -58,7 +54,7 @@ def _among_the_others(
         # The failure may have kept other tests from running, or have hidden a later step that fails too.
         # And a test that passes alone, but never after the others, is broken.
         for _ in range(_WHOLE_RUNS):
-            result = command.run(listener, None, also_ignored=[*earlier, *failed])
+            result = command.run(None, also_ignored=[*earlier, *failed])
             if not (doubtful := [test for test in doubtful if (result.outcomes or {}).get(test) != PASSED]):
                 break
         else:

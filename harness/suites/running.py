@@ -1,52 +1,42 @@
-"""Run a project's commands: its suites, its `verify` commands, their servers and `init.sh`."""
+"""Run a project's commands in one place: its suites, its `verify` commands, their servers and `init.sh`."""
 
 from __future__ import annotations
 
 import os
 import time
 
+from harness import files
+from harness.git.repo import Repo
 from harness.model import paths
-from harness.model.suite_run import FAILED, NO_FOLDER, NO_SERVER, PASSED, CommandResult, SuiteRun
+from harness.model.suite_run import FAILED, NO_BUILD, NO_FOLDER, NO_SERVER, PASSED, CommandResult, SuiteRun
 from harness.model.suites import DONE
 from harness.process import Group
 from harness.suites import environment, pruning
 from harness.suites.command import Clock, TestCommand, execute
+from harness.suites.place import Place
 from harness.suites.request import SuiteRequest
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from harness.model.events import Listener
+_LONGEST_LOG_TO_MEND = 16 << 20
 
 
-def run(request: SuiteRequest, listener: Listener = lambda event: None) -> SuiteRun:
-    """Each command once, in order. Neighbours that have the same `serve` share one server."""
-    results: dict[str, CommandResult] = {}
-    if request.commands:
-        logs = new_log_folder(request.logs)
-        for (serve, folder), commands in _by_server(request):
-            if not _gives_up(request, commands[0], results):
-                _served(request, serve, folder, commands, logs, listener, results)
-        for result in results.values():
-            outcomes = result.outcomes
-            passed = outcomes is None or (PASSED in outcomes.values() and not result.tests(FAILED))
-            if result.output and not (result.succeeded and passed):
-                _add_excerpt(result)
-        pruning.prune_runs(request.logs)
-    return SuiteRun(results, missing_outputs(request))
+def run(request: SuiteRequest, place: Place) -> SuiteRun:
+    began = time.monotonic()
+    found = _Run(request, place).finish() if request.commands else SuiteRun()
+    found.seconds = time.monotonic() - began
+    for path in request.outputs:
+        if not os.path.exists(output := os.path.join(place.folder, path)):
+            found.missing.append(path)
+        elif os.path.isfile(output) and not os.path.getsize(output):
+            found.empty.append(path)
+    return found
 
 
-def missing_outputs(request: SuiteRequest) -> list[str]:
-    return [path for path in request.outputs if not os.path.exists(os.path.join(request.folder, path))]
-
-
-def run_init_script(
-    folder: str, logs: str, timeout: float, listener: Listener = lambda event: None
-) -> CommandResult:
-    script = f"./{paths.INIT_SCRIPT}"
-    command = script if os.access(os.path.join(folder, script), os.X_OK) else f"sh {script}"
-    output, env = os.path.join(new_log_folder(logs), "init.log"), environment.for_project(folder)
-    with Clock(listener, command) as clock:
-        result = execute(command, folder, env, output, timeout, clock)
+def run_init_script(repo: Repo, timeout: float) -> CommandResult:
+    script, logs = f"./{paths.INIT_SCRIPT}", repo.state("runs")
+    command = script if os.access(repo.path(script), os.X_OK) else f"sh {script}"
+    output, env = os.path.join(new_log_folder(logs), "init.log"), environment.for_project(repo.root)
+    with Clock(repo.listener, command) as clock:
+        result = execute(command, repo.root, env, output, timeout, clock)
     if not result.succeeded:
         _add_excerpt(result)
     pruning.prune_runs(logs)
@@ -66,77 +56,110 @@ def _add_excerpt(result: CommandResult) -> None:
     result.excerpt = [f"| {line}" for line in excerpt.of(result.output)]
 
 
-def _by_server(request: SuiteRequest) -> list[tuple[tuple[str, str], list[str]]]:
-    groups: list[tuple[tuple[str, str], list[str]]] = []
-    for command in request.commands:
-        suite = request.config.suite_of(command)
-        server = (suite.serve, suite.serve_dir) if suite else (request.config.serve, "")
-        if not groups or groups[-1][0] != server:
-            groups.append((server, []))
-        groups[-1][1].append(command)
-    return groups
-
-
-def _gives_up(request: SuiteRequest, command: str, results: dict[str, CommandResult]) -> bool:
-    suite = request.config.suite_of(command)
-    if not (request.gives_up and suite and suite.when == DONE):
-        return False
-    return any(
-        not (one.succeeded or one.failures_explain_exit) or request.failures(one) for one in results.values()
+def _is_plain_pass(result: CommandResult) -> bool:
+    outcomes = result.outcomes
+    return result.succeeded and (
+        outcomes is None or (PASSED in outcomes.values() and not result.tests(FAILED))
     )
 
 
-def _served(
-    request: SuiteRequest,
-    serve: str,
-    folder: str,
-    commands: list[str],
-    logs: str,
-    listener: Listener,
-    results: dict[str, CommandResult],
-) -> None:
-    # Python trusts bytecode whose source has the same size and the same second, which gives false greens.
-    env = {**(request.env or environment.for_project(request.folder)), "PYTHONDONTWRITEBYTECODE": "1"}
+class _Run:
+    """Each command once, in order. Neighbours that have the same `serve` share one server."""
 
-    def run_all() -> None:
+    def __init__(self, request: SuiteRequest, place: Place) -> None:
+        self._request, self._place, self._config = request, place, request.config
+        self._logs = new_log_folder(place.repo.state("runs"))
+        self._strays = os.path.join(self._logs, "strays")
+        self._env = place.environment(["", *(suite.dir for suite in self._config.suites)], self._strays)
+        self._results: dict[str, CommandResult] = {}
+
+    def finish(self) -> SuiteRun:
+        if all(map(self._build, self._place.builds)):
+            for (serve, folder), commands in self._by_server():
+                if not self._gives_up(commands[0]):
+                    self._serve(serve, folder, commands) if serve else self._test_all(commands, self._env)
+        for result in self._results.values():
+            if result.output and not _is_plain_pass(result):
+                self._name_the_real_files(result.output)
+                _add_excerpt(result)
+        strays = os.fsdecode(files.read(self._strays) or b"").splitlines()
+        pruning.prune_runs(os.path.dirname(self._logs))
+        return SuiteRun(self._results, strays=list(dict.fromkeys(strays)))
+
+    def _name_the_real_files(self, log: str) -> None:
+        """Whoever follows a traceback must not end up mending the checkout."""
+        here, real = os.fsencode(f"{self._place.folder}/"), os.fsencode(f"{self._place.repo.root}/")
+        if here != real and os.path.getsize(log) < _LONGEST_LOG_TO_MEND:
+            files.write(log, (files.read(log) or b"").replace(here, real))
+
+    def _build(self, command: str) -> bool:
+        place, output = self._place, os.path.join(self._logs, "build.log")
+        timeout = self._request.time_limit(self._config.timeout)
+        with Clock(place.repo.listener, command) as clock:
+            result = execute(command, place.folder, self._env, output, timeout, clock, place.enclosure)
+        if not result.succeeded:
+            cause = f"`{command}` {result.problem}"
+            self._results[self._request.commands[0]] = CommandResult(NO_BUILD, output, cause=cause)
+        return result.succeeded
+
+    def _by_server(self) -> list[tuple[tuple[str, str], list[str]]]:
+        groups: list[tuple[tuple[str, str], list[str]]] = []
+        for command in self._request.commands:
+            suite = self._config.suite_of(command)
+            server = (suite.serve, suite.serve_dir) if suite else (self._config.serve, "")
+            if not groups or groups[-1][0] != server:
+                groups.append((server, []))
+            groups[-1][1].append(command)
+        return groups
+
+    def _gives_up(self, command: str) -> bool:
+        suite, request = self._config.suite_of(command), self._request
+        may_wait = request.gives_up and suite is not None and suite.when == DONE
+        return may_wait and any(map(request.has_failed, self._results.values()))
+
+    def _serve(self, serve: str, folder: str, commands: list[str]) -> None:
+        from harness.suites import serving  # It loads `socket`.
+
+        place, port = self._place, serving.free_port()
+        output = os.path.join(self._logs, f"serve{len(self._results) or ''}.log")
+        env, where = (
+            self._env | {"HARNESS_PORT": str(port), "PORT": str(port)},
+            os.path.join(place.folder, folder),
+        )
+        start = place.enclosure.start if place.enclosure else Group
+        with start(
+            place.moved(serve), where, environment.within(env, where) if folder else env, output
+        ) as server:
+            with Clock(place.repo.listener, serve, "serve") as clock:
+                patience = self._request.time_limit(self._config.serve_timeout)
+                problem = serving.await_port(server, port, patience, clock)
+            if problem:
+                self._results[commands[0]] = CommandResult(NO_SERVER, output, cause=problem)
+            else:
+                self._test_all(commands, env)
+
+    def _test_all(self, commands: list[str], env: dict[str, str]) -> None:
         for command in commands:
-            if not _gives_up(request, command, results):
-                results[command] = _test(request, command, env, logs, listener)
+            if not self._gives_up(command):
+                self._results[command] = self._test(command, env)
 
-    if not serve:
-        return run_all()
-    from harness.suites import serving  # It loads `socket`.
+    def _test(self, command: str, env: dict[str, str]) -> CommandResult:
+        request, suite = self._request, self._config.suite_of(command)
+        number = request.commands.index(command)
+        name = f"{'test' if suite else 'verify'}{f'-{number}' if number else ''}"
+        if suite and suite.dir:
+            if not os.path.isdir(folder := os.path.join(self._place.folder, suite.dir)):
+                return CommandResult(NO_FOLDER, cause=suite.dir)
+            env = environment.within(env, folder)
+        test = TestCommand(request, self._place, command, env, os.path.join(self._logs, name))
+        # Only a suite is narrowed. A `verify` command is a feature's own check, and runs whole.
+        result = test.run(request.tests if suite else None)
+        if request.retries and (not result.succeeded or result.tests(FAILED)):
+            from harness.suites import retrying  # A passing run does not need it.
 
-    port, output = serving.free_port(), os.path.join(logs, f"serve{len(results) or ''}.log")
-    env["HARNESS_PORT"] = env["PORT"] = str(port)
-    place = os.path.join(request.folder, folder)
-    with Group(serve, place, environment.within(env, place) if folder else env, output) as server:
-        with Clock(listener, serve, "serve") as clock:
-            problem = serving.await_port(server, port, request.config.serve_timeout, clock)
-        if problem:
-            results[commands[0]] = CommandResult(NO_SERVER, output, cause=problem)
-            return None
-        return run_all()
-
-
-def _test(
-    request: SuiteRequest, command: str, env: dict[str, str], logs: str, listener: Listener
-) -> CommandResult:
-    suite, number = request.config.suite_of(command), request.commands.index(command)
-    name = f"{'test' if suite else 'verify'}{f'-{number}' if number else ''}"
-    if suite and suite.dir:
-        if not os.path.isdir(os.path.join(request.folder, suite.dir)):
-            return CommandResult(NO_FOLDER, cause=suite.dir)
-        env = environment.within(env, os.path.join(request.folder, suite.dir))
-    test = TestCommand(request, command, env, os.path.join(logs, name))
-    # Only a suite is narrowed. A `verify` command is a feature's own check, and runs whole.
-    result = test.run(listener, request.tests if suite else None)
-    if request.retries and (not result.succeeded or result.tests(FAILED)):
-        from harness.suites import retrying  # A passing run does not need it.
-
-        result = retrying.retried(test, result, listener)
-    if result.flaky and request.is_proof and result.outcomes is not None:
-        # A runner's own retries do not count for such a test either.
-        spoilt = [one for one in result.flaky if request.is_proof(one) or request.is_proof(command)]
-        result.outcomes.update(dict.fromkeys(spoilt, FAILED))
-    return result
+            result = retrying.retried(test, result)
+        if result.flaky and request.is_proof and result.outcomes is not None:
+            # A runner's own retries do not count for such a test either.
+            spoilt = [one for one in result.flaky if request.is_proof(one) or request.is_proof(command)]
+            result.outcomes.update(dict.fromkeys(spoilt, FAILED))
+        return result

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 import signal
-from collections.abc import Sequence
 
 from harness import files
 from harness.errors import HarnessError, usage_error
 from harness.gate import hooks, landing, locks, stamp
 from harness.gate import receipt as receipts
 from harness.gate.staging import Staging
-from harness.git import by_products, worktree
+from harness.git import worktree
 from harness.git.invocation import Invocation
 from harness.git.repo import Repo
 from harness.model import message, paths, plan, plan_text
@@ -47,16 +46,13 @@ def _git_commit(repo: Repo, pid: int, text: str) -> Ended:
         raise
 
 
-def _through_gate(repo: Repo, text: str, added: Sequence[str] = (), by_owner: bool = False) -> Committed:
+def _through_gate(repo: Repo, text: str, by_owner: bool = False) -> Committed:
     if (name := worktree.operation(repo)) in ("rebase", "cherry-pick"):
         raise HarnessError(
             "in-progress", f"a `git {name}` is in progress", f"go on with `git {name} --continue`"
         )
     pid = os.getpid()
     hooks.admit_staged(repo, pid, text, Invocation([]), by_owner)
-    if rewritten := by_products.load(repo).rewritten.intersection(added):
-        receipts.discard(repo, pid)
-        raise Refusal([codes.TEST_OUTPUT.broken(paths=sorted(rewritten))])
     if (ended := _git_commit(repo, pid, text)).code:
         receipts.discard(repo, pid)
         said = (ended.output + ended.errors).decode(errors="replace").strip()[-2000:]
@@ -69,13 +65,13 @@ def _through_gate(repo: Repo, text: str, added: Sequence[str] = (), by_owner: bo
     return Committed(stamped.commit, stamped.receipt.green, stamped.receipt.feature, stamped.render())
 
 
-def commit(repo: Repo, text: str, added: Sequence[str] = ()) -> Committed:
-    """Gate and commit what is staged, or else the notes that wait. `added` is from `stage_everything`."""
+def commit(repo: Repo, text: str) -> Committed:
+    """Gate and commit what is staged, or else the notes that wait."""
     with locks.gate(repo):
         landing.require_whole(repo)
         changes = worktree.Survey(repo).changes()
         if changes.staged or worktree.operation(repo) or Message(text).values(message.TEST_CHANGE):
-            return _through_gate(repo, text, added)
+            return _through_gate(repo, text)
         if paths.LOG not in changes.unstaged:
             raise HarnessError(
                 "nothing-staged", "nothing is staged", "stage the work with `git add`, then commit"
@@ -87,7 +83,7 @@ def commit(repo: Repo, text: str, added: Sequence[str] = ()) -> Committed:
 
 
 def stage_everything(repo: Repo) -> list[str]:
-    """Gives the new files. Caches stay out, and what may be a secret or the tests' output stops it."""
+    """Gives the new files. Caches stay out, and what may be a secret stops it."""
     changes = worktree.Survey(repo).changes()
     if changes.conflicts:
         fix = "resolve the conflicts, and mark each with `git add`"
@@ -95,8 +91,6 @@ def stage_everything(repo: Repo) -> list[str]:
     new = [path for path in changes.untracked if not paths.is_cache(path) and not path.endswith("/")]
     if secrets := [path for path in new if paths.looks_secret(path, _start_of(repo.path(path)))]:
         raise Refusal([codes.SECRET.broken(paths=secrets)])
-    if doubtful := by_products.load(repo).doubtful(repo, new):
-        raise Refusal([codes.TEST_OUTPUT.broken(paths=doubtful)])
     worktree.stage_files(repo, changes.unstaged + new)
     return new
 
@@ -157,4 +151,4 @@ def done(
             worktree.write(repo, paths.LIST, flipped)
             new = stage_everything(repo)
             staging.staged()
-            return Done(**vars(_through_gate(repo, text, new, by_owner)), new_files=new)
+            return Done(**vars(_through_gate(repo, text, by_owner)), new_files=new)

@@ -31,7 +31,7 @@ def settle(repo: Repo, audit: Audit, revisions: str | None) -> None:
         unvouched = _unvouched(trusted, tip)
         made = claims.newly_made(tip, trusted, judged(repo, list(rows.items())))
         made = [claim for claim in made if claim.feature not in unvouched]
-        with retest.clean_checkout(repo, tip.oid) as checkout:
+        with retest.clean_checkout(repo, tip.oid, trusted[0].oid if trusted else None) as checkout:
             failures = checkout.failures
             untrue = [] if failures else _untrue_claims(tip, checkout, made)
         audit.tested.append(tip.oid)
@@ -69,7 +69,7 @@ def _held_at_first(repo: Repo, claim: Claim) -> bool:
         return False
     earlier = [oid for oid in claim.commits if graph.is_ancestor(repo.objects, oid, claim.origin)]
     then = claim.replace(before=Snapshot.of(repo, claim.origin).parents(), commits=earlier)
-    with retest.clean_checkout(repo, claim.origin) as checkout:
+    with retest.clean_checkout(repo, claim.origin, then.before[0].oid if then.before else None) as checkout:
         return not (checkout.failures or retest.untrue_claim(checkout, then))
 
 

@@ -17,12 +17,13 @@ from harness.model.entries import Entry
 from harness.model.memory import Memory
 from harness.model.plan import Feature, Plan
 from harness.model.settings import Config, Goals
-from harness.model.text import count, some
+from harness.model.text import count, one_line, some
 from harness.results import FeatureInfo, Problem
 from harness.rules import ownership
 from harness.rules.progress import Progress
-from harness.store import memory_cache, started, working_log
+from harness.store import memory_cache, seen, started, working_log
 from harness.store.snapshot import Snapshot
+from harness.suites import placement
 
 
 class Overview:
@@ -129,7 +130,17 @@ class Overview:
 
     @property
     def complete(self) -> bool:
-        return self.green and not self.waiting and 0 < self.counts["passing"] == self.counts["total"]
+        is_built = 0 < self.counts["passing"] == self.counts["total"]
+        return is_built and self.green and not self.waiting and not self.failing
+
+    @cached_property
+    def failing(self) -> dict[str, str]:
+        """The commands that this clone last saw fail on HEAD's files, whatever the commit says."""
+        return seen.of(self.head).failing
+
+    @cached_property
+    def why_in_place(self) -> str:
+        return placement.why_in_place(self.repo, self.config, self.head.tree)
 
     def describe(self, feature: Feature) -> FeatureInfo:
         return FeatureInfo(
@@ -173,6 +184,10 @@ class Overview:
             )
         elif not self.green:
             found["not-green"] = "HEAD is not green: `harness verify` tests it, `harness revert` goes back"
+        for command, problem in list(self.failing.items())[:1] if self.green else []:
+            found["tests-failed"] = (
+                f"HEAD was green, but `{one_line(command, 80)}` {problem} when it last ran: `harness verify` tests it again"
+            )
         if edited := [path for path in self.dirty if path in paths.PROTECTED]:
             found["protected-file"] = f"{some(edited)} is edited: {ownership.advise('plan commit')}"
         return [Problem(code, message) for code, message in found.items()]

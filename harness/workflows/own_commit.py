@@ -8,11 +8,10 @@ from harness.gate.landing import Landing, require_whole
 from harness.gate.tested_tree import TestedTree
 from harness.gate.tree_test import Extent
 from harness.git import writing
-from harness.git.worktree import Survey
 from harness.history import changes, checkpoints, since_checkpoint, suite_passes
 from harness.model import entries, log_text, message
 from harness.model.entries import Entry, Fields
-from harness.model.text import one_line, some, visible
+from harness.model.text import one_line, visible
 from harness.results import Recorded
 from harness.rules.selection import CHANGED, EVERY
 from harness.store import list_layout
@@ -107,7 +106,9 @@ class OwnCommit:
         """Say what the tests showed. With `record`, also add to the evidence."""
         self.tested, self.green, self.not_green = tested, tested.verdict.green, tested.result
         found, self.passed = tested.fields(), tested.passed
-        self.fields |= {key: found[key] for key in ("tests", "ran", "not-run", "flaky", "ignored")}
+        self.fields |= {
+            key: found[key] for key in ("tests", "ran", "not-run", "flaky", "ignored", "skipped-here")
+        }
         if record:
             self.tree = tested.recorded()
             for field in ("passes", "evidence", "files"):
@@ -117,21 +118,16 @@ class OwnCommit:
     def certify(self, baselines: list[Snapshot] | None = None, every_suite: bool = False) -> OwnCommit:
         """Test the landed commit, and replace it with one that says how that went.
 
-        Landing comes first, so that the tests see the very files, and a kill leaves nothing falsely green.
+        Landing comes first, so that tests in place see the very files, and a kill leaves nothing falsely green.
         """
         assert self.landed
         if self.green:
             return self
         adopting = self.kind == "init"
         parents = [] if adopting else [self.head] if baselines is None else baselines
-        dirty = self.tree.config.dirty(Survey(self.repo).changes().beyond_head)
-        is_quiet = len(parents) == 1 and suite_passes.is_untested_change(parents[0], self.tree)
-        if dirty and not (adopting or is_quiet):
-            self.not_green = f"not green (uncommitted: {some(dirty, 3)})"
-            return self
         may_idle = self.kind == "plan" and "settles" not in self.fields
         extent = Extent(EVERY if adopting or every_suite else CHANGED, may_idle=may_idle)
-        tested = tested_tree.of_checkout(self.tree, parents, since_checkpoint.of(self.landed), dirty, extent)
+        tested = tested_tree.of_committed(self.tree, parents, since_checkpoint.of(self.landed), extent)
         try:
             return self.take(tested, record=adopting or not tested.verdict.violations).land()
         except HarnessError as error:

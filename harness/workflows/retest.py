@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import os
-import tempfile
 from collections.abc import Iterator
 
 from harness.errors import HarnessError
 from harness.gate import challenging, tested_tree
 from harness.gate.tree_test import Extent
-from harness.git import porcelain
 from harness.git.repo import Repo
 from harness.history import claims, test_sources
 from harness.history.claims import Claim
@@ -26,7 +23,8 @@ from harness.rules.suite import SuiteOutcome
 from harness.rules.violation import Violation
 from harness.store import evidence
 from harness.store.snapshot import Snapshot
-from harness.suites import scratch
+from harness.suites.checkout import Checkout
+from harness.suites.homes import Home
 from harness.values import Value
 from harness.workflows import verify
 from harness.workflows.overview import Overview
@@ -48,39 +46,33 @@ def retest(repo: Repo, audit: Audit) -> None:
         audit.retested += 1
         repo.listener(RetestStarted(oid, audit.retested, len(audit.checkpoints)))
         snapshot = Snapshot.of(repo, oid)
-        challenged, previous = (
-            _newly_challenged(previous or next(iter(snapshot.parents()), None), snapshot),
-            snapshot,
-        )
+        before, previous = previous or next(iter(snapshot.parents()), None), snapshot
         if (seal := snapshot.seal) not in known:
-            known[seal] = _retested(snapshot, challenged)
+            known[seal] = _retested(snapshot, before)
         for violation in known[seal]:
             # The file with the whole output has gone with the checkout.
             told = violation.replace(message=f"it claims to be green, but {violation.message}", output="")
             audit.findings.append(AuditFinding(oid, repo.objects.commit(oid).subject, told, moved_on, True))
 
 
-def _retested(snapshot: Snapshot, challenged: list[str]) -> list[Violation]:
-    with clean_checkout(snapshot.repo, snapshot.oid) as checkout:
+def _retested(snapshot: Snapshot, before: Snapshot | None) -> list[Violation]:
+    with clean_checkout(snapshot.repo, snapshot.oid, before.oid if before else None) as checkout:
         return checkout.failures or [
             violation
-            for id in challenged
+            for id in _newly_challenged(before, snapshot)
             if snapshot.plan.is_passing(id) and not _is_blurred(snapshot, id)
             for violation in _untrue_challenge(checkout.repo, id, [])
         ]
 
 
 @contextlib.contextmanager
-def clean_checkout(repo: Repo, oid: str) -> Iterator[CleanCheckout]:
-    with tempfile.TemporaryDirectory(prefix="harness-retest-", ignore_cleanup_errors=True) as folder:
-        with _check_out(repo, oid, folder) as checkout:
-            yield _tested(checkout)
-
-
-def _check_out(repo: Repo, oid: str, folder: str) -> Repo:
-    scratch.borrow_objects(repo, folder, oid)
-    porcelain.run(folder, "-c", f"core.hooksPath={os.devnull}", "checkout", "--quiet", "--detach", oid)
-    return Repo.open(folder)
+def clean_checkout(repo: Repo, oid: str, earlier: str | None) -> Iterator[CleanCheckout]:
+    """What this machine skips at the commit `earlier` too is no fault of this one."""
+    with Home(repo, once=True) as home:
+        # `init.sh` installs the dependencies that this very commit asks for.
+        place = Checkout(repo, home).show(repo.objects.commit(oid).tree, oid, with_dependencies=False)
+        with Repo.open(place.folder) as checkout:
+            yield _tested(checkout, earlier)
 
 
 def _newly_challenged(before: Snapshot | None, after: Snapshot) -> list[str]:
@@ -144,17 +136,19 @@ def untrue_claim(checkout: CleanCheckout, claim: Claim) -> list[Violation]:
     return [] if claim.is_blurred else _untrue_challenge(checkout.repo, id, claim.commits)
 
 
-def _tested(checkout: Repo) -> CleanCheckout:
+def _tested(checkout: Repo, earlier: str | None) -> CleanCheckout:
     view = Overview(checkout)
     try:
         if violations := verify.set_up(view):
             return CleanCheckout(checkout, violations)
         # As its own parent, it shows that a test with a new id stands in an unchanged file.
-        head, extent = view.head, Extent(EVERY, cached=False)
-        tested = tested_tree.of_checkout(head, [head], SinceCheckpoint(), [], extent)
+        head, extent = view.head, Extent(EVERY, cached=False, is_fresh_clone=True, skips_from=earlier)
+        tested = tested_tree.of_committed(head, [head], SinceCheckpoint(), extent)
     except HarnessError as error:
         return CleanCheckout(checkout, [codes.NOT_TESTABLE.broken(problem=error.message, advice=error.fix)])
+    if strays := tested.suite.run.strays:
+        return CleanCheckout(checkout, [codes.STRAY_CODE.broken(paths=strays)])
     claimed_by_hand = any(view.head.record.values())
-    if not (tested.verdict.violations or tested.verdict.green or tested.untested or claimed_by_hand):
+    if not (tested.verdict.violations or tested.verdict.green or claimed_by_hand):
         return CleanCheckout(checkout, [codes.NO_TESTS_YET.broken()])
     return CleanCheckout(checkout, tested.verdict.violations, tested.suite)

@@ -25,7 +25,7 @@ THOROUGH = Extent(EVERY, cached=False)
 
 def test_head(view: Overview, baseline: Snapshot | None = None, extent: Extent = THOROUGH) -> TestedTree:
     """The tests' assertions are also compared with those of `baseline`."""
-    return tested_tree.of_checkout(view.head, [baseline or view.head], view.since, view.dirty, extent)
+    return tested_tree.of_committed(view.head, [baseline or view.head], view.since, extent)
 
 
 def make_checkpoint(view: Overview, tested: TestedTree) -> bool:
@@ -50,11 +50,12 @@ def verify(repo: Repo) -> Verified:
     with locks.gate(repo):
         require_idle(repo)
         view = Overview(repo)
-        violations, dirty = view.since.violations(), view.dirty
-        if not (violations or dirty):
-            tested = test_head(view)
-            violations, dirty = tested.verdict.violations, tested.untested
-        if violations := violations + [codes.DIRTY_HEAD.broken(paths=dirty)] * bool(dirty):
+        view.since.require_settled()
+        tested = test_head(view, extent=THOROUGH.replace(tries_again=True))
+        violations, run = tested.verdict.violations, tested.suite.run
+        for rule, files in ((codes.DIRTY_HEAD, run.differing), (codes.STRAY_CODE, run.strays)):
+            violations += [rule.broken(paths=files)] if files else []
+        if violations:
             raise Refusal(violations)
         if not (view.green or tested.verdict.green):
             raise Refusal([codes.NO_TESTS_YET.broken()])
@@ -63,8 +64,7 @@ def verify(repo: Repo) -> Verified:
 
 
 def set_up(view: Overview) -> list[Violation]:
-    repo = view.repo
-    result = running.run_init_script(repo.root, repo.state("runs"), view.config.init_timeout, repo.listener)
+    result = running.run_init_script(view.repo, view.config.init_timeout)
     # Installing a project's packages often installs its hooks too, even if a later step fails.
     install.restore(view.repo)
     if result.succeeded:
@@ -73,7 +73,7 @@ def set_up(view: Overview) -> list[Violation]:
 
 
 def check(repo: Repo) -> StatusCheck:
-    """Run `init.sh` and the tests on the files as they are."""
+    """Run `init.sh` and the tests of HEAD."""
     with locks.gate(repo):
         if violations := set_up(Overview(repo)):
             return StatusCheck(False, "not run", violations)

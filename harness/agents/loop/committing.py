@@ -74,7 +74,8 @@ def _keep_mended(repo: Repo, feature: str) -> None:
 def commit_all(repo: Repo, feature: str, paragraphs: list[str], trailers: Trailers) -> None:
     def make(text: str) -> None:
         whole = commit.compose([text], [*trailers, (message.FEATURE, escape(feature))])
-        commit.commit(repo, whole, commit.stage_everything(repo))
+        commit.stage_everything(repo)
+        commit.commit(repo, whole)
 
     _past_hooks(repo, commit_style.CHORE if feature == NONE else commit_style.FEATURE, paragraphs, make)
     _keep_mended(repo, feature)

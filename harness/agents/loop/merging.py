@@ -18,7 +18,7 @@ from harness.model.text import one_line, some
 from harness.rules.selection import EVERY, REGULAR
 from harness.rules.violation import Refusal
 from harness.store.snapshot import Snapshot
-from harness.suites import scratch
+from harness.suites import furnishing
 from harness.workflows import verify
 from harness.workflows.overview import Overview
 
@@ -31,7 +31,7 @@ def without_ignored_files(worker: Repo, checkout: Repo, id: str, resumed: bool) 
     shelf, violations = leftovers.shed_ignored(worker, journal.unshed_since(worker)), []
     names = some(shelf.names, 3)
     if shelf.names or resumed:
-        scratch.copy_included(checkout, worker.root)
+        furnishing.furnish(checkout, worker)
         with locks.gate(worker):
             view = Overview(worker)
             scope = EVERY if view.plan.is_passing(id) else REGULAR

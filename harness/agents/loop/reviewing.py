@@ -22,7 +22,7 @@ from harness.model import entries, events, log_text
 from harness.model.entries import FAIL, MISSING, PASS, Entry
 from harness.model.text import count, one_line, some
 from harness.store.snapshot import Snapshot
-from harness.suites import scratch
+from harness.suites import furnishing
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
 from harness.workflows.plan import states
@@ -163,7 +163,7 @@ def _checkout(repo: Repo) -> Iterator[Repo]:
         with checkout:
             submodules.lend(repo, checkout)
             worker_tree.follow_submodules(checkout)
-            scratch.copy_included(repo, checkout.root)
+            furnishing.furnish(repo, checkout, with_dependencies=False)
             yield checkout
     finally:
         _dismiss(repo)

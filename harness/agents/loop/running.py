@@ -8,7 +8,6 @@ from harness.agents.loop.project_hooks import Hooks, reattach
 from harness.agents.loop.state import Run, Stop
 from harness.agents.loop.workers import Workers
 from harness.errors import HarnessError, explain
-from harness.git import by_products
 from harness.git.repo import Repo
 from harness.model.text import some
 from harness.results import FeatureCounts, RunSummary
@@ -103,10 +102,7 @@ def _work(run: Run, repo: Repo) -> bool:
         initializer.make_plan(run, repo)
     rounds.resume(run, repo)
     require_idle(repo)
-    changed = Overview(repo).dirty
-    # The last run's own tests may have made a file, which is no reason to refuse this one.
-    from_tests = by_products.load(repo).doubtful(repo, changed)
-    if dirty := [path for path in changed if path not in from_tests]:
+    if dirty := Overview(repo).dirty:
         fix = "commit it, or put it aside with `git stash -u` or `harness revert`"
         raise HarnessError(
             "dirty-tree", f"a run will not start on top of uncommitted work: {some(dirty)}", fix

@@ -15,6 +15,7 @@ from harness.git.commit import Commit
 from harness.git.repo import Repo
 from harness.model import events, paths
 from harness.store.snapshot import Snapshot
+from harness.suites import homes
 from harness.workflows.recovery import rescue
 from harness.workflows.recovery.rescue import WorkState
 
@@ -150,6 +151,7 @@ def dismiss(repo: Repo, folder: str) -> None:
     elif os.path.isdir(folder) and os.listdir(folder):
         shelf.take(folder, "files")
     leftovers.announce(repo, None, shelf, "a worker that Git cannot read")
+    homes.remove(repo, folder)
     porcelain.attempt(repo.root, "worktree", "remove", "--force", "--force", folder)
     shutil.rmtree(folder, ignore_errors=True)
     with suppress(OSError):

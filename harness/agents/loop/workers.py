@@ -12,13 +12,14 @@ from harness.agents.loop.interventions import Interventions
 from harness.agents.loop.project_hooks import Protected
 from harness.agents.loop.state import Run, Stop
 from harness.agents.loop.trunk import RemoteTrunk, Trunk
+from harness.errors import usage_error
 from harness.git import graph
 from harness.git.repo import Repo
 from harness.model import entries, events, log_text, paths
 from harness.rules import ownership
 from harness.store import owner_commits, working_log
 from harness.store.snapshot import Snapshot
-from harness.suites import scratch
+from harness.suites import furnishing
 from harness.workflows.overview import Overview
 
 _POLL_SECONDS = 0.25
@@ -74,6 +75,7 @@ class Workers:
         if Overview(self.repo).next is None:
             return
         rounds.baseline(self.run, self.repo)
+        self._require_checkout()
         rounds.commit_notes(self.repo)
         folders = [os.path.join(self._home, str(number)) for number in range(1, self.run.options.jobs + 1)]
         threads = [
@@ -90,6 +92,14 @@ class Workers:
             raise Stop(self.run.reason)
         if Overview(self.repo).next is not None:
             self.work()
+
+    def _require_checkout(self) -> None:
+        """Tests that cannot move would test the owner's folder, and not a worker's."""
+        if why := Overview(self.repo).why_in_place:
+            problem = f"`--jobs` and `--remote` need a worktree for each worker, but this clone tests in place: {why}"
+            raise usage_error(
+                problem, "run without them; once the tests can move, `harness verify` sees that"
+            )
 
     def _oversee(self, threads: list[threading.Thread]) -> None:
         for thread in threads:
@@ -139,7 +149,7 @@ class Workers:
                         worker = worker or worker_tree.add(self.repo, folder, tip)
                         submodules.lend(self.repo, worker)
                     worker_tree.go_to(worker, tip)
-                    scratch.copy_included(self.repo, worker.root)
+                    furnishing.furnish(self.repo, worker)
                     rounds.play(self.run, worker, id)
                     if self.run.halt.is_set():
                         return

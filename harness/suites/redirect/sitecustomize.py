@@ -1,6 +1,7 @@
-"""Have Python import a project from its scratch checkout, although an editable install names the real tree.
+"""Have Python import a project from the folder that is tested, although an editable install names another.
 
-This runs in the project's own Python, which may be older than ours.
+Where it still finds another version of one of the project's modules, that is noted. This runs in the
+project's own Python, which may be older than ours.
 """
 
 from __future__ import annotations
@@ -14,10 +15,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-_REAL = os.environ.get("HARNESS_REAL_TREE", "")
-_SCRATCH = os.environ.get("HARNESS_SCRATCH_TREE", "")
-_WORK = set(os.environ.get("HARNESS_WORK_MODULES", "").split())
+_TESTED = os.environ.get("HARNESS_TREE", "")
+_TREES = os.environ.get("HARNESS_WORK_TREES", "").split("\n")
+_STRAYS = os.environ.get("HARNESS_STRAYS", "")
 _HERE = os.path.dirname(os.path.abspath(__file__))
+_INSTALLED = ("site-packages", "dist-packages")
 
 
 def _is_in(path: str, folder: str) -> bool:
@@ -25,15 +27,74 @@ def _is_in(path: str, folder: str) -> bool:
 
 
 def _moved(path: str) -> str:
-    """The environment may lie inside the real tree, and so may the harness's own probes. Those stay."""
-    real = os.path.realpath(path) if os.path.isabs(path) else path
-    kept = "site-packages" in real or _is_in(real, os.path.dirname(os.path.dirname(_HERE)))
-    in_python = _is_in(os.path.realpath(sys.prefix), _REAL) and _is_in(real, os.path.realpath(sys.prefix))
-    return _SCRATCH + real[len(_REAL) :] if _is_in(real, _REAL) and not (kept or in_python) else path
+    """Python itself may lie inside a work tree, and so may the harness's own probes. Those stay."""
+    if not os.path.isabs(path) or any(name in path for name in _INSTALLED):
+        return path
+    real = os.path.realpath(path)
+    tree = next((tree for tree in _TREES if _is_in(real, tree)), _TESTED)
+    kept = (os.path.dirname(os.path.dirname(_HERE)), sys.prefix, sys.base_prefix)
+    if tree == _TESTED or any(_is_in(real, one) and _is_in(one, tree) for one in map(os.path.realpath, kept)):
+        return path
+    return _TESTED + real[len(tree) :]
+
+
+def _own_modules() -> dict[str, str]:
+    """The project's top-level modules and packages, each with the folder that holds it."""
+    found = {}
+    for inner in os.environ.get("HARNESS_CODE_FOLDERS", "").split("\n"):
+        for folder in (os.path.join(_TESTED, inner), os.path.join(_TESTED, inner, "src")):
+            names = os.listdir(folder) if os.path.isdir(folder) else []
+            for name in () if "__init__.py" in names else names:
+                if name.endswith(".py") or os.path.isfile(os.path.join(folder, name, "__init__.py")):
+                    found[name.partition(".")[0]] = folder
+    return found
+
+
+def _read(path: str) -> bytes | None:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError:
+        return None
+
+
+def _is_a_namesake(site: str, inner: str, folder: str) -> bool:
+    """Whether the file came from a package index, with another project than the one in `folder`."""
+    for name in os.listdir(site):
+        listed = _read(os.path.join(site, name, "RECORD")) if name.endswith(".dist-info") else None
+        if listed and os.fsencode(f"\n{inner},") in b"\n" + listed:
+            import re
+
+            project = re.sub(r"[-_.]+", "[-_.]+", name.partition("-")[0])
+            places = (
+                os.path.join(folder, up, one) for up in (".", "..") for one in ("pyproject.toml", "setup.cfg")
+            )
+            manifests = b"\n".join(filter(None, map(_read, places))).decode(errors="replace")
+            is_ours = re.search(rf"(?im)^name\s*=\s*['\"]?{project}['\"]?\s*$", manifests)
+            return not is_ours and not os.path.exists(os.path.join(site, name, "direct_url.json"))
+    return False
+
+
+def _is_stray(name: str, origin: str, folder: str) -> bool:
+    """A copy with the same bytes is as good as the file itself, as where the test command installs one."""
+    inner = name.replace(".", os.sep) + (os.sep + "__init__.py" if origin.endswith("__init__.py") else ".py")
+    own, site = os.path.join(folder, inner), origin[: -len(inner) - 1]
+    is_installed = any(one in origin for one in _INSTALLED)
+    if not origin.endswith(os.sep + inner):
+        return False
+    if not is_installed and any(_is_in(site, one) for one in (_TESTED, os.path.dirname(os.__file__))):
+        return False
+    if not os.path.exists(own):
+        # A build adds modules, such as `_version.py`, to what it installs.
+        return not is_installed
+    return _read(own) != _read(origin) and not _is_a_namesake(site, inner, folder)
 
 
 class _Redirect:
     """Some editable installs use a finder of their own, and no entry of `sys.path`."""
+
+    def __init__(self) -> None:
+        self._own = _own_modules()
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: object = None
@@ -45,14 +106,19 @@ class _Redirect:
             if spec and isinstance(spec.submodule_search_locations, list):
                 spec.submodule_search_locations = [_moved(place) for place in spec.submodule_search_locations]
             return spec
-        origin = _moved(spec.origin)
+        # A package's modules are found where it was.
+        origin = (
+            spec.origin
+            if path and not any(_is_in(spec.origin, one) for one in _TREES)
+            else _moved(spec.origin)
+        )
         if origin != spec.origin:
             if not os.path.exists(origin):
                 raise ModuleNotFoundError(f"No module named {name!r}", name=name)
             return spec_from_file_location(name, origin)
-        is_library = "site-packages" not in origin and _is_in(origin, os.path.dirname(os.__file__))
-        if name in _WORK and not is_library and not _is_in(os.path.realpath(origin), _SCRATCH):
-            with open(os.environ["HARNESS_STRAYS"], "a") as file:
+        folder = self._own.get(name.partition(".")[0])
+        if folder and _is_stray(name, os.path.realpath(origin), folder):
+            with open(_STRAYS, "a") as file:
                 file.write(origin + "\n")
         return spec
 
@@ -66,5 +132,5 @@ def _start() -> None:
         own.loader.exec_module(module_from_spec(own))
 
 
-if __name__ == "sitecustomize" and _REAL:
+if __name__ == "sitecustomize" and _TESTED:
     _start()

@@ -35,7 +35,7 @@ def status(view: Overview, budget: int, check: results.StatusCheck | None) -> re
         features=results.FeatureCounts(**view.counts),
         next=view.describe(view.next) if view.next else None,
         idle=None if view.next else view.progress.why_idle(),
-        head=results.Head(view.head.oid, view.green, view.waiting),
+        head=results.Head(view.head.oid, view.green, view.waiting, view.why_in_place or None),
         last_green=view.since.checkpoint,
         dirty=view.dirty[:_MOST_DIRTY],
         dirty_total=len(view.dirty),

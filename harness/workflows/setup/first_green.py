@@ -19,7 +19,8 @@ from harness.rules.selection import Selection
 from harness.rules.suite import Checks, SuiteOutcome
 from harness.runners import stacks
 from harness.store import settings
-from harness.suites import running
+from harness.suites import trees
+from harness.suites.placement import Baseline
 from harness.suites.request import SuiteRequest
 from harness.values import Value
 from harness.workflows import verify
@@ -58,7 +59,7 @@ def set_up(repo: Repo) -> list[str]:
     """Run init.sh, and tell how it went. The tests may pass even if it failed."""
     failures = verify.set_up(view := Overview(repo))
     # A test that failed for want of a package, and passes now, is not flaky.
-    RunCache(view.head, [], None, reuses=False).flakes_are_logged()
+    RunCache(view.head, None, reuses=False).flakes_are_logged()
     return [line for one in failures for line in one.lines("Warning")] or [f"Ran ./{paths.INIT_SCRIPT}."]
 
 
@@ -160,8 +161,8 @@ class Excuses:
             checks = Checks(self._view.plan, config, Selection({suite.name}))
             command = config.commands[0]
             if result is None or ignored:
-                request = SuiteRequest(repo.root, repo.state("runs"), config, [command])
-                result = running.run(request, repo.listener).results[command]
+                request, tree = SuiteRequest(config, [command]), self._view.head.tree or ""
+                result = trees.test(repo, tree, request, lambda: Baseline(is_adoption=True)).results[command]
             outcome = SuiteOutcome(checks, SuiteRun({command: result}))
             if not outcome.violations([]):
                 return _Attempt(run, ignored, result, outcome.ran_tests or not ignored)

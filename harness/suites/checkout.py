@@ -1,0 +1,181 @@
+"""Show a tree in a folder of its own, and run the project's commands there.
+
+The folder is kept from one run to the next, so only what differs is written, and builds stay incremental.
+"""
+
+from __future__ import annotations
+
+import os
+
+from harness import files
+from harness.errors import HarnessError
+from harness.git import worktree
+from harness.git.calls import Git, GitFailure
+from harness.git.objects import SUBMODULE
+from harness.git.repo import LOCATION_VARIABLES, Repo
+from harness.model.suite_run import SuiteRun
+from harness.suites import running
+from harness.suites.documents import Documents
+from harness.suites.furnishing import Furniture, is_build_cache
+from harness.suites.homes import Home
+from harness.suites.place import Place
+from harness.suites.placement import Placement
+from harness.suites.request import SuiteRequest
+
+_PLAIN = (
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "core.fsmonitor=false",
+    "core.untrackedCache=false",
+    "core.ignoreStat=false",
+    "core.hooksPath=/dev/null",
+    # Setting a document's time of access is no change of it.
+    "core.trustctime=false",
+)
+_CONFIG = "[core]\n\trepositoryformatversion = {version}\n\ttrustctime = false\n"
+_SHA256 = "[extensions]\n\tobjectformat = sha256\n"
+_MOST_NEIGHBOURS = 200
+
+
+def run(repo: Repo, tree: str, head: str | None, request: SuiteRequest) -> SuiteRun:
+    """Run the commands on `tree`. Git commands there see the commit `head`."""
+    placement = Placement.of(repo, request.config, tree)
+    if placement.reaches_real_folder:
+        raise HarnessError(
+            "in-place", f"this clone tests in place, as {placement.why}", "see `harness status`"
+        )
+    with Home(repo) as home:
+        return Checkout(repo, home).run(tree, head, request, placement.builds)
+
+
+class Checkout:
+    def __init__(self, repo: Repo, home: Home) -> None:
+        self._repo, self._home = repo, home.folder
+        self._root = os.path.realpath(repo.root)
+        # Tools name things after the project's folder.
+        self.folder = os.path.join(home.folder, "tree", os.path.basename(self._root) or "root")
+        self._documents = Documents(self.folder, os.path.join(home.folder, "documents"))
+
+    def run(self, tree: str, head: str | None, request: SuiteRequest, builds: list[str]) -> SuiteRun:
+        place = self.show(tree, head)
+        place.builds = builds
+        if request.fence:
+            from harness.suites.fence import Enclosure  # It loads psutil.
+
+            place.enclosure = Enclosure(request.fence, place.folder, f"{self._home}/fence", self._root)
+        found = running.run(request, place)
+        found.unread = self._documents.unread()
+        found.peak_memory = place.enclosure.peak if place.enclosure else 0
+        if found.missing or any(map(request.has_failed, found.results.values())):
+            from harness.suites import lacking  # A passing run does not need it.
+
+            lacking.explain(self._repo, tree, request, found, self._furnished)
+        return found
+
+    def show(self, tree: str, head: str | None, with_dependencies: bool = True) -> Place:
+        """Make the files exactly those of `tree`, and add what the project has installed."""
+        self._repo.objects.flush()
+        self._documents.unread()  # A run that was killed may have read some, and Git is about to.
+        place = Place(self._repo, self.folder)
+        furniture = Furniture(self._repo, tree, with_dependencies)
+        try:
+            names, extra = self._write(self._repo, "", tree, head)
+            _clear(self.folder, extra, furniture.paths())
+        except (GitFailure, OSError):
+            # The last tests may have left anything here, such as a read-only folder.
+            for name in ("tree", "indexes"):
+                files.remove_tree(os.path.join(self._home, name))
+            names, _ = self._write(self._repo, "", tree, head)
+        furniture.bring(place, os.path.join(self._home, "copies"))
+        self._furnished = furniture.paths()
+        self._link_neighbours()
+        self._documents.watch(names)
+        return place
+
+    def _write(self, repo: Repo, inner: str, tree: str, head: str | None) -> tuple[list[str], list[str]]:
+        """Of the project, or of its submodule at `inner`. Gives the tree's files, and what else is there."""
+        folder = os.path.join(self.folder, inner)
+        index = os.path.join(self._home, "indexes", inner, "%index")
+        os.makedirs(folder, exist_ok=True)
+        os.makedirs(os.path.dirname(index), exist_ok=True)
+        refs = repo.start(
+            "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"
+        )
+        rows = worktree.split(repo.run("ls-tree", "-r", "-z", tree))
+        # Git rewrites no file because its attributes have changed.
+        attributes = [row for row in rows if row.endswith(".gitattributes")]
+        if files.load(f"{index}.attributes") != attributes:
+            files.remove(index)
+            files.save(f"{index}.attributes", attributes)
+        files.remove(f"{index}.lock")
+        # The real repository writes the files, as it has the filters, such as LFS and git-crypt.
+        env = {name: value for name, value in repo.env.items() if name not in LOCATION_VARIABLES}
+        git = Git(folder, env | {"GIT_DIR": repo.git_dir, "GIT_WORK_TREE": folder, "GIT_INDEX_FILE": index})
+        plain = [word for setting in _PLAIN for word in ("-c", setting)]
+        git.run(*plain, "read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+        others = git.start(*plain, "ls-files", "-z", "--others", "--directory")
+        _lend_history(repo, os.path.join(folder, ".git"), head, refs.output(), len(tree) == 64)
+        os.link(index, os.path.join(folder, ".git", "index"))
+        extra = [inner + path.rstrip("/") for path in worktree.split(others.output())]
+        for row in rows:
+            if row.startswith(SUBMODULE):
+                facts, _, path = row.partition("\t")
+                extra += self._write_submodule(repo, inner, path, facts.split()[2])
+        return [row.partition("\t")[2] for row in rows], extra
+
+    def _write_submodule(self, repo: Repo, inner: str, path: str, commit: str) -> list[str]:
+        """One that the real folder has not fetched stays empty."""
+        if worktree.is_repository(repo, path):
+            with Repo.open(repo.path(path)) as submodule:
+                if found := submodule.objects.find_commit(commit):
+                    return self._write(submodule, f"{inner}{path}/", found.tree, commit)[1]
+        return [f"{inner}{path}/{name}" for name in os.listdir(os.path.join(self.folder, inner, path))]
+
+    def _link_neighbours(self) -> None:
+        """A project may depend on a folder beside it, as in `path = "../shared"`."""
+        real, here = os.path.dirname(self._root), os.path.dirname(self.folder)
+        beside = os.listdir(real) if os.access(real, os.R_OK) else []
+        wanted = {name for name in beside if name[0] != "."} if len(beside) <= _MOST_NEIGHBOURS else set()
+        wanted.discard(own := os.path.basename(self.folder))
+        for entry in list(os.scandir(here)):
+            if entry.name in wanted and entry.is_symlink():
+                wanted.remove(entry.name)
+            elif entry.name != own:
+                files.remove_tree(entry.path)
+        for name in wanted:
+            os.symlink(os.path.join(real, name), os.path.join(here, name))
+
+
+def _lend_history(repo: Repo, git_dir: str, head: str | None, refs: bytes, is_sha256: bool) -> None:
+    """Make a repository that reads our objects, and has copies of our refs, so that no test can touch them.
+
+    `git init` and `git fetch` would take longer than the rest of a commit.
+    """
+    files.remove_tree(git_dir)
+    os.makedirs(os.path.join(git_dir, "objects", "info"))
+    os.mkdir(os.path.join(git_dir, "refs"))
+    contents = {
+        "HEAD": (head or "ref: refs/heads/main").encode() + b"\n",
+        "config": (_CONFIG.format(version=int(is_sha256)) + _SHA256 * is_sha256).encode(),
+        "packed-refs": refs,
+        "objects/info/alternates": os.fsencode(os.path.join(repo.common_dir, "objects")) + b"\n",
+        "shallow": files.read(os.path.join(repo.common_dir, "shallow")),
+    }
+    for name, data in contents.items():
+        if data:
+            with open(os.path.join(git_dir, name), "wb") as file:
+                file.write(data)
+
+
+def _clear(folder: str, extra: list[str], kept: set[str]) -> None:
+    """Remove these paths, but for what is `kept` and the caches of builds, which may lie inside them."""
+    for path in extra:
+        place = os.path.join(folder, path)
+        if path in kept or is_build_cache(place):
+            continue
+        if os.path.islink(place) or not os.path.isdir(place):
+            files.remove_tree(place)
+        else:
+            _clear(folder, [f"{path}/{name}" for name in os.listdir(place)], kept)
+            if not os.listdir(place):
+                os.rmdir(place)

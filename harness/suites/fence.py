@@ -1,0 +1,107 @@
+"""Keep code that nobody meant to run from doing harm: a throwaway HOME, a cap on memory, and few places to write."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from contextlib import suppress
+
+import psutil
+
+from harness import files
+from harness.process import Group
+from harness.suites.request import Fence
+
+_LANDLOCK = os.path.join(os.path.dirname(os.path.abspath(__file__)), "landlock.py")
+# What compilers, runners and their version managers need of the real HOME. None of it is the user's data.
+_TOOLS = """
+.asdf .bun .cache/ms-playwright .cache/node .cache/puppeteer .cache/pypoetry .config/git/config .config/go/env
+.config/mise .config/pypoetry .gitconfig .local/lib .local/share/mise .local/share/pnpm .local/share/uv
+.local/share/virtualenvs .m2 .nvm .pyenv .rustup .sdkman .tool-versions .volta .yarn/berry
+Library/Caches/ms-playwright Library/Caches/pypoetry Library/Python
+""".split()
+# The places of these are part of what a build is cached by, so a link in their stead would rebuild it all.
+_BY_VARIABLE = {
+    "CARGO_HOME": ".cargo",
+    "GOPATH": "go",
+    "GOCACHE": "Library/Caches/go-build" if sys.platform == "darwin" else ".cache/go-build",
+    "GRADLE_USER_HOME": ".gradle",
+}
+# These tools build nothing without writing to their cache, which they key by content.
+_WRITTEN = ("GOCACHE", "GRADLE_USER_HOME")
+_USER_FOLDERS = {
+    "XDG_CACHE_HOME": ".cache",
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_DATA_HOME": ".local/share",
+    "XDG_STATE_HOME": ".local/state",
+}
+
+
+def _in_real_home(path: str) -> str:
+    for name, usual in _USER_FOLDERS.items():
+        if os.environ.get(name) and path.startswith(f"{usual}/"):
+            return os.environ[name] + path[len(usual) :]
+    return os.path.expanduser(f"~/{path}")
+
+
+class Enclosure:
+    """A fence around one run in the checkout at `folder`. `room` is a folder for its HOME and its TMPDIR."""
+
+    PAUSE = 0.1  # the seconds between two looks at its memory
+
+    def __init__(self, fence: Fence, folder: str, room: str, real_folder: str) -> None:
+        self._cap, self._folder, self._room, self._real_folder = fence.memory, folder, room, real_folder
+        self._groups: list[Group] = []
+        self.peak = 0
+        files.remove_tree(room)
+        os.makedirs(f"{room}/tmp")
+        os.makedirs(f"{room}/home")
+        for path in _TOOLS:
+            if os.path.exists(real := _in_real_home(path)):
+                os.makedirs(os.path.dirname(here := f"{room}/home/{path}"), exist_ok=True)
+                (os.symlink if os.path.isdir(real) else shutil.copy)(real, here)
+
+    def environment(self, env: dict[str, str]) -> dict[str, str]:
+        tools = {
+            name: real for name, path in _BY_VARIABLE.items() if os.path.isdir(real := _in_real_home(path))
+        }
+        java = f'"-Djava.io.tmpdir={self._room}/tmp"'
+        return {
+            **tools,
+            **{name: value for name, value in env.items() if name not in _USER_FOLDERS},
+            "HOME": f"{self._room}/home",
+            "TMPDIR": f"{self._room}/tmp",
+            "JAVA_TOOL_OPTIONS": f"{env.get('JAVA_TOOL_OPTIONS', '')} {java}".strip(),
+            # A daemon that is running already stands outside the fence.
+            "GRADLE_OPTS": f"{env.get('GRADLE_OPTS', '')} -Dorg.gradle.daemon=false".strip(),
+        }
+
+    def start(self, command: str, folder: str, env: dict[str, str], output: str) -> Group:
+        writable = [self._folder, self._room, os.path.dirname(output), "/dev"]
+        writable += [env[name] for name in _WRITTEN if name in env]
+        # Many tests name it outright.
+        shared = os.path.realpath("/tmp")
+        if not any(
+            f"{os.path.realpath(own)}/".startswith(f"{shared}/")
+            for own in (self._real_folder, _in_real_home(""))
+        ):
+            writable.append(shared)
+        wrapper = (sys.executable, "-I", "-S", _LANDLOCK, *writable, "--") if sys.platform == "linux" else ()
+        self._groups.append(Group(command, folder, env, output, wrapper=wrapper))
+        return self._groups[-1]
+
+    def passed_cap(self) -> int:
+        """The cap, if the run now holds more than that. A limit on addresses would stop Node, Go and Java."""
+        used = sum(_memory(group.pid) for group in self._groups if group.code is None)
+        self.peak = max(self.peak, used)
+        return self._cap if self._cap and used > self._cap else 0
+
+
+def _memory(pid: int) -> int:
+    used = 0
+    with suppress(psutil.Error):
+        for process in [first := psutil.Process(pid), *first.children(recursive=True)]:
+            with suppress(psutil.Error):
+                used += process.memory_info().rss
+    return used

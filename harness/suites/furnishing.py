@@ -1,0 +1,128 @@
+"""What a checkout or a worker gets from the real folder beside its tree: dependencies and local files."""
+
+from __future__ import annotations
+
+import os
+
+from harness import files
+from harness.git import worktree
+from harness.git.repo import Repo
+from harness.model import paths
+from harness.suites.place import Place
+
+PACKAGES = "node_modules"
+_PLUG_AND_PLAY = (".pnp.cjs", ".pnp.data.json")
+# Installing a project writes these beside its code, and its tests do not start without them.
+_INSTALLED = ("_version.py", "version.py", "Cargo.lock")
+_CACHE_MARKS = ("CACHEDIR.TAG", "CMakeCache.txt", "meson-private")
+_CACHES = ("/.gradle", "/.next/cache", "/.tox", "/.nox", "/.turbo")
+_GRADLE = ("build.gradle", "build.gradle.kts")
+
+
+def is_build_cache(place: str) -> bool:
+    """Whether a known tool keeps this folder, and sees for itself what in there is out of date."""
+    folder, name = os.path.split(place)
+    # pytest's would make `--last-failed` run other tests than a clone does.
+    if name == ".pytest_cache" or os.path.islink(place) or not os.path.isdir(place):
+        return False
+    marks = [f"{place}/{mark}" for mark in _CACHE_MARKS] + [
+        f"{folder}/{one}" for one in _GRADLE if name == "build"
+    ]
+    return place.endswith(_CACHES) or any(map(os.path.exists, marks))
+
+
+class Furniture:
+    """It starts to look at the real folder at once, and has the answer when it is first asked."""
+
+    def __init__(self, repo: Repo, tree: str, with_dependencies: bool = True) -> None:
+        self._repo, self._tree, self._with_dependencies = repo, tree, with_dependencies
+        self._listing = repo.start("ls-files", "-z", "--others", "--directory")
+        self._folders: list[str] = []  # of dependencies
+        self._files: list[str] = []
+
+    def paths(self) -> set[str]:
+        if not self._listing.closed:
+            self._choose([path.rstrip("/") for path in worktree.split(self._listing.output())])
+        return {*self._folders, *self._files}
+
+    def _choose(self, untracked: list[str]) -> None:
+        repo, if_ignored, folders = self._repo, list[str](), list[str]()
+        for path in untracked:
+            name, place = path.rpartition("/")[2], repo.path(path)
+            if (name == PACKAGES and os.path.isdir(place)) or os.path.isfile(f"{place}/pyvenv.cfg"):
+                folders.append(path)
+            elif paths.is_env_file(name) and os.path.isfile(place) and os.access(place, os.R_OK):
+                self._files.append(path)
+            elif name.endswith(".egg-info") and os.path.isdir(place):
+                self._files += [f"{path}/{one.name}" for one in os.scandir(place) if one.is_file()]
+            elif name in _INSTALLED or name in _PLUG_AND_PLAY:
+                if_ignored.append(path)
+        self._files += _ignored(repo, if_ignored + self._included(folders))
+        self._files = [path for path in self._files if not repo.objects.item(self._tree, path)]
+        self._folders = [path for path in folders if self._with_dependencies and self._has_room_for(path)]
+
+    def _has_room_for(self, path: str) -> bool:
+        item, parent = self._repo.objects.item, os.path.dirname(path)
+        return not item(self._tree, path) and bool(not parent or item(self._tree, parent))
+
+    def _included(self, dependencies: list[str]) -> list[str]:
+        """The tree's own `.worktreeinclude` counts, as only the owner may change that one."""
+        repo = self._repo
+        if not (item := repo.objects.item(self._tree, paths.INCLUDE)):
+            return []
+        patterns = repo.state("included", item[1])
+        if not os.path.exists(patterns):
+            files.write(patterns, repo.objects.blob(item[1]))
+        apart = [f":(exclude,literal){path}" for path in dependencies]
+        options = ("-z", "--others", "--ignored", f"--exclude-from={patterns}")
+        return [path.rstrip("/") for path in worktree.split(repo.run("ls-files", *options, "--", *apart))]
+
+    def bring(self, place: Place, notes: str) -> None:
+        """Make the place's copies the same as the real ones. `notes` is a folder for what is known of them."""
+        if not self.paths() and not os.path.exists(notes):
+            return
+        from harness.suites import copying  # A project may have nothing to bring.
+
+        copying.mirror({path: self._repo.path(path) for path in self._folders}, place, notes)
+        for path in self._files:
+            self._copy(path, place)
+        if self._folders or "UV_PROJECT_ENVIRONMENT" in os.environ:
+            # uv would install the project again in every run, perhaps into the real environment.
+            place.variables["UV_NO_SYNC"] = "1"
+
+    def lend(self, place: Place) -> None:
+        """Give a worker what it has not got. What it has is its own, and stays."""
+        from harness.suites import copying  # A project may have nothing to bring.
+
+        for path in sorted(self.paths()):
+            if os.path.lexists(target := os.path.join(place.folder, path)):
+                continue
+            if path in self._folders:
+                copying.copy_folder(self._repo.path(path), target, place)
+            else:
+                self._copy(path, place)
+
+    def _copy(self, path: str, place: Place) -> None:
+        from harness.suites import copying
+
+        source, target = self._repo.path(path), os.path.join(place.folder, path)
+        if os.path.basename(path) in _PLUG_AND_PLAY:
+            from harness.suites import plug_and_play
+
+            plug_and_play.copy_install(source, target)
+        else:
+            # Through a link, a test could write to the real file.
+            copying.make_same(os.path.realpath(source), target)
+
+
+def _ignored(repo: Repo, names: list[str]) -> list[str]:
+    if not names:
+        return []
+    asked = repo.start("check-ignore", "-z", "--stdin").finish(worktree.join([f"./{path}" for path in names]))
+    return [path.removeprefix("./") for path in worktree.split(asked.output)]
+
+
+def furnish(repo: Repo, worker: Repo, with_dependencies: bool = True) -> None:
+    """Give another worktree what a checkout gets."""
+    tree = repo.objects.commit(worker.head() or "").tree
+    Furniture(repo, tree, with_dependencies).lend(Place(repo, worker.root))

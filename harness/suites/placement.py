@@ -1,0 +1,49 @@
+"""What the trial has found for this clone: whether its tests can run in a checkout, and how."""
+
+from __future__ import annotations
+
+from harness import files
+from harness.git.repo import Repo
+from harness.model import paths
+from harness.model.settings import Config
+from harness.values import Value
+
+_KEPT = 8  # branches may differ in their suites
+
+
+class Baseline(Value):
+    """What the trial goes by: the last checkpoint, where there is one."""
+
+    tree: str | None = None
+    commit: str | None = None
+    verifies: list[str] = []  # the `verify` commands that passed there
+    outputs: list[str] = []
+    tests: set[str] = set()  # those on record
+    is_adoption: bool = False  # the tested tree is the project as it was before the harness
+
+
+class Placement(Value):
+    key: str
+    tried: list[str] = []  # the commands that work in a checkout
+    builds: list[str] = []  # what must run there first
+    why: str = ""  # the tests cannot move, if they cannot
+    reaches_real_folder: bool = False
+
+    @classmethod
+    def of(cls, repo: Repo, config: Config, tree: str | None) -> Placement:
+        suites = [(suite.command, suite.serve) for suite in config.suites]
+        key = repr((suites, repo.objects.item(tree, paths.INCLUDE)))
+        return cls(**_known(repo).get(key, {"key": key}))
+
+    def save(self, repo: Repo) -> None:
+        others = [pair for pair in _known(repo).items() if pair[0] != self.key]
+        files.save(repo.shared_state("trial"), dict([*others[-_KEPT:], (self.key, vars(self))]))
+
+
+def _known(repo: Repo) -> dict[str, dict[str, object]]:
+    return files.load(repo.shared_state("trial")) or {}
+
+
+def why_in_place(repo: Repo, config: Config, tree: str | None) -> str:
+    """Empty where the tests run in a checkout."""
+    return f"{paths.CONFIG} has `in_place: true`" if config.in_place else Placement.of(repo, config, tree).why

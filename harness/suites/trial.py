@@ -1,0 +1,130 @@
+"""The trial: see whether a clone's tests can move to a checkout.
+
+They can if they end there as they do in place, and read none of the project's files in the real folder.
+The first run of a command is the trial of it, so a project that can move pays nothing. Only a failure
+sets off further runs, to tell a commit that is wrong from a checkout that is.
+"""
+
+from __future__ import annotations
+
+import os
+
+from harness.git.repo import Repo
+from harness.model.suite_run import PASSED, SKIPPED, SuiteRun
+from harness.model.suites import quoted
+from harness.model.text import one_line, some
+from harness.suites import in_place
+from harness.suites.checkout import Checkout
+from harness.suites.homes import Home
+from harness.suites.placement import Baseline, Placement
+from harness.suites.reaching import Reaching
+from harness.suites.request import SuiteRequest
+
+
+class Trial:
+    def __init__(
+        self, repo: Repo, tree: str, request: SuiteRequest, baseline: Baseline, known: Placement
+    ) -> None:
+        self._repo, self._tree, self._request, self._baseline = repo, tree, request, baseline
+        self._known = Placement(known.key) if known.why else known
+        # What a new feature brings is no reason to stop testing in a checkout.
+        commands = [
+            one for one in request.commands if request.config.suite_of(one) or one in baseline.verifies
+        ]
+        outputs = [path for path in request.outputs if path in baseline.outputs]
+        self._settled = SuiteRequest(request.config, commands, outputs, retries=request.retries)
+
+    def hold(self) -> SuiteRun:
+        """Gives the run of the tree, from wherever this clone turns out to test."""
+        with Home(self._repo) as home:
+            self._checkout = Checkout(self._repo, home)
+            reaching = Reaching(self._repo, self._tree, self._request.commands)
+            moved = reaching.watch(self._run)
+            if reached := reaching.confirmed(self._run):
+                self._stay(reached, reaches_real_folder=True)
+                return in_place.run(self._repo, self._tree, self._request)
+            if self._ends_well(moved) or self._checkpoint_ends_well():
+                return self._move(moved)
+            return self._compare(moved)
+
+    def _run(self, builds: list[str] | None = None) -> SuiteRun:
+        return self._checkout.run(self._tree, self._repo.head(), self._request, builds or self._known.builds)
+
+    def _checkpoint_ends_well(self, builds: list[str] | None = None) -> bool:
+        tree, commit = self._baseline.tree, self._baseline.commit
+        if tree is None or (tree == self._tree and not builds):
+            return False
+        return self._ends_well(self._checkout.run(tree, commit, self._settled, builds or self._known.builds))
+
+    def _compare(self, moved: SuiteRun) -> SuiteRun:
+        was_dirty = bool(in_place.differing(self._repo, self._tree, self._request.config))
+        here = in_place.run(self._repo, self._tree, self._request)
+        if not (worse := self._worse(moved, here)):
+            # Tests that fail everywhere show nothing of the checkout, and are tried again next time.
+            return moved if self._failures(moved) else self._move(moved)
+        if (builds := self._declared_builds()) and not self._known.builds:
+            built = self._run(builds)
+            if not self._worse(built, here) or self._checkpoint_ends_well(builds):
+                self._known.builds = builds
+                return self._move(built)
+        if self._is_the_commits_fault(moved, was_dirty):
+            return moved
+        self._stay(
+            f"in a checkout, {worse}" + (f", for want of {some(moved.lacking, 3)}" if moved.lacking else "")
+        )
+        return here
+
+    def _is_the_commits_fault(self, moved: SuiteRun, was_dirty: bool) -> bool:
+        """Where nothing has ever passed, the first tests must not rest on what the commit leaves out."""
+        if self._baseline.tree is not None:
+            return False
+        return was_dirty if self._baseline.is_adoption else bool(moved.lacking or moved.left_out)
+
+    def _failures(self, run: SuiteRun) -> dict[str, str]:
+        """In words, by command or by output."""
+        found = {
+            path: f"{one_line(path, 120)} is missing" for path in run.missing if path in self._settled.outputs
+        }
+        for command in self._settled.commands:
+            if (result := run.results.get(command)) and self._request.has_failed(result):
+                failed = self._request.failures(result)
+                found[command] = (
+                    f"{some(failed, 2)} fails" if failed else f"`{one_line(command, 80)}` {result.problem}"
+                )
+        return found
+
+    def _ends_well(self, run: SuiteRun) -> bool:
+        """A test may skip itself for want of a file. Only the record shows that it always has."""
+        skipped = {test for result in run.results.values() for test in result.tests(SKIPPED)}
+        modules = {one for result in run.results.values() for one in result.skip_reasons if "::" not in one}
+        on_record = self._baseline.tests
+        lost = [test for test in on_record if test in skipped or test.partition("::")[0] in modules]
+        return not (self._failures(run) or (lost if on_record else skipped or modules))
+
+    def _worse(self, moved: SuiteRun, here: SuiteRun) -> str:
+        """How the run in the checkout falls short of that in place, if it does."""
+        failures, failures_here = self._failures(moved), self._failures(here)
+        if only_moved := [words for key, words in failures.items() if key not in failures_here]:
+            return only_moved[0]
+        there, real = (run.outcomes(self._settled.commands) for run in (moved, here))
+        # Some tests get new ids on each run, or have the folder's path in theirs.
+        is_fewer = list(there.values()).count(PASSED) < list(real.values()).count(PASSED)
+        lost = [test for test, how in real.items() if how == PASSED and there.get(test) != PASSED]
+        return f"{some(lost, 2)} does not pass" if is_fewer else ""
+
+    def _declared_builds(self) -> list[str]:
+        """Tests often load a build's output, which must then be made from the commit."""
+        from harness.runners.known.node import build_command  # It loads the runners.
+
+        folders = dict.fromkeys(suite.dir for suite in self._request.config.suites)
+        found = {inner: build_command(os.path.join(self._checkout.folder, inner)) for inner in folders}
+        return [
+            f"cd {quoted(inner)} && {build}" if inner else build for inner, build in found.items() if build
+        ]
+
+    def _move(self, run: SuiteRun) -> SuiteRun:
+        self._known.replace(tried=list({*self._known.tried, *run.results})).save(self._repo)
+        return run
+
+    def _stay(self, why: str, reaches_real_folder: bool = False) -> None:
+        Placement(self._known.key, why=why, reaches_real_folder=reaches_real_folder).save(self._repo)
