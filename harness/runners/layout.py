@@ -7,7 +7,7 @@ import re
 
 from harness.git.repo import Repo
 from harness.model.suites import ALWAYS, DONE, quoted
-from harness.runners import project_files, references, stacks
+from harness.runners import project_files, stacks
 from harness.runners.protocol import Stack
 from harness.runners.stacks import StackTest
 
@@ -58,15 +58,15 @@ class Layout:
             if not only_with_tests or one.stack.may_have_tests(self._at(folder))
         ]
         has_others = any(one.when == ALWAYS for _, one in placed)
-        needs = references.Needs(self._root, self._packages, self.project)
         found: list[Data] = []
         for folder, one in placed:
             suite: Data = {"name": self._name(folder, one, placed, found), "run": one.run}
             suite |= {"dir": folder} if folder else {}
             if one.when == DONE and has_others:
-                suite |= {"when": DONE} | ({"paths": ["."]} if folder else {})
-            elif folder and len(placed) > 1 and (others := needs.of(folder)):
-                suite["paths"] = [f"{folder}/", *others]
+                suite["when"] = DONE
+            if folder and len(placed) > 1:
+                # By default it would not run for another suite's files, which its code may import any day.
+                suite["paths"] = ["."]
             found.append(suite)
         return found
 
@@ -79,21 +79,6 @@ class Layout:
             if not any(at == folder or _inside(folder, at) or _inside(at, folder) for at, _ in self._placed)
             if any(stack is not stacks.MAKE and stack.may_have_tests(self._at(folder)) for stack in found)
         ]
-
-    def untested(self) -> list[str]:
-        """The documents that no test, and no code, seems to read."""
-        if any(one.stack.hides_its_steps(self._at(folder)) for folder, one in self._placed):
-            return []
-        settings = [
-            stack.test_settings(self._at(folder))
-            for folder in dict.fromkeys([*(folder for folder, _ in self._placed), *self._packages])
-            if not self._is_aside(folder)
-            for stack in stacks.known()
-            if stack is not stacks.MAKE or (folder, stack) in ((at, one.stack) for at, one in self._placed)
-        ]
-        return (
-            references.unread_documents(self._root, self.project, "\n".join(settings)) if self._placed else []
-        )
 
     def folders(self) -> list[str]:
         """Those with a stack to set up. A package that has no suite counts only in the usual places."""

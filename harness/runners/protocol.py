@@ -126,17 +126,9 @@ class Stack:
         """The command for `root` without these subfolders, or None if it has no tests beside theirs."""
         return command
 
-    def package_name(self, root: str) -> str:
-        """The name by which the manifest of a sibling would ask for this package."""
-        return ""
-
     def test_settings(self, root: str) -> str:
-        """The part of the manifests that says what the tests run and read."""
+        """The part of the manifests that says how the tests are run."""
         return ""
-
-    def hides_its_steps(self, root: str) -> bool:
-        """Whether the project's own test command may do anything, for all that its settings show."""
-        return False
 
     def ignore_files(self, root: str) -> list[str]:
         """The ignore files of the tools in the test command that would judge the harness's own files."""

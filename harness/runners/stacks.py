@@ -45,13 +45,10 @@ class _Make(Stack):
     def may_have_tests(self, root: str) -> bool:
         return project_files.has(root, *MAKEFILES)
 
-    def test_settings(self, root: str) -> str:
-        make = _make_test(root)
-        return make.recipes if make else ""
-
     def apart_from(self, root: str, folders: list[str], command: str) -> str | None:
         """A recipe that only visits the subfolders would run their tests without their environments."""
-        lines = [line for line in self.test_settings(root).split("\n") if can_fail(line)]
+        make = _make_test(root)
+        lines = [line for line in make.recipes.split("\n") if can_fail(line)] if make else []
         visits = (
             rf"(\bcd|-C|--prefix|--dir(ectory)?)[ =]+(\./)?({'|'.join(map(re.escape, folders))})(?![\w-])"
         )

@@ -1,4 +1,4 @@
-"""Which suites `init` finds, and which documents it takes for untested. No test runs here."""
+"""Which suites `init` finds. No test runs here."""
 
 import json
 import subprocess
@@ -6,6 +6,8 @@ import subprocess
 import pytest
 
 from harness.model.paths import CONFIG
+from harness.model.settings import Config
+from harness.rules.selection import impact
 from harness.runners import layout, stacks
 from harness.runners.layout import Layout
 from harness.store import settings
@@ -153,27 +155,16 @@ def test_a_folder_that_git_ignores_or_another_repository_is_no_package(find, sui
     assert list(runs(find(files))) == ["web:web"]
 
 
-def test_a_suite_lists_what_it_depends_on(find):
-    files = node(".", None, workspaces=["packages/*"]) | python("api")
-    files |= node("packages/app", name="app", dependencies={"@x/ui": "*"})
-    files |= node("packages/ui", name="@x/ui", devDependencies={"core": "workspace:*"})
-    files |= node("packages/core", name="core") | node("packages/lone", name="lone")
-    files |= {"packages/core/a.test.js": "read('../../data/a.json')", "data/a.json": ""}
-    paths = {one["name"]: one["paths"] for one in find(files).suites()}
-    assert paths["packages/app"] == [
-        "packages/app/",
-        "data/",
-        "package.json",
-        "packages/core/",
-        "packages/ui/",
-    ]
-    assert paths["packages/lone"] == ["packages/lone/", "package.json"]
-
-
-def test_python_and_rust_siblings(find):
-    files = python("a", "my_a") | python("b", "b", 'dependencies = ["My-A>=1"]')
-    files |= crate("c") | crate("d", 'c = { path = "../c" }')
-    assert [one.get("paths") for one in find(files).suites()] == [None, ["b/", "a/"], None, ["d/", "c/"]]
+@pytest.mark.parametrize(
+    "files",
+    [python("api") | python("core"), python(".") | node("web"), node("web")],
+    ids=["siblings", "beside a suite at the root", "alone"],
+)
+@pytest.mark.parametrize("changed", ["api/a.py", "core/a.py", "web/a.js", "README.md"])
+def test_every_suite_runs_whichever_file_changes(find, files, changed):
+    config = Config(layout.settings(find(files).suites()))
+    names = {suite.name for suite in config.suites}
+    assert names and impact(config, [changed], lambda path: None).suites == names
 
 
 @pytest.mark.parametrize(
@@ -296,37 +287,6 @@ def test_what_a_subfolder_builds_is_ignored_only_there(find):
         ".gradle/",
         "/app/**/build/",
     }
-
-
-DOCUMENTS = {
-    "README.md": "",
-    "CHANGES.rst": "",
-    "docs/guide.md": "",
-    "docs/conf.py": "'*.md'",
-    "data.txt": "",
-}
-ALL = {"README.md", "CHANGES.rst", "docs/"}
-
-
-@pytest.mark.parametrize(
-    ("files", "read"),
-    [
-        ({"a.py": "# See README.md and docs/\nURL = 'https://example.invalid/docs/README.md'"}, set()),
-        ({"setup.py": "open('README.md')"}, set()),
-        ({"tests/test_b.py": "open(ROOT / 'README.md')"}, {"README.md"}),
-        ({"src/lib.rs": '#![doc = include_str!("../README.md")]'}, {"README.md"}),
-        ({"tests/test_b.py": "ROOT.rglob('*.md')"}, {"README.md", "docs/"}),
-        ({"a.py": "name.endswith('.rst')"}, {"CHANGES.rst"}),
-        ({"a.py": "ROOT / 'docs'"}, {"docs/"}),
-        ({"docs/test_b.py": TEST}, {"docs/"}),
-        ({"pytest.ini": "[pytest]\naddopts = --doctest-glob=*.rst"}, {"CHANGES.rst", "docs/"}),
-        (node(".", "prettier --check . && jest"), ALL),
-        (node(".", "our-scripts test"), ALL),
-        ({"Makefile": "test:\n\tpytest\n\t./check README.md\n"}, {"README.md"}),
-    ],
-)
-def test_documents_are_untested_only_where_nothing_reads_them(find, files, read):
-    assert set(find(python(".", more='readme = "README.md"') | DOCUMENTS | files).untested()) == ALL - read
 
 
 @pytest.mark.parametrize(

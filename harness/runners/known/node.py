@@ -69,15 +69,8 @@ class Node(Stack):
             return command
         return command if _has_tests(root, folders) and not re.search(FANS_OUT, command) else None
 
-    def package_name(self, root: str) -> str:
-        return str(workspaces.manifest(root).get("name") or "")
-
     def test_settings(self, root: str) -> str:
-        own = [repr(workspaces.manifest(root).get(key, "")) for key in ("jest", "mocha", "ava")]
-        return "\n".join([*script_steps(root, "test"), *own])
-
-    def hides_its_steps(self, root: str) -> bool:
-        return _is_opaque(root)
+        return "\n".join(script_steps(root, "test"))
 
     def ignore_files(self, root: str) -> list[str]:
         started = set(scripts.words("\n".join(script_steps(root, "test"))))

@@ -67,10 +67,6 @@ class Python(Stack):
         left_out = [] if self._test_paths(root) else holding
         return " ".join([command, *(shlex.quote(f"--ignore={folder}") for folder in left_out)])
 
-    def package_name(self, root: str) -> str:
-        about = project_files.sections(project_files.text(root, "pyproject.toml"), r"project|tool\.poetry")
-        return "".join(project_files.setting(about, "name")[:1])
-
     def test_settings(self, root: str) -> str:
         return project_files.sections(project_files.text(root, *SETTINGS), r"(?:tool[.:])?pytest[\w.]*")
 

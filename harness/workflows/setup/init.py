@@ -171,12 +171,11 @@ def _again(repo: Repo, request: InitRequest) -> Initialised:
 
 
 def _tests(found: layout.Layout, test: str | None) -> Data:
-    """The keys of a new config. What a command of the user's own reads is not known."""
+    """The keys of a new config."""
     if test is not None:
         given = {"name": "test", "run": test.strip()} | ({"dir": found.project} if found.project else {})
         return layout.settings([given] if test.strip() else [])
-    untested = found.untested()
-    return layout.settings(found.suites()) | ({"untested": untested} if untested else {})
+    return layout.settings(found.suites())
 
 
 def _own_files(
@@ -203,10 +202,6 @@ def _own_files(
         first.remarks.append(
             f"There seem to be tests in {some(missed)}, but the manifest there cannot be read or names no"
             f" command for them. Add a suite in {paths.CONFIG}."
-        )
-    if config.get("untested") and found[paths.CONFIG] is None:
-        first.remarks.append(
-            f"No test seems to read {some(config['untested'], 4)}: see `untested` in {paths.CONFIG}."
         )
     if request.test and request.test.strip() not in [suite.run for suite in Config(config).suites]:
         first.remarks.append(f"{paths.CONFIG} exists, so its `test` stands and `--test` is not used.")
