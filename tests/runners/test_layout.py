@@ -9,6 +9,7 @@ from harness.model.paths import CONFIG
 from harness.model.settings import Config
 from harness.rules.selection import impact
 from harness.runners import layout, stacks
+from harness.runners.known.node import build_command
 from harness.runners.layout import Layout
 from harness.store import settings
 
@@ -214,6 +215,28 @@ def test_a_red_browser_suite_is_never_replaced_by_the_unit_tests(suite):
     suite.write(node(".", scripts=scripts, devDependencies={"@playwright/test": "1"}))
     suite.write({"playwright.config.ts": ""})
     assert stacks.other_commands(str(suite.root), "playwright test") == ["npm run build && playwright test"]
+
+
+BUILDS = {"scripts": {"build": "tsc"}}
+PNPM = {"pnpm-workspace.yaml": "packages:\n  - a\n"}
+
+
+@pytest.mark.parametrize(
+    ("files", "folder", "command"),
+    [
+        ({}, "", ""),
+        (node(".", workspaces=["a"]) | node("a"), "", ""),
+        (node(".", **BUILDS), "", "npm run build"),
+        (node(".", **BUILDS) | {"yarn.lock": ""}, "", "yarn run build"),
+        (node(".", **BUILDS) | node("a", **BUILDS) | PNPM, "", "pnpm run build"),
+        (node(".") | node("a", **BUILDS) | PNPM, "", "pnpm --recursive --no-bail run build"),
+        (node(".") | node("a", **BUILDS) | PNPM, "a/", "pnpm run build"),
+        (node(".", workspaces=["a"]) | node("a", **BUILDS), "", "npm run build --workspaces --if-present"),
+    ],
+)
+def test_the_build_that_a_package_declares(suite, files, folder, command):
+    suite.write(files)
+    assert build_command(f"{suite.root}/{folder}") == command
 
 
 def test_the_members_of_a_red_workspace_are_built(suite):

@@ -158,12 +158,19 @@ def for_members(root: str, script: str) -> str:
     return f"npm {'run ' * (script != 'test')}{script} --workspaces --if-present"
 
 
+def build_command(folder: str) -> str:
+    """What runs the folder's `build` script, or else those of its workspace. Empty if there is none."""
+    folder = os.path.abspath(folder)
+    if script_steps(folder, "build"):
+        return f"{_package_tool(folder)} run build"
+    has_builds = any(script_steps(member, "build") for member in workspaces.members(folder))
+    return for_members(folder, "build") if has_builds else ""
+
+
 def _missing_build(root: str, steps: list[str]) -> str:
     """The command that builds the project, unless it has none or `steps` do that already."""
-    if own := script_steps(root, "build"):
-        return "" if set(own) <= set(steps) else f"{_package_tool(root)} run build"
-    has_builds = any(script_steps(folder, "build") for folder in workspaces.members(root))
-    return for_members(root, "build") if has_builds else ""
+    own = script_steps(root, "build")
+    return "" if own and set(own) <= set(steps) else build_command(root)
 
 
 def _only_visited(root: str) -> list[str]:
