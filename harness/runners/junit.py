@@ -109,6 +109,8 @@ def read(path: str, root: str, folder: str = "", numbers_namesakes: bool = False
         elif tag in ELEMENTS:
             if case:
                 suite.add(case, ELEMENTS[tag])
+                if tag == "skipped" and "message" in attributes:
+                    report.skip_reasons[case] = attributes["message"]
             elif tag != "skipped":
                 report.broke_off = True
                 report.add(_prefix(suites[-1].get("name") or "testsuite", root)[:-2], FAILED)

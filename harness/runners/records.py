@@ -76,6 +76,7 @@ def read(scratch: str, root: str, folder: str = "") -> SuiteResults | None:
         one = SuiteResults(record["outcomes"])
         one.flaky, one.pictures = record.get("flaky", []), record.get("pictures", {})
         one.unprobed_failures = record.get("unprobed_failures", [])
+        one.skip_reasons = record.get("skip_reasons", {})
         results.include(one)
         results.nothing_found |= record.get("nothing_found", False)
     results.complete = len(found) == 1 and not reports and found[0].get("complete", False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from harness.model.suite_run import merge_into
+from harness.model.text import one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 PASSED = "passed"
 SKIPPED = "skipped"
 FAILED = "failed"
+MAX_REASON = 200
 
 
 class SuiteResults:
@@ -20,6 +22,7 @@ class SuiteResults:
     `former_ids` has the id that the first release gave a test, where that was another.
     `unprobed_failures` has an id for each failure that only JUnit XML tells of.
     `broke_off` says that such a report has an error outside any test.
+    `skip_reasons` has the runner's own words on a skipped test, or on a file that was skipped whole.
     """
 
     def __init__(self, outcomes: dict[str, str] | None = None, nothing_found: bool = False) -> None:
@@ -32,6 +35,7 @@ class SuiteResults:
         self.flaky: list[str] = []  # tests that failed, and then passed on one of the runner's own retries
         self.complete = False  # every test ran, and nothing but their outcomes gave the exit code
         self.pictures: dict[str, list[str]] = {}  # the image files that each test attached
+        self.skip_reasons: dict[str, str] = {}
 
     def __repr__(self) -> str:
         return f"SuiteResults({self.outcomes!r}, nothing_found={self.nothing_found})"
@@ -55,17 +59,22 @@ class SuiteResults:
         ]
         for test, paths in other.pictures.items():
             self.pictures.setdefault(test, []).extend(paths)
+        self.skip_reasons = {
+            test: line
+            for test, reason in (other.skip_reasons | self.skip_reasons).items()
+            if self.outcomes.get(test) == SKIPPED and (line := one_line(reason, MAX_REASON))
+        }
 
     def shorten_ids(self) -> None:
         """Give each test its former id, where no other test has that."""
         holders: dict[str, list[str]] = {}
         for test in self.outcomes:
             holders.setdefault(self.former_ids.get(test, test), []).append(test)
-        self.outcomes = {
-            former if len(tests) == 1 else test: self.outcomes[test]
-            for former, tests in holders.items()
-            for test in tests
+        ids = {
+            test: former if len(tests) == 1 else test for former, tests in holders.items() for test in tests
         }
+        self.outcomes = {short: self.outcomes[test] for test, short in ids.items()}
+        self.skip_reasons = {ids[test]: reason for test, reason in self.skip_reasons.items()}
 
     def only(self, tests: Collection[str]) -> SuiteResults:
         """The results of `tests`, with the failures to load their files or the folders around them."""
@@ -80,6 +89,10 @@ class SuiteResults:
         chosen.flaky = [test for test in self.flaky if test in chosen.outcomes]
         chosen.pictures = {test: paths for test, paths in self.pictures.items() if test in chosen.outcomes}
         files = {test.partition("::")[0] for test in tests}
+        for test, reason in self.skip_reasons.items():
+            for name in (test, self.former_ids.get(test, test)):
+                if name in files or chosen.outcomes.get(name) == SKIPPED:
+                    chosen.skip_reasons[name] = reason
         for place, outcome in self.outcomes.items():
             if outcome == FAILED and any(
                 f"{file}/".startswith(f"{place}/") or place == "." for file in files

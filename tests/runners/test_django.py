@@ -47,7 +47,9 @@ OTHERS = ["PYTHONPATH=. python3 -m django test --settings settings", f"{COMMAND}
 
 @pytest.mark.parametrize("command", [COMMAND, *(pytest.param(other, marks=slow) for other in OTHERS)])
 def test_each_result_is_heard(suite, command):
-    assert (suite.run(command, folder="site").outcomes, suite.code) == (EXPECTED, 1)
+    report = suite.run(command, folder="site")
+    assert (report.outcomes, suite.code) == (EXPECTED, 1)
+    assert report.skip_reasons == {f"{A}Page::test_later": "later"}
 
 
 @slow

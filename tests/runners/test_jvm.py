@@ -29,6 +29,7 @@ def test_only_reports_of_this_run_count_and_their_classes_lead_to_files(suite):
         '<testcase classname="shop.CartTest" name="adds()"><flakyFailure/></testcase>'
         '<testcase classname="shop.CartTest" name="[1] 0"/><testcase classname="shop.CartTest" name="[1] 0"/>'
         '<testcase classname="shop.Generated" name="runs()"><error/></testcase>'
+        '<testcase classname="shop.CartTest" name="later()"><skipped message="no cart yet"/></testcase>'
     )
     suite.write(
         {
@@ -42,8 +43,9 @@ def test_only_reports_of_this_run_count_and_their_classes_lead_to_files(suite):
     assert suite.run("echo mvn; true") is None
     report = suite.run("sh mvnw")
     expected = {f"{A}Empty::has.no(items)": "passed", f"{A}adds": "passed", "shop.Generated::runs": "failed"}
-    expected |= {f"{A}[1] 0": "passed", f"{A}[1] 0 #2": "passed"}
+    expected |= {f"{A}[1] 0": "passed", f"{A}[1] 0 #2": "passed", f"{A}later": "skipped"}
     assert (report.outcomes, report.flaky) == (expected, [f"{A}adds"])
+    assert report.skip_reasons == {f"{A}later": "no cart yet"}
 
 
 @pytest.mark.parametrize(("manifest", "folder"), [("pom.xml", "target"), ("build.gradle", "build")])

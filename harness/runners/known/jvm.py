@@ -98,6 +98,7 @@ class _Sources:
             results.add(self._id(test), outcome)
         results.flaky = [*map(self._id, written.flaky)]
         results.unprobed_failures = [*map(self._id, written.unprobed_failures)]
+        results.skip_reasons = {self._id(test): reason for test, reason in written.skip_reasons.items()}
         results.broke_off = written.broke_off
         return results
 

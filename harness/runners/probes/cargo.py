@@ -81,6 +81,7 @@ class Output:
         self.depth = 0
         self.in_summary = False
         self.results: dict[str, str | None] = {}
+        self.reasons: dict[str, str] = {}
         self.listing = ""
 
     def read(self, raw: bytes) -> bytes:
@@ -136,6 +137,7 @@ class Output:
             word = re.match(r"(ok|FAILED|ignored)(,|$| <)", test[2])
             # With --nocapture, a test's own output can stand between its name and its result.
             self.results[test[1]] = word and {"ok": PASSED, "FAILED": FAILED, "ignored": SKIPPED}[word[1]]
+            self.reasons[test[1]] = test[2].partition("ignored, ")[2]
 
     def _end_run(self) -> None:
         if self.depth > 1:
@@ -146,7 +148,7 @@ class Output:
     def finish(self, undecided: str = FAILED) -> None:
         """Record the open run. One that never reached its summary has crashed."""
         for name, outcome in self.results.items():
-            self.record.add(*self._locate(name), outcome or undecided)
+            self.record.add(*self._locate(name), outcome or undecided, self.reasons[name])
             if (outcome or undecided) == FAILED:
                 self.failed = self.target_failed = True
         if self.depth and undecided == FAILED:

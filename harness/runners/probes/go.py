@@ -29,7 +29,11 @@ TAKES_VALUE = re.compile(
 ONLY_WHEN_VERBOSE = re.compile(r"=== [A-Z]+ |\s*--- PASS: |PASS$")
 # Before Go 1.24, this line is all that tells of such a package.
 NOT_BUILT = re.compile(rb"FAIL\t(\S+) \[(?:build|setup) failed\]")
+LOGGED = re.compile(r"\s+\S+\.go:\d+: (.*)")
 TEST_FUNCTION = re.compile(r"(?m)^func ((?:Test|Example|Fuzz|Benchmark)\w*)\s*\(")
+
+# The last line that each test logged, by package and name. `t.Skip` logs its reason and ends the test.
+Logged = dict[tuple[str, str], str]
 
 
 def run(arguments: list[str]) -> int:
@@ -59,7 +63,8 @@ def run(arguments: list[str]) -> int:
         runs = dict.fromkeys(events.results, words) | runs
     folders = _folders(list(events.results), rest)
     for name in events.results:
-        package = Package(name, folders.get(name) or os.path.join(record.root, name), record)
+        folder = folders.get(name) or os.path.join(record.root, name)
+        package = Package(name, folder, record, events.last_logged)
         with tempfile.NamedTemporaryFile("w", suffix=".json") as overlay:
             package.note(package.without_ignored(*package.built(events, runs[name], overlay)))
     if code == 1 and record.only_ignored_failed():
@@ -97,10 +102,11 @@ class Arguments:
 class Package:
     """One package's tests, under the ids that their files give them."""
 
-    def __init__(self, name: str, folder: str, record: Record) -> None:
+    def __init__(self, name: str, folder: str, record: Record, last_logged: Logged) -> None:
         self.name = name
         self.folder = folder
         self.record = record
+        self.last_logged = last_logged
         self.files = _test_files(folder)
 
     def file_of(self, test: str) -> str:
@@ -109,7 +115,8 @@ class Package:
     def note(self, results: list[tuple[str, str]]) -> None:
         for test, outcome in results:
             if test:
-                self.record.add(self.file_of(test), test, outcome)
+                reason = self.last_logged.get((self.name, test), "")
+                self.record.add(self.file_of(test), test, outcome, reason)
         # The package did not build, or its TestMain failed.
         if _failed(results) == {""}:
             self.record.add(self.folder, "", FAILED)
@@ -126,7 +133,7 @@ class Package:
         json.dump({"Replace": dict.fromkeys(files, "")}, overlay)
         overlay.flush()
         without = arguments.adding(f"-overlay={overlay.name}", *arguments.no_profile(), package=self.name)
-        again = Events(events.as_json, events.verbose)
+        again = events.anew()
         again.run(without)
         if set(again.results.get(self.name, [])) <= {("", FAILED)}:
             return events, words
@@ -155,7 +162,7 @@ class Package:
             self.note([row for row in results if row[0] in ignored or row[1] == PASSED])
             skipped |= ignored
             flags = ["-skip=" + "|".join([*arguments.values("skip")[-1:], _pattern(sorted(skipped))])]
-            events = Events(events.as_json, events.verbose)
+            events = events.anew()
             events.run(arguments.adding(*flags, *arguments.no_profile(), package=self.name))
 
 
@@ -186,6 +193,13 @@ class Events:
         self.verbose = verbose
         self.results: dict[str, list[tuple[str, str]]] = {}
         self.running: set[tuple[str, str]] = set()
+        self.last_logged: Logged = {}
+
+    def anew(self) -> Events:
+        """For another run, which adds to what the tests have logged."""
+        events = Events(self.as_json, self.verbose)
+        events.last_logged = self.last_logged
+        return events
 
     def run(self, words: list[str]) -> int:
         # A cached result is not a test that ran. The user's own -count comes later, and so wins.
@@ -209,9 +223,11 @@ class Events:
             if not test and action == "fail":
                 # A timeout or a crash leaves its tests with no result.
                 results.extend((name, FAILED) for where, name in self.running if where == package)
+        text: str = event.get("Output", "")
+        if logged := LOGGED.match(text):
+            self.last_logged[package, test] = logged[1]
         if self.as_json:
             return line
-        text: str = event.get("Output", "")
         return text.encode(errors="replace") if self.verbose or not ONLY_WHEN_VERBOSE.match(text) else b""
 
 

@@ -21,7 +21,7 @@ function recordNodeTests(stream, record, file) {
     if (!file && !test.nesting && place.endsWith(test.name) && /\.[cm]?[jt]s$/.test(test.name)) {
       if (result === 'failed') record.add(place, [], result);
     } else {
-      record.add(place, [...titles.slice(0, test.nesting), test.name], result);
+      record.add(place, [...titles.slice(0, test.nesting), test.name], result, test.skip || test.todo);
     }
   };
   stream.on('test:pass', finish('passed'));

@@ -144,7 +144,8 @@ module.exports = class {
     // The projects come together in `addRun`, where a skip in one hides no pass in another.
     for (const test of tests) {
       const outcome = this.outcomeOf(test);
-      if (outcome || !record.chosen) record.addRun([[...placeOf(test), outcome || 'skipped']]);
+      const mark = test.annotations.find(({ type }) => ['skip', 'fixme', 'fail'].includes(type));
+      if (outcome || !record.chosen) record.addRun([[...placeOf(test), outcome || 'skipped', mark?.description]]);
       if (test.outcome() === 'flaky') record.addRetry(...placeOf(test));
       if (test.outcome() !== 'skipped') keepImages(test);
     }

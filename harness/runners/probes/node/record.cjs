@@ -45,6 +45,7 @@ class Record {
     this.file = path.join(env.HARNESS_PROBE_RECORDS, name);
     this.root = env.HARNESS_PROBE_ROOT;
     this.outcomes = Object.create(null);
+    this.skipReasons = Object.create(null);
     this.flaky = [];
     // More fields for the saved record.
     this.more = {};
@@ -97,9 +98,10 @@ class Record {
   }
 
   // The worst outcome stays.
-  add(file, titles, outcome) {
+  add(file, titles, outcome, reason) {
     const id = this.id(file, titles);
     if (outcome === 'failed' || (this.outcomes[id] || 'passed') === 'passed') this.outcomes[id] = outcome;
+    if (outcome === 'skipped' && typeof reason === 'string') this.skipReasons[id] = reason;
   }
 
   // The test failed, and the runner tried it again.
@@ -128,7 +130,7 @@ class Record {
     const flaky = this.flaky.filter((id) => outcomes[id] === 'passed');
     try {
       mkdirSync(path.dirname(this.file), { recursive: true });
-      writeFileSync(`${this.file}.part`, stringify({ outcomes, flaky, ...this.more }));
+      writeFileSync(`${this.file}.part`, stringify({ outcomes, flaky, skip_reasons: this.skipReasons, ...this.more }));
       renameSync(`${this.file}.part`, this.file);
     } catch {
       // A suite in a sandbox may not reach the folder, and must not fail for that.

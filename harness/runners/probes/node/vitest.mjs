@@ -27,7 +27,7 @@ async function reporterClass(name, vitest) {
 }
 
 function* walk(file, task, titles) {
-  const { state, errors = [], retryCount } = task.result || {};
+  const { state, errors = [], retryCount, note } = task.result || {};
   if (retryCount && state === 'pass') record.addRetry(file, titles);
   if (task.tasks) {
     // The file did not load, or a hook around the tests threw.
@@ -36,7 +36,7 @@ function* walk(file, task, titles) {
   } else if (state === 'fail') {
     yield [file, titles, 'failed'];
   } else {
-    yield [file, titles, state === 'pass' && !task.fails ? 'passed' : 'skipped'];
+    yield [file, titles, state === 'pass' && !task.fails ? 'passed' : 'skipped', note];
   }
 }
 

@@ -15,6 +15,7 @@ class Record:
     def __init__(self) -> None:
         self.root = os.environ["HARNESS_PROBE_ROOT"]
         self.outcomes: dict[str, str] = {}
+        self.skip_reasons: dict[str, str] = {}
         self.nothing_found = False
         self.junit: str | None = None
         self.flaky: list[str] = []
@@ -83,18 +84,20 @@ class Record:
         failed = [test for test, outcome in self.outcomes.items() if outcome == "failed"]
         return bool(failed and self.ignored and all(map(self.ignored.match, failed)))
 
-    def add(self, path: str, name: str, outcome: str) -> None:
+    def add(self, path: str, name: str, outcome: str, reason: str = "") -> None:
         """Note a test in the file at `path`, or with no `name`, the file itself. The worst outcome stays."""
         test = self._id(path, name)
         if outcome == "failed" or self.outcomes.get(test, "passed") == "passed":
             self.outcomes[test] = outcome
+        if outcome == "skipped" and reason:
+            self.skip_reasons[test] = reason
 
     def add_retry(self, path: str, name: str) -> None:
         """Note that the runner is trying a failed test again."""
         self.flaky.append(self._id(path, name))
 
     def save(self) -> None:
-        fields = ("outcomes", "nothing_found", "junit", "complete", "yields")
+        fields = ("outcomes", "skip_reasons", "nothing_found", "junit", "complete", "yields")
         record = {field: getattr(self, field) for field in fields}
         record["flaky"] = [test for test in self.flaky if self.outcomes.get(test) == "passed"]
         try:

@@ -7,6 +7,7 @@ PYTHONPATH was replaced.
 from __future__ import annotations
 
 import os
+import re
 import traceback
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
@@ -54,6 +55,13 @@ def pytest_configure(config: Any) -> None:
 
 def path_of(node: Any) -> str:
     return str(getattr(node, "path", None) or node.fspath)
+
+
+def skip_reason(report: Any) -> str:
+    """A skip is reported as a file, a line and a message. An expected failure has its own field."""
+    if isinstance(report.longrepr, (tuple, list)):
+        return re.sub(r"^Skipped(: |$)", "", str(report.longrepr[-1]))
+    return str(getattr(report, "wasxfail", ""))
 
 
 def wide_fixtures(error: BaseException) -> Generator[str, None, None]:
@@ -106,8 +114,8 @@ class Listener:
         self.files: dict[str, str] = {}
         self.loaded_all = True
 
-    def add(self, node: str, outcome: str) -> None:
-        self.record.add(*self.locate(node), outcome)
+    def add(self, node: str, outcome: str, reason: str = "") -> None:
+        self.record.add(*self.locate(node), outcome, reason)
 
     def locate(self, node: str) -> tuple[str, str]:
         file, _, name = node.partition("::")
@@ -128,7 +136,7 @@ class Listener:
 
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:
-            self.add(report.nodeid, report.outcome)
+            self.add(report.nodeid, report.outcome, skip_reason(report))
         self.loaded_all &= not report.failed
 
     def pytest_runtest_logreport(self, report: Any) -> None:
@@ -140,7 +148,7 @@ class Listener:
             # A subtest that passed or was skipped says nothing about the test around it.
             return
         elif report.skipped or hasattr(report, "wasxfail"):
-            self.add(report.nodeid, "skipped")
+            self.add(report.nodeid, "skipped", skip_reason(report))
         elif report.passed and report.when == "call":
             self.add(report.nodeid, "passed")
 

@@ -55,9 +55,9 @@ class Recording(unittest.TestResult):
     record: Record
     with_a_passing_subtest: set[str]
 
-    def note(self, test: Any, outcome: str) -> None:
+    def note(self, test: Any, outcome: str, reason: str = "") -> None:
         place = place_of(test)
-        self.record.add(place.path, place.name, outcome)
+        self.record.add(place.path, place.name, outcome, reason)
 
     def addSuccess(self, test: Any) -> None:
         super().addSuccess(test)
@@ -98,10 +98,10 @@ class Recording(unittest.TestResult):
             self.note(getattr(test, "test_case", test), "failed")
         for test in self.unexpectedSuccesses:
             self.note(test, "failed")
-        for test, _ in self.skipped + self.expectedFailures:
+        for test, reason in self.skipped + [(test, "") for test, _ in self.expectedFailures]:
             whole = getattr(test, "test_case", test)
             partly_ran = whole is not test and whole.id() in self.with_a_passing_subtest
-            self.note(whole, "passed" if partly_ran else "skipped")
+            self.note(whole, "passed" if partly_ran else "skipped", str(reason))
         # Tests did not run if their module, or the set-up of their class, failed.
         broken = [test for test, *_ in self.errors]
         all_ran = all(isinstance(test, unittest.TestCase) and place_of(test).name for test in broken)
