@@ -60,7 +60,7 @@ def remove(path: str) -> None:
 
 
 def remove_tree(path: str) -> None:
-    """Remove a file, a link or a folder, even one that is read-only. A commit would feel `shutil`'s import."""
+    """Remove a file, a link or a folder, even a read-only one. A commit would feel `shutil`'s import."""
     if os.path.islink(path) or not os.path.isdir(path):
         return remove(path)
     if not os.access(path, os.R_OK | os.W_OK | os.X_OK):

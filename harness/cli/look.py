@@ -26,6 +26,7 @@ _SHOWN_FIELDS = (
     "test-change",
     "altered",
     "ignored",
+    "skipped-here",
     "abandoned",
     "saved",
     "urgent",

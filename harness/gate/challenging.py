@@ -19,7 +19,8 @@ from harness.model.text import one_line, some
 from harness.rules.challenge import CannotRun, Challenge
 from harness.store import cache
 from harness.store.snapshot import Snapshot
-from harness.suites import running, scratch
+from harness.suites import checkout
+from harness.suites.request import Fence, SuiteRequest
 from harness.values import Value
 
 _PATIENCE, _LEAST_SECONDS = 5, 20
@@ -88,34 +89,28 @@ def _judged(subject: Subject, without: Snapshot, cached: bool) -> str:
     if cached and (earlier := cache.load(repo, "challenges", key)):
         return str(earlier)
     repo.listener(ChallengeStarted(feature.id))
-    with scratch.checkout(repo, subject.tips[0].oid) as place:
-        result = _attempts(subject, without, place)
+    result = _attempts(subject, without)
     cache.save(repo, "challenges", key, result)
     return result
 
 
-def _attempts(subject: Subject, without: Snapshot, place: scratch.Scratch) -> str:
+def _attempts(subject: Subject, without: Snapshot) -> str:
     tree, config = subject.tree, subject.config
     changed = list(trees.difference(tree.repo.objects, without.tree, tree.tree))
-    env = place.environment([_module_name(tree, path) for path in changed if path.endswith(".py")])
+    chosen = [command for command in subject.commands if subject.tests and config.suite_of(command)]
 
     def run(version: Snapshot, seconds: float | None = None) -> SuiteRun:
-        place.show(version.tree or "")
-        request = place.request(config.limited_to(seconds) if seconds else config, subject.commands, env)
         outputs, tests = subject.feature.listed("outputs"), subject.tests or None
-        found = running.run(request.replace(outputs=outputs, tests=tests), tree.repo.listener)
-        return _shared_out(found, chosen)
-
-    chosen = [
-        place.moved(command) for command in subject.commands if subject.tests and config.suite_of(command)
-    ]
+        fence = Fence(seconds, 1 << 30 if seconds else None)
+        request = SuiteRequest(config, subject.commands, outputs, tests, fence=fence)
+        return _shared_out(checkout.run(tree.repo, version.tree or "", subject.tips[0].oid, request), chosen)
 
     began = time.monotonic()
     control = run(tree)
     patience = max(_LEAST_SECONDS, _PATIENCE * (time.monotonic() - began))
     if failure := _failure(control, chosen, strict=True):
         raise CannotRun(f"in a scratch checkout of the whole tree, {failure}")
-    if strays := place.strays():
+    if strays := control.strays:
         raise CannotRun(f"the tests load {some(strays, 1)}, and not the scratch checkout's copy")
 
     def passed(version: Snapshot, apart_from: Collection[str] = ()) -> bool:
@@ -185,11 +180,3 @@ def _require_no_way_back(tree: Snapshot) -> None:
     ):
         path = found.partition("\n")[0].partition(":")[2]
         raise CannotRun(f"{one_line(path, 120)} names the real tree by its absolute path")
-
-
-def _module_name(tree: Snapshot, path: str) -> str:
-    *folders, name = path.removesuffix(".py").split("/")
-    parts = [] if name == "__init__" else [name]
-    while folders and tree.blob_id("/".join([*folders, "__init__.py"])):
-        parts.insert(0, folders.pop())
-    return ".".join(parts)

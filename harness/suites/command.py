@@ -113,7 +113,7 @@ def _with_report(result: CommandResult, wiring: runners.Wiring, artifacts: str) 
     if report is not None:
         result.outcomes, result.former_ids = report.outcomes, report.former_ids
         result.flaky, result.complete, result.pictures = report.flaky, report.complete, report.pictures
-        result.missing = sorted(report.missing)
+        result.missing, result.skip_reasons = sorted(report.missing), report.skip_reasons
         result.failures_explain_exit = wiring.failures_explain(report, result.exit_code)
         result.exit_code = 0 if report.nothing_found else result.exit_code
     written = [os.path.join(folder, name) for folder, _, names in os.walk(artifacts) for name in names]

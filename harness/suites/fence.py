@@ -1,4 +1,4 @@
-"""Keep code that nobody meant to run from doing harm: a throwaway HOME, a cap on memory, and few places to write."""
+"""The fence for code that nobody meant to run: a throwaway HOME, a cap on memory, and few places to write."""
 
 from __future__ import annotations
 

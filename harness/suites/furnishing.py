@@ -78,7 +78,7 @@ class Furniture:
         return [path.rstrip("/") for path in worktree.split(repo.run("ls-files", *options, "--", *apart))]
 
     def bring(self, place: Place, notes: str) -> None:
-        """Make the place's copies the same as the real ones. `notes` is a folder for what is known of them."""
+        """Make the place's copies the same as the real ones. The folder `notes` keeps track of them."""
         if not self.paths() and not os.path.exists(notes):
             return
         from harness.suites import copying  # A project may have nothing to bring.

@@ -8,6 +8,10 @@ from harness.model import paths
 from harness.model.settings import Config
 from harness.values import Value
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 _KEPT = 8  # branches may differ in their suites
 
 
@@ -40,7 +44,7 @@ class Placement(Value):
         files.save(repo.shared_state("trial"), dict([*others[-_KEPT:], (self.key, vars(self))]))
 
 
-def _known(repo: Repo) -> dict[str, dict[str, object]]:
+def _known(repo: Repo) -> dict[str, dict[str, Any]]:
     return files.load(repo.shared_state("trial")) or {}
 
 

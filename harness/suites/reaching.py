@@ -1,4 +1,4 @@
-"""See whether tests that run in a checkout read the project's files in the real folder, as a container may."""
+"""See whether tests in a checkout read the project's files in the real folder, as a container may."""
 
 from __future__ import annotations
 
@@ -89,7 +89,7 @@ class Reaching:
         return watcher.finish()
 
     def confirmed(self, run: Callable[[], SuiteRun]) -> str:
-        """What the tests reach, in words. Someone else may have read a file meanwhile, so it takes two runs."""
+        """What the tests reach, in words. An editor may have read a file meanwhile, so it takes two runs."""
         if self._can_see and self._suspects:
             self.watch(run)
         if self._can_see:

@@ -186,7 +186,8 @@ class Overview:
             found["not-green"] = "HEAD is not green: `harness verify` tests it, `harness revert` goes back"
         for command, problem in list(self.failing.items())[:1] if self.green else []:
             found["tests-failed"] = (
-                f"HEAD was green, but `{one_line(command, 80)}` {problem} when it last ran: `harness verify` tests it again"
+                f"HEAD was green, but `{one_line(command, 80)}` {problem} when it last ran:"
+                " `harness verify` tests it again"
             )
         if edited := [path for path in self.dirty if path in paths.PROTECTED]:
             found["protected-file"] = f"{some(edited)} is edited: {ownership.advise('plan commit')}"

@@ -118,7 +118,7 @@ class OwnCommit:
     def certify(self, baselines: list[Snapshot] | None = None, every_suite: bool = False) -> OwnCommit:
         """Test the landed commit, and replace it with one that says how that went.
 
-        Landing comes first, so that tests in place see the very files, and a kill leaves nothing falsely green.
+        Landing comes first, so that tests in place see these files, and a kill leaves no false green.
         """
         assert self.landed
         if self.green:

@@ -96,7 +96,7 @@ class Workers:
     def _require_checkout(self) -> None:
         """Tests that cannot move would test the owner's folder, and not a worker's."""
         if why := Overview(self.repo).why_in_place:
-            problem = f"`--jobs` and `--remote` need a worktree for each worker, but this clone tests in place: {why}"
+            problem = f"`--jobs` and `--remote` need workers, but this clone tests in place: {why}"
             raise usage_error(
                 problem, "run without them; once the tests can move, `harness verify` sees that"
             )
