@@ -25,6 +25,7 @@ _SHOWN_FIELDS = (
     "altered",
     "weakened",
     "ignored",
+    "skipped-here",
     "abandoned",
     "saved",
     "urgent",

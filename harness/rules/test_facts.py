@@ -32,6 +32,5 @@ class TestFacts(Value):
     left_out: list[str] = []  # tests in the pinned files of features that turn true, which did not run
     came_ungated: set[str] = set()  # fresh tests that an earlier, ungated commit brought
     came_earlier: dict[str, str] = {}  # fresh tests that could not run when they came, each with its feature
-    changed_meanwhile: list[str] = []  # files that changed while the tests ran
     runner_changed: bool = False  # the owner has changed a test command since the last checkpoint
     recorded_last: dict[str, list[str]] = {}  # what the parent put on record, by feature
