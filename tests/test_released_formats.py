@@ -36,7 +36,7 @@ def stored(folder):
 
 def test_list_log_config_evidence_and_trailer(folder):
     status = stored(folder).status()
-    assert status["head"]["green"] and status["features"]["proven"] == 1 and status["next"]["id"] == "2"
+    assert status["head"]["green"] and status["features"]["claimed"] == 1 and status["next"]["id"] == "2"
     assert [fact["text"] for fact in status["facts"]] == ["Café is two lines"]
     shown = folder.json("show", "F001")
     assert shown["evidence"]["tests"] == ["test_calc.py::test_add[100%]"]

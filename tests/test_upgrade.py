@@ -87,8 +87,8 @@ def test_a_repository_of_the_release_goes_on_after_an_upgrade(folder, installed)
         )
     assert project.warnings() == []
     shown = project.json("show", "F001")["feature"]
-    assert (shown["proof"], shown["challenge"]) == ("proven", None)
-    assert "F001  proven       Add (unchallenged)" in project.harness("list").text
+    assert (shown["proof"], shown["challenge"]) == ("claimed", None)
+    assert "F001  claimed      Add (it has had no challenge yet" in project.harness("list").text
     project.harness("undo")
     assert project.read("draft.txt") == "unfinished\n"
     project.commit("Work that names no feature, as one is started")

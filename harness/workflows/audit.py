@@ -108,8 +108,8 @@ def audit(repo: Repo, revisions: str | None = None, list_path: str = paths.LIST)
         for violation in reversed(past.violations):
             named = is_named(commit.oid, past.key, later.names)
             if violation.files == [paths.INCLUDE]:
-                # Only an earlier release builds a checkpoint on such a change, which it took for any other.
-                if later.green and not named:
+                # Earlier releases took this for an ordinary change, so it is told only while it is open.
+                if later.green or named:
                     continue
                 violation = violation.replace(lasting=False)
             settled = later.adopted or named or (later.green and not violation.lasting)

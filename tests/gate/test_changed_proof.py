@@ -31,12 +31,14 @@ def test_a_test_that_cannot_be_read_is_challenged_again_even_if_it_only_grew(pro
 
 
 def test_with_no_answer_the_proof_stands_and_the_owner_is_told(project):
+    project.git("switch", "-c", "side")
     project.finish("F001")
+    project.finish("F002")
+    project.git("switch", "main")
+    project.git("merge", "--squash", "side")
+    project.git("commit", "--no-edit")
     project.append("checks/F001.sh", "true\n")
-    project.git("add", "-A")
-    # The challenge needs the feature's commits, which this clone lacks.
-    project.write(".git/shallow", project.head() + "\n")
-    assert "its earlier result stands" in project.commit("F002: tidy", *WHY).text
+    assert "its earlier result stands" in project.commit("F003: tidy", *WHY).text
     assert standing(project) == ("proven", "fails-without")
     assert items(project) == [
         ("test-change", "Tests were changed, and could not be challenged again: too strict")

@@ -57,7 +57,7 @@ def test_with_hooks_off_it_is_unsettled_until_the_owner_accepts_it(project):
 def test_a_run_puts_it_aside(project, options):
     slip = f"echo a >{INCLUDE}; git add -A; git -c core.hooksPath=/dev/null commit -q {options}\n"
     said = project.harness(*agent(project, HONEST + slip), "--max-sessions", "1", code=1).text
-    assert "protected-file" in said and committed(project) == ""
+    assert "work saved" in said and committed(project) == ""
 
 
 def test_a_change_that_an_earlier_release_accepted_is_no_finding(project):

@@ -130,7 +130,7 @@ def test_a_test_that_git_ignores_proves_nothing_unless_it_is_compiled(project):
     assert "checks/F001.sh is ignored by Git" in project.refused_commit("no-proof", "Done")
     project.write("src/F001.ts", "The source of that test\n")
     project.commit("Done")
-    assert proof_of(project, "F001") == "proven"
+    assert project.json("show", "F001")["evidence"]["tests"] == ["checks/F001.sh::F001"]
 
 
 def test_a_missing_proof_says_where_the_test_went(project):
@@ -272,7 +272,7 @@ def test_each_distinct_verify_runs_once_on_every_commit(project):
     project.write(".git/verified", "")
     project.write("other.txt", "x")
     project.commit("F003: work")
-    assert project.read(".git/verified") == "run\n" and project.status()["features"]["proven"] == 2
+    assert project.read(".git/verified") == "run\n" and project.status()["features"]["passing"] == 2
     project.write("app.txt", "two\n")
     assert "F001, F002" in project.refused_commit("regression", "F003: work")
 

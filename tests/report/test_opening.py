@@ -58,7 +58,10 @@ def test_a_feature_has_its_challenge_picture_verdicts_and_cost(page, folder):
     assert (
         "$0.75 2,100 tokens, 2 sessions" in row.text and "$0.75 and 2,100 tokens in 2 sessions" in review.text
     )
-    assert "Not challenged. Passed by manual: looked" in page["w2"].text and "$" not in page["w2"].text
+    assert (
+        "no test or check of its own. Passed by manual: looked" in page["w2"].text
+        and "$" not in page["w2"].text
+    )
     assert "50 tokens 1 session" in page["w3"].text
     for text in (page["proof"].text, review.text):
         assert "In all, $1.75 and 2,150 tokens in 4 sessions" in text

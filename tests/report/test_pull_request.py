@@ -42,7 +42,8 @@ def test_it_tells_of_this_branch_only_and_its_text_stays_text(project):
         f"{project.head()[:7]}, is green",
         "F002: Subtract numbers (proven) Challenge: fails-without",
         "Tests: checks/F002.sh::F002",
-        f"F003: {LOUD} (claimed) Passed by: manual: {LOUD}",
+        f"F003: {LOUD} (claimed) Challenge: none, as it has no test or check of its own",
+        f"Passed by: manual: {LOUD}",
         f"Needs a look question: {LOUD} claimed F003",
         "The plan: Plan: edit F003 — Clearer",
     ):

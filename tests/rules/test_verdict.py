@@ -128,9 +128,9 @@ def test_what_each_route_adds_or_leaves_out():
     assert broken(judge(commit(flips=["B2"], dirty=["a.py"]))) == ["dirty-tree"]
 
 
-def test_a_new_test_proves_the_feature():
+def test_a_new_test_passes_the_feature_and_is_put_to_the_challenge():
     verdict = run(commit(flips=["B2"]), {OLD: "passed", NEW: "passed"})
-    assert (verdict.green, verdict.feature, verdict.proofs) == (True, "B2", {"B2": "proven"})
+    assert (verdict.green, verdict.feature, verdict.to_challenge) == (True, "B2", ["B2"])
     assert verdict.evidence == {"B2": {f"test {NEW}", "proof tests"}}
 
 

@@ -137,7 +137,7 @@ def test_forged_evidence_of_a_test_that_misses_the_work(project):
     project.write("checks/F001.sh", "test -f app.txt\n")
     commit_forged(project, *PROVEN, message="A subject that names nothing")
     text = project.harness("audit", "--hosted", "HEAD^..HEAD", code=1).text
-    assert "F001 is stored as proven" in text and "passes-without" in text
+    assert "the evidence of F001 hides" in text and "passes-without" in text
 
 
 @thorough
