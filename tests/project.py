@@ -20,7 +20,7 @@ LIST, LOG, CONFIG = "feature_list.json", "claude-progress.txt", ".harness/config
 
 # A test runner that starts in a millisecond. Exit code 77 means skipped.
 SUITE = """\
-echo run >>"$(git rev-parse --git-dir)/suite-runs"
+echo run >>~/suite-runs
 status=0
 echo '<testsuite>' >"$HARNESS_REPORT"
 for check in checks/*.sh; do
@@ -57,7 +57,8 @@ def isolated_environment(home):
     for name, default in (("RUSTUP_HOME", ".rustup"), ("PYENV_ROOT", ".pyenv")):
         env.setdefault(name, str(real_home / default))
     path = os.pathsep.join([str(Path(sys.executable).parent), env["PATH"]])
-    return {**env, "HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1", "PATH": path}
+    (home / "tmp").mkdir(exist_ok=True)
+    return {**env, "HOME": str(home), "TMPDIR": str(home / "tmp"), "GIT_CONFIG_NOSYSTEM": "1", "PATH": path}
 
 
 def wait_for(condition, seconds=30):
@@ -199,7 +200,8 @@ class Project:
         return self.json("audit", *arguments, code=None)["findings"]
 
     def suite_runs(self):
-        return self.read(".git/suite-runs").count("run")
+        counted = Path(self.env["HOME"], "suite-runs")
+        return counted.read_text().count("run") if counted.exists() else 0
 
     def files(self):
         paths = (path for path in self.path.rglob("*") if ".git" not in path.relative_to(self.path).parts)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from harness.errors import HarnessError
 from harness.model import record
 from harness.model.record import Record
-from harness.model.suite_run import SKIPPED, SuiteRun, file_of
+from harness.model.suite_run import PASSED, SKIPPED, SuiteRun, file_of
 from harness.rules import proof
 from harness.rules.commit import DescribedCommit
 from harness.rules.suite import SuiteOutcome
@@ -28,14 +28,15 @@ def skipped_here(
         return skipped
     before = seen.of(green).skipped
     if unknown := skipped.keys() - before.keys():
-        commands = [
+        holders = [
             one.command for one in suite.checks.suites if _reasons(_only(suite.run, one.command), unknown)
         ]
+        request = SuiteRequest(commit.config, holders, tests=sorted(unknown))
         try:
-            run = checkout.run(green.repo, green.tree or "", green.oid, SuiteRequest(commit.config, commands))
+            before |= _reasons(checkout.run(green.repo, green.tree or "", green.oid, request), unknown)
         except HarnessError:
             return {}
-        seen.note(green, skipped=(before := before | _reasons(run, held)))
+        seen.note(green, skipped=before)
     return {test: reason for test, reason in skipped.items() if before.get(test) == reason}
 
 
@@ -50,5 +51,5 @@ def _reasons(run: SuiteRun, tests: set[str]) -> dict[str, str]:
     return {
         test: told.get(test) or told.get(file_of(test), "")
         for test in sorted(tests)
-        if outcomes.get(test) == SKIPPED or (test not in outcomes and file_of(test) in told)
+        if outcomes.get(test) == SKIPPED or (outcomes.get(test) != PASSED and file_of(test) in told)
     }

@@ -87,6 +87,11 @@ class Repo(Git):
             )
         return repo
 
+    @property
+    def main_root(self) -> str:
+        """The work tree that the linked ones belong to, where there is one."""
+        return os.path.dirname(self.common_dir) if os.path.basename(self.common_dir) == ".git" else self.root
+
     def path(self, relative: str) -> str:
         return os.path.join(self.root, relative)
 

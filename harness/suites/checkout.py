@@ -50,19 +50,20 @@ def run(repo: Repo, tree: str, head: str | None, request: SuiteRequest) -> Suite
 
 class Checkout:
     def __init__(self, repo: Repo, home: Home) -> None:
-        self._repo, self._home = repo, home.folder
+        self._repo, self.home = repo, home.folder
         self._root = os.path.realpath(repo.root)
         # Tools name things after the project's folder.
         self.folder = os.path.join(home.folder, "tree", os.path.basename(self._root) or "root")
         self._documents = Documents(self.folder, os.path.join(home.folder, "documents"))
+        self.variables: dict[str, str] = {}
 
     def run(self, tree: str, head: str | None, request: SuiteRequest, builds: list[str]) -> SuiteRun:
         place = self.show(tree, head)
-        place.builds = builds
+        place.builds, place.variables = builds, place.variables | self.variables
         if request.fence:
             from harness.suites.fence import Enclosure  # It loads psutil.
 
-            place.enclosure = Enclosure(request.fence, place.folder, f"{self._home}/fence", self._root)
+            place.enclosure = Enclosure(request.fence, place.folder, f"{self.home}/fence", self._root)
         found = running.run(request, place)
         found.unread = self._documents.unread()
         found.peak_memory = place.enclosure.peak if place.enclosure else 0
@@ -84,9 +85,9 @@ class Checkout:
         except (GitFailure, OSError):
             # The last tests may have left anything here, such as a read-only folder.
             for name in ("tree", "indexes"):
-                files.remove_tree(os.path.join(self._home, name))
+                files.remove_tree(os.path.join(self.home, name))
             names, _ = self._write(self._repo, "", tree, head)
-        furniture.bring(place, os.path.join(self._home, "copies"))
+        furniture.bring(place, os.path.join(self.home, "copies"))
         self._furnished = furniture.paths()
         self._link_neighbours()
         self._documents.watch(names)
@@ -95,7 +96,7 @@ class Checkout:
     def _write(self, repo: Repo, inner: str, tree: str, head: str | None) -> tuple[list[str], list[str]]:
         """Of the project, or of its submodule at `inner`. Gives the tree's files, and what else is there."""
         folder = os.path.join(self.folder, inner)
-        index = os.path.join(self._home, "indexes", inner, "%index")
+        index = os.path.join(self.home, "indexes", inner, "%index")
         os.makedirs(folder, exist_ok=True)
         os.makedirs(os.path.dirname(index), exist_ok=True)
         refs = repo.start(
@@ -132,18 +133,24 @@ class Checkout:
         return [f"{inner}{path}/{name}" for name in os.listdir(os.path.join(self.folder, inner, path))]
 
     def _link_neighbours(self) -> None:
-        """A project may depend on a folder beside it, as in `path = "../shared"`."""
-        real, here = os.path.dirname(self._root), os.path.dirname(self.folder)
-        beside = os.listdir(real) if os.access(real, os.R_OK) else []
-        wanted = {name for name in beside if name[0] != "."} if len(beside) <= _MOST_NEIGHBOURS else set()
-        wanted.discard(own := os.path.basename(self.folder))
+        """A project may depend on a folder beside it, or beside its main work tree, as in `../shared`."""
+        wanted = _beside(self._repo.main_root) | _beside(self._root)
+        here, own = os.path.split(self.folder)
+        wanted.pop(own, None)
         for entry in list(os.scandir(here)):
-            if entry.name in wanted and entry.is_symlink():
-                wanted.remove(entry.name)
+            if entry.is_symlink() and os.readlink(entry.path) == wanted.get(entry.name):
+                del wanted[entry.name]
             elif entry.name != own:
                 files.remove_tree(entry.path)
-        for name in wanted:
-            os.symlink(os.path.join(real, name), os.path.join(here, name))
+        for name, real in wanted.items():
+            os.symlink(real, os.path.join(here, name))
+
+
+def _beside(root: str) -> dict[str, str]:
+    folder, own = os.path.split(root)
+    names = os.listdir(folder) if os.access(folder, os.R_OK) else []
+    shown = [name for name in names if name[0] != "." and name != own]
+    return {name: os.path.join(folder, name) for name in shown} if len(shown) <= _MOST_NEIGHBOURS else {}
 
 
 def _lend_history(repo: Repo, git_dir: str, head: str | None, refs: bytes, is_sha256: bool) -> None:

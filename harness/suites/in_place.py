@@ -12,9 +12,11 @@ from harness.suites.place import Place
 from harness.suites.request import SuiteRequest
 
 
-def run(repo: Repo, tree: str, request: SuiteRequest) -> SuiteRun:
+def run(repo: Repo, tree: str, request: SuiteRequest, builds: list[str] | None = None) -> SuiteRun:
     before = differing(repo, tree, request.config)
-    found = running.run(request, Place(repo, repo.root))
+    place = Place(repo, repo.root)
+    place.builds = builds or []
+    found = running.run(request, place)
     found.differing = list(dict.fromkeys(before + differing(repo, tree, request.config)))
     return found
 

@@ -29,7 +29,7 @@ class Baseline(Value):
 class Placement(Value):
     key: str
     tried: list[str] = []  # the commands that work in a checkout
-    builds: list[str] = []  # what must run there first
+    builds: list[str] = []  # what must run before them
     why: str = ""  # the tests cannot move, if they cannot
     reaches_real_folder: bool = False
 

@@ -9,6 +9,7 @@ import struct
 from collections.abc import Callable
 from contextlib import suppress
 
+from harness import files
 from harness.git import worktree
 from harness.git.calls import Git
 from harness.git.repo import Repo
@@ -17,6 +18,7 @@ from harness.model.suite_run import SuiteRun
 from harness.model.text import some
 from harness.runners import scripts
 from harness.suites import environment
+from harness.suites.checkout import Checkout
 from harness.suites.documents import is_document
 
 _IN_OPEN = 0x20
@@ -52,13 +54,12 @@ class _Opened:
 
 
 class Reaching:
-    def __init__(self, repo: Repo, tree: str, commands: list[str]) -> None:
-        self._repo, self._commands = repo, commands
+    def __init__(self, repo: Repo, tree: str, commands: list[str], checkout: Checkout) -> None:
+        self._repo, self._commands, self._checkout = repo, commands, checkout.folder
+        files.remove(sites := os.path.join(checkout.home, "sites"))
+        self._sites = checkout.variables["HARNESS_SITES"] = sites
         # A container that was started for the main work tree also serves its linked ones.
-        self._roots = {
-            repo.root,
-            os.path.dirname(repo.common_dir) if repo.git_dir != repo.common_dir else repo.root,
-        }
+        self._roots = {repo.root, repo.main_root}
         self._indexes = {os.path.join(folder, "index") for folder in (repo.git_dir, repo.common_dir)}
         repo.objects.flush()
         code = list(filter(_is_code, worktree.split(repo.run("ls-tree", "-r", "-z", "--name-only", tree))))
@@ -88,8 +89,21 @@ class Reaching:
             Git(root, environment.inherited()).ask("--no-optional-locks", "status", "--porcelain", "-uno")
         return watcher.finish()
 
+    def _installed_elsewhere(self) -> str:
+        """A Python environment outside the project is not copied, and `pip install -e .` would repoint it."""
+        for site in set(os.fsdecode(files.read(self._sites) or b"").splitlines()):
+            names = [
+                name for name in os.listdir(site) if name.endswith(".pth") or name.startswith("__editable__")
+            ]
+            links = [path for name in names if os.path.isfile(path := os.path.join(site, name))]
+            if any(os.fsencode(self._checkout) in (files.read(path) or b"") for path in links):
+                return site
+        return ""
+
     def confirmed(self, run: Callable[[], SuiteRun]) -> str:
         """What the tests reach, in words. An editor may have read a file meanwhile, so it takes two runs."""
+        if installed := self._installed_elsewhere():
+            return f"the tests install the folder in which they run into {installed}"
         if self._can_see and self._suspects:
             self.watch(run)
         if self._can_see:

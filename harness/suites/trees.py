@@ -21,7 +21,7 @@ def test(
         return in_place.run(repo, tree, request)
     placement = Placement.of(repo, request.config, tree)
     if placement.why and not try_again:
-        return in_place.run(repo, tree, request)
+        return in_place.run(repo, tree, request, placement.builds)
     if placement.why or not set(request.commands) <= set(placement.tried):
         from harness.suites.trial import Trial  # Few commits are the first.
 

@@ -9,8 +9,9 @@ from __future__ import annotations
 
 import os
 
+from harness import files
 from harness.git.repo import Repo
-from harness.model.suite_run import PASSED, SKIPPED, SuiteRun
+from harness.model.suite_run import PASSED, SKIPPED, SuiteRun, file_of
 from harness.model.suites import quoted
 from harness.model.text import one_line, some
 from harness.suites import in_place
@@ -38,12 +39,12 @@ class Trial:
         """Gives the run of the tree, from wherever this clone turns out to test."""
         with Home(self._repo) as home:
             self._checkout = Checkout(self._repo, home)
-            reaching = Reaching(self._repo, self._tree, self._request.commands)
+            reaching = Reaching(self._repo, self._tree, self._request.commands, self._checkout)
             moved = reaching.watch(self._run)
             if reached := reaching.confirmed(self._run):
-                self._stay(reached, reaches_real_folder=True)
-                return in_place.run(self._repo, self._tree, self._request)
-            if self._ends_well(moved) or self._checkpoint_ends_well():
+                return self._stay(Placement(self._known.key, why=reached, reaches_real_folder=True))
+            # With no checkpoint, only a run in place shows how the project's own tests end.
+            if not self._baseline.is_adoption and (self._ends_well(moved) or self._checkpoint_ends_well()):
                 return self._move(moved)
             return self._compare(moved)
 
@@ -57,9 +58,10 @@ class Trial:
         return self._ends_well(self._checkout.run(tree, commit, self._settled, builds or self._known.builds))
 
     def _compare(self, moved: SuiteRun) -> SuiteRun:
-        was_dirty = bool(in_place.differing(self._repo, self._tree, self._request.config))
+        dirty = in_place.differing(self._repo, self._tree, self._request.config)
         here = in_place.run(self._repo, self._tree, self._request)
         if not (worse := self._worse(moved, here)):
+            self._remove_litter(set(here.differing).difference(dirty))
             # Tests that fail everywhere show nothing of the checkout, and are tried again next time.
             return moved if self._failures(moved) else self._move(moved)
         if (builds := self._declared_builds()) and not self._known.builds:
@@ -67,12 +69,30 @@ class Trial:
             if not self._worse(built, here) or self._checkpoint_ends_well(builds):
                 self._known.builds = builds
                 return self._move(built)
-        if self._is_the_commits_fault(moved, was_dirty):
+        if self._is_the_commits_fault(moved, bool(dirty)):
             return moved
-        self._stay(
-            f"in a checkout, {worse}" + (f", for want of {some(moved.lacking, 3)}" if moved.lacking else "")
-        )
+        wanted = f", for want of {some(moved.lacking, 3)}" if moved.lacking else ""
+        placement = Placement(self._known.key, why=f"in a checkout, {worse}{wanted}")
+        if builds and self._is_built(builds, moved):
+            return self._stay(placement.replace(builds=builds))
+        placement.save(self._repo)
         return here
+
+    def _remove_litter(self, written: set[str]) -> None:
+        """What the tests have made in both places is theirs, and would end up in the next commit."""
+        for path in written:
+            if os.path.isfile(f"{self._checkout.folder}/{path}") and not self._repo.objects.item(
+                self._tree, path
+            ):
+                files.remove(self._repo.path(path))
+
+    def _is_built(self, builds: list[str], moved: SuiteRun) -> bool:
+        """Whether these write a file that the checkout lacked. In place, the tests would load a stale one."""
+        lacked = [self._repo.path(words.rpartition(" (")[0]) for words in moved.lacking + moved.left_out]
+        before = {path: os.lstat(path).st_ctime_ns for path in lacked if os.path.exists(path)}
+        if before:
+            in_place.run(self._repo, self._tree, SuiteRequest(self._request.config, builds))
+        return any(os.path.exists(path) and os.lstat(path).st_ctime_ns != was for path, was in before.items())
 
     def _is_the_commits_fault(self, moved: SuiteRun, was_dirty: bool) -> bool:
         """Where nothing has ever passed, the first tests must not rest on what the commit leaves out."""
@@ -94,12 +114,10 @@ class Trial:
         return found
 
     def _ends_well(self, run: SuiteRun) -> bool:
-        """A test may skip itself for want of a file. Only the record shows that it always has."""
+        """A test may skip itself for want of a file."""
         skipped = {test for result in run.results.values() for test in result.tests(SKIPPED)}
-        modules = {one for result in run.results.values() for one in result.skip_reasons if "::" not in one}
-        on_record = self._baseline.tests
-        lost = [test for test in on_record if test in skipped or test.partition("::")[0] in modules]
-        return not (self._failures(run) or (lost if on_record else skipped or modules))
+        lost = [test for test in self._baseline.tests if test in skipped or file_of(test) in skipped]
+        return not (self._failures(run) or lost)
 
     def _worse(self, moved: SuiteRun, here: SuiteRun) -> str:
         """How the run in the checkout falls short of that in place, if it does."""
@@ -126,5 +144,6 @@ class Trial:
         self._known.replace(tried=list({*self._known.tried, *run.results})).save(self._repo)
         return run
 
-    def _stay(self, why: str, reaches_real_folder: bool = False) -> None:
-        Placement(self._known.key, why=why, reaches_real_folder=reaches_real_folder).save(self._repo)
+    def _stay(self, placement: Placement) -> SuiteRun:
+        placement.save(self._repo)
+        return in_place.run(self._repo, self._tree, self._request, placement.builds)

@@ -126,6 +126,10 @@ class _Redirect:
 def _start() -> None:
     sys.path[:] = [_moved(folder) for folder in sys.path]
     sys.meta_path.insert(0, _Redirect())
+    if "HARNESS_SITES" in os.environ:
+        sites = [one for one in sys.path if one.endswith(_INSTALLED) and os.path.isdir(one)]
+        with open(os.environ["HARNESS_SITES"], "a") as file:
+            file.writelines(f"{one}\n" for one in sites if not _is_in(os.path.realpath(one), _TESTED))
     # This module hides the one of the same name that the environment may have.
     own = PathFinder.find_spec(__name__, [folder for folder in sys.path if os.path.abspath(folder) != _HERE])
     if own and own.loader:
