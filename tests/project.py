@@ -11,6 +11,9 @@ from pathlib import Path
 
 import pytest
 
+from harness.git.repo import Repo
+from harness.suites import running
+from harness.suites.place import Place
 from tests import forking
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -199,9 +202,19 @@ class Project:
     def findings(self, *arguments):
         return self.json("audit", *arguments, code=None)["findings"]
 
+    def noted(self, name):
+        """What the project's tests have written to `~/NAME`, which outlasts their checkout."""
+        note = Path(self.env["HOME"], name)
+        return note.read_text() if note.exists() else ""
+
     def suite_runs(self):
-        counted = Path(self.env["HOME"], "suite-runs")
-        return counted.read_text().count("run") if counted.exists() else 0
+        return self.noted("suite-runs").count("run")
+
+    def run_suite(self, request, listener=lambda event: None):
+        """Run commands in this folder, which need be no repository."""
+        repo = Repo(str(self.path), str(self.path.parent / "state"), self.env)
+        repo.listener = listener
+        return running.run(request, Place(repo, repo.root))
 
     def files(self):
         paths = (path for path in self.path.rglob("*") if ".git" not in path.relative_to(self.path).parts)

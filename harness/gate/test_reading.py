@@ -10,6 +10,7 @@ from harness.model import message, record
 from harness.model.plan import PINNED
 from harness.model.suite_run import file_of
 from harness.model.suites import DONE
+from harness.model.test_files import is_test_material
 from harness.rules.commit import DescribedCommit
 from harness.rules.evidence import drifted, first_passes, followed, named_by
 from harness.rules.test_facts import TestFacts
@@ -44,8 +45,16 @@ def read_sources(
         facts.came_earlier = test_sources.came_earlier(unheard, parents[0])
         if flipping and not real and not commit.trailer(message.PROOF):
             facts.recorded_last = test_sources.recorded_by(parents[0])
+            facts.not_committed = _not_committed(snapshot)
     if commit.may_change_tests and since.checkpoint:
         facts.runner_changed = checkpoint.config.commands != commit.config.commands
+
+
+def _not_committed(snapshot: Snapshot) -> list[str]:
+    from harness.suites import lacking  # A flip that brings a test does not need it.
+
+    found = lacking.unseen(snapshot.repo, snapshot.tree or "", set())
+    return [f"{path} ({why})" for path, why in found.items() if is_test_material(path)]
 
 
 def _read_fresh(

@@ -152,8 +152,8 @@ SET_UP_FAILED = Rule(
 FILES_LACKING = Rule(
     "tests-failed",
     _COMMAND + ", and the commit lacks {lacking}",
-    "`git add` a file that belongs to the work, after taking it out of .gitignore; for an ignored file that"
-    f" must stay out of Git, ask the owner to name it in {INCLUDE}",
+    "if it is work, take it out of .gitignore and `git add` it; if it is built, have the tests build it;"
+    f" else ask the owner to name it in {INCLUDE}",
 )
 STRAY_CODE = Rule(
     "tests-failed",

@@ -92,6 +92,7 @@ def _claim(update: EvidenceUpdate, id: str, worthless: set[str]) -> Violation | 
         update.enter(id, lines, [])
         return None
     causes = {"is ignored by Git": set(map(file_of, facts.untracked)), "cannot fail": facts.hollow}
+    causes["is not in the commit"] = set(facts.not_committed)
     told = "".join(f"; {some(sorted(names), 2)} {cause}" for cause, names in causes.items() if names)
     # The usual cause of a missing proof is that its test came one commit early.
     early = [

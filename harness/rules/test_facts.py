@@ -33,4 +33,5 @@ class TestFacts(Value):
     came_ungated: set[str] = set()  # fresh tests that an earlier, ungated commit brought
     came_earlier: dict[str, str] = {}  # fresh tests that could not run when they came, each with its feature
     runner_changed: bool = False  # the owner has changed a test command since the last checkpoint
+    not_committed: list[str] = []  # test files that only the real folder has, where a flip brings none
     recorded_last: dict[str, list[str]] = {}  # what the parent put on record, by feature

@@ -41,9 +41,7 @@ def run(repo: Repo, tree: str, head: str | None, request: SuiteRequest) -> Suite
     """Run the commands on `tree`. Git commands there see the commit `head`."""
     placement = Placement.of(repo, request.config, tree)
     if placement.reaches_real_folder:
-        raise HarnessError(
-            "in-place", f"this clone tests in place, as {placement.why}", "see `harness status`"
-        )
+        raise HarnessError("system", f"this clone tests in place, as {placement.why}", "see `harness status`")
     with Home(repo) as home:
         return Checkout(repo, home).run(tree, head, request, placement.builds)
 

@@ -24,7 +24,7 @@ _NOT_FOUND = re.compile(
 
 def explain(repo: Repo, tree: str, request: SuiteRequest, run: SuiteRun, furnished: set[str]) -> None:
     """Fill in the run's `lacking` and `left_out`."""
-    absent = _absent(repo, tree, furnished)
+    absent = unseen(repo, tree, furnished)
     failed = [result for result in run.results.values() if request.has_failed(result) and result.output]
     lines = [line for result in failed for line in excerpt.end_of(result.output).splitlines()]
     words = _words("\n".join([*filter(_NOT_FOUND.search, lines), *run.missing]))
@@ -38,7 +38,7 @@ def explain(repo: Repo, tree: str, request: SuiteRequest, run: SuiteRun, furnish
     ]
 
 
-def _absent(repo: Repo, tree: str, furnished: set[str]) -> dict[str, str]:
+def unseen(repo: Repo, tree: str, furnished: set[str]) -> dict[str, str]:
     """The files of the real folder that the tests did not see as they are, each with the reason."""
     changes, item = worktree.Survey(repo).changes(), repo.objects.item
     found = dict.fromkeys(changes.untracked, "untracked")

@@ -48,6 +48,10 @@ def _known(repo: Repo) -> dict[str, dict[str, Any]]:
     return files.load(repo.shared_state("trial")) or {}
 
 
+def forget(repo: Repo) -> None:
+    files.remove(repo.shared_state("trial"))
+
+
 def why_in_place(repo: Repo, config: Config, tree: str | None) -> str:
     """Empty where the tests run in a checkout."""
     return f"{paths.CONFIG} has `in_place: true`" if config.in_place else Placement.of(repo, config, tree).why

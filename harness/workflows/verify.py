@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from harness import install
+from harness import files, install
 from harness.gate import locks, tested_tree
 from harness.gate.tested_tree import TestedTree
 from harness.gate.tree_test import Extent
+from harness.git import worktree
 from harness.git.repo import Repo
-from harness.model import entries
+from harness.model import entries, paths
 from harness.model.text import some
 from harness.results import StatusCheck, Verified
 from harness.rules import codes
@@ -72,11 +73,28 @@ def set_up(view: Overview) -> list[Violation]:
     return [codes.SET_UP_FAILED.broken(problem=result.problem, detail=result.excerpt, output=result.output)]
 
 
+def _with_work(view: Overview) -> Snapshot:
+    """HEAD with the uncommitted work. The plan stays as it is committed, and secrets stay out of Git."""
+    repo, head = view.repo, view.head
+    work = [
+        path for path in view.dirty if not (path in paths.PLAN or paths.is_stamped(path) or path[-1] == "/")
+    ]
+    work = [path for path in work if head.item(path) or not paths.looks_secret(path, b"")]
+    if not work:
+        return head
+    files.remove(index := repo.state("index-check"))
+    files.remove(f"{index}.lock")
+    repo.run("read-tree", head.oid, env=(env := {"GIT_INDEX_FILE": index}))
+    worktree.stage_files(repo, work, env)
+    return Snapshot(repo, repo.text("write-tree", env=env))
+
+
 def check(repo: Repo) -> StatusCheck:
-    """Run `init.sh` and the tests of HEAD."""
+    """Run `init.sh` and the tests, on all that a commit of the working files would hold."""
     with locks.gate(repo):
         if violations := set_up(Overview(repo)):
             return StatusCheck(False, "not run", violations)
-        tested = test_head(view := Overview(repo))
+        view = Overview(repo)
+        tested = tested_tree.of_committed(_with_work(view), [view.head], view.since, THOROUGH)
         note_flakes(view, tested)
         return StatusCheck(not tested.verdict.violations, tested.suite.counts(), tested.verdict.violations)

@@ -98,7 +98,7 @@ def test_a_changed_fixture_is_logged_and_excuses_no_weakening(calc):
     calc.write("tests/expected.txt", "03\n")
     calc.write("untracked.py", "")
     calc.git("commit", "-am", CHORE)
-    assert "F001" in altered(calc) and not calc.green()
+    assert "F001" in altered(calc) and calc.green()
     calc.replace(TESTS, "== 4", "> 0")
     calc.commit_ungated(CHORE)
     calc.write("notes.txt", "x")

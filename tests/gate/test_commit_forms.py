@@ -65,7 +65,7 @@ def test_path_commits_only_that_path(project):
     project.git("add", "other.txt")
     project.git("commit", "-m", "[F001] more", "app.txt")
     assert project.git("status", "--porcelain") == "A  other.txt"
-    assert not project.green()
+    assert project.green()
 
 
 def test_from_a_subfolder(project):

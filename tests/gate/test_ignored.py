@@ -8,7 +8,6 @@ from harness.model import record
 from harness.model.plan import Plan
 from harness.model.settings import Config
 from harness.rules.suite import Checks, SuiteOutcome
-from harness.suites import running
 from harness.suites.request import SuiteRequest
 
 PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 '{sys.executable}' -m pytest -q -p no:cacheprovider"
@@ -28,7 +27,7 @@ def report(*cases, failing=()):
 
 def outcome(folder, command, *ignored):
     config = Config({"test": command, "ignore_tests": list(ignored)})
-    run = running.run(SuiteRequest(str(folder.path), str(folder.path.parent / "logs"), config, [command]))
+    run = folder.run_suite(SuiteRequest(config, [command]))
     return SuiteOutcome(Checks(Plan({}), config), run)
 
 

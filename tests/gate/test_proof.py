@@ -127,7 +127,7 @@ def test_a_test_that_git_ignores_proves_nothing_unless_it_is_compiled(project):
     project.build("F001")
     (project.path / "src/F001.txt").rename(project.path / "src/code.txt")
     project.write("checks/F001.sh", "true\n")
-    assert "checks/F001.sh is ignored by Git" in project.refused_commit("no-proof", "Done")
+    assert "checks/F001.sh (ignored) is not in the commit" in project.refused_commit("no-proof", "Done")
     project.write("src/F001.ts", "The source of that test\n")
     project.commit("Done")
     assert project.json("show", "F001")["evidence"]["tests"] == ["checks/F001.sh::F001"]
@@ -264,15 +264,15 @@ def test_declared_tests_must_all_pass_and_nothing_stands_in(project):
 
 
 def test_each_distinct_verify_runs_once_on_every_commit(project):
-    command = "echo run >>.git/verified; grep -q one app.txt"
+    command = "echo run >>~/verified; grep -q one app.txt"
     project.configure(challenge=False)
     for id in ("F001", "F002"):
         edit_plan(project, id, "--verify", command)
         project.harness("done", id)
-    project.write(".git/verified", "")
+    before = project.noted("verified")
     project.write("other.txt", "x")
     project.commit("F003: work")
-    assert project.read(".git/verified") == "run\n" and project.status()["features"]["passing"] == 2
+    assert project.noted("verified") == before + "run\n" and project.status()["features"]["passing"] == 2
     project.write("app.txt", "two\n")
     assert "F001, F002" in project.refused_commit("regression", "F003: work")
 

@@ -148,45 +148,9 @@ def test_a_missing_test_program(project):
 
 def test_a_hung_test_ends_with_its_children(project):
     project.configure(timeout=1)
-    project.write("checks/hang.sh", "(trap '' TERM; exec sleep 600) &\necho $! >.git/child\nsleep 600\n")
+    project.write("checks/hang.sh", "(trap '' TERM; exec sleep 600) &\necho $! >~/child\nsleep 600\n")
     assert "timed out" in project.refused_commit("tests-failed", "F001: work")
-    wait_for(lambda: not is_alive(int(project.read(".git/child"))))
-
-
-def test_a_flip_whose_fix_is_untracked_or_unstaged(project):
-    project.build("F001")
-    project.git("add", LIST, "checks")
-    assert "src/F001.txt" in project.refused("dirty-tree", "git", "commit", "-m", "Done")
-    project.write("src/F001.txt", "not yet\n")
-    project.git("add", "-A")
-    project.write("src/F001.txt", "done\n")
-    project.refused("dirty-tree", "git", "commit", "-m", "Done")
-
-
-@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
-def test_a_fix_that_git_is_told_to_overlook(project, flag):
-    project.build("F001")
-    project.git("update-index", flag, "app.txt")
-    project.write("app.txt", "hidden\n")
-    assert "app.txt" in project.refused_commit("dirty-tree", "Done")
-
-
-def test_a_file_edited_while_the_tests_run_makes_nothing_green(project):
-    project.build("F001")
-    project.write("checks/writes.sh", "echo more >>app.txt\n")
-    head = project.head()
-    assert "changed while the tests ran" in project.commit("Done", code=1).text
-    assert project.head() == head
-
-
-def test_caches_and_dirty_ok_never_count(project):
-    project.configure(dirty_ok=["scratch/", "*.tmp"])
-    project.build("F001")
-    project.git("add", "-A")
-    for path in ("src/__pycache__/a.pyc", "scratch/deep/notes", "src/x.tmp"):
-        project.write(path, "x")
-    project.git("commit", "-m", "Done")
-    assert project.green()
+    wait_for(lambda: not is_alive(int(project.noted("child"))))
 
 
 @pytest.mark.parametrize("options", [("--no-verify",), ("-n",), ("-qn",), ("--no-veri",)])
@@ -213,9 +177,9 @@ def test_no_verify_otherwise_lands_not_green(project):
 def test_a_copied_green_trailer_does_not_survive(project):
     project.finish("F001")
     project.write("app.txt", "two\n")
-    project.write("untracked.txt", "x")
+    copied = project.git("log", "-1", "--format=%(trailers:key=Harness-Green)").strip()
     project.git("commit", "-a", "-C", "HEAD")
-    assert "Harness-Green" not in project.git("log", "-1", "--format=%B")
+    assert copied not in project.git("log", "-1", "--format=%B") and project.green()
 
 
 def test_half_a_feature_by_trailer_subject_or_start(project):
@@ -241,14 +205,14 @@ def test_a_chore_runs_the_tests_and_can_be_forbidden(project):
     assert "allow_chores" in project.refused_commit("no-feature", "Tidy\n\nFeature: none")
 
 
-def test_a_patch_commit_lands_not_green_and_keeps_the_rest(project):
+def test_a_patch_commit_is_green_and_keeps_the_rest(project):
     lines = [f"{number}\n" for number in range(20)]
     project.write("app.txt", "".join(lines))
     project.commit("F001: lines")
     project.write("app.txt", "".join(["first\n", *lines, "last\n"]))
     project.git("add", "-p", input="y\nn\n")
     project.git("commit", "-m", "F001: the first part")
-    assert not project.green()
+    assert project.green()
     assert "last" not in project.git("show", "HEAD:app.txt") and "+last" in project.git("diff")
 
 

@@ -54,12 +54,12 @@ def test_the_project_s_own_programs_are_found(project):
 
 
 def test_a_server_runs_around_the_tests_and_is_stopped(project):
-    project.configure(serve=f"""echo $$ >.git/server; exec '{sys.executable}' -c "{SERVER}" """)
+    project.configure(serve=f"""echo $$ >~/server; exec '{sys.executable}' -c "{SERVER}" """)
     project.write("checks/web.sh", f"""'{sys.executable}' -c "{CLIENT}"\n""")
     project.flip("F001")
     project.commit("Serve")
     assert project.green()
-    wait_for(lambda: not is_alive(int(project.read(".git/server"))))
+    wait_for(lambda: not is_alive(int(project.noted("server"))))
 
 
 @pytest.mark.parametrize(
@@ -85,12 +85,12 @@ def test_an_accepted_commit_and_status_load_no_heavy_library(project):
     project.finish("F001")
     gate = project.path / ".git/harness-hooks/gate"
     gate.write_text(gate.read_text().replace("-E -S", "-E -S -X importtime"))
-    project.build("F002")
+    project.write("src/F002.txt", "half\n")
 
     def loaded(result):
         return {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
 
-    hooks = loaded(project.commit("Second"))
+    hooks = loaded(project.commit("F002: half"))
     status = loaded(project.harness("status", env={"PYTHONPROFILEIMPORTTIME": "1"}))
     assert "harness.gate.judge" in hooks and "click" in status
     assert not hooks & {"click", "git", "yaml", "jsonschema", "subprocess", "typing", "dataclasses"}

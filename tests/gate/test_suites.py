@@ -2,6 +2,7 @@
 
 import os
 import pty
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +12,7 @@ from tests.project import LOG, THOROUGH, Project, isolated_environment
 
 # Each line of $1 is a test's name and its command.
 RUNNER = """\
-echo "$2" >>"$(git rev-parse --git-dir)/ran"
+echo "$2" >>~/ran
 status=0
 echo '<testsuite>' >"$HARNESS_REPORT"
 while read -r name check; do
@@ -29,8 +30,8 @@ SUITES = [
 
 
 def ran(project):
-    names = project.read(".git/ran").split()
-    project.write(".git/ran", "")
+    names = project.noted("ran").split()
+    Path(project.env["HOME"], "ran").write_text("")
     return names
 
 
@@ -62,7 +63,7 @@ def template(tmp_path_factory):
     together = " && ".join(f"(cd {suite.get('dir', '.')} && {suite['run']})" for suite in SUITES[2:])
     project.harness("init", "--feature", "One", "--feature", "Two", "--test", together)
     project.configure(test=None, suites=SUITES, untested=["*.md"])
-    assert ran(project) == ["e2e", "api", "web"]
+    assert ran(project) == ["e2e", "e2e", "api", "web"]
     return project
 
 

@@ -42,10 +42,12 @@ def commit(text="B2: work", flips=(), after=None, route=described.GATE, settings
     )
 
 
-def run(commit, outcomes, ending=EXITED, record=RECORD, others=None, **facts):
+def run(commit, outcomes, ending=EXITED, record=RECORD, others=None, differing=(), **facts):
     code = int("failed" in (outcomes or {}).values())
     results = {"t": CommandResult(ending, "out", code, outcomes=outcomes), **(others or {})}
-    suite = SuiteOutcome(Checks(commit.change.after, commit.config), SuiteRun(results))
+    suite = SuiteOutcome(
+        Checks(commit.change.after, commit.config), SuiteRun(results, differing=list(differing))
+    )
     fresh = first_passes(record, outcomes or {}, commit.config)
     return judge(commit.replace(tests=test_facts.TestFacts(suite, record, fresh, **facts)))
 
@@ -125,7 +127,6 @@ def test_what_each_route_adds_or_leaves_out():
         "no-proof",
     ]
     assert broken(judge(commit(open_findings=[FINDING]))) == ["unsettled"]
-    assert broken(judge(commit(flips=["B2"], dirty=["a.py"]))) == ["dirty-tree"]
 
 
 def test_a_new_test_passes_the_feature_and_is_put_to_the_challenge():
@@ -141,7 +142,7 @@ def test_a_new_test_passes_the_feature_and_is_put_to_the_challenge():
         ({"flips": ["B2"]}, {OLD: "passed", NEW: "passed"}, {"hollow": {NEW}}, ["no-proof"]),
         ({"flips": ["B2"]}, {OLD: "passed", NEW: "passed"}, {"untracked": {NEW}}, ["no-proof"]),
         ({"flips": ["B2"]}, {OLD: "passed", NEW: "passed"}, {"came_ungated": {NEW}}, ["no-proof"]),
-        ({"flips": ["B2"]}, {OLD: "passed", NEW: "passed"}, {"changed_meanwhile": ["a"]}, ["dirty-tree"]),
+        ({"flips": ["B2"]}, {OLD: "passed", NEW: "passed"}, {"differing": ["a"]}, ["dirty-tree"]),
         ({"flips": ["B2"]}, {}, {"record": {}}, ["no-tests", "no-proof"]),
         ({}, {OLD: "failed"}, {}, ["tests-failed", "regression"]),
         ({}, {OLD: "skipped", NEW: "passed"}, {}, ["regression"]),
@@ -174,8 +175,8 @@ def test_a_renamed_test_stays_with_its_feature():
     assert verdict.evidence == {"A1": {f"test {NEW}", "proof tests"}}
 
 
-def test_a_dirty_tree_lands_but_is_not_green():
-    verdict = run(commit(dirty=["a.py"]), {OLD: "passed"})
+def test_in_place_a_dirty_tree_lands_but_is_not_green():
+    verdict = run(commit(), {OLD: "passed"}, differing=["a.py"])
     assert (broken(verdict), verdict.green) == ([], False)
 
 

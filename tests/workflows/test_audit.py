@@ -182,6 +182,7 @@ def test_retest_catches_a_forged_trailer(project, tmp_path):
     project.write("init.sh", "#!/bin/sh\necho ready >made.local\n")
     project.write("checks/set-up.sh", "test -f made.local\n")
     project.run("./init.sh")
+    project.configure(in_place=True)
     project.finish("F001")
     project.write("src/F001.txt", "broken\n")
     forged = forge(project)

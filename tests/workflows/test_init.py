@@ -56,7 +56,7 @@ def test_in_a_dirty_repository_it_commits_nothing_of_the_user_s(repo):
     repo.write("README.md", "Edited\n")
     repo.write("new.txt", "Untracked\n")
     repo.harness("init", "--feature", "One", "--test", "test -f README.md")
-    assert committed(repo) == OWN and not repo.green()
+    assert committed(repo) == OWN and repo.green()
     patch = repo.git("show")
     assert not any(word in patch for word in ("Staged", "Unstaged", "*.png", "Edited"))
     assert repo.git("diff", "--cached", "-U0").endswith("\n+Staged") and "+Unstaged" in repo.git("diff")

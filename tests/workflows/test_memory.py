@@ -19,7 +19,7 @@ def test_status_json_has_the_contract_s_keys_and_changes_nothing(project):
     expected = {
         "version": 1,
         "complete": False,
-        "head": {"commit": head, "green": True, "waiting": []},
+        "head": {"commit": head, "green": True, "waiting": [], "in_place": None},
         "last_green": head,
         "dirty": ["new.txt"],
         "warnings": [],

@@ -19,7 +19,7 @@ from harness.rules.selection import Selection
 from harness.rules.suite import Checks, SuiteOutcome
 from harness.runners import stacks
 from harness.store import settings
-from harness.suites import trees
+from harness.suites import placement, trees
 from harness.suites.placement import Baseline
 from harness.suites.request import SuiteRequest
 from harness.values import Value
@@ -66,7 +66,8 @@ def set_up(repo: Repo) -> list[str]:
 def checkpoint(repo: Repo) -> OwnCommit:
     """Test HEAD. The commit that says so is made only if it is green, and that or a test is news."""
     view = Overview(repo)
-    tested = verify.test_head(view)
+    placement.forget(repo)
+    tested = verify.test_head(view, extent=verify.THOROUGH.replace(is_start=True))
     draft = OwnCommit(view.head, view.head, "verify", None, f"Verify {view.head.oid[:7]}").take(tested)
     is_news = not view.green or draft.tree.tree != view.head.tree
     return draft.land() if draft.green and is_news else draft
