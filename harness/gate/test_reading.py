@@ -53,8 +53,14 @@ def read_sources(
 def _not_committed(snapshot: Snapshot) -> list[str]:
     from harness.suites import lacking  # A flip that brings a test does not need it.
 
+    tests = (test for lines in snapshot.record.values() for test in record.tests_in(lines))
+    homes = {os.path.dirname(file_of(test)) for test in tests} - {""}
     found = lacking.unseen(snapshot.repo, snapshot.tree or "", set())
-    return [f"{path} ({why})" for path, why in found.items() if is_test_material(path)]
+    return [
+        f"{path} ({why})"
+        for path, why in found.items()
+        if is_test_material(path) or os.path.dirname(path) in homes
+    ]
 
 
 def _read_fresh(

@@ -53,16 +53,16 @@ class Checkout:
         # Tools name things after the project's folder.
         self.folder = os.path.join(home.folder, "tree", os.path.basename(self._root) or "root")
         self._documents = Documents(self.folder, os.path.join(home.folder, "documents"))
-        self.variables: dict[str, str] = {}
+        self.runner = running.run  # The trial watches it.
 
     def run(self, tree: str, head: str | None, request: SuiteRequest, builds: list[str]) -> SuiteRun:
         place = self.show(tree, head)
-        place.builds, place.variables = builds, place.variables | self.variables
+        place.builds = builds
         if request.fence:
             from harness.suites.fence import Enclosure  # It loads psutil.
 
             place.enclosure = Enclosure(request.fence, place.folder, f"{self.home}/fence", self._root)
-        found = running.run(request, place)
+        found = self.runner(request, place)
         found.unread = self._documents.unread()
         found.peak_memory = place.enclosure.peak if place.enclosure else 0
         if found.missing or any(map(request.has_failed, found.results.values())):

@@ -17,9 +17,10 @@ from harness.model import paths
 from harness.model.suite_run import SuiteRun
 from harness.model.text import some
 from harness.runners import scripts
-from harness.suites import environment
-from harness.suites.checkout import Checkout
+from harness.suites import environment, running
 from harness.suites.documents import is_document
+from harness.suites.place import Place
+from harness.suites.request import SuiteRequest
 
 _IN_OPEN = 0x20
 _EVENT = struct.Struct("iIII")
@@ -54,10 +55,10 @@ class _Opened:
 
 
 class Reaching:
-    def __init__(self, repo: Repo, tree: str, commands: list[str], checkout: Checkout) -> None:
-        self._repo, self._commands, self._checkout = repo, commands, checkout.folder
-        files.remove(sites := os.path.join(checkout.home, "sites"))
-        self._sites = checkout.variables["HARNESS_SITES"] = sites
+    def __init__(self, repo: Repo, tree: str, commands: list[str], home: str) -> None:
+        self._repo, self._commands, self._home = repo, commands, home
+        self._sites = os.path.join(home, "sites")
+        files.remove(self._sites)
         # A container that was started for the main work tree also serves its linked ones.
         self._roots = {repo.root, repo.main_root}
         self._indexes = {os.path.join(folder, "index") for folder in (repo.git_dir, repo.common_dir)}
@@ -67,14 +68,16 @@ class Reaching:
         self._suspects = {place for place in places if not place.startswith(f"{_OURS}/")}
         self._can_see = True
 
-    def watch(self, run: Callable[[], SuiteRun]) -> SuiteRun:
+    def watch(self, request: SuiteRequest, place: Place) -> SuiteRun:
+        """Run the tests. Only a file that is opened in every such run stays a suspect."""
+        place.variables["HARNESS_SITES"] = self._sites
         try:
             watcher = _Opened(set(map(os.path.dirname, self._suspects | self._indexes)))
         except OSError:
             self._can_see = False
-            return run()
+            return running.run(request, place)
         try:
-            found = run()
+            found = running.run(request, place)
         finally:
             opened = watcher.finish()
         self._suspects &= opened
@@ -96,16 +99,16 @@ class Reaching:
                 name for name in os.listdir(site) if name.endswith(".pth") or name.startswith("__editable__")
             ]
             links = [path for name in names if os.path.isfile(path := os.path.join(site, name))]
-            if any(os.fsencode(self._checkout) in (files.read(path) or b"") for path in links):
+            if any(os.fsencode(self._home) in (files.read(path) or b"") for path in links):
                 return site
         return ""
 
-    def confirmed(self, run: Callable[[], SuiteRun]) -> str:
+    def confirmed(self, run_again: Callable[[], SuiteRun]) -> str:
         """What the tests reach, in words. An editor may have read a file meanwhile, so it takes two runs."""
         if installed := self._installed_elsewhere():
             return f"the tests install the folder in which they run into {installed}"
         if self._can_see and self._suspects:
-            self.watch(run)
+            run_again()
         if self._can_see:
             return (
                 f"the tests read {some(sorted(self._suspects), 2)} from a checkout too"

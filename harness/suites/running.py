@@ -82,7 +82,9 @@ class _Run:
             if result.output and not _is_plain_pass(result):
                 self._name_the_real_files(result.output)
                 _add_excerpt(result)
-        strays = os.fsdecode(files.read(self._strays) or b"").splitlines()
+        strays = (
+            os.fsdecode(files.read(self._strays) or b"").replace(f"{self._place.folder}/", "").splitlines()
+        )
         pruning.prune_runs(os.path.dirname(self._logs))
         return SuiteRun(self._results, strays=list(dict.fromkeys(strays)))
 

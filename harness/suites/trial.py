@@ -39,8 +39,9 @@ class Trial:
         """Gives the run of the tree, from wherever this clone turns out to test."""
         with Home(self._repo) as home:
             self._checkout = Checkout(self._repo, home)
-            reaching = Reaching(self._repo, self._tree, self._request.commands, self._checkout)
-            moved = reaching.watch(self._run)
+            reaching = Reaching(self._repo, self._tree, self._request.commands, home.folder)
+            self._checkout.runner = reaching.watch
+            moved = self._run()
             if reached := reaching.confirmed(self._run):
                 return self._stay(Placement(self._known.key, why=reached, reaches_real_folder=True))
             # With no checkpoint, only a run in place shows how the project's own tests end.

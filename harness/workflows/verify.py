@@ -54,8 +54,8 @@ def verify(repo: Repo) -> Verified:
         view.since.require_settled()
         tested = test_head(view, extent=THOROUGH.replace(tries_again=True))
         violations, run = tested.verdict.violations, tested.suite.run
-        for rule, files in ((codes.DIRTY_HEAD, run.differing), (codes.STRAY_CODE, run.strays)):
-            violations += [rule.broken(paths=files)] if files else []
+        for rule, names in ((codes.DIRTY_HEAD, run.differing), (codes.STRAY_CODE, run.strays)):
+            violations += [rule.broken(paths=names)] if names else []
         if violations:
             raise Refusal(violations)
         if not (view.green or tested.verdict.green):

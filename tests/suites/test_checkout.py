@@ -158,11 +158,8 @@ def test_an_editable_install_leads_to_the_commit(folder, install, place):
         f"{folder.path}/src\n" if install == "path" else "import project_finder\n"
     )
     files = {"src/calc.py": SAME, "tests/test_same.py": TEST % ("same", "calc.same(1), 1")}
-    begin(
-        folder,
-        f"{folder.path / place}/bin/python -m unittest discover -s tests".replace("/project/..", ""),
-        files,
-    )
+    folder.env["PATH"] = f"{os.path.normpath(folder.path / place)}/bin:{folder.env['PATH']}"
+    begin(folder, "python -m unittest discover -s tests", files)
     folder.write("src/calc.py", "syntax error (\n")
     folder.git("add", "-A")
     folder.write("src/calc.py", SAME + ADD)
