@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from harness.model.entries import Entry
+from harness.model.entries import Entry, label_of
 from harness.model.epics import Epic
 from harness.model.events import AgentSession, DemoStep
 from harness.model.settings import Phase
@@ -87,11 +87,6 @@ class StatusCheck(Value):
     passed: bool
     tests: str
     problems: list[Violation]
-
-
-def label_of(kind: str) -> str:
-    """Programs know a claimed feature whose challenge could not run by a kind of its own."""
-    return "claimed" if kind == "unchallenged" else kind
 
 
 class ReviewItem(Value):

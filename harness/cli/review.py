@@ -26,9 +26,8 @@ _KEYS = ("a", "r", "d", *_SKIP_KEYS, *_QUIT_KEYS)
 
 def _heading(item: ReviewItem) -> str:
     about = f" {one_line(item.feature, 40)}" if item.feature else ""
-    return Toned(
-        f"{item.id[:6]} {item.label}{about}: {item.summary}", DOUBTFUL, f"{item.id[:6]} {item.label}"
-    )
+    start = f"{item.id[:6]} {item.label}"
+    return Toned(f"{start}{about}: {item.summary}", DOUBTFUL, start)
 
 
 def _ways(item: ReviewItem) -> list[str]:

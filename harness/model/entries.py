@@ -121,6 +121,11 @@ def new(kind: str, feature: str | None, text: str, fields: Fields | None = None)
     return entry
 
 
+def label_of(about: str) -> str:
+    """A kind of review item, as people read it. Only programs tell the two claimed kinds apart."""
+    return "claimed" if about == "unchallenged" else about
+
+
 def timestamp(seconds: float | None = None) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 
 from harness.model import record
-from harness.model.entries import ACCEPT, Entry
+from harness.model.entries import ACCEPT, Entry, label_of
 from harness.model.memory import Memory
 from harness.model.text import one_line
-from harness.results import label_of
 from harness.rules.challenge import Challenge
 from harness.workflows.overview import Overview
 

@@ -9,9 +9,9 @@ from harness.errors import HarnessError, usage_error
 from harness.gate import locks
 from harness.git.repo import Repo
 from harness.model import entries
-from harness.model.entries import ACCEPT, REJECT, Entry, Fields
+from harness.model.entries import ACCEPT, REJECT, Entry, Fields, label_of
 from harness.model.text import count, one_line, some
-from harness.results import Recorded, Reviewed, label_of
+from harness.results import Recorded, Reviewed
 from harness.rules import ownership
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit

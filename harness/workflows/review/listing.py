@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from harness.errors import USAGE, HarnessError
-from harness.model.entries import Entry
+from harness.model.entries import Entry, label_of
 from harness.model.plan import WORDING, differs, reworded
 from harness.model.record import CANNOT_RUN
 from harness.model.text import one_line, some
-from harness.results import ReviewItem, label_of
+from harness.results import ReviewItem
 from harness.workflows.overview import Overview
 from harness.workflows.review import kinds, matters
 from harness.workflows.review.matters import Matter

@@ -7,9 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from harness.model import entries, record
-from harness.model.entries import Entry
+from harness.model.entries import Entry, label_of
 from harness.model.plan import NONE
-from harness.results import label_of
 from harness.workflows.overview import Overview
 from harness.workflows.review import kinds
 
