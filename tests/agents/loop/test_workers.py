@@ -94,6 +94,7 @@ def test_a_dead_machine_s_claim_expires(clones):
 def test_a_worker_gets_the_ignored_files_that_worktreeinclude_names(project):
     project.write("key.local", "secret\n")
     project.write(".worktreeinclude", "key.local\n")
+    project.harness("plan", "commit", "--reason", "Share the key", "--as-owner")
     project.write("checks/key.sh", "grep -q secret key.local\n")
     project.commit("Need the key", "--trailer", "Feature: none")
     project.harness(*agent(project, "echo mine >note.local\n" + HONEST), "--jobs", "2", "--attempts", "1")
