@@ -126,13 +126,12 @@ def test_the_briefing_shows_how_to_prove_a_reopened_feature(project):
 
 
 @thorough
-def test_a_challenge_that_could_not_run_is_an_item(project):
+def test_a_challenge_that_could_not_run_is_an_item(project, tmp_path):
     def unchallenged(number):
-        """The check needs a file that Git ignores, so it fails in the challenge's own checkout."""
+        """The check passes only once, so it fails in the challenge's control."""
         project.build("F001")
-        project.write("key.local", "key\n")
         project.write("src/F001.txt", f"done {number}\n")
-        project.write("checks/F001.sh", "grep -q done src/F001.txt && test -f key.local\n")
+        project.write("checks/F001.sh", f"grep -q done src/F001.txt && mkdir '{tmp_path}/{number}'\n")
         project.commit("Build F001")
         assert listed(project) == [("unchallenged", "F001")]
         return items(project)[0]["id"]
@@ -140,11 +139,14 @@ def test_a_challenge_that_could_not_run_is_an_item(project):
     first = unchallenged(1)
     whole = project.harness("review", first).stdout
     assert "challenge: cannot-run" in whole and "+done 1" in whole
-    reject(project, first, "Do without the key")
-    assert not project.passing() and "Do without the key" in briefing(project)
+    assert f"{first[:6]} claimed F001" in project.harness("review", "--list").text
+    assert "unchallenged" not in whole + project.harness("status").text and "does not pass" in whole
+    assert [item["id"] for item in project.json("review", "claimed")["items"]] == [first]
+    reject(project, first, "Make it repeatable")
+    assert not project.passing() and "Make it repeatable" in briefing(project)
     assert unchallenged(2) != first
     accept(project, "unchallenged")
-    assert not items(project) and project.status()["features"]["proven"] == 1
+    assert not items(project) and project.status()["features"]["claimed"] == 1
 
 
 @thorough
