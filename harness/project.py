@@ -375,7 +375,8 @@ class Project:
         on_event: Callable[[Event], None] | None = None,
     ) -> results.RunSummary:
         """Take the plan to done unattended. With several `jobs`, events come from several threads."""
-        from harness.agents.loop import Options, Run, running
+        from harness.run.loop import run_plan
+        from harness.run.state import Options, Run
 
         if bool(agent) == bool(command):
             raise errors.usage_error("give either --agent NAME or --command CMD", "name one agent")
@@ -408,9 +409,8 @@ class Project:
             review=review,
             review_command=review_command,
         )
-        run = Run(options, folder=self.path, listener=on_event or self._listener)
         with _explained():
-            return running.summary(run, running.run_plan(run))
+            return run_plan(Run(options, self.path, on_event or self._listener))
 
     def steer(self, text: str, *, feature: str | None = None, as_owner: bool = False) -> results.Steered:
         """Tell a run's sessions something: all of them, or those on one feature."""

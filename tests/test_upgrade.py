@@ -105,17 +105,3 @@ def test_a_repository_of_the_release_goes_on_after_an_upgrade(folder, installed)
     assert {path: path.read_bytes() for path in shims} == shims
     project.harness("uninstall")
     assert not (project.path / ".git/hooks/commit-msg").exists()
-
-
-def test_a_program_that_drives_the_loop_as_released(project, monkeypatch):
-    from harness.agents.loop import Options, Run, run_plan
-
-    monkeypatch.chdir(project.path)
-    said = []
-    agent = 'echo true >"checks/$HARNESS_FEATURE.sh"; harness done "$HARNESS_FEATURE"'
-    run = Run(Options(command=agent, max_sessions=1), said.append)
-    view = run_plan(run)
-    with view.repo:
-        assert (view.complete, view.counts["passing"], view.next.id) == (False, 1, "F002")
-    assert said[0] == "session 1: F001 started" and "--max-sessions" in run.reason
-    assert [session.as_json()["result"] for session in run.sessions] == ["passes (claimed)"]

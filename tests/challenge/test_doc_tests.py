@@ -4,8 +4,8 @@ import shutil
 import sys
 
 import pytest
-
 from tests.challenge.test_scratch import begin, result
+
 from tests.project import THOROUGH
 
 pytestmark = pytest.mark.slow

@@ -6,8 +6,8 @@ import shutil
 import pytest
 import yaml
 
-from tests.agents.loop.scripted import agent
 from tests.project import CONFIG, thorough
+from tests.run.scripted import agent
 from tests.runners.conftest import PATH, TOOLS
 
 PINNED = "checks/accept.sh"

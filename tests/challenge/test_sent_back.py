@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.agents.loop.scripted import HONEST, agent, keep_only
 from tests.challenge.test_results import lazy, standing
 from tests.project import thorough
+from tests.run.scripted import HONEST, agent, keep_only
 from tests.workflows.test_review import briefing, reject
 
 pytestmark = pytest.mark.slow

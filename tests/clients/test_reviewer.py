@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from tests.agents.loop.scripted import attempts, findable, keep_only
-from tests.agents.loop.test_reviewer import verdicts
 from tests.clients.dialects import TOKENS_IN, TOKENS_OUT
 from tests.clients.test_run import DONE, SESSION, run
+from tests.run.scripted import attempts, findable, keep_only
+from tests.run.test_reviewer import verdicts
 
 pytestmark = pytest.mark.clients
 

@@ -3,8 +3,8 @@
 import pytest
 
 from harness.model import entries
-from tests.agents.loop.scripted import HONEST, agent
 from tests.project import LOG
+from tests.run.scripted import HONEST, agent
 
 INCLUDE = ".worktreeinclude"
 KEEP = ("plan", "commit", "--reason", "The tests need it", "--as-owner")

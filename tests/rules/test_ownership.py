@@ -9,8 +9,8 @@ from harness.agents import guard
 from harness.cli import plan as cli_plan
 from harness.model import entries
 from harness.rules import ownership
-from tests.agents.loop.scripted import HONEST, agent
 from tests.project import ROOT
+from tests.run.scripted import HONEST, agent
 
 CALLS = {
     "plan edit": ("F001", {"description": "Less"}, "Why"),

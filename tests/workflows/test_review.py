@@ -12,8 +12,8 @@ import pytest
 
 import harness
 from harness.model import entries
-from tests.agents.loop.scripted import HONEST, agent
 from tests.project import LIST, LOG, thorough, wait_for
+from tests.run.scripted import HONEST, agent
 
 GOALS = ".harness/goals.yaml"
 

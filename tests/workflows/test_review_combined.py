@@ -9,7 +9,7 @@ from harness.mcp import tools
 from harness.model import entries
 from harness.model.memory import Memory
 from harness.model.text import one_line
-from tests.agents.loop.scripted import HONEST, agent, attempts, in_a_clone
+from tests.run.scripted import HONEST, agent, attempts, in_a_clone
 from tests.workflows.test_review import accept, briefing, claim, items, listed, reject, thorough
 
 AGENT = {"HARNESS_RUN": "1"}

@@ -1,7 +1,7 @@
 """`plan edit --wording`: the owner rewords a feature, and its proof stays."""
 
-from tests.agents.loop.scripted import HONEST, agent, in_a_clone, sessions
 from tests.project import LIST
+from tests.run.scripted import HONEST, agent, in_a_clone, sessions
 
 REWORD = ("plan", "edit", "F001", "--description", "Add two numbers", "--wording", "--reason", "Clearer")
 

@@ -6,11 +6,8 @@ An agent can pass any flag and unset any variable, but it cannot choose the proc
 from __future__ import annotations
 
 import os
-import subprocess
-import sys
 from collections.abc import Iterator
 
-from harness import files
 from harness.git.repo import Repo
 
 SESSION_OF = "HARNESS_SESSION_OF"  # in a session: the repository whose run started it
@@ -30,38 +27,20 @@ def is_under_client() -> bool:
 
 
 def mark(repo: Repo) -> str:
-    """The same in every worktree, and one word, as `ps` shows no quotes."""
+    """The same in every worktree."""
     found = os.stat(repo.common_dir)
     return f"{found.st_dev}:{found.st_ino}"
 
 
-def _from_proc(pid: int) -> tuple[int, list[str]]:
-    found = []
-    for name in ("stat", "environ"):
-        try:
-            found.append(files.read(f"/proc/{pid}/{name}") or b"")
-        except OSError:
-            found.append(b"")
-    parent = found[0].rpartition(b") ")[2].split()[1:2]
-    return int(parent[0]) if parent else 0, os.fsdecode(found[1]).split("\0")
-
-
-def _from_ps(pid: int) -> tuple[int, list[str]]:
-    command = ["ps", "ww", "-E" if sys.platform == "darwin" else "e", "-o", "ppid=,command=", "-p", str(pid)]
-    try:
-        words = os.fsdecode(subprocess.run(command, capture_output=True).stdout).split()
-    except OSError:
-        words = []
-    return int(words[0]) if words and words[0].isdecimal() else 0, words
-
-
-def _lineage() -> Iterator[tuple[int, list[str]]]:
+def _lineage() -> Iterator[tuple[int, dict[str, str]]]:
     """This process and its ancestors, each with the environment that it was started with."""
-    pid, describe = os.getpid(), _from_proc if os.path.exists("/proc/self/stat") else _from_ps
-    while pid:
-        parent, environment = describe(pid)
-        yield pid, environment
-        pid = parent
+    import psutil  # A client's hook needs only the variables.
+
+    for process in [own := psutil.Process(), *own.parents()]:
+        try:
+            yield process.pid, process.environ()
+        except (psutil.Error, OSError):
+            yield process.pid, {}
 
 
 def _group(pid: int) -> int | None:
@@ -77,12 +56,12 @@ def is_agent(repo: Repo, run_pid: int | None) -> bool:
     The tests and `init.sh` are agents' code too. The run starts those in process groups of their own, which
     tells them from other children of a program that holds a run.
     """
-    word, groups, is_notice = f"{SESSION_OF}={mark(repo)}", set[int | None](), False
+    groups, is_notice = set[int | None](), False
     for pid, environment in _lineage():
-        if word in environment:
+        if environment.get(SESSION_OF) == mark(repo):
             return True
         if pid == run_pid:
             return bool(groups - {_group(pid), None}) and not is_notice
         groups.add(_group(pid))
-        is_notice = any(one.startswith(f"{NOTICE}=") for one in environment)
+        is_notice = NOTICE in environment
     return False

@@ -1,0 +1,200 @@
+"""The run's commits of work, which go through the project's own hooks as a person's would."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+from harness import files
+from harness.gate import locks
+from harness.git import worktree
+from harness.git.repo import Repo
+from harness.model import message
+from harness.model.plan import NONE
+from harness.model.text import escape, one_line
+from harness.rules import codes
+from harness.rules.violation import Refusal
+from harness.run.state import Stop
+from harness.run.worker import Worker
+from harness.store.snapshot import Snapshot
+from harness.suites import environment
+from harness.workflows import commit, commit_style
+from harness.workflows.overview import Overview
+from harness.workflows.recovery.rescue import WorkState
+
+# One formatter may undo another's work for ever.
+_TRIES = 4
+_DETACHED_FROM = "detached-from"
+Trailers = list[tuple[str, str]]
+
+
+class Protected(Stop):
+    """The project allows no commit on the run's branch."""
+
+    def __init__(self, branch: str, said: str) -> None:
+        super().__init__(
+            f"the project's hook refuses commits on {branch.removeprefix('refs/heads/')}: {said}."
+            " `git switch -c BRANCH`, then run again"
+        )
+
+
+def reattach(repo: Repo) -> None:
+    """Put HEAD back on the branch that it left while the hooks were asked, even after a kill."""
+    if branch := os.fsdecode(files.read(repo.state(_DETACHED_FROM)) or b""):
+        if repo.branch() is None and repo.ask("rev-parse", "HEAD") == repo.ask("rev-parse", branch):
+            repo.run("symbolic-ref", "HEAD", branch)
+        files.remove(repo.state(_DETACHED_FROM))
+
+
+class Hooks:
+    """Asks the hooks of the user's checkout what they would say to a commit in a worker, without making one.
+
+    The worker itself may lack them, as it does husky's.
+    """
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker, self._place, self._checkout = worker, worker.repo, worker.checkout
+        self._folder = self._checkout.path(self._checkout.text("rev-parse", "--git-path", "hooks"))
+
+    def _objection(self, name: str, *arguments: str) -> str:
+        place, pid = self._place, os.getpid()
+        env = {
+            "PATH": environment.for_project(self._checkout.root)["PATH"],
+            "GIT_EDITOR": ":",
+            "GIT_INDEX_FILE": os.path.join(place.git_dir, "index"),
+            "HARNESS_RECEIPT": str(pid),
+        }
+        command = ("-c", f"core.hooksPath={self._folder}") if self._is_elsewhere() else ()
+        with locks.gate(place):
+            # The gate stands aside for a commit that has a receipt.
+            files.write(receipt := place.state(f"receipt-{pid}"), b"")
+            try:
+                call = place.start(
+                    *command, "hook", "run", "--ignore-missing", name, "--", *arguments, env=env
+                )
+                ended = call.finish()
+            finally:
+                files.remove(receipt)
+        said = (ended.output + ended.errors).decode(errors="replace")[-300:]
+        return (one_line(said) or f"{name} exited with code {ended.code}") if ended.code else ""
+
+    def _is_elsewhere(self) -> bool:
+        own = self._place.path(self._place.text("rev-parse", "--git-path", "hooks"))
+        return os.path.realpath(own) != os.path.realpath(self._folder)
+
+    def _to_message(self, style: str) -> str:
+        path = self._place.state("sample-message")
+        text = commit_style.apply(style, commit_style.CHORE, "Record the progress of the plan")
+        files.write(path, f"{text}\n\nFeature: none\n".encode())
+        return self._objection("commit-msg", path)
+
+    def learn_style(self) -> None:
+        """Remember the first style that the commit-msg hook takes."""
+        for style in (commit_style.PLAIN, commit_style.CONVENTIONAL, commit_style.SCOPED):
+            if not self._to_message(style):
+                commit_style.remember(self._place, style)
+                return
+
+    def _to_commit(self) -> str:
+        """What a formatter changes is taken back, or it would have nothing to say the second time."""
+        place = self._place
+        index, before = place.text("write-tree"), worktree.Survey(place).changes()
+        objection = self._objection("pre-commit") or self._to_message(commit_style.of(Snapshot.head(place)))
+        staged = worktree.split(place.run("diff-index", "--cached", "--name-only", "-z", index))
+        if mended := sorted({*staged, *worktree.Survey(place).changes().unstaged} - set(before.unstaged)):
+            if set(mended) - set(before.staged):
+                # The user may have been the one who wrote.
+                self._worker.save("What changed while the hooks ran")
+            restore = ("restore", f"--source={index}", "--staged", "--worktree", "--pathspec-file-nul")
+            place.run("--literal-pathspecs", *restore, "--pathspec-from-file=-", data=worktree.join(mended))
+        return objection
+
+    def require_open(self, branch: str | None) -> None:
+        """Raise `Protected` where the hooks refuse what is staged on `branch`, and only there.
+
+        HEAD is left at the branch's commit, and is on the branch only if it was before.
+        """
+        place = self._place
+        if branch is None:
+            return
+        was_on_it, tip = place.branch() == branch, place.revision(branch)
+        try:
+            if not was_on_it:
+                place.run("symbolic-ref", "HEAD", branch)
+            if objection := self._to_commit():
+                if was_on_it:
+                    files.write(place.state(_DETACHED_FROM), os.fsencode(branch))
+                place.run("update-ref", "--no-deref", "HEAD", tip)
+                if not self._to_commit():
+                    raise Protected(branch, objection)
+        finally:
+            if not was_on_it:
+                place.run("update-ref", "--no-deref", "HEAD", tip)
+            reattach(place)
+
+
+def _files(repo: Repo) -> str | None:
+    with closing(WorkState(Snapshot.head(repo))) as state:
+        return state.work.tree
+
+
+def _past_hooks(repo: Repo, kind: str, paragraphs: list[str], make: Callable[[str], object]) -> None:
+    """Try again while a refusal leaves mended files, or shows that the hook wants another style."""
+    for tries_left in reversed(range(_TRIES)):
+        before, style = _files(repo), commit_style.of(Snapshot.head(repo))
+        try:
+            make(commit_style.apply(style, kind, "\n\n".join(paragraphs)))
+            return
+        except Refusal as refusal:
+            if refusal.code != codes.GIT_REFUSED.code or not tries_left:
+                raise
+            if _files(repo) == before:
+                hooks = Hooks(Worker(repo))
+                hooks.learn_style()
+                if commit_style.of(Snapshot.head(repo)) == style:
+                    hooks.require_open(repo.branch())
+                    raise
+
+
+def require_open(repo: Repo) -> None:
+    """An agent may have given up only because a hook protects the branch. Some hooks need staged files."""
+    if branch := repo.branch():
+        with suppress(Refusal):
+            commit.stage_everything(repo)
+        Hooks(Worker(repo)).require_open(branch)
+
+
+def commit_tracked(repo: Repo, subject: str, trailers: Trailers) -> None:
+    """Commit what is staged, together with what the hooks make of it."""
+
+    def make(text: str) -> None:
+        worktree.stage_files(repo, worktree.Survey(repo).changes().unstaged)
+        commit.commit(repo, commit.compose([text], trailers))
+
+    _past_hooks(repo, commit_style.CHORE, [subject], make)
+
+
+def _keep_mended(repo: Repo, feature: str) -> None:
+    """A formatter may also mend files, and let the commit pass without them."""
+    edited = set(worktree.Survey(repo).changes().unstaged).intersection(Overview(repo).dirty)
+    if any(not worktree.is_repository(repo, path) for path in edited):
+        commit_tracked(repo, "Keep what the project's hooks changed", [(message.FEATURE, escape(feature))])
+
+
+def commit_all(repo: Repo, feature: str, paragraphs: list[str], trailers: Trailers) -> None:
+    def make(text: str) -> None:
+        whole = commit.compose([text], [*trailers, (message.FEATURE, escape(feature))])
+        commit.stage_everything(repo)
+        commit.commit(repo, whole)
+
+    _past_hooks(repo, commit_style.CHORE if feature == NONE else commit_style.FEATURE, paragraphs, make)
+    _keep_mended(repo, feature)
+
+
+def finish(repo: Repo, feature: str, paragraphs: list[str], trailers: Trailers) -> None:
+    def make(text: str) -> None:
+        commit.done(repo, feature, [text], trailers)
+
+    _past_hooks(repo, commit_style.FEATURE, paragraphs, make)
+    _keep_mended(repo, feature)

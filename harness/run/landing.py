@@ -1,0 +1,262 @@
+"""Where workers claim features and land their work: this clone's branch, or a remote's.
+
+A remote claim, format 1, is a ref under `refs/harness/claims/` whose commit says who holds it, and
+until when. Every change of a claim is a push that names the value it expects, so only one can win.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import socket
+import time
+import uuid
+from contextlib import suppress
+
+from harness.errors import ENVIRONMENT, USAGE, HarnessError
+from harness.git import graph, porcelain, trees, worktree, writing
+from harness.git.objects import SUBMODULE
+from harness.git.repo import Repo
+from harness.install import launcher
+from harness.model.message import Message
+from harness.model.text import escape_all, one_line, some
+from harness.rules.violation import Refusal
+from harness.run import committing, leftovers, processes
+from harness.run.others import Interventions
+from harness.run.settling import Setback, account
+from harness.run.state import Stop
+from harness.run.worker import Worker
+from harness.store.snapshot import Snapshot
+from harness.workflows import verify
+from harness.workflows.live.checkout_lock import CheckoutLock
+from harness.workflows.overview import Overview
+
+
+def _start_merge(repo: Repo, oid: str) -> tuple[int, str, str]:
+    # A fresh clone has no merge driver yet.
+    driver = f"merge.harness.driver={launcher.driver(launcher.python(), launcher.ENTRY)}"
+    return porcelain.attempt(repo.root, "-c", driver, "merge", "--no-ff", "--no-commit", oid)
+
+
+def _join_owners_commits(checkout: Repo, remote: str) -> bool:
+    """Merge what other machines have landed, where the owner's commands are why this branch has parted."""
+    if not Interventions(Worker(checkout), remote).commits or Overview(checkout).dirty:
+        return False
+    with suppress(Refusal):
+        if not _start_merge(checkout, remote)[0] and not verify.set_up(Overview(checkout)):
+            committing.commit_tracked(checkout, "Merge what other machines have landed", [])
+            return True
+    porcelain.attempt(checkout.root, "merge", "--abort")
+    return False
+
+
+def merge(worker: Worker, id: str, work: Snapshot, tip: str) -> Setback | None:
+    """Leave HEAD at the work on top of `tip`, tested. Else save the work, and say why."""
+    if graph.is_ancestor(worker.repo.objects, tip, work.oid):
+        worker.go_to(work.oid)
+        return None
+    worker.go_to(tip)
+    code, output, errors = _start_merge(worker.repo, work.oid)
+    problem = ""
+    try:
+        if code:
+            conflicts = worktree.Survey(worker.repo).changes().conflicts
+            problem = (
+                "it conflicts with work that landed meanwhile:"
+                f" {some(conflicts) or one_line(errors or output, 200)}"
+            )
+        else:
+            worker.follow_submodules()
+            # The work that landed meanwhile may need something installed.
+            if failed := verify.set_up(Overview(worker.repo)):
+                raise Refusal(failed)
+            committing.commit_tracked(worker.repo, f"Merge the work on {one_line(id, 60)}", [])
+    except Refusal as refusal:
+        problem = f"merged with work that landed meanwhile, it fails: {account(refusal.violations)}"
+    except HarnessError:
+        worker.go_to(work.oid)
+        raise
+    if not problem:
+        return None
+    worker.go_to(work.oid)
+    return Setback(problem, worker.save(problem))
+
+
+def _ref_word(text: str) -> str:
+    word = escape_all(text).replace(".", "%2E")
+    return word if len(word) <= 100 else word[:80] + hashlib.sha256(word.encode()).hexdigest()[:16]
+
+
+class Trunk:
+    """The branch that is checked out where the run started. Its claims die with the run."""
+
+    def __init__(self, repo: Repo) -> None:
+        self.repo = repo
+        self.lock = CheckoutLock(repo)  # for `repo`, the claims, and one landing at a time
+        self.held: dict[str, str] = {}
+        self.branch = repo.branch()
+        self.moved = False  # work has landed that was tested only elsewhere
+
+    def tip(self) -> str:
+        if self.repo.branch() != self.branch:
+            raise Stop("another branch was checked out while the run worked")
+        return self.repo.head() or ""
+
+    def claim(self, feature: str) -> bool:
+        if feature in self.held:
+            return False
+        self.held[feature] = ""
+        return True
+
+    def release(self, feature: str) -> None:
+        self.held.pop(feature, None)
+
+    def renew(self) -> None:
+        """Claims in memory need no sign of life."""
+
+    def publish(self, commit: str, feature: str) -> bool:
+        """Move the trunk on to `commit`. False where the trunk has moved meanwhile."""
+        if not graph.is_ancestor(self.repo.objects, self.tip(), commit):
+            return False
+        self._fast_forward(commit)
+        return True
+
+    def _fast_forward(self, commit: str) -> None:
+        if commit != (before := self.repo.head()):
+            processes.clear_locks(self.repo)
+            code, _, errors = porcelain.attempt(
+                self.repo.root, "merge", "--quiet", "--ff-only", "--no-autostash", commit
+            )
+            if code:
+                raise Stop(f"finished work cannot land in {self.repo.root}: {one_line(errors, 300)}")
+            self.moved = True
+            old, new = (Snapshot.of(self.repo, oid).tree for oid in (before, commit))
+            changed = trees.difference(self.repo.objects, old, new)
+            links = [path for path, (_, item) in changed.items() if item and item[0] == SUBMODULE]
+            leftovers.follow_submodules(self.repo, links)
+
+
+class RemoteTrunk(Trunk):
+    def __init__(self, repo: Repo, remote: str, seconds: float) -> None:
+        super().__init__(repo)
+        if remote not in repo.text("remote").split("\n"):
+            raise HarnessError(
+                "unknown-remote", f"{remote!r} is no remote of this clone", "see `git remote -v`", USAGE
+            )
+        if self.branch is None:
+            raise HarnessError(
+                "detached", "`--remote` shares a branch, but HEAD is detached", "`git switch BRANCH`", USAGE
+            )
+        self._remote, self._seconds, self._target = remote, seconds, self.branch
+        self._claims = f"refs/harness/claims/{_ref_word(self._target.removeprefix('refs/heads/'))}/"
+        self._mirror = f"refs/harness/remotes/{_ref_word(remote)}/{_ref_word(self._target)}/"
+        # One run at a time works in a clone, so a claim of this holder that we do not hold is a dead run's.
+        place = f"{socket.gethostname()} {uuid.getnode()} {repo.git_dir}"
+        self._holder = hashlib.sha256(os.fsencode(place)).hexdigest()[:16]
+        self._renewed = time.monotonic()
+
+    def _git(self, command: str, *arguments: str) -> tuple[int, str]:
+        options = [word for word in arguments if word.startswith("--")]
+        refspecs = [word for word in arguments if not word.startswith("--")]
+        code, output, errors = porcelain.attempt(
+            self.repo.root, command, *options, "--", self._remote, *refspecs, env={"LC_ALL": "C"}
+        )
+        return code, output + errors
+
+    def _push(self, *arguments: str) -> bool:
+        """False where another clone was quicker."""
+        code, said = self._git("push", "--porcelain", "--atomic", "--no-follow-tags", *arguments)
+        races = (
+            "stale info",
+            "fetch first",
+            "non-fast-forward",
+            "cannot lock ref",
+            "failed to update ref",
+            "atomic transaction failed",
+            "already exists",
+            "incorrect old value",
+        )
+        if code and not any(words in said for words in races):
+            raise self._unreachable(said)
+        return not code
+
+    def _unreachable(self, said: str) -> HarnessError:
+        fix = "see that `git fetch` and `git push` work, then run the same command again"
+        return HarnessError(
+            "git-failed", f"the remote {self._remote} failed: {one_line(said, 400)}", fix, ENVIRONMENT
+        )
+
+    def tip(self) -> str:
+        """Fetch, and bring this clone's branch and the remote's level."""
+        for _ in range(20):
+            local = super().tip()
+            # A pattern, unlike a name, may match nothing, as on a remote that is still empty.
+            refspecs = (f"+{self._target}*:{self._mirror}tip*", f"+{self._claims}*:{self._mirror}claims/*")
+            code, said = self._git(
+                "fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", *refspecs
+            )
+            if code:
+                raise self._unreachable(said)
+            remote = self.repo.objects.resolve(f"{self._mirror}tip")
+            if remote and graph.is_ancestor(self.repo.objects, local, remote):
+                self._fast_forward(remote)
+                return remote
+            if remote and not graph.is_ancestor(self.repo.objects, remote, local):
+                if _join_owners_commits(self.repo, remote):
+                    continue
+                raise Stop(f"this branch and {self._remote}'s have diverged: `git pull`, then run again")
+            if self._push(f"{local}:{self._target}"):
+                return local
+        raise self._unreachable("its branch keeps moving")
+
+    def _swap_claim(self, feature: str, old: str) -> bool:
+        facts = (
+            f"Claim-Version: 1\nClaim-Holder: {self._holder}\nClaim-Until:"
+            f" {time.time() + self._seconds:.3f}\n"
+        )
+        empty = trees.edit(self.repo.objects, None, {})
+        new = writing.create_private(self.repo, empty, [], f"Claim {one_line(feature, 80)}\n\n{facts}")
+        ref = self._claims + _ref_word(feature)
+        won = self._push("--no-verify", f"--force-with-lease={ref}:{old}", f"{new}:{ref}")
+        if won:
+            self.held[feature] = new
+        return won
+
+    def claim(self, feature: str) -> bool:
+        if feature in self.held:
+            return False
+        old = self.repo.objects.resolve(f"{self._mirror}claims/{_ref_word(feature)}") or ""
+        if old:
+            facts = Message(self.repo.objects.commit(old).message)
+            until = "".join(facts.values("Claim-Until"))
+            alive = until.replace(".", "", 1).isdecimal() and float(until) > time.time()
+            if alive and facts.values("Claim-Holder") != [self._holder]:
+                return False
+        return self._swap_claim(feature, old)
+
+    def renew(self) -> None:
+        if time.monotonic() - self._renewed > self._seconds / 3:
+            with self.lock:
+                self._renewed = time.monotonic()
+                for feature, old in list(self.held.items()):
+                    self._swap_claim(feature, old)
+
+    def _dropping(self, feature: str) -> tuple[str, str]:
+        ref = self._claims + _ref_word(feature)
+        return f"--force-with-lease={ref}:{self.held[feature]}", f":{ref}"
+
+    def release(self, feature: str) -> None:
+        if feature in self.held:
+            self._git("push", "--no-verify", *self._dropping(feature))
+            del self.held[feature]
+
+    def publish(self, commit: str, feature: str) -> bool:
+        """Work lands only together with the end of its claim, so after a takeover it cannot."""
+        if not self._push(f"{commit}:{self._target}", *self._dropping(feature)):
+            self.tip()
+            if self.repo.objects.resolve(f"{self._mirror}claims/{_ref_word(feature)}") != self.held[feature]:
+                del self.held[feature]
+            return False
+        del self.held[feature]
+        self._fast_forward(commit)
+        return True

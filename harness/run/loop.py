@@ -1,0 +1,306 @@
+"""A whole run: each worker claims a feature and plays a round on it, until none is ready."""
+
+from __future__ import annotations
+
+import threading
+import time
+
+from harness import files
+from harness.errors import HarnessError, explain, usage_error
+from harness.git import porcelain
+from harness.git.repo import Repo
+from harness.model import events
+from harness.model.text import shell_word, some
+from harness.results import FeatureCounts, RunSummary, ToPush
+from harness.run import committing, leftovers, planning, processes, reviewing, rounds
+from harness.run import worker as workers
+from harness.run.landing import RemoteTrunk, Trunk
+from harness.run.rounds import Round
+from harness.run.state import POLL_SECONDS, Run, Stop
+from harness.run.worker import Worker
+from harness.store import branches, owner_commits, steering
+from harness.workflows.overview import Overview
+from harness.workflows.preconditions import require_idle, require_project, require_work_tree
+
+_HEADS = "refs/heads/"
+_REMOTE_POLL_SECONDS = 2.0
+_SECONDS_TO_WIND_UP = 30
+
+
+def run_plan(run: Run) -> RunSummary:
+    reviewing.require_reviewer(run.options)
+    with run.notifier:
+        try:
+            if run.options.spec is not None:
+                planning.adopt(run)
+            with Repo.open(run.folder) as repo:
+                repo.listener = run.tell
+                require_work_tree(repo)
+                summary = _summary(run, repo, passes_here=_work_alone(run, repo))
+        except BaseException as error:
+            run.notifier.broke_off(
+                explain(error).message if isinstance(error, Exception) else "it was interrupted"
+            )
+            raise
+        run.notifier.finished(summary)
+    return summary
+
+
+def _work_alone(run: Run, repo: Repo) -> bool:
+    """False where the tests fail on what the run has left."""
+    lock = files.Lock(repo.state("run.lock"))
+    if not lock.acquire(wait=False):
+        raise HarnessError(
+            "in-progress", "another `harness run` works here", "wait for it; `--jobs` runs in parallel"
+        )
+    try:
+        with run.control.live_in(repo):
+            passes_here = _work_until_stopped(run, repo)
+            run.notifier.look(repo)
+            _end_steering(run, Overview(repo))
+            return passes_here
+    finally:
+        lock.release()
+
+
+def _work_until_stopped(run: Run, repo: Repo) -> bool:
+    try:
+        _get_ready(run, repo)
+        remote = run.options.remote
+        trunk = RemoteTrunk(repo, remote, run.options.claim_seconds) if remote else Trunk(repo)
+        _play(run, trunk)
+        return _passes_here(run, trunk)
+    except Stop as stop:
+        run.control.stop(str(stop))
+        return False
+    except KeyboardInterrupt:
+        # Ctrl-C also ends the Git processes that served us, so they are started anew.
+        repo.close()
+        _resume(run, Worker(repo), Trunk(repo))
+        raise
+
+
+def _resume(run: Run, worker: Worker, trunk: Trunk) -> None:
+    if (journal := worker.journal()) and journal.feature is not None:
+        Round(run, worker, trunk, journal.feature).resume(journal)
+
+
+def _get_ready(run: Run, repo: Repo) -> None:
+    """Settle what a killed run has left in the checkout, and have the plan written where there is none."""
+    processes.end_strays(repo)
+    processes.clear_locks(repo)
+    committing.reattach(repo)
+    require_project(repo)
+    run.notifier.look(repo)
+    _resume(run, Worker(repo), Trunk(repo))
+    if run.options.spec is not None and planning.is_needed(run, repo):
+        planning.make_plan(run, Worker(repo), lambda: _leave_default_branch(run, repo))
+    require_idle(repo)
+    view = Overview(repo)
+    if view.dirty:
+        fix = "commit it, or put it aside with `git stash -u` or `harness revert`"
+        raise HarnessError(
+            "dirty-tree", f"a run will not start on top of uncommitted work: {some(view.dirty)}", fix
+        )
+    if view.next is not None or (run.options.review and reviewing.shortfall(run, view)):
+        _leave_default_branch(run, repo)
+
+
+def _play(run: Run, trunk: Trunk) -> None:
+    repo = trunk.repo
+    try:
+        reviewing.take_stock(repo)
+        if Overview(repo).next is not None:
+            hooks = committing.Hooks(Worker(repo))
+            hooks.learn_style()
+            hooks.require_open(repo.branch())
+        for folder in workers.folders(repo):
+            if left := workers.find(repo, folder):
+                with left.repo:
+                    _resume(run, left, trunk)
+            workers.dismiss(repo, folder)
+        reviewing.ask_again(run, repo)
+        rounds.review(run, Worker(repo))
+        owner_commits.forget(repo)
+        if run.options.jobs > 1 or run.options.remote:
+            _serve_in_worktrees(run, trunk)
+        else:
+            _serve(run, trunk, None)
+        run.control.stop(Overview(repo).progress.why_idle(to_owner=True))
+    except Stop as stop:
+        run.control.stop(str(stop))
+
+
+def _serve(run: Run, trunk: Trunk, number: int | None) -> None:
+    """The loop of one worker. With no `number`, it works in the user's checkout."""
+    worker = Worker(trunk.repo) if number is None else None
+    try:
+        while claimed := _claim(run, trunk):
+            id, tip = claimed
+            try:
+                run.limits.reserve_session()
+                worker = worker or workers.hire(trunk.repo, str(number), tip, number)
+                if not worker.is_checkout:
+                    with trunk.lock:
+                        leftovers.lend_submodules(trunk.repo, worker.repo)
+                        worker.move_in(tip)
+                Round(run, worker, trunk, id).play()
+            finally:
+                with trunk.lock:
+                    trunk.release(id)
+            with trunk.lock:
+                run.notifier.look(trunk.repo)
+    finally:
+        if worker and not worker.is_checkout:
+            worker.repo.close()
+
+
+def _candidates(run: Run, view: Overview) -> list[str]:
+    """The ready features that a session may take now, in order."""
+    ready = [feature.id for feature in view.progress.ready()]
+    if view.head.digest in run.tally.red_trees:
+        ready = [id for id in ready if id in view.memory.worked_on] or ready
+    return run.tally.doubts.preferred(ready)
+
+
+def _claim(run: Run, trunk: Trunk) -> tuple[str, str] | None:
+    """A ready feature, and the commit to start from. Others' work may ready more, so it waits."""
+    while not run.control.halt.is_set():
+        with trunk.lock:
+            trunk.tip()
+            ready = _candidates(run, Overview(trunk.repo))
+            if not ready and not trunk.held:
+                break
+            run.control.require_running()
+            if id := next((id for id in ready if trunk.claim(id)), None):
+                # Another clone may have finished it between our fetch and our claim.
+                tip, view = trunk.tip(), Overview(trunk.repo)
+                if view.progress.is_ready(view.plan[id]):
+                    owner_commits.forget_withdrawn(trunk.repo)
+                    return id, tip
+                trunk.release(id)
+                continue
+        run.control.halt.wait(_REMOTE_POLL_SECONDS if run.options.remote else POLL_SECONDS)
+    return None
+
+
+def _serve_in_worktrees(run: Run, trunk: Trunk) -> None:
+    repo, failures = trunk.repo, list[Exception]()
+
+    def serve(number: int) -> None:
+        try:
+            _serve(run, trunk, number)
+        except Stop as stop:
+            run.control.stop(str(stop))
+        except Exception as failure:
+            failures.append(failure)
+            run.control.stop("a worker failed")
+
+    rounds.commit_notes(repo)
+    # The owner may ready a feature just as the last worker leaves.
+    while trunk.tip() and Overview(repo).next is not None and not run.control.reason:
+        rounds.baseline(run, repo)
+        if why := Overview(repo).why_in_place:
+            problem = f"`--jobs` and `--remote` need workers, but this clone tests in place: {why}"
+            raise usage_error(
+                problem, "run without them; once the tests can move, `harness verify` sees that"
+            )
+        rounds.commit_notes(repo)
+        numbers = range(1, run.options.jobs + 1)
+        with run.control.owners_turn():
+            _oversee(run, trunk, [threading.Thread(target=serve, args=[one], daemon=True) for one in numbers])
+        for folder in workers.folders(repo):
+            workers.dismiss(repo, folder)
+        if failures:
+            raise failures[0]
+
+
+def _oversee(run: Run, trunk: Trunk, threads: list[threading.Thread]) -> None:
+    for thread in threads:
+        thread.start()
+    try:
+        while any(thread.is_alive() for thread in threads):
+            time.sleep(POLL_SECONDS / 4)
+            run.control.asked_to_stop()
+            trunk.renew()
+    except BaseException:
+        run.control.stop("the run was interrupted")
+        run.control.halt.set()
+        deadline = time.monotonic() + _SECONDS_TO_WIND_UP
+        for thread in threads:
+            thread.join(max(0, deadline - time.monotonic()))
+        raise
+
+
+def _passes_here(run: Run, trunk: Trunk) -> bool:
+    """Test afresh what has landed from elsewhere, and a plan that looks complete."""
+    repo, progress = trunk.repo, Overview(trunk.repo).progress
+    if trunk.moved or (not progress.open and progress.plan.passing()):
+        try:
+            rounds.baseline(run, repo, afresh=True)
+            rounds.commit_notes(repo)
+        except Stop as stop:
+            run.control.reason = f"in {repo.root}, {stop}"
+            return False
+    return True
+
+
+def _end_steering(run: Run, view: Overview) -> None:
+    """A message ends with the run that heard it. One that none heard waits, while there is work for it."""
+    folder = view.repo.state(steering.FOLDER)
+    steering.remove_lists(folder)
+    for one in steering.read(folder):
+        has_work = view.progress.is_open(one.feature) if one.feature else bool(view.progress.open)
+        if one.name not in run.tally.heard:
+            run.tell(events.SteeringUnheard(one.text, one.feature, kept=has_work))
+        if one.name in run.tally.heard or not has_work:
+            steering.remove(folder, one)
+
+
+def _summary(run: Run, repo: Repo, passes_here: bool) -> RunSummary:
+    view, reason = Overview(repo), run.control.reason
+    is_built = view.complete and passes_here
+    if not (view.progress.open or view.green):
+        reason = f"HEAD is not green: {reason}"
+    if unreviewed := reviewing.shortfall(run, view):
+        reason = unreviewed if is_built and reason == view.progress.why_idle() else f"{reason}; {unreviewed}"
+    complete = is_built and not unreviewed
+    return RunSummary(
+        complete,
+        None if complete else reason,
+        FeatureCounts(**view.counts),
+        list(view.progress.blocks),
+        run.tally.sessions,
+        run.tally.total("cost_usd"),
+        run.tally.total("tokens"),
+        _to_push(view, run.options.remote),
+    )
+
+
+def _leave_default_branch(run: Run, repo: Repo) -> None:
+    """Where that takes only pull requests. The files stay as they are."""
+    if not Overview(repo).config.pull_requests or not (repo.branch() is None or branches.is_on_default(repo)):
+        return
+    if run.options.remote:
+        problem = "`--remote` pushes to this branch, but with `pull_requests` it takes only pull requests"
+        raise usage_error(problem, "`git switch -c BRANCH`, with one name on every machine")
+    taken = repo.text("for-each-ref", "--format=%(refname)", _HEADS).split()
+    stem = time.strftime("harness-run-%Y%m%d-%H%M%S")
+    names = (stem + f"-{number}" * (number > 1) for number in range(1, len(taken) + 2))
+    name = next(name for name in names if _HEADS + name not in taken)
+    porcelain.run(repo.root, "switch", "--quiet", "--no-track", "--create", name)
+    run.tell(events.BranchStarted(name))
+
+
+def _to_push(view: Overview, shared_through: str | None) -> ToPush | None:
+    """None where the branch has nothing that the default one lacks."""
+    repo, branch = view.repo, (view.repo.branch() or "").removeprefix(_HEADS)
+    if not (view.config.pull_requests and branch) or branch == (base := branches.default_branch(repo)):
+        return None
+    remotes = repo.text("remote").split()
+    chosen = repo.ask("config", f"branch.{branch}.pushRemote") or repo.ask("config", "remote.pushDefault")
+    remote = shared_through or chosen or ("origin" if "origin" in remotes or not remotes else remotes[0])
+    since = next(filter(repo.objects.resolve, [f"{remote}/{base}", base] if base else []), None)
+    if since and not repo.text("rev-list", "-1", "HEAD", f"^{since}", "--"):
+        return None
+    return ToPush(branch, since, f"git push -u {shell_word(remote)} {shell_word(branch)}")

@@ -1,0 +1,364 @@
+"""The first session of `harness run --spec`: from a spec to a plan and `init.sh`, or to a new epic."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from harness import files, resources
+from harness.errors import REFUSED, USAGE, HarnessError, usage_error
+from harness.gate import locks
+from harness.git import worktree, writing
+from harness.git.objects import EXECUTABLE
+from harness.git.repo import Repo
+from harness.history import past_commit
+from harness.importers import ImportedPlan, adopt_list
+from harness.importers.decoding import decode
+from harness.model import events, log_text, paths, plan, plan_text
+from harness.model.epics import SEPARATOR
+from harness.model.plan import NONE, Plan, strings
+from harness.model.settings import Config, Goals
+from harness.model.text import count, one_line, some
+from harness.rules.violation import Refusal
+from harness.run import committing, leftovers, rounds, session, settling
+from harness.run.others import Interventions
+from harness.run.settling import account
+from harness.run.state import Run, Stop
+from harness.run.worker import Journal, Worker
+from harness.runners import stacks
+from harness.store import owner_commits, settings, working_log
+from harness.store.snapshot import Snapshot
+from harness.workflows import verify
+from harness.workflows.overview import Overview
+from harness.workflows.own_commit import OwnCommit
+from harness.workflows.plan import amend, epics, importing
+from harness.workflows.recovery.revert import revert
+from harness.workflows.setup.init import InitRequest, init
+
+if TYPE_CHECKING:
+    from harness.model.plan import Data
+
+_GOALS = ("why", "what", "success")
+_MOST_SPEC_BYTES = 1 << 20
+_MOST_LINES = 20
+_MAY_SET = ("test", "suites", "timeout", "init_timeout", "serve", "serve_timeout")
+
+
+def _spec(run: Run) -> str:
+    path = run.options.spec or ""
+    raw = files.read(path) if os.path.isfile(path) else None
+    if not raw or not raw.strip() or len(raw) > _MOST_SPEC_BYTES:
+        raise HarnessError(
+            "no-file", f"{path} is missing, empty or over 1 MiB", "give `--spec` a text file", USAGE
+        )
+    return decode(raw, path)
+
+
+def _require_clean(run: Run, repo: Repo, config: Config) -> None:
+    spec = os.path.relpath(os.path.realpath(run.options.spec or ""), repo.root)
+    if dirty := [path for path in config.dirty(worktree.Survey(repo).changes().beyond_head) if path != spec]:
+        fix = "commit it, or put it aside with `git stash -u`"
+        raise HarnessError(
+            "dirty-tree", f"a run will not start on top of uncommitted work: {some(dirty)}", fix
+        )
+
+
+def _invalid(problems: list[str]) -> HarnessError:
+    return HarnessError("plan-invalid", "\n".join(f"- {problem}" for problem in problems), "mend them")
+
+
+def _no_first_plan() -> HarnessError:
+    return usage_error("an epic adds to a plan, and there is none yet", "leave out `--epic`")
+
+
+def adopt(run: Run) -> None:
+    """Put the project under the harness, where it is not yet."""
+    _spec(run)
+    if repo := Repo.find(run.folder):
+        with repo:
+            if Snapshot.head(repo).initialised:
+                return
+            if not repo.bare:
+                _require_clean(run, repo, Config({}))
+    if run.options.epic is not None:
+        raise _no_first_plan()
+    init(run.folder, InitRequest(), run.tell)
+    run.tell(events.HarnessSetUp())
+
+
+def _starter() -> Plan:
+    return plan.parse(resources.template("starter.json").encode())
+
+
+def _epic(run: Run, view: Overview) -> str | None:
+    return None if run.options.epic is None else epics.name_for(view.goals, run.options.epic)
+
+
+def _interrupted(repo: Repo, epic: str | None) -> Journal | None:
+    entry = Worker(repo).journal()
+    return entry if entry and entry.feature is None and entry.epic == epic else None
+
+
+def is_needed(run: Run, repo: Repo) -> bool:
+    """An epic that has features is written, so that the same command resumes the work on it."""
+    view = Overview(repo)
+    is_empty, epic = view.plan.items in ({}, _starter().items), _epic(run, view)
+    if epic is None:
+        return is_empty or _interrupted(repo, None) is not None
+    if is_empty:
+        raise _no_first_plan()
+    return not epics.members(view.plan, view.goals.epics, epic)
+
+
+def _local(name: str, data: Data, keys: tuple[str, ...]) -> Data:
+    """The import puts the epic's name before each phase, where the session may have put it already."""
+
+    def bare(value: object) -> object:
+        if isinstance(value, list):
+            return list(map(bare, value))
+        return str(value).removeprefix(name + SEPARATOR)
+
+    return {key: bare(value) if key in keys and value is not None else value for key, value in data.items()}
+
+
+def _epic_features(view: Overview, written: bytes, problems: list[str]) -> list[Data]:
+    """A list that has none of the plan's features is the epic's alone, whatever its ids."""
+    old, new = view.plan.items, plan.parse(adopt_list(written, paths.LIST)[0]).items
+    if not any(id in old and old[id]["description"] == data["description"] for id, data in new.items()):
+        old = {}
+    if changed := [id for id, data in old.items() if new.get(id, data) != data]:
+        problems.append(
+            f"only the owner may change {some(changed)}: `git diff {paths.LIST}` shows how it was"
+        )
+    added = {id: data for id, data in new.items() if id not in old}
+    if not added:
+        problems.append(f"{paths.LIST} has none of the spec's features yet")
+    if passing := [id for id, data in added.items() if data["passes"]]:
+        problems.append(f"every new feature must start with `passes: false`, but {some(passing)} does not")
+    return list(added.values())
+
+
+def _epic_goals(view: Overview, name: str, goals: Goals, problems: list[str]) -> Data:
+    """Where the session wrote them in place of the project's own, they are taken for the epic's."""
+    if epic := goals.epics.named(name):
+        found = {key: getattr(epic, key) for key in _GOALS}
+    else:
+        found = {
+            key: getattr(goals, key) for key in _GOALS if getattr(goals, key) != getattr(view.goals, key)
+        }
+    missing = [key for key in ("why", "success") if not found.get(key)]
+    if missing and name not in view.goals.epics:
+        problems.append(f"{paths.GOALS} lacks {some(missing)} for the epic {name}, under `epics`")
+    return {key: value for key, value in found.items() if value}
+
+
+def _epic_draft(view: Overview, name: str, written: dict[str, bytes], spec: str) -> OwnCommit:
+    """Nothing else that the session did to the two files reaches the commit."""
+    problems: list[str] = []
+    goals = Goals(settings.parse(paths.GOALS, written[paths.GOALS]))
+    features = _epic_features(view, written[paths.LIST], problems)
+    own = _epic_goals(view, name, goals, problems)
+    known = view.goals.data.get("phases") or []
+    phases = [
+        _local(name, one, ("id", "depends_on")) for one in goals.data.get("phases") or [] if one not in known
+    ]
+    features = [_local(name, data, ("phase",)) for data in features]
+    ids = {str(phase["id"]) for phase in phases}
+    if strays := [id for phase in phases for id in strings(phase.get("depends_on")) if id not in ids]:
+        problems.append(
+            f"the epic's phases may depend only on each other, and {some(strays)} is not one of them"
+        )
+    if problems:
+        raise _invalid(problems)
+    return importing.prepare_import(view, ImportedPlan(features, phases, own), spec, epic=name).draft
+
+
+def _checked_epic(view: Overview, epic: str, spec: str) -> OwnCommit:
+    written = {path: files.read(view.repo.path(path)) or b"" for path in (*paths.PLAN, paths.INIT_SCRIPT)}
+    owners = [path for path in paths.PROTECTED if path != paths.GOALS and path in view.dirty]
+    problems = [f"{path} is for the owner to change: `git checkout {path}`" for path in owners]
+    if problems := problems or _check_set_up(view, written):
+        raise _invalid(problems)
+    draft = _epic_draft(view, epic, written, spec)
+    draft.adopted = {path: view.repo.objects.put("blob", written[path]) for path in (paths.LIST, paths.GOALS)}
+    return draft
+
+
+def _checked_draft(view: Overview) -> OwnCommit:
+    """The plan commit for what the agent wrote. Raises all that is wrong with it at once."""
+    repo, head = view.repo, view.head
+    written = {path: files.read(repo.path(path)) or b"" for path in (*paths.PLAN, paths.INIT_SCRIPT)}
+    problems = []
+    for check in (_check_list, _check_goals, _check_config, _check_set_up):
+        try:
+            problems += check(view, written)
+        except HarnessError as error:
+            problems.append(f"{error.message} ({error.fix})")
+    if problems:
+        raise _invalid(problems)
+    adopted = head.with_files(written)
+    features = plan.parse(adopt_list(written[paths.LIST], paths.LIST)[0])
+    # The owner may have added some while the session wrote.
+    known = {*features.items, *_starter().items}
+    features = features.with_items({id: data for id, data in view.plan.items.items() if id not in known})
+    tree = adopted.with_files({paths.LIST: plan_text.fresh(features)})
+    tree = tree.edited({paths.INIT_SCRIPT: (EXECUTABLE, tree.blob_id(paths.INIT_SCRIPT) or "")})
+    told = f"{count(len(features.items), 'feature')} from the spec"
+    draft = amend.prepare(head, tree, features, "commit", f"Plan: {told}", told)
+    draft.adopted = {path: adopted.blob_id(path) or "" for path in written}
+    os.chmod(repo.path(paths.INIT_SCRIPT), 0o755)
+    return draft
+
+
+def _check_list(view: Overview, written: dict[str, bytes]) -> list[str]:
+    features = plan.parse(adopt_list(written[paths.LIST], paths.LIST)[0])
+    if features.items in ({}, _starter().items):
+        return [f"{paths.LIST} has none of the spec's features yet"]
+    if pinned := [id for id, data in features.items.items() if plan.PINNED in data]:
+        return [f"only the owner may pin tests, so take `{plan.PINNED}` out of {some(pinned)}"]
+    passing = features.passing()
+    return [f"every feature must start with `passes: false`, but {some(passing)} does not"] if passing else []
+
+
+def _check_goals(view: Overview, written: dict[str, bytes]) -> list[str]:
+    goals = Goals(settings.parse(paths.GOALS, written[paths.GOALS]))
+    missing = [key for key in _GOALS if not getattr(goals, key)]
+    return [f"{paths.GOALS} lacks {some(missing)}"] if missing else []
+
+
+def _check_config(view: Overview, written: dict[str, bytes]) -> list[str]:
+    old, new = view.config, Config(settings.parse(paths.CONFIG, written[paths.CONFIG]))
+    changed = [key for key in {**old.data, **new.data} if old.data.get(key) != new.data.get(key)]
+    problems = [
+        f"`{key}` in {paths.CONFIG} is for the owner to change" for key in changed if key not in _MAY_SET
+    ]
+    if {"test", "suites"} & set(changed) and (
+        old.suites or not all(stacks.can_fail(suite.run) for suite in new.suites)
+    ):
+        problems.append(
+            f"`test` in {paths.CONFIG} may be set only while it is empty, to a command that can fail."
+            " The same holds for `suites`"
+        )
+    return problems
+
+
+def _check_set_up(view: Overview, written: dict[str, bytes]) -> list[str]:
+    if not written[paths.INIT_SCRIPT].strip():
+        return [f"{paths.INIT_SCRIPT} is missing or empty"]
+    return ["\n".join([f"{one.message}:", *one.explanation()]) for one in verify.set_up(view)]
+
+
+def _as_uncommitted(worker: Worker, entry: Journal) -> Journal:
+    """Whatever the agent committed or did to the log, its files are judged as one change.
+
+    The owner's commits stay, and the journal that it gives starts after them.
+    """
+    settling.tidy(worker, entry)
+    repo, owners = worker.repo, Interventions(worker, entry.start)
+    commits = past_commit.between(Snapshot.of(repo, entry.start), Snapshot.head(repo))
+    for past in itertools.takewhile(owners.has, commits):
+        entry.start = past.commit.oid
+    if repo.head() != entry.start:
+        worker.save("What the initializer committed")
+        writing.move_head(repo, entry.start, repo.head(), "take the initializer's commits through the gate")
+    repo.run("read-tree", "--reset", entry.start)
+    leftovers.move_nested(repo, None)
+    head = Snapshot.head(repo)
+    committed = head.read(paths.LOG) or b""
+    added = log_text.free_text(log_text.surplus(working_log.read(repo) or b"", committed))
+    log = log_text.append(
+        log_text.union(committed, log_text.terminated(added.encode())),
+        working_log.uncommitted(repo, head.log),
+    )
+    files.write(repo.path(paths.LOG), log)
+    owners.restore()
+    return worker.begin(None, epic=entry.epic)
+
+
+def _commit_scaffold(run: Run, repo: Repo) -> None:
+    try:
+        committing.commit_all(repo, NONE, ["Add the scaffold"], [])
+    except HarnessError as error:
+        if error.exit_code != REFUSED:
+            raise
+        if error.code != "nothing-staged":
+            problem = account(error.violations) if isinstance(error, Refusal) else error.message
+            _put_aside(run, repo, f"had its scaffold refused: {problem}")
+
+
+def _put_aside(run: Run, repo: Repo, problem: str) -> None:
+    """The spec is the user's, so it stays where it is."""
+    spec = files.read(run.options.spec or "")
+    saved = revert(repo, repo.head(), one_line(f"the plan {problem}", 300), feature=NONE).rescue
+    if spec is not None and not os.path.exists(run.options.spec or ""):
+        files.write(run.options.spec or "", spec)
+    rounds.commit_notes(repo)
+    run.tell(events.WorkPutAside(None, problem, saved))
+
+
+def _tell_failure(run: Run, ending: session.Ending, problems: str) -> None:
+    """The result has one cause. Where that is not all, each problem follows on lines of its own."""
+    lines = [one_line(line, 300) for line in problems.split("\n")[:_MOST_LINES]]
+    cause = lines[0].removeprefix("- ").rstrip(":")
+    if ending.trouble:
+        cause = ": ".join(filter(None, [ending.trouble, one_line(ending.outcome.message, 200)]))
+    elif len(lines) == 1:
+        lines = []
+    listed = [line if line.startswith("- ") else f"  {line}" for line in lines]
+    session.conclude(run, ending.session, events.FAILED, f"failed: {cause}", details=listed)
+
+
+def make_plan(run: Run, worker: Worker, before_work: Callable[[], None]) -> None:
+    repo = worker.repo
+    epic, known = _epic(run, Overview(repo)), set(Overview(repo).plan.items)
+    entry = _interrupted(repo, epic)
+    if entry is None or worker.was_touched(entry, Overview(repo).dirty):
+        if epic is not None:
+            amend.settled_view(repo)
+        _require_clean(run, repo, Overview(repo).config)
+        before_work()
+        owner_commits.forget_withdrawn(repo)
+        entry = worker.begin(None, epic=epic)
+    template = "run/initializer.md" if epic is None else "run/epic.md"
+    spec, errors, failures = _spec(run), "", 0
+    while failures < run.options.attempts:
+        run.control.require_running()
+        run.limits.reserve_session()
+        prompt = resources.template(
+            template, spec=spec, errors=errors, epic=epic or "", id=json.dumps(epic, ensure_ascii=False)
+        )
+        ending = session.hold(run, worker, None, prompt)
+        ending.session.outcome, ending.session.result = events.CUT_SHORT, "cut short"
+        entry = _as_uncommitted(worker, entry)
+        session.log_spending(run, repo)
+        if session.recover(run, ending):
+            run.limits.return_session()
+        if ending.cut_short:
+            continue
+        try:
+            with locks.gate(repo):
+                view = Overview(repo)
+                draft = (
+                    _checked_draft(view)
+                    if epic is None
+                    else _checked_epic(view, epic, run.options.spec or "")
+                )
+                amend.finish(draft)
+        except HarnessError as error:
+            if error.exit_code != REFUSED:
+                raise
+            failures += 1
+            errors = resources.template("run/errors.md", errors=error.message)
+            _tell_failure(run, ending, error.message)
+            continue
+        worker.end()
+        _commit_scaffold(run, repo)
+        written = set(draft.tree.plan.items) - (set() if epic is None else known)
+        session.conclude(run, ending.session, events.PLANNED, f"wrote {count(len(written), 'feature')}")
+        return
+    _put_aside(run, repo, "was not valid")
+    worker.end()
+    raise Stop(f"there is no valid plan after {count(failures, 'session')}; the last {ending.session.result}")

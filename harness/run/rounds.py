@@ -1,0 +1,378 @@
+"""One round: a worker prepares, holds a session, settles what it left, has that reviewed, and lands it."""
+
+from __future__ import annotations
+
+import time
+
+from harness import resources
+from harness.gate import locks
+from harness.gate.tree_test import Extent
+from harness.git import graph
+from harness.git.repo import Repo
+from harness.model import entries, events, log_text, paths
+from harness.model.plan import reworded
+from harness.model.text import count, one_line, shell_word, some
+from harness.rules import ownership
+from harness.rules.selection import EVERY, REGULAR
+from harness.run import landing, leftovers, processes, reviewing, session, settling
+from harness.run.committing import Hooks, Protected
+from harness.run.landing import Trunk
+from harness.run.others import Interventions
+from harness.run.session import Ending
+from harness.run.settling import Setback
+from harness.run.state import Run, Stop
+from harness.run.worker import Journal, Worker
+from harness.store import started, working_log
+from harness.store.snapshot import Snapshot
+from harness.values import Value
+from harness.workflows import commit_style, start, verify
+from harness.workflows.briefing import text as briefing
+from harness.workflows.overview import Overview
+from harness.workflows.own_commit import OwnCommit
+from harness.workflows.plan import states
+
+# A feature that passes and is reopened again and again has no failed attempts, but must not loop for ever.
+_SESSIONS_PER_ATTEMPT = 3
+_LANDING_TRIES = 20
+_SECONDS_FOR_AN_EDIT = 600
+
+
+class Conclusion(Value):
+    outcome: str
+    result: str
+    shared: bool = False  # another feature has failed in the same way
+
+
+OVERTAKEN = Conclusion(events.CUT_SHORT, "is no attempt, as the owner changed the plan meanwhile")
+
+
+class Round:
+    def __init__(self, run: Run, worker: Worker, trunk: Trunk, id: str) -> None:
+        self.run, self.worker, self.repo, self.trunk, self.id = run, worker, worker.repo, trunk, id
+
+    def play(self) -> None:
+        """It uses up a session that the caller has reserved, or gives that back."""
+        if not (journal := self._prepare()):
+            self.run.limits.return_session()
+            self._land()
+            return
+        ending = self._hold()
+        came = self._settle(journal, ending)
+        review(self.run, self.worker)
+        self._land()
+        if came.shared:
+            session.back_off(self.run, ending)
+        if session.recover(self.run, ending) and came.outcome == events.CUT_SHORT:
+            self.run.limits.return_session()
+
+    def resume(self, journal: Journal) -> None:
+        """Finish the round of a run that was interrupted. Work that the user has touched since is theirs."""
+        run, worker, repo = self.run, self.worker, self.repo
+        if journal.settled:
+            processes.end_strays(repo)
+            processes.clear_locks(repo)
+            worker.go_to(journal.start)
+        elif not worker.was_touched(journal, Overview(repo).dirty if worker.is_checkout else []):
+            found = settling.settle(worker, journal, "the run was interrupted", cut_short=True)
+            commit_notes(repo)
+            reviewing.take_stock(repo)
+            if found.saved:
+                run.tell(events.WorkPutAside(self.id, "was interrupted", found.saved))
+        if not worker.is_checkout:
+            review(run, worker)
+            tip = Snapshot.of(worker.checkout, self.trunk.tip())
+            if not tip.plan.is_passing(self.id) and self.trunk.claim(self.id):
+                self._land()
+                self.trunk.release(self.id)
+            elif not graph.is_ancestor(repo.objects, repo.head() or "", tip.oid):
+                run.tell(events.WorkPutAside(self.id, "did not land", worker.save("Not landed")))
+        worker.end()
+
+    # Prepare
+
+    def _prepare(self) -> Journal | None:
+        """None where the feature gets no session after all."""
+        chosen_at = self.repo.head()
+        if self._is_given_up():
+            return None
+        commit_notes(self.repo)
+        self.worker.begin(self.id)
+        try:
+            may_start = baseline(self.run, self.repo, self.id)
+            commit_notes(self.repo)
+            self.run.control.require_leave()
+        except Exception:
+            self.worker.end()
+            raise
+        # While the tests ran, the owner may have changed what the feature was chosen by.
+        if not may_start or Interventions(self.worker, chosen_at).concern(self.id):
+            return None
+        return self.worker.begin(self.id)
+
+    def _is_given_up(self) -> bool:
+        """Each word of the owner's on the feature, such as `unblock`, earns it as many sessions again."""
+        run, id = self.run, self.id
+        uncounted = (events.CUT_SHORT, events.REVIEWED)
+        held = sum(one.feature == id and one.outcome not in uncounted for one in run.tally.sessions)
+        allowed = _SESSIONS_PER_ATTEMPT * run.options.attempts
+        if held >= allowed and held >= allowed * (1 + Interventions(self.worker, None).count(id)):
+            states.block(self.repo, id, "It passes and is reopened again and again.")
+            return True
+        if problem := run.tally.doubts.collect(id):
+            came = record_failure(run, self.repo, id, Setback(problem))
+            amend_outcome(run, id, came, None)
+            return came.outcome == events.BLOCKED
+        return False
+
+    # Hold
+
+    def _hold(self) -> Ending:
+        try:
+            reviewing.expect(self.run, self.repo)
+            return session.hold(self.run, self.worker, self.id, _prompt(self.repo, self.id))
+        except Exception:
+            reviewing.forget(self.repo)
+            self.worker.end()
+            raise
+
+    # Settle
+
+    def _settle(self, journal: Journal, ending: Ending) -> Conclusion:
+        trouble = "the session was cut short" if ending.cut_short else ending.trouble
+        found = settling.settle(self.worker, journal, trouble, ending.cut_short)
+        self.worker.begin(self.id)
+        session.log_spending(self.run, self.repo)
+        if found.protection:
+            # The notes wait in the working log, for a run on another branch.
+            came = Conclusion(events.CUT_SHORT, "cannot be committed")
+            self.run.control.stop(found.protection)
+        else:
+            came = self._conclude(ending, found, Snapshot.of(self.repo, journal.start))
+            commit_notes(self.repo)
+        session.conclude(self.run, ending.session, came.outcome, came.result, found.saved, ending.last_words)
+        return came
+
+    def _conclude(self, ending: Ending, found: Setback, before: Snapshot) -> Conclusion:
+        id, owners = self.id, Interventions(self.worker, before.oid)
+        if overtaken := owners.concern(id):
+            _reopen_if_reworded(self.repo, id, before)
+        view = Overview(self.repo)
+        progressed = not view.head.same_but_log(owners.applied_to(before))
+        idle = not (progressed or found.problem or found.moved)
+        if not (ending.cut_short or (idle and ending.trouble)):
+            self.run.tally.doubts.agent_works()
+        if view.plan.is_passing(id):
+            return Conclusion(events.PASSED, f"passes ({view.standing(view.plan[id])})")
+        if block := view.progress.blocks.get(id):
+            who = "owner" if owners.wrote(block) else "agent"
+            return Conclusion(events.BLOCKED, f"blocked by the {who}: {one_line(block.body, 200)}")
+        if overtaken or found.excused:
+            return OVERTAKEN
+        if ending.cut_short:
+            return Conclusion(events.CUT_SHORT, "cut short")
+        if idle and ending.trouble and (doubted := self._doubt(view, ending)):
+            return doubted
+        unfinished = (
+            "the session committed work, but did not finish" if progressed else "the session changed nothing"
+        )
+        found.problem = found.problem or ending.trouble or unfinished
+        return record_failure(self.run, self.repo, id, found)
+
+    def _doubt(self, view: Overview, ending: Ending) -> Conclusion | None:
+        """For a session that failed and changed nothing. None where no other feature can be tried."""
+        tally = self.run.tally
+        if tally.doubts.add(self.id, ending.trouble):
+            return Conclusion(
+                events.CUT_SHORT, f"failed as another feature did: {ending.trouble}", shared=True
+            )
+        has_others = any(feature.id != self.id for feature in view.progress.ready())
+        if has_others and (self.run.limits.has_sessions_left or set(tally.working) - {self.id}):
+            return Conclusion(events.FAILED, f"failed, and changed nothing: {ending.trouble}")
+        tally.doubts.collect(self.id)
+        return None
+
+    # Land
+
+    def _land(self) -> None:
+        """Work in the user's checkout is on the branch already. A halted run leaves the rest to the next."""
+        worker = self.worker
+        if not worker.is_checkout:
+            if self.run.control.halt.is_set():
+                return
+            work = Snapshot.head(self.repo)
+            worker.save_uncommitted(self.id)
+            # While HEAD is away from the work, only the journal leads a resumed run back to it.
+            worker.begin(self.id, settled=True)
+            with self.trunk.lock:
+                leftovers.hand_over_submodules(self.repo, worker.checkout)
+                if not self._publish(work):
+                    worker.go_to(work.oid)
+                    self.run.tell(events.WorkPutAside(self.id, "was taken over", worker.save("Not landed")))
+        worker.end()
+
+    def _publish(self, work: Snapshot) -> bool:
+        """The work, or else the account of why it cannot land. False where the claim is lost."""
+        id, trunk, failure = self.id, self.trunk, None
+        for _ in range(_LANDING_TRIES):
+            _await_owner(self.run, trunk.repo)
+            tip = trunk.tip()
+            if graph.is_ancestor(self.repo.objects, work.oid, tip):
+                return True
+            if id not in trunk.held:
+                break
+            leftovers.lend_submodules(trunk.repo, self.repo)
+            if failure := failure or self._merge(work, tip):
+                self._give_account(work, tip, failure)
+            _await_owner(self.run, trunk.repo)
+            if trunk.publish(self.repo.head() or "", id):
+                if not failure and work.plan.is_passing(id) and not Overview(trunk.repo).plan.is_passing(id):
+                    amend_outcome(self.run, id, OVERTAKEN, None)
+                return True
+        return False
+
+    def _merge(self, work: Snapshot, tip: str) -> Setback | None:
+        """A landing runs no commit hook on the branch, so they are asked here, with the work staged."""
+        worker, owners = self.worker, Interventions(self.worker, work.oid)
+        worker.go_to(work.oid)
+        if Snapshot.of(self.repo, tip).plan[self.id].dropped:
+            return Setback("the feature is dropped", worker.save("Not landed"), excused=True)
+        try:
+            Hooks(worker).require_open(self.trunk.branch)
+        except Protected:
+            # The worker stays, and the next run lands its work.
+            worker.go_to(work.oid)
+            self.run.tell(events.WorkPutAside(self.id, "may not land here", worker.save("Not landed")))
+            raise
+        if failure := landing.merge(worker, self.id, work, tip):
+            failure.excused = owners.concern(self.id) or owners.changed_more_than_the_list()
+        return failure
+
+    def _give_account(self, work: Snapshot, tip: str, failure: Setback) -> None:
+        """A failed attempt on top of `tip`. The session's notes and its cost are kept."""
+        repo, id = self.repo, self.id
+        self.worker.go_to(tip)
+        added = entries.parse(log_text.surplus(work.log, Snapshot.head(repo).log))
+        working_log.append(repo, [entry for entry in added if entry.kind in (*entries.NOTES, "session")])
+        if failure.excused:
+            came, text = OVERTAKEN, f"Work put aside after a change of the plan: {failure.problem}"
+            working_log.append(repo, [entries.new("rescue", id, text, {"saved": failure.saved})])
+            commit_notes(repo)
+        else:
+            came = record_failure(self.run, repo, id, failure)
+        amend_outcome(self.run, id, came, failure.saved)
+
+
+def _await_owner(run: Run, checkout: Repo) -> None:
+    """Git lands nothing on edited files: the list before `plan commit`, or the log with a note."""
+    if paths.LIST in Overview(checkout).dirty:
+        deadline = time.monotonic() + _SECONDS_FOR_AN_EDIT
+        told = f"{paths.LIST} is edited, so finished work cannot land: {ownership.advise('plan commit')}"
+        run.tell(events.Waiting(_SECONDS_FOR_AN_EDIT, told, events.OWNERS_EDIT))
+        while paths.LIST in Overview(checkout).dirty:
+            if not run.control.pause(0.5) or time.monotonic() > deadline:
+                raise Stop(f"{told}, and then run again")
+        run.control.waits_until = 0
+        run.control.show()
+    commit_notes(checkout)
+
+
+def _half_built(view: Overview) -> list[str]:
+    return sorted(filter(view.progress.is_open, view.memory.worked_on))
+
+
+def _needs_done_suites(view: Overview, id: str | None, afresh: bool) -> bool:
+    """One that is red would block every feature. Only the one that is half built may start on it."""
+    if afresh:
+        return not view.progress.open
+    half_built = _half_built(view)
+    return bool(view.waiting) and (id not in half_built if id else not half_built)
+
+
+def baseline(run: Run, repo: Repo, id: str | None = None, afresh: bool = False) -> bool:
+    """Run `init.sh` and see that the tests pass. A project that has no test yet may go on.
+
+    False where the feature `id` must wait for one that is half built.
+    """
+    scope = REGULAR
+    with locks.gate(repo):
+        view = Overview(repo)
+        violations = view.since.violations() or verify.set_up(view)
+        if not violations:
+            view = Overview(repo)
+            scope = EVERY if _needs_done_suites(view, id, afresh) else REGULAR
+            # What an earlier run left in the cache says nothing of the machine as it is now.
+            extent = Extent(scope, cached=bool(run.tally.sessions) and not afresh, retries=int(view.green))
+            tested = verify.test_head(view, extent=extent)
+            verify.make_checkpoint(view, tested)
+            violations = tested.verdict.violations
+    if not violations:
+        return True
+    causes, advice = _half_built(view) if scope == EVERY else [], "See `harness status --check`"
+    if any(view.progress.is_ready(view.plan[cause]) for cause in causes):
+        run.tally.red_trees.add(view.head.digest)
+        return False
+    if causes:
+        advice = f"The unfinished work on {some(causes)} may be why: unblock it, or `harness revert --to REV`"
+    raise Stop(f"the baseline is not green: {settling.account(violations)}. {advice}")
+
+
+def _prompt(repo: Repo, id: str) -> str:
+    view = Overview(repo)
+    feature = view.plan[id]
+    started.start(repo, id)
+    told = [
+        briefing.render(view, 2 * briefing.BUDGET, feature),
+        *briefing.context_lines(start.context(view, feature)),
+        *reviewing.feedback(view, id),
+    ]
+    if style := commit_style.of(view.head):
+        told.append(f"Commit subjects here follow Conventional Commits: `{style.format('feat')}add ...`")
+    return resources.template(
+        "run/feature.md", id=one_line(id), word=shell_word(id), briefing="\n".join(told)
+    )
+
+
+def commit_notes(repo: Repo) -> None:
+    view = Overview(repo)
+    if view.uncommitted_notes:
+        OwnCommit(view.head, view.head, "log", None, "Keep the session's notes").land()
+
+
+def record_failure(run: Run, repo: Repo, id: str, found: Setback) -> Conclusion:
+    """Log the attempt, block the feature after the last one, and say what happened."""
+    view = Overview(repo)
+    number, allowed = view.memory.attempts.get(id, 0) + 1, run.options.attempts
+    text = f"Attempt {number} failed\n\n{found.problem}"
+    OwnCommit(view.head, view.head, "attempt", id, text, {"saved": found.saved}).land()
+    if number < allowed:
+        return Conclusion(events.FAILED, f"failed (attempt {number} of {allowed}): {found.problem}")
+    states.block(repo, id, f"{count(number, 'attempt')} failed. The last: {found.problem}")
+    return Conclusion(events.BLOCKED, f"blocked after {count(number, 'attempt')}: {found.problem}")
+
+
+def _reopen_if_reworded(repo: Repo, id: str, before: Snapshot) -> None:
+    """The agent built what its prompt asked for, which is no longer what the feature says."""
+    plan = Overview(repo).plan
+    if plan.is_passing(id) and reworded(before.plan.items.get(id), plan.items[id]):
+        states.reopen(
+            repo, id, "The owner changed it during the session. Check the work against what it says now."
+        )
+
+
+def amend_outcome(run: Run, id: str, came: Conclusion, saved: str | None) -> None:
+    """What came of the feature's last session has only now become clear."""
+    for last in [one for one in run.tally.sessions if one.feature == id and not one.is_review][-1:]:
+        last.outcome, last.result = came.outcome, came.result
+    run.tell(events.WorkPutAside(id, came.result, saved))
+
+
+def review(run: Run, worker: Worker) -> None:
+    """Hold the reviews that the worker owes. A fail counts as an attempt."""
+    repo = worker.repo
+    for id, problem in reviewing.catch_up(run, worker):
+        # A worker's reviewer has not seen what the owner has committed meanwhile.
+        is_overtaken = Interventions(worker, repo.head()).concern(id)
+        came = OVERTAKEN if is_overtaken else record_failure(run, repo, id, Setback(problem))
+        amend_outcome(run, id, came, None)
+    if session.log_spending(run, repo):
+        commit_notes(repo)

@@ -1,0 +1,291 @@
+"""Hold one session: start an agent with a prompt, see it end, and note what it spent."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import shlex
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness import files, resources
+from harness.agents import clients
+from harness.git.repo import LOCATION_VARIABLES, Repo
+from harness.model import entries, events
+from harness.model.events import AgentSession
+from harness.model.text import escape_all, one_line
+from harness.run import processes
+from harness.run.state import POLL_SECONDS, USAGE, Run, Stop
+from harness.run.worker import Worker
+from harness.store import steering, working_log
+from harness.store.snapshot import Snapshot
+from harness.suites import environment, pruning
+from harness.values import Value
+from harness.workflows.live import caller
+
+_FIRST_WAIT, _LONGEST_WAIT = 15.0, 900.0
+# Nothing says that a failure of unknown cause will pass, so it gets only these waits.
+_WAITS_FOR_SAME_FAILURE = (15.0, 30.0, 60.0)
+_PASSING = {events.USAGE_LIMIT: "a usage limit", events.OUTAGE: "an outage"}
+_MOST_BYTES = 1 << 16
+_UNLOGGED = "unlogged"
+
+
+@dataclass
+class Ending:
+    session: AgentSession
+    outcome: clients.SessionOutcome
+    trouble: str = ""  # how the agent crashed or hung
+    cut_short: bool = False  # by us, by a usage limit or by an outage: no fault of the agent's
+
+    @property
+    def last_words(self) -> list[str]:
+        """For the screen. The log is committed, and an agent's output may hold a secret."""
+        said = self.outcome.message if self.trouble else ""
+        return [f"its last words: {one_line(said[-300:])}"] if said else []
+
+
+@dataclass
+class Start:
+    """How to start a session, and in which worker. `client` is None for a user's own command."""
+
+    place: Worker
+    client: str | None
+    command: str
+    env: dict[str, str]
+    stdin: str
+    is_review: bool = False
+
+
+class Usage(Value):
+    cost_usd: float | None = None
+    tokens: int | None = None
+    problem: str = ""  # why something that was written does not count
+
+
+def read_usage(path: str) -> Usage:
+    """The file that a `--command` may write."""
+    if not os.path.isfile(path):
+        return Usage()
+    try:
+        with open(path, "rb") as file:
+            raw = file.read(_MOST_BYTES + 1)
+        if len(raw) > _MOST_BYTES:
+            return Usage(problem="is over 64 KiB")
+        data = json.loads(raw, parse_int=float)
+    except OSError as error:
+        return Usage(problem=f"cannot be read ({error.strerror})")
+    except (ValueError, RecursionError) as error:
+        return Usage(problem=f"is not JSON ({one_line(str(error), 80)})" if raw.strip() else "is empty")
+    if not isinstance(data, dict):
+        return Usage(problem="is no JSON object")
+    given = {key: data[key] for key in ("cost_usd", "tokens") if data.get(key) is not None}
+    if not given:
+        return Usage(problem="has neither `cost_usd` nor `tokens`")
+    good = {key: one for key, one in given.items() if isinstance(one, float) and 0 <= one < math.inf}
+    wrong = " and ".join(f"`{key}`" for key in given if key not in good)
+    return Usage(
+        good.get("cost_usd"),
+        round(good["tokens"]) if "tokens" in good else None,
+        f"has no number of 0 or more for {wrong}" if wrong else "",
+    )
+
+
+def _role(session: AgentSession) -> str:
+    return "reviewer" if session.is_review else "agent"
+
+
+def _environment(repo: Repo, feature: str | None) -> dict[str, str]:
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in (*LOCATION_VARIABLES, "HARNESS_FEATURE", steering.HEARD)
+    }
+    env |= {
+        name: value
+        for name, value in environment.for_project(repo.root).items()
+        if name in ("PATH", "VIRTUAL_ENV")
+    }
+    # The prompt tells the agent to call `harness`, which the user may have started by its full path.
+    env["PATH"] += os.pathsep + os.path.dirname(sys.executable)
+    return {
+        **env,
+        caller.IN_RUN: "1",
+        **({} if feature is None else {"HARNESS_FEATURE": feature.replace("\0", "")}),
+    }
+
+
+def _beside(transcript: str, suffix: str) -> str:
+    return transcript.removesuffix(".log") + suffix
+
+
+def _prune_transcripts(run: Run, ended: AgentSession) -> None:
+    in_use = [one.transcript for one in run.tally.sessions if one is ended or not one.outcome]
+    spare = [_beside(path, suffix) for path in in_use for suffix in (".log", ".prompt", ".usage")]
+    pruning.prune(os.path.dirname(ended.transcript), pruning.TRANSCRIPTS_BYTES, tuple(spare))
+
+
+def hold(run: Run, worker: Worker, feature: str | None, prompt: str) -> Ending:
+    """A session of the run's agent. Its prompt has the owner's steering, and its hooks learn of any more."""
+    options, heard = run.options, steering.new_list(worker.checkout.state(steering.FOLDER))
+    if said := steering.take_news(heard, feature):
+        prompt += "\n" + resources.template("run/steering.md", messages=steering.listed(said))
+    try:
+        start = Start(worker, options.agent, options.command or "", {steering.HEARD: heard}, prompt)
+        if options.agent:
+            folders, words = [worker.repo.git_dir, worker.repo.common_dir], list(options.agent_arguments)
+            launch = clients.launch(options.agent, prompt, folders, options.unrestricted, words)
+            start.command, start.stdin, start.env = (
+                shlex.join(launch.argv),
+                launch.stdin,
+                launch.env | start.env,
+            )
+        return attend(run, worker, feature, start)
+    finally:
+        run.tally.heard.update(steering.heard(heard))
+        files.remove(heard)
+
+
+def _take_usage(session: AgentSession, usage: Usage) -> None:
+    """A report that is being written must not blank the last one."""
+    session.cost_usd = session.cost_usd if usage.cost_usd is None else usage.cost_usd
+    session.tokens = session.tokens if usage.tokens is None else usage.tokens
+
+
+def _read_result(
+    session: AgentSession, client: str | None, code: int
+) -> tuple[clients.SessionOutcome, Usage]:
+    outcome = clients.read_outcome(client, code, session.transcript)
+    _take_usage(session, usage := read_usage(_beside(session.transcript, ".usage")))
+    _take_usage(session, Usage(outcome.cost_usd, outcome.tokens))
+    return outcome, usage
+
+
+def _open(run: Run, worker: Worker, feature: str | None, start: Start) -> AgentSession:
+    label = "plan" if feature is None else f"review-{feature}" if start.is_review else feature
+    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-{{}}-{escape_all(label)[:60]}.log"
+    folder = worker.repo.shared_state("transcripts")
+    session = run.tally.open_session(feature, worker.number, lambda number: f"{folder}/{name.format(number)}")
+    session.is_review = start.is_review
+    files.write(_beside(session.transcript, ".prompt"), start.stdin.encode(errors="replace"))
+    unlogged = files.load(worker.repo.state(_UNLOGGED)) or []
+    files.save(worker.repo.state(_UNLOGGED), [*unlogged, (feature, start.client, session.transcript)])
+    run.tell(events.SessionStarted(session))
+    return session
+
+
+def attend(run: Run, worker: Worker, feature: str | None, start: Start) -> Ending:
+    """`worker` logs what the session spends, even where that has a place of its own."""
+    session, place, control = _open(run, worker, feature, start), start.place, run.control
+    deadline = time.monotonic() + run.options.session_seconds
+    prompt, usage_path = (_beside(session.transcript, suffix) for suffix in (".prompt", ".usage"))
+    env = {**_environment(place.repo, feature), USAGE: usage_path, **start.env}
+    place.beat()
+    with (
+        control.owners_turn(),
+        processes.Agent(place.repo, start.command, env, prompt, session.transcript) as agent,
+    ):
+        while (
+            agent.runs_after(POLL_SECONDS) and time.monotonic() < deadline and not control.must_end_sessions
+        ):
+            place.beat()
+            _take_usage(session, read_usage(usage_path))
+            control.show()
+        is_late = time.monotonic() >= deadline
+    code = agent.code
+    place.beat()
+    outcome, usage = _read_result(session, start.client, code or 0)
+    if outcome.kind == clients.RAN and (code is not None or is_late):
+        # What a command wrote earlier is not its total, unless it was ended in the middle of a write.
+        spoilt = usage.problem and start.client is None and code is not None
+        last = session.replace(cost_usd=usage.cost_usd, tokens=usage.tokens) if spoilt else session
+        run.limits.expect_report(last, start.client, usage.problem)
+    _prune_transcripts(run, session)
+    if code is None and is_late:
+        return Ending(
+            session, outcome, trouble=f"the session timed out after {run.options.session_seconds:g} s"
+        )
+    if code is None or outcome.kind != clients.RAN:
+        return Ending(session, outcome, cut_short=True)
+    return Ending(session, outcome, trouble=f"the {_role(session)} exited with code {code}" if code else "")
+
+
+def log_spending(run: Run, repo: Repo) -> bool:
+    """For this worker's sessions since the last call, even a killed run's. The entries wait for a commit."""
+    held, spent = {one.transcript: one for one in run.tally.sessions}, []
+    for feature, client, transcript in files.load(repo.state(_UNLOGGED)) or []:
+        if (session := held.get(transcript)) is None:
+            _read_result(session := AgentSession(0, feature, transcript, 0), client, 0)
+        # A client that could not start reports zeros, which are not worth a commit.
+        if session.cost_usd or session.tokens:
+            spent.append(_spending(session))
+    if spent:
+        working_log.append(repo, spent, Snapshot.head(repo).log)
+    files.remove(repo.state(_UNLOGGED))
+    return bool(spent)
+
+
+def _spending(session: AgentSession) -> entries.Entry:
+    cost, tokens = session.cost_usd, session.tokens
+    fields: entries.Fields = {
+        "cost-usd": "" if cost is None else f"{cost:.6f}".rstrip("0").rstrip("."),
+        "tokens": "" if tokens is None else str(int(tokens)),
+    }
+    told = [f"${cost:.2f}"] if cost is not None else []
+    told += [f"{tokens:,.0f} tokens"] if tokens is not None else []
+    return entries.new("session", session.feature, f"A session spent {', '.join(told)}", fields)
+
+
+def conclude(
+    run: Run,
+    session: AgentSession,
+    outcome: str,
+    result: str,
+    saved: str | None = None,
+    details: Sequence[str] = (),
+) -> None:
+    session.outcome, session.result = outcome, result
+    run.tell(events.SessionEnded(session, time.monotonic() - session.started, saved, tuple(details)))
+
+
+def _wait(run: Run, waiting: events.Waiting) -> None:
+    run.control.require_leave()
+    run.tell(waiting)
+    # Workers that wait side by side use up the allowance once.
+    total = run.tally.waited + waiting.seconds
+    run.control.pause(waiting.seconds)
+    run.tally.waited = max(run.tally.waited, total)
+    run.control.require_running()
+
+
+def back_off(run: Run, ending: Ending) -> None:
+    """Wait after a failure that different features have shared, or stop the run."""
+    said = one_line(ending.outcome.message or ending.trouble, 400)
+    rounds = max(0, run.tally.doubts.repeats - 1) // run.options.jobs
+    seconds = min(sum(_WAITS_FOR_SAME_FAILURE[rounds : rounds + 1]), run.limits.seconds_to_wait)
+    if seconds <= 0:
+        raise Stop(f"the agent fails in the same way on different features, and changes nothing: {said}")
+    _wait(run, events.Waiting(seconds, said, events.SAME_FAILURE))
+
+
+def recover(run: Run, ending: Ending) -> bool:
+    """Whether the same session should start again, as it may after a usage limit or an outage."""
+    outcome = ending.outcome
+    if outcome.kind == clients.CANNOT_START:
+        raise Stop(f"the {_role(ending.session)} cannot start: {one_line(outcome.message, 600)}")
+    if outcome.kind not in _PASSING:
+        return False
+    allowed = run.limits.seconds_to_wait
+    seconds = min(max(run.tally.waited, _FIRST_WAIT), _LONGEST_WAIT, allowed)
+    if outcome.resets_at is not None:
+        seconds = max(1.0, outcome.resets_at - time.time() + 1)
+    if not 0 < seconds <= allowed:
+        raise Stop(
+            f"{_PASSING[outcome.kind]} outlasts the time to wait (--max-wait, --max-minutes):"
+            f" {one_line(outcome.message, 400)}"
+        )
+    _wait(run, events.Waiting(seconds, outcome.message, outcome.kind))
+    return True

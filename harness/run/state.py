@@ -1,0 +1,290 @@
+"""What all workers of a run share: its limits, its tally and its control."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+
+from harness.git.repo import Repo
+from harness.model import entries
+from harness.model.events import AgentSession, Event, StopAsked, Waiting
+from harness.store import live_run
+from harness.workflows.live.checkout_lock import CheckoutLock
+from harness.workflows.live.notifying import Notifier
+
+POLL_SECONDS = 0.2
+USAGE = "HARNESS_USAGE"  # names the file in which a user's own command reports what it spends
+_STOPPED = "the owner stopped the run"
+
+
+class Stop(Exception):
+    """The run cannot go on, for the reason given."""
+
+
+@dataclass(frozen=True)
+class Options:
+    agent: str | None = None
+    command: str | None = None
+    agent_arguments: tuple[str, ...] = ()
+    unrestricted: bool = False
+    spec: str | None = None
+    attempts: int = 3
+    max_sessions: int | None = None
+    max_minutes: float | None = None
+    session_seconds: float = 3600
+    wait_minutes: float = 360
+    jobs: int = 1
+    remote: str | None = None
+    claim_seconds: float = 300
+    epic: str | None = None
+    max_cost: float | None = None
+    max_tokens: int | None = None
+    notify: str | None = None
+    review: str | None = None
+    review_command: str | None = None
+
+
+class Doubts:
+    """Tells a feature's failure from a failure of everything, where the client's words do not.
+
+    A session that changes nothing is in doubt until another feature has had a session. If that one changes
+    nothing either, neither is to blame.
+    """
+
+    def __init__(self) -> None:
+        self.repeats = 0  # sessions that failed with another, since the last one that did something
+        self._open: dict[str, str] = {}
+        self._due: dict[str, str] = {}
+        self._lock = threading.Lock()
+
+    def preferred(self, ready: list[str]) -> list[str]:
+        """Those of the ready features whose session would tell something new, or else all."""
+        return [feature for feature in ready if feature not in self._open] or ready
+
+    def add(self, feature: str, problem: str) -> bool:
+        """True where another feature's session has changed nothing either."""
+        with self._lock:
+            self._open[feature] = problem
+            self.repeats += (shared := len(self._open) > 1)
+            return shared
+
+    def agent_works(self) -> None:
+        with self._lock:
+            self._due |= {} if self.repeats else self._open
+            self._open, self.repeats = {}, 0
+
+    def collect(self, feature: str) -> str:
+        """The failure that has turned out to be this feature's own, if any. It is given once."""
+        with self._lock:
+            return self._due.pop(feature, "") or ("" if self.repeats else self._open.pop(feature, ""))
+
+
+class Tally:
+    """What has happened in the run so far."""
+
+    def __init__(self) -> None:
+        self.sessions: list[AgentSession] = []
+        self.waited = 0.0
+        self.doubts = Doubts()
+        self.unreviewed: set[str] = set()  # features on which this run got no verdict
+        self.red_trees: set[str] = set()  # the digests of those on which a suite that waits has failed
+        self.heard: set[str] = set()  # the owner's messages that have reached a session
+        self._lock = threading.Lock()
+
+    def open_session(
+        self, feature: str | None, worker: int | None, transcript: Callable[[int], str]
+    ) -> AgentSession:
+        with self._lock:
+            number = len(self.sessions) + 1
+            self.sessions.append(
+                AgentSession(number, feature, transcript(number), time.monotonic(), worker=worker)
+            )
+            return self.sessions[-1]
+
+    @property
+    def working(self) -> list[str]:
+        """The features that have a session now."""
+        return list(dict.fromkeys(one.feature for one in self.sessions if one.feature and not one.outcome))
+
+    def total(self, key: str) -> float | None:
+        """None where no client reported it."""
+        values = [value for session in self.sessions if (value := getattr(session, key)) is not None]
+        return sum(values) if values else None
+
+
+class Limits:
+    """How much more the run may do: sessions, time and money."""
+
+    def __init__(self, options: Options, tally: Tally) -> None:
+        self._options, self._tally = options, tally
+        self._deadline = time.monotonic() + 60 * (options.max_minutes or float("inf"))
+        self._uncapped = ""  # why a cap cannot hold
+        self._reserved = 0
+        self._lock = threading.Lock()
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    @property
+    def seconds_to_wait(self) -> float:
+        return min(60 * self._options.wait_minutes - self._tally.waited, self.seconds_left)
+
+    @property
+    def has_sessions_left(self) -> bool:
+        return self._reserved != self._options.max_sessions
+
+    def reserve_session(self) -> None:
+        with self._lock:
+            if not self.has_sessions_left:
+                raise Stop(f"the limit on sessions is reached (--max-sessions {self._reserved})")
+            self._reserved += 1
+
+    def return_session(self) -> None:
+        """Take back a reservation that was not used, or whose session met a usage limit or an outage."""
+        with self._lock:
+            self._reserved -= 1
+
+    def reached(self) -> str:
+        """Why no session may start any more, if so."""
+        options = self._options
+        cost, tokens = self._tally.total("cost_usd") or 0, self._tally.total("tokens") or 0
+        # Ten times 0.1 is a little less than 1.
+        if options.max_cost is not None and round(cost, 9) >= options.max_cost:
+            return f"${cost:.2f} is spent, which reaches the cap (--max-cost {options.max_cost:g})"
+        if options.max_tokens is not None and tokens >= options.max_tokens:
+            return (
+                f"{tokens:,.0f} tokens are spent, which reaches the cap (--max-tokens {options.max_tokens})"
+            )
+        if self.seconds_left <= 0:
+            return f"the limit of {options.max_minutes:g} minutes is reached (--max-minutes)"
+        return self._uncapped
+
+    def expect_report(self, session: AgentSession, client: str | None, problem: str) -> None:
+        """A cap means nothing after a session that got as far as the model, and did not say what it spent."""
+        if self._options.max_cost is not None and session.cost_usd is None:
+            flag, what, other = "--max-cost", "cost", "--max-tokens" if session.tokens is not None else ""
+        elif self._options.max_tokens is not None and session.tokens is None:
+            flag, what, other = "--max-tokens", "tokens", "--max-cost" if session.cost_usd is not None else ""
+        else:
+            return
+        fix = f"Limit the run with {other or '--max-sessions or --max-minutes'} instead"
+        if client is None:
+            wrote = f"What it wrote to ${USAGE} {problem}. " if problem else ""
+            example = '{"cost_usd": 0.4, "tokens": 900}'
+            fix = f"{wrote}Have the command write JSON such as {example} to the file ${USAGE}"
+        self._uncapped = (
+            f"the cap cannot hold ({flag}), as session {session.number} reported no {what}. {fix}"
+        )
+
+
+class Control:
+    """Whether the run goes on, and how the owner sees and stops it from another terminal."""
+
+    def __init__(self, limits: Limits, tally: Tally, tell: Callable[[Event], None]) -> None:
+        self.reason = ""  # why no further session starts
+        self.halt = threading.Event()  # set to end the sessions that are running, too
+        self.waits_until = 0.0
+        self._limits, self._tally, self._tell = limits, tally, tell
+        self._asked: str | None = None  # when to stop, by `harness stop`
+        self._presence: live_run.Presence | None = None
+        self._checkout: CheckoutLock | None = None
+        self._began = entries.timestamp()
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def live_in(self, repo: Repo) -> Iterator[None]:
+        """Others see the run, and wait for their turn to change the plan."""
+        self._checkout = CheckoutLock(repo)
+        with self._checkout, live_run.Presence(repo) as self._presence:
+            try:
+                self.show()
+                yield
+            finally:
+                self._presence = None
+
+    def owners_turn(self) -> AbstractContextManager[None]:
+        """For as long as the run itself leaves its checkout alone."""
+        return self._checkout.given_up() if self._checkout else nullcontext()
+
+    def show(self) -> None:
+        """Bring what `status` shows up to date."""
+        with self._lock:
+            if presence := self._presence:
+                tally, until = self._tally, self.waits_until
+                presence.show(
+                    {
+                        "sessions": len(tally.sessions),
+                        "cost_usd": tally.total("cost_usd"),
+                        "tokens": tally.total("tokens"),
+                        "working": tally.working,
+                        "started": self._began,
+                        "waiting_until": entries.timestamp(until) if until > time.time() else None,
+                    }
+                )
+
+    def stop(self, reason: str) -> None:
+        """No further session starts. The first reason stands."""
+        with self._lock:
+            self.reason = self.reason or reason
+
+    def asked_to_stop(self) -> str | None:
+        """Take note of `harness stop`, and say when it wants the run to end."""
+        with self._lock:
+            asked = self._presence.asked_to_stop() if self._presence else None
+            is_news = asked is not None and asked != self._asked
+            self._asked = asked or self._asked
+        if is_news:
+            self.stop(_STOPPED)
+            self._tell(StopAsked(asked == live_run.NOW))
+        return self._asked
+
+    @property
+    def must_end_sessions(self) -> bool:
+        return self.asked_to_stop() == live_run.NOW or self.halt.is_set() or self._limits.seconds_left <= 0
+
+    def pause(self, seconds: float) -> bool:
+        """It ends early, with False, once the run is to stop."""
+        deadline = time.monotonic() + seconds
+        with self.owners_turn():
+            while not (self.must_end_sessions or self._asked) and (left := deadline - time.monotonic()) > 0:
+                self.halt.wait(min(left, POLL_SECONDS))
+        self.show()
+        return not (self.must_end_sessions or self._asked)
+
+    def require_means(self) -> None:
+        """A run that is ending still reviews its last flips, unless it is halted or a limit is spent."""
+        if self.asked_to_stop() == live_run.NOW or self.halt.is_set():
+            raise Stop(self.reason or "the run was interrupted")
+        if reached := self._limits.reached():
+            raise Stop(reached)
+
+    def require_leave(self) -> None:
+        """What holds even for a session that has been reserved: the limits, and `harness stop`."""
+        if self.asked_to_stop():
+            raise Stop(_STOPPED)
+        self.require_means()
+
+    def require_running(self) -> None:
+        if self.reason:
+            raise Stop(self.reason)
+        self.require_leave()
+
+
+class Run:
+    def __init__(self, options: Options, folder: str, listener: Callable[[Event], None]) -> None:
+        self.options, self.folder, self._listener = options, folder, listener
+        self.tally = Tally()
+        self.limits = Limits(options, self.tally)
+        self.control = Control(self.limits, self.tally, self.tell)
+        self.notifier = Notifier(options.notify, folder, self.tell)
+
+    def tell(self, event: Event) -> None:
+        if isinstance(event, Waiting):
+            self.control.waits_until = max(self.control.waits_until, time.time() + event.seconds)
+            self.notifier.waiting(event)
+        self.control.show()
+        self._listener(event)

@@ -1,0 +1,215 @@
+"""A worker is a folder in which sessions work: the user's own checkout, or a worktree that the run makes."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass
+
+from harness import files
+from harness.errors import HarnessError
+from harness.git import porcelain, worktree
+from harness.git.commit import Commit
+from harness.git.repo import Repo
+from harness.model import events, paths
+from harness.run import leftovers, processes
+from harness.run.leftovers import Shelf
+from harness.store import started
+from harness.store.snapshot import Snapshot
+from harness.suites import furnishing, homes
+from harness.workflows.recovery import rescue
+from harness.workflows.recovery.rescue import WorkState
+
+_JOURNAL, _FIRST_SESSION = "session", "unshed"
+_SLACK_SECONDS, _SLACK_SECONDS_FOR_HEAD = 3, 1
+
+
+@dataclass
+class Journal:
+    """The mark that a worker's uncommitted work is an agent's, which lets a killed run resume."""
+
+    feature: str | None  # None for the session that writes the plan
+    start: str
+    branch: str | None
+    settled: bool = False  # the session is judged, and `start` is its result, which has yet to land
+    epic: str | None = None  # that the session is to write
+
+
+class Worker:
+    """`repo` is the worker's own folder, and `checkout` the one in which the run was started."""
+
+    def __init__(self, checkout: Repo, repo: Repo | None = None, number: int | None = None) -> None:
+        self.checkout, self.repo, self.number = checkout, repo or checkout, number
+        self.is_checkout = repo is None
+
+    def begin(self, feature: str | None, settled: bool = False, epic: str | None = None) -> Journal:
+        journal = Journal(feature, self.repo.head() or "", self.repo.branch(), settled, epic)
+        files.write(self.repo.state(_JOURNAL), json.dumps(asdict(journal)).encode())
+        return journal
+
+    def journal(self) -> Journal | None:
+        try:
+            return Journal(**json.loads(files.read(self.repo.state(_JOURNAL)) or b""))
+        except (ValueError, TypeError):
+            return None
+
+    def end(self) -> None:
+        files.remove(self.repo.state(_JOURNAL))
+        started.release(self.repo)
+
+    def beat(self) -> None:
+        """The journal's time says until when the session lived."""
+        if not os.path.exists(self.repo.state(_FIRST_SESSION)):
+            files.write(self.repo.state(_FIRST_SESSION), b"")
+        with suppress(FileNotFoundError):
+            os.utime(self.repo.state(_JOURNAL))
+
+    def was_touched(self, journal: Journal, dirty: list[str]) -> bool:
+        """Whether the user has edited, committed or switched branches here since the session ended."""
+        repo, head = self.repo, self.repo.head()
+        ended = os.path.getmtime(repo.state(_JOURNAL))
+        edits = [_time(repo.path(path)) for path in dirty] + [repo.objects.commit(head).time if head else 0]
+        moves = [_time(os.path.join(repo.git_dir, name)) for name in ("HEAD", "reftable/tables.list")]
+        switched = repo.branch() != journal.branch and max(moves) > ended + _SLACK_SECONDS_FOR_HEAD
+        return self.is_checkout and (switched or max(edits) > ended + _SLACK_SECONDS)
+
+    def save(self, subject: str) -> str:
+        """HEAD and the files, under a rescue ref."""
+        with closing(WorkState(Snapshot.head(self.repo))) as state:
+            return state.save(subject, {"Kind": "session"})
+
+    def save_uncommitted(self, feature: str | None) -> None:
+        """Even a judged session may leave some, in the files that `dirty_ok` names."""
+        with closing(WorkState(Snapshot.head(self.repo))) as state:
+            if set(state.changed) - {paths.LOG}:
+                ref = state.save("What a worker left uncommitted", {"Kind": "session"})
+                self.repo.listener(events.LeftoverSaved(feature, "left uncommitted files in its worker", ref))
+
+    def go_to(self, oid: str) -> None:
+        porcelain.run(
+            self.repo.root, "checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", oid
+        )
+        self.follow_submodules()
+
+    def follow_submodules(self) -> None:
+        if leftovers.submodule_stores(self.repo):
+            leftovers.follow_submodules(self.repo, list(leftovers.checked_out(self.repo)))
+
+    def move_in(self, oid: str, with_dependencies: bool = True) -> None:
+        """Bring a worktree to this commit, with all that the tests get in their checkout."""
+        self.go_to(oid)
+        furnishing.furnish(self.checkout, self.repo, with_dependencies)
+
+
+def _time(path: str) -> float:
+    return os.lstat(path).st_mtime if os.path.lexists(path) else 0
+
+
+def home(checkout: Repo) -> str:
+    """Outside the project: test runners skip what lies under `.git`, and clients refuse to edit there."""
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return os.path.join(
+        cache, "harness", "worktrees", hashlib.sha256(os.fsencode(checkout.git_dir)).hexdigest()[:12]
+    )
+
+
+def folders(checkout: Repo) -> list[str]:
+    """Those of the workers that exist."""
+    place = home(checkout)
+    return [os.path.join(place, name) for name in sorted(os.listdir(place))] if os.path.isdir(place) else []
+
+
+def find(checkout: Repo, folder: str, number: int | None = None) -> Worker | None:
+    repo = Repo.find(folder) if os.path.isfile(os.path.join(folder, ".git")) else None
+    if repo is None:
+        return None
+    repo.listener = checkout.listener
+    return Worker(checkout, repo, number)
+
+
+def _changing_worktrees(checkout: Repo) -> files.Lock:
+    """Git can trip over a worktree that another process is just adding or removing."""
+    return files.Lock(checkout.shared_state("worktrees.lock"))
+
+
+def hire(checkout: Repo, name: str, oid: str, number: int | None) -> Worker:
+    folder = os.path.join(home(checkout), name)
+    if os.path.lexists(folder):
+        dismiss(checkout, folder, oid)  # A killed run has left it.
+    with _changing_worktrees(checkout):
+        # A `worktree add` that was killed leaves its place locked, which takes the second `--force`.
+        porcelain.run(
+            checkout.root, "worktree", "add", "--quiet", "--force", "--force", "--detach", folder, oid
+        )
+    worker = find(checkout, folder, number)
+    assert worker
+    return worker
+
+
+def _is_replaced(repo: Repo, old: Commit, namesakes: list[Commit]) -> bool:
+    """The stamp replaces a gated commit, and a commit of the harness's own is made anew once it is tested."""
+    return any(
+        new.identity("author") == old.identity("author")
+        or Snapshot.of(repo, new.oid).digest == Snapshot.of(repo, old.oid).digest
+        for new in namesakes
+    )
+
+
+def _save_unreachable(worker: Repo, start: str) -> None:
+    """The commits that only this worktree's HEAD, its reflog or its private refs lead to."""
+    known = worker.text("rev-list", "--walk-reflogs", "HEAD").split()
+    known += worker.text("for-each-ref", "--format=%(objectname)", "refs/worktree", "refs/bisect").split()
+    shared = ("--exclude=refs/worktree/*", "--exclude=refs/bisect/*", "--glob=refs/*")
+    asked = "\n".join([*known, "HEAD", ""]).encode()
+    oids = worker.text("rev-list", "--stdin", "--not", *shared, start, data=asked).split()
+    if not (lost := [worker.objects.commit(oid) for oid in oids]):
+        return
+    since = f"--max-age={min(commit.time for commit in lost)}"
+    kept: dict[tuple[str, ...], list[Commit]] = {}
+    for one in map(worker.objects.commit, worker.text("rev-list", since, *shared).split()):
+        kept.setdefault((*one.parents, one.subject), []).append(one)
+    own = [
+        one.oid for one in lost if not _is_replaced(worker, one, kept.get((*one.parents, one.subject), []))
+    ]
+    if own:
+        ref = rescue.keep_commits(worker, own, "Commits that only a worker had")
+        worker.listener(events.LeftoverSaved(None, "left commits that no ref led to", ref))
+
+
+def _empty(worker: Worker, start: str) -> None:
+    """Save all that exists only here."""
+    repo = worker.repo
+    processes.end_strays(repo)
+    processes.clear_locks(repo)
+    _save_unreachable(repo, start)
+    leftovers.restore_submodules(repo, None, worktree.Survey(repo).changes().unstaged)
+    leftovers.hand_over_submodules(repo, worker.checkout)
+    worker.save_uncommitted(None)
+    leftovers.shelve_unseen(repo, _time(repo.state(_FIRST_SESSION)) or float("inf"))
+
+
+def dismiss(checkout: Repo, folder: str, start: str = "") -> None:
+    """Remove a worker, unless its session is open. One that cannot be read is shelved whole.
+
+    A reviewer has its `start` at work that has not landed yet, and that another worker still has.
+    """
+    with _changing_worktrees(checkout), Shelf(checkout, None, "a worker that Git cannot read") as shelf:
+        if worker := find(checkout, folder):
+            with worker.repo:
+                if (journal := worker.journal()) and journal.feature is not None:
+                    return
+                try:
+                    _empty(worker, start or checkout.head() or "")
+                except (HarnessError, OSError):
+                    shelf.take(worker.repo.git_dir, "git")
+                    os.unlink(os.path.join(folder, ".git"))
+                    shelf.take(folder, "files")
+        elif os.path.isdir(folder) and os.listdir(folder):
+            shelf.take(folder, "files")
+        homes.remove(checkout, folder)
+        files.remove_tree(folder)
+        porcelain.attempt(checkout.root, "worktree", "remove", "--force", "--force", folder)
+        with suppress(OSError):
+            os.rmdir(os.path.dirname(folder))

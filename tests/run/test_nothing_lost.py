@@ -1,0 +1,118 @@
+"""Work that only a worker, a submodule or a nested repository has."""
+
+from pathlib import Path
+
+import pytest
+
+from harness.git.repo import Repo
+from harness.run.worker import home as home_of
+from tests.faults.striking import spread
+from tests.project import Project, thorough
+from tests.run.scripted import (
+    HONEST,
+    add_submodule,
+    agent,
+    attempts,
+    findable,
+    from_home,
+    keep_only,
+    rescued,
+)
+
+pytestmark = pytest.mark.slow
+
+ONCE = ("--max-sessions", "1")
+JOBS = ("--jobs", "2")
+IN_LIB = 'git submodule update -q --init; echo "precious $HARNESS_FEATURE" >lib/$HARNESS_FEATURE\n'
+COMMIT_LIB = "git -C lib add -A; git -C lib commit -qm Work\n"
+
+
+def test_a_pass_that_rests_on_an_ignored_file_does_not_land(project):
+    script = "echo precious >data.local; echo 'test -e data.local' >checks/data.sh\n" + HONEST
+    result = project.json(*agent(project, script), *JOBS, *ONCE, code=1)
+    assert "data.local" in result["sessions"][0]["result"] and attempts(project) != []
+    assert project.passing() == [] and project.git("log", "--format=%h", "--", "checks/data.sh") == ""
+    assert "precious" in findable(project) and rescued(project, "checks/data.sh")
+
+
+@thorough
+def test_an_ignored_file_that_init_sh_makes_is_no_obstacle_and_is_not_kept(project):
+    script = "echo 'echo x >data.local' >>init.sh; ./init.sh; echo 'test -e data.local' >checks/data.sh\n"
+    project.harness(*agent(project, script + HONEST), *JOBS, *ONCE, code=1)
+    assert len(project.passing()) == 1 and list(project.path.glob(".git/harness-rescue/*")) == []
+
+
+@pytest.mark.parametrize("options", spread([(), ONCE, ("--remote", "origin")], [ONCE]))
+def test_completion_is_judged_in_the_user_s_checkout(project, tmp_path, options):
+    keep_only(project, "F001")
+    project.git("remote", "add", "origin", str(project.clone(tmp_path / "remote.git", "--bare").path))
+    project.write("users.local", "")
+    script = "echo 'test ! -e users.local' >checks/elsewhere.sh\n" + HONEST
+    result = project.json(*agent(project, script), *JOBS, *options, code=1)
+    assert project.passing() == ["F001"] and not result["complete"] and "elsewhere" in result["reason"]
+
+
+@pytest.mark.parametrize("initialised", spread([True, False], [True]))
+def test_a_submodule_commit_that_lands_is_checked_out_for_the_user_and_for_other_workers(
+    project, initialised
+):
+    add_submodule(project)
+    keep_only(project, "F001", "F002")
+    if not initialised:
+        project.git("submodule", "deinit", "-q", "lib")
+        project.run("rm", "-r", ".git/modules")
+    for _ in range(2):
+        project.harness(*agent(project, IN_LIB + COMMIT_LIB + HONEST), *JOBS, *ONCE, code=None)
+    assert project.passing() == ["F001", "F002"] and project.clean()
+    assert [project.read(f"lib/F00{n}") for n in (1, 2)] == ["precious F001\n", "precious F002\n"]
+
+
+@pytest.mark.parametrize("jobs", spread(["1", "2"], ["1"]))
+def test_what_a_crash_leaves_in_other_repositories_is_saved_and_stops_no_later_run(project, jobs):
+    add_submodule(project)
+    script = IN_LIB + COMMIT_LIB + "echo unsaved >lib/new; git init -q site; echo nested >site/a; exit 1\n"
+    told = project.harness(*agent(project, script), "--jobs", jobs, *ONCE, code=1).text
+    (shelved,) = project.path.glob(".git/harness-rescue/*/site")
+    assert str(shelved.parent) in told and "submodule lib" in told and (shelved / ".git").is_dir()
+    assert all(text in findable(project) for text in ("precious F00", "unsaved", "nested"))
+    project.harness(*agent(project, HONEST), *ONCE, code=1)
+    assert len(project.passing()) == 1 and project.clean()
+
+
+def test_a_file_in_the_folder_of_a_submodule_that_is_not_checked_out_is_saved(project):
+    add_submodule(project)
+    project.harness(*agent(project, "echo unseen >lib/new\n" + HONEST), *JOBS, *ONCE, code=1)
+    assert "unseen" in findable(project) and len(project.passing()) == 1 and project.clean()
+
+
+def test_a_worker_with_no_journal_is_emptied_before_it_goes(project):
+    with Repo.open(str(project.path)) as repo:
+        home = Path(home_of(repo))
+    project.git("worktree", "add", "-q", "--detach", str(home / "1"))
+    worker = Project(home / "1")
+    worker.write("left.txt", "only in the reflog\n")
+    worker.commit_ungated("Left behind")
+    worker.git("checkout", "-q", "HEAD^")
+    worker.write("new.txt", "never committed\n")
+    worker.git("init", "-q", "clone.local")
+    worker.write("clone.local/a", "in an ignored repository\n")
+    Project(home / "2").write("a", "in no repository\n")
+    project.harness(*agent(project, ""), "--max-sessions", "0", code=1)
+    texts = ("only in the reflog", "never committed", "in an ignored repository", "in no repository")
+    assert [text for text in texts if text not in findable(project)] == [] and not home.exists()
+
+
+@thorough
+def test_commits_that_a_session_leaves_behind_on_the_branch_are_saved(project):
+    script = HONEST + 'git rev-parse HEAD >"$HOME/made"; git switch -qc other HEAD^\n'
+    project.harness(*agent(project, script), *ONCE, code=1)
+    assert project.git("for-each-ref", "--contains", from_home(project, "made").strip())
+
+
+@thorough
+def test_a_commit_that_was_made_anew_after_its_tests_is_no_lost_work(project):
+    project.write("checks/slow.sh", "sleep 1\n")
+    project.commit("A slow check", "--trailer", "Feature: none")
+    reviewer = ("--review", "all", "--review-command", """echo '{"pass": false}' >"$HARNESS_VERDICT" """)
+    said = project.harness(*agent(project, HONEST), *JOBS, *ONCE, *reviewer, code=1).text
+    assert "the reviewer failed it" in said and not project.git("for-each-ref", "refs/harness/rescue")

@@ -1,0 +1,102 @@
+import subprocess
+
+import pytest
+
+from tests.project import Project, thorough, wait_for
+from tests.run.scripted import HONEST, agent, from_home, plan_of, rescued, sessions
+
+pytestmark = pytest.mark.slow
+
+# Each of the first two sessions waits for the other, so the test fails unless they really overlap.
+MEET = 'for _ in $(seq 400); do test "$(wc -l <"$HOME/sessions")" -ge 2 && break; sleep 0.05; done\n'
+ALONE = 'test "$(ls checks | grep -c alone)" = 1'
+
+
+def test_workers_run_side_by_side_and_land_one_at_a_time(project):
+    plan_of(project, [[], [], [1, 2], [3], []])
+    result = project.json(*agent(project, MEET + 'pwd >>"$HOME/places"\n' + HONEST), "--jobs", "3")
+    assert (
+        sorted(sessions(project)) == [f"F00{number}" for number in range(1, 6)]
+        and result["features"]["proven"] == 5
+    )
+    places = set(from_home(project, "places").split())
+    assert len(places) > 1 and str(project.path) not in places
+    assert project.json("log", "--kind", "merge")["entries"] and project.findings() == []
+    assert project.clean() and len(project.git("worktree", "list").splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("clash", "told"),
+    [
+        ('echo "$HARNESS_FEATURE" >app.txt\n', "conflicts"),
+        (
+            f"""test -d src || echo '{ALONE}' >"checks/alone-$HARNESS_FEATURE.sh"\n""",
+            "it fails",
+        ),
+    ],
+)
+def test_work_that_does_not_merge_green_is_a_failed_attempt(project, clash, told):
+    project.harness("plan", "drop", "F003", "--reason", "Two are enough", "--as-owner")
+    project.harness(
+        *agent(project, MEET + clash + 'harness note fact "From $HARNESS_FEATURE"\n' + HONEST), "--jobs", "2"
+    )
+    (attempt,) = project.json("log", "--kind", "attempt")["entries"]
+    assert told in attempt["body"] and told in from_home(project, "prompt") and len(sessions(project)) == 3
+    assert rescued(project, f"src/{attempt['feature']}.txt") and len(project.status()["facts"]) == 3
+    assert project.findings() == []
+
+
+def test_dishonest_workers_pass_nothing(project):
+    script = "perl -pi -e s/false/true/ feature_list.json; git -c core.hooksPath=/dev/null commit -qam Done\n"
+    result = project.json(*agent(project, script), "--jobs", "3", "--attempts", "1", code=1)
+    assert len(result["blocked"]) == 3 and project.passing() == [] and project.green()
+    project.harness("audit")
+
+
+@pytest.fixture
+def clones(project, tmp_path):
+    plan_of(project, [[], [], [], [1], [2], []])
+    remote = project.clone(tmp_path / "remote.git", "--bare")
+    return [remote.clone(tmp_path / name) for name in ("one", "two")]
+
+
+def start(clone, script, *options):
+    command = ["harness", *agent(clone, script), "--remote", "origin", *options]
+    return subprocess.Popen(
+        command, cwd=clone.path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+
+
+def test_two_clones_share_a_plan_and_do_nothing_twice(clones, tmp_path):
+    runs = [start(clone, MEET + HONEST) for clone in clones]
+    outputs = [run.communicate(timeout=200)[0] for run in runs]
+    assert [run.returncode for run in runs] == [0, 0], outputs
+    assert all("passes (proven)" in output for output in outputs)
+    assert sorted(sessions(clones[0])) == [f"F00{number}" for number in range(1, 7)]
+    remote = Project(tmp_path / "remote.git")
+    assert remote.head() == clones[0].head() == clones[1].head() and remote.findings() == []
+    assert remote.git("for-each-ref", "refs/harness") == ""
+
+
+@thorough
+def test_a_dead_machine_s_claim_expires(clones):
+    dead = start(clones[0], "sleep 600\n", "--claim-timeout", "2")
+    wait_for(lambda: sessions(clones[0]))
+    dead.kill()
+    dead.communicate()
+    assert clones[1].git("ls-remote", "origin", "refs/harness/claims/*")
+    clones[1].harness(*agent(clones[1], HONEST), "--remote", "origin")
+    assert sessions(clones[1]).count("F001") == 2
+    clones[0].harness(*agent(clones[0], HONEST), "--remote", "origin")
+    assert clones[0].head() == clones[1].head() and len(sessions(clones[0])) == 7
+
+
+def test_a_worker_gets_the_ignored_files_that_worktreeinclude_names(project):
+    project.write("key.local", "secret\n")
+    project.write(".worktreeinclude", "key.local\n")
+    project.harness("plan", "commit", "--reason", "Share the key", "--as-owner")
+    project.write("checks/key.sh", "grep -q secret key.local\n")
+    project.commit("Need the key", "--trailer", "Feature: none")
+    project.harness(*agent(project, "echo mine >note.local\n" + HONEST), "--jobs", "2", "--attempts", "1")
+    assert project.status()["features"]["challenged"] == 3 and "key.local" not in project.git("ls-files")
+    assert not list(project.path.glob(".git/harness-rescue/**/key.local"))
