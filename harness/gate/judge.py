@@ -7,7 +7,7 @@ from harness.gate.candidate import Candidate
 from harness.gate.receipt import Receipt
 from harness.gate.tested_tree import TestedTree
 from harness.gate.tree_test import Extent
-from harness.history import changes, checkpoints, since_checkpoint, suite_passes
+from harness.history import changes, checkpoints, private_files, since_checkpoint, suite_passes
 from harness.history.describing import add_settings
 from harness.model import entries, message
 from harness.model.entries import Entry
@@ -43,10 +43,12 @@ def admit(candidate: Candidate) -> Receipt | None:
     candidate.prepare()
     commit = DescribedCommit(GATE, _change(candidate), Message(candidate.receipt.message), candidate.trailers)
     commit.adds_no_work = _only_logs(candidate) and not commit.message.values(message.TEST_CHANGE)
+    add_settings(commit, candidate.parents[0], candidate.staged)
+    committed = [candidate.head, *(one for one in candidate.parents if one.oid != candidate.head.oid)]
+    commit.private = private_files.in_tree(candidate.staged, committed, commit.config)
     if commit.adds_no_work and not judge(commit).violations:
         return _accept_log(candidate, commit)
     since = since_checkpoint.of(*candidate.parents)
-    add_settings(commit, candidate.parents[0], candidate.staged)
     commit.open_findings, commit.unchecked = since.findings, since.unchecked
     commit.assumed, commit.started = candidate.feature or commit.assumed, started.read(candidate.repo)
     commit.by_owner = candidate.receipt.by_owner

@@ -8,11 +8,12 @@ from harness import files
 from harness.gate import receipt as receipts
 from harness.gate.receipt import Receipt
 from harness.git.repo import Repo
-from harness.history import changes
+from harness.history import changes, private_files
 from harness.history.changes import Merge
 from harness.history.past_commit import PastCommit
 from harness.model import entries, log_text, paths
 from harness.model.message import Message
+from harness.rules import private
 from harness.rules.commit import NO_VERIFY, DescribedCommit
 from harness.rules.verdict import judge
 from harness.rules.violation import Refusal
@@ -20,6 +21,7 @@ from harness.store.snapshot import Snapshot
 
 
 def guard(head: Snapshot, merged: list[Snapshot], staged: Snapshot, amends: bool) -> None:
+    private.refuse(private_files.in_tree(staged, [head, *merged], head.usable_config()))
     if merged:
         change = changes.merge_of([head, *merged], staged).change(staged)
     elif head.blob_id(paths.LIST) != staged.blob_id(paths.LIST) or amends:

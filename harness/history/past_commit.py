@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from harness.errors import HarnessError
 from harness.git import graph
-from harness.history import changes, checkpoints, keys, weakening
+from harness.history import changes, checkpoints, keys, private_files, weakening
 from harness.history.describing import add_settings
 from harness.model import entries, log_text, message, paths
 from harness.model.entries import Entry
 from harness.model.message import Message
 from harness.model.plan import Plan
+from harness.model.private import Private
 from harness.rules.change import Change
 from harness.rules.commit import BEFORE_INIT, HISTORY, DescribedCommit
 from harness.rules.verdict import judge
@@ -37,6 +38,7 @@ class PastCommit:
         self.parents = parents
         self.message = Message(self.commit.message)
         self.violations: list[Violation] = []
+        self.private: list[Private] = []  # what it adds that must stay out of Git, if it is new
         self.entries: list[Entry] = []
         self.settles: frozenset[str] = frozenset()  # the names of the commits whose findings it settles
         self.unchecked: list[str] = []  # features that it passed or reworded outside the gate
@@ -58,6 +60,9 @@ class PastCommit:
             described.config = described.config if self.ungated else snapshot.usable_config()
             described.weakening = weakening.of_past(snapshot, parents, described.change.own_passes)
             self.weakened = list(described.weakening.assertions)
+        if is_new and managed and not self.restores:
+            add_settings(described, parents[0], snapshot)
+            self.private = described.private = private_files.in_tree(snapshot, parents, described.config)
         verdict = judge(described)
         self.violations = verdict.violations
         self.feature = verdict.feature if verdict.named else None

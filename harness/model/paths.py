@@ -26,12 +26,6 @@ _CACHE_FOLDERS = frozenset(
 )
 _CACHE_FILES = frozenset((".coverage", ".DS_Store", "Thumbs.db", ".eslintcache"))
 _CACHE_ENDINGS = (".pyc", ".swp", ".tsbuildinfo", ".harness-tmp")
-
-_SECRET_FILES = frozenset(
-    ".env .envrc .netrc .pypirc .pgpass .git-credentials id_rsa id_dsa id_ecdsa id_ed25519 "
-    "credentials.json secrets.json secrets.yaml secrets.yml".split()
-)
-_SECRET_ENDINGS = (".pem", ".key", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".env")
 _SAMPLE_ENDINGS = (".example", ".sample", ".template", ".dist")
 
 
@@ -64,13 +58,3 @@ def is_cache(path: str) -> bool:
 
 def is_env_file(name: str) -> bool:
     return (name == ".env" or name.startswith(".env.")) and not name.endswith(_SAMPLE_ENDINGS)
-
-
-def looks_secret(path: str, start: bytes) -> bool:
-    """Judged by the file's name, and by whether its `start` is that of a private key."""
-    name = path.rpartition("/")[2].lower()
-    if name.endswith(_SAMPLE_ENDINGS):
-        return False
-    first_line = start.lstrip().partition(b"\n")[0]
-    is_key = first_line.startswith(b"-----BEGIN") and b"PRIVATE KEY" in first_line
-    return is_key or name in _SECRET_FILES or is_env_file(name) or name.endswith(_SECRET_ENDINGS)

@@ -31,6 +31,7 @@ class Config:
         self.pull_requests = bool(data.get("pull_requests"))
         self.in_place = bool(data.get("in_place"))
         self.dirty_ok = strings(data.get("dirty_ok"))
+        self.allow_files = strings(data.get("allow_files"))
         self.ignore_tests = strings(data.get("ignore_tests"))
         self.context = strings(data.get("context"))
         self.untested = [tidy(path) for path in strings(data.get("untested"))]
@@ -49,14 +50,14 @@ class Config:
     def dirty(self, changed: list[str]) -> list[str]:
         """Those of the changed paths that could make a test run say something else."""
         return [
-            path for path in changed if path != paths.LOG and not paths.is_cache(path) and not self._ok(path)
+            path
+            for path in changed
+            if path != paths.LOG and not paths.is_cache(path) and not _names_file(self.dirty_ok, path)
         ]
 
-    def _ok(self, path: str) -> bool:
-        return any(
-            matches(glob, path) or matches(glob + "/*", path) or matches(glob, path.rpartition("/")[2])
-            for glob in (pattern.strip("/").removeprefix("./") for pattern in self.dirty_ok)
-        )
+    def allows(self, path: str) -> bool:
+        """Whether the owner lets it be committed, however private it looks."""
+        return _names_file(self.allow_files, path)
 
     def for_run(self, former_ids: Mapping[str, str]) -> Config:
         """A copy that knows the ids which the first release gave the tests of one run."""
@@ -83,6 +84,14 @@ class Config:
         """Whether the pattern names the test, by its id or by the one that the first release gave it."""
         former = self.former_ids.get(test)
         return names_test(pattern, test) or (former is not None and names_test(pattern, former))
+
+
+def _names_file(patterns: list[str], path: str) -> bool:
+    """A pattern is a file's path or name, a folder that holds it, or a glob of those."""
+    return any(
+        matches(glob, path) or matches(glob + "/*", path) or matches(glob, path.rpartition("/")[2])
+        for glob in (pattern.strip("/").removeprefix("./") for pattern in patterns)
+    )
 
 
 def names_test(pattern: str, test: str) -> bool:

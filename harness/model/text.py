@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from harness.model.tokens import masked
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection
@@ -27,11 +29,15 @@ class Toned(str):
 
 
 def visible(text: str) -> str:
-    """The text with each control character but newline and tab spelled out."""
-    return text.translate(_SHOWN).encode(errors="replace").decode()
+    """The text with each control character but newline and tab spelled out, and its tokens masked.
+
+    All that the harness stores or shows of a user's text comes through here.
+    """
+    return masked(text).translate(_SHOWN).encode(errors="replace").decode()
 
 
 def one_line(text: str, limit: int = 0) -> str:
+    text = masked(text)  # before it is cut, as the half of a token has no shape
     words = text.split(None, limit + 1)[: limit + 1] if limit > 0 else text.split()
     line = visible(" ".join(word[: limit + 1] for word in words) if limit > 0 else " ".join(words))
     return line if not limit or len(line) <= limit else line[: limit - 1] + "…"

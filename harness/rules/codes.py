@@ -118,11 +118,19 @@ DIRTY_HEAD = Rule(
     "HEAD is to be tested, " + _DIFFER,
     f"commit that work, or move it away (`git stash -u`); {_OR_LITTER}",
 )
-SECRET = Rule(
-    "dirty-tree",
-    "{paths} looks like a secret, and will not be added",
-    "add it to .gitignore; or, if it is no secret, stage it yourself with `git add`",
+
+# What must stay out of Git.
+_OR_ALLOW = f"if it belongs in Git, ask the owner to list it under `allow_files` in {CONFIG}"
+_KEEP_OUT = "name it in .gitignore, and unstage it with `git reset -q -- {words}`"
+SECRET_FILE = Rule("private-file", "{paths} is a file for secrets", f"{_KEEP_OUT}; {_OR_ALLOW}")
+TOKEN = Rule(
+    "private-file",
+    "a secret would be committed: {paths}",
+    "take it out of the file, and `git add` that again if it is staged; code can read a secret from the"
+    f" environment; {_OR_ALLOW}",
 )
+GENERATED = Rule("private-file", "{paths} is installed or built", f"{_KEEP_OUT}; {_OR_ALLOW}")
+HUGE = Rule("private-file", "{paths} is over 50 MiB", f"{_KEEP_OUT}, or store it with Git LFS; {_OR_ALLOW}")
 
 # The project's commands.
 TESTS_FAILED = Rule("tests-failed", _COMMAND, f"mend the code and try again; {_OR_BLOCK}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from harness.model import message as trailers
 from harness.model.message import Message
+from harness.model.private import Private
 from harness.model.settings import Config, Goals
 from harness.rules.challenge import Challenge
 from harness.rules.change import Change
@@ -32,6 +33,7 @@ class DescribedCommit(Value):
     started: str | None = None  # the feature chosen with `harness start`
     open_findings: list[OpenFinding] = []
     unchecked: list[UncheckedFeature] = []
+    private: list[Private] = []  # what it adds that must stay out of Git
     weakening: Weakening = Weakening()
     tests: TestFacts | None = None  # None until they have run
     challenges: dict[str, Challenge] = {}  # by feature, once they have run

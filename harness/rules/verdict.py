@@ -5,7 +5,7 @@ from __future__ import annotations
 from harness.model import record
 from harness.model.plan import NONE
 from harness.model.record import Record
-from harness.rules import challenge, change, codes, naming, proof
+from harness.rules import challenge, change, codes, naming, private, proof
 from harness.rules.commit import BEFORE_INIT, HISTORY, NO_VERIFY, DescribedCommit
 from harness.rules.evidence import EvidenceUpdate, weakened
 from harness.rules.findings import unsettled
@@ -37,7 +37,8 @@ def judge(commit: DescribedCommit) -> Verdict:
     if commit.route == NO_VERIFY:
         # Skipping the tests is allowed, and shows. Editing the list or turning a feature true is not.
         return Verdict(found or [codes.UNVERIFIED_FLIP.broken(passes)] * bool(passes))
-    verdict = Verdict([*unsettled(commit.open_findings), *found, *change.on_files(commit.change)])
+    leaks = private.violations(commit.private)
+    verdict = Verdict([*leaks, *unsettled(commit.open_findings), *found, *change.on_files(commit.change)])
     found = verdict.violations
     if commit.route == HISTORY and commit.ungated:
         found.append(codes.UNGATED.broken(commit.change.own_flips))

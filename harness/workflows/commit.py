@@ -13,14 +13,16 @@ from harness.gate.staging import Staging
 from harness.git import worktree
 from harness.git.invocation import Invocation
 from harness.git.repo import Repo
+from harness.history import private_files
 from harness.model import message, paths, plan, plan_text
 from harness.model.message import Message, clean
 from harness.model.plan import Feature
 from harness.model.text import escape, one_line, shell_word, some
 from harness.process import Ended
 from harness.results import Committed, Done
-from harness.rules import codes, ownership
+from harness.rules import codes, ownership, private
 from harness.rules.violation import Refusal
+from harness.store.snapshot import Snapshot
 from harness.workflows.overview import Overview
 
 
@@ -83,23 +85,17 @@ def commit(repo: Repo, text: str) -> Committed:
 
 
 def stage_everything(repo: Repo) -> list[str]:
-    """Gives the new files. Caches stay out, and what may be a secret stops it."""
+    """Gives the new files. Caches stay out, and what is private stops it."""
     changes = worktree.Survey(repo).changes()
     if changes.conflicts:
         fix = "resolve the conflicts, and mark each with `git add`"
         raise HarnessError("in-progress", f"{some(changes.conflicts)} has conflicts", fix)
     new = [path for path in changes.untracked if not paths.is_cache(path) and not path.endswith("/")]
-    if secrets := [path for path in new if paths.looks_secret(path, _start_of(repo.path(path)))]:
-        raise Refusal([codes.SECRET.broken(paths=secrets)])
+    # The gate would refuse these too, but only after Git had copied them, whatever their size.
+    gone = [path for path in changes.beyond_head if not os.path.lexists(repo.path(path))]
+    private.refuse(private_files.in_folder(Snapshot.head(repo), new + gone))
     worktree.stage_files(repo, changes.unstaged + new)
     return new
-
-
-def _start_of(path: str) -> bytes:
-    if not os.path.isfile(path):
-        return b""
-    with open(path, "rb") as file:
-        return file.read(200)
 
 
 def _feature_to_finish(view: Overview, name: str | None, working: plan.Plan) -> Feature:

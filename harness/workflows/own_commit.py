@@ -8,11 +8,12 @@ from harness.gate.landing import Landing, require_whole
 from harness.gate.tested_tree import TestedTree
 from harness.gate.tree_test import Extent
 from harness.git import writing
-from harness.history import changes, checkpoints, since_checkpoint, suite_passes
+from harness.history import changes, checkpoints, private_files, since_checkpoint, suite_passes
 from harness.model import entries, log_text, message
 from harness.model.entries import Entry, Fields
 from harness.model.text import one_line, visible
 from harness.results import Recorded
+from harness.rules import private
 from harness.rules.selection import CHANGED, EVERY
 from harness.store import list_layout
 from harness.store.snapshot import Snapshot
@@ -41,6 +42,9 @@ class OwnCommit:
         self.head = head
         if kind == "plan" and tree.usable_config().pull_requests:
             tree = list_layout.for_plan_change(head, tree)
+        if kind in ("init", "plan"):
+            # The others add only text that is masked, or bring back what was committed before.
+            private.refuse(private_files.in_tree(tree, [head], tree.usable_config()))
         self.tree = tree
         self.kind = kind
         self.feature = feature

@@ -8,6 +8,7 @@ from harness.gate.tested_tree import TestedTree
 from harness.gate.tree_test import Extent
 from harness.git import worktree
 from harness.git.repo import Repo
+from harness.history import private_files
 from harness.model import entries, paths
 from harness.model.text import some
 from harness.results import StatusCheck, Verified
@@ -79,7 +80,8 @@ def _with_work(view: Overview) -> Snapshot:
     work = [
         path for path in view.dirty if not (path in paths.PLAN or paths.is_stamped(path) or path[-1] == "/")
     ]
-    work = [path for path in work if head.item(path) or not paths.looks_secret(path, b"")]
+    private = set(private_files.covered(private_files.in_folder(head, work), work))
+    work = [path for path in work if head.item(path) or path not in private]
     if not work:
         return head
     files.remove(index := repo.state("index-check"))
