@@ -5,7 +5,7 @@ import itertools
 import shutil
 import sys
 
-from tests.benchmarks import challenge, projects, pull_requests, review, suites
+from tests.benchmarks import challenge, checkouts, projects, pull_requests, review, suites
 from tests.benchmarks.figures import ratio, show
 from tests.benchmarks.measuring import medians, peak_megabytes, seconds
 from tests.project import LIST, isolated_environment
@@ -56,7 +56,11 @@ class Everyday:
         times = medians(21, **cases, flip=lambda: flip(self.small))
         for name in runners:
             ratio(
-                f"commit / {name} doing nothing", times, "small", name, 0.25 if name == "pre-commit" else None
+                f"commit / {name} doing nothing",
+                times,
+                "small",
+                name,
+                {"pre-commit": 0.25, "prek": 2}.get(name),
             )
         ratio("commit with a flip / pre-commit doing nothing", times, "flip", "pre-commit", 0.25)
 
@@ -128,6 +132,9 @@ class Everyday:
 
     def challenge(self):
         challenge.measure(self.base, self.env)
+
+    def checkout(self):
+        checkouts.measure(self.base, self.env)
 
     def suites(self):
         suites.measure(self.base, self.env)

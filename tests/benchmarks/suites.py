@@ -19,7 +19,7 @@ def measure(base, env):
     commit("README.md", "api/app.txt", "web/app.txt")
     project.harness("init", "--test", "true")
     suites = [{"name": name, "dir": name, "run": "sleep 5"} for name in ("api", "web")]
-    project.configure(test=None, suites=suites, untested=["*.md"])
+    project.configure(test=None, suites=suites)
     times = medians(
         1,
         suite=lambda: seconds(project, "sh", "-c", " && ".join(suite["run"] for suite in suites)),
@@ -28,6 +28,6 @@ def measure(base, env):
         docs=lambda: commit("README.md"),
         plan=lambda: seconds(project, "harness", "plan", "add", f"Do thing {next(edits)}"),
     )
-    ratio("commit of untested files / the suites", times, "docs", "suite", 0.1)
+    ratio("commit of a README / the suites", times, "docs", "suite", 0.1)
     ratio("plan add / the suites", times, "plan", "suite", 0.1)
     ratio("a change in one of two suites / in both", times, "one", "both", 0.6)

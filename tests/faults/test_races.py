@@ -181,7 +181,7 @@ def test_a_killed_commit_is_not_stamped_under_a_merge(project, pause):
     finish(commit)
     head = project.head()
     project.git("merge", "side", code=1)
-    assert project.status()["head"] == {"commit": head, "green": False, "waiting": []}
+    assert project.status()["head"] == {"commit": head, "green": False, "waiting": [], "in_place": None}
     project.git("merge", "--abort")
     assert_in_order(project, 0)
 

@@ -129,6 +129,7 @@ def test_a_test_that_git_ignores_proves_nothing_unless_it_is_compiled(project):
     project.write("checks/F001.sh", "true\n")
     assert "checks/F001.sh (ignored) is not in the commit" in project.refused_commit("no-proof", "Done")
     project.write("src/F001.ts", "The source of that test\n")
+    project.replace("suite.sh", "status=0\n", "status=0; echo true >checks/F001.sh\n")
     project.commit("Done")
     assert project.json("show", "F001")["evidence"]["tests"] == ["checks/F001.sh::F001"]
 

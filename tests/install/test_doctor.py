@@ -28,7 +28,7 @@ def test_a_sound_project_passes_and_nothing_is_changed_or_set_off(unhooked):
     report = project.json("doctor", cwd="sub")
     assert report["ok"] is True
     names = ["git", "hooks", "interpreter", "merge-driver", "attributes", "config", "goals", "list"]
-    assert [check["name"] for check in report["checks"]] == names
+    assert [check["name"] for check in report["checks"]] == [*names, "checkouts"]
     assert picture(project.path) == before
 
 

@@ -108,7 +108,7 @@ def test_a_red_linter_and_a_suite_that_cannot_start_in_one_call(repo):
     }
     text = start(repo, files, "--set-up", "--ignore-failing")
     assert "Took the suite native out" in text and "`node --test` gets further" in text
-    assert config(repo)["suites"] == [{"name": "web", "run": "node --test", "dir": "web"}]
+    assert config(repo)["suites"] == [{"name": "web", "run": "node --test", "dir": "web", "paths": ["."]}]
     assert config(repo)["ignore_tests"] == ["web/a.test.js::bad"]
     assert repo.green() and repo.findings() == []
 
