@@ -51,7 +51,9 @@ CALC = {
 def isolated_environment(home):
     real_home = Path(os.environ.get("HOME", "/"))
     env = {
-        name: value for name, value in os.environ.items() if not name.startswith(("GIT_", "HARNESS_", "XDG_"))
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("GIT_", "HARNESS_", "XDG_", "VIRTUAL_ENV"))
     }
     (home / ".gitconfig").write_text(
         "[user]\nname = Tester\nemail = tester@example.invalid\n[init]\ndefaultBranch = main\n"

@@ -31,7 +31,7 @@ def verify() -> Output:
 def challenge(feature: str | None, everything: bool) -> Output:
     """See whether a passing feature's checks notice when its work is taken away.
 
-    It works in a scratch checkout of HEAD, and records the result.
+    It works in a checkout of HEAD, and records the result.
     """
     if everything == (feature is not None):
         raise click.UsageError("give either a feature's ID or --all")

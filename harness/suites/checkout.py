@@ -16,7 +16,7 @@ from harness.git.repo import LOCATION_VARIABLES, Repo
 from harness.model.suite_run import SuiteRun
 from harness.suites import running
 from harness.suites.documents import Documents
-from harness.suites.furnishing import Furniture, is_build_cache
+from harness.suites.furnishing import Furniture, is_build_cache, outer_environment
 from harness.suites.homes import Home
 from harness.suites.place import Place
 from harness.suites.placement import Placement
@@ -58,6 +58,7 @@ class Checkout:
     def run(self, tree: str, head: str | None, request: SuiteRequest, builds: list[str]) -> SuiteRun:
         place = self.show(tree, head)
         place.builds = builds
+        place.variables |= outer_environment(self._repo, request.config, f"{self.home}/environment")
         if request.fence:
             from harness.suites.fence import Enclosure  # It loads psutil.
 
@@ -159,8 +160,12 @@ def _lend_history(repo: Repo, git_dir: str, head: str | None, refs: bytes, is_sh
     files.remove_tree(git_dir)
     os.makedirs(os.path.join(git_dir, "objects", "info"))
     os.mkdir(os.path.join(git_dir, "refs"))
+    branch = files.read(os.path.join(repo.git_dir, "HEAD")) or b""
+    is_on_branch = head is not None and branch.replace(b"ref:", head.encode()) in refs.splitlines(
+        keepends=True
+    )
     contents = {
-        "HEAD": (head or "ref: refs/heads/main").encode() + b"\n",
+        "HEAD": branch if is_on_branch else (head or "ref: refs/heads/main").encode() + b"\n",
         "config": (_CONFIG.format(version=int(is_sha256)) + _SHA256 * is_sha256).encode(),
         "packed-refs": refs,
         "objects/info/alternates": os.fsencode(os.path.join(repo.common_dir, "objects")) + b"\n",

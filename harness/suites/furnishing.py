@@ -8,6 +8,9 @@ from harness import files
 from harness.git import worktree
 from harness.git.repo import Repo
 from harness.model import paths
+from harness.model.settings import Config
+from harness.process import Piped
+from harness.suites import environment
 from harness.suites.place import Place
 
 PACKAGES = "node_modules"
@@ -16,6 +19,8 @@ _PLUG_AND_PLAY = (".pnp.cjs", ".pnp.data.json")
 _INSTALLED = ("_version.py", "version.py", "Cargo.lock")
 _CACHE_MARKS = ("CACHEDIR.TAG", "CMakeCache.txt", "meson-private")
 _CACHES = ("/.gradle", "/.next/cache", "/.tox", "/.nox", "/.turbo")
+# These keep a project's environment outside it, under a name made from its path.
+_ASK_FOR_ENVIRONMENT = {"poetry run": "poetry env info --path", "pipenv run": "pipenv --venv"}
 _GRADLE = ("build.gradle", "build.gradle.kts")
 
 
@@ -120,6 +125,34 @@ def _ignored(repo: Repo, names: list[str]) -> list[str]:
         return []
     asked = repo.start("check-ignore", "-z", "--stdin").finish(worktree.join([f"./{path}" for path in names]))
     return [path.removeprefix("./") for path in worktree.split(asked.output)]
+
+
+def outer_environment(repo: Repo, config: Config, note: str) -> dict[str, str]:
+    """The variable that leads such a tool to the project's environment. In a checkout it would make another."""
+    asked = [
+        (one.dir, ask)
+        for one in config.suites
+        for start, ask in _ASK_FOR_ENVIRONMENT.items()
+        if start in one.run
+    ]
+    if not asked or "VIRTUAL_ENV" in os.environ:
+        return {}
+    found, changed = files.load(note) or ("", 0)
+    if not found or changed != _last_change(found):
+        inner, ask = asked[0]
+        argv = ["/bin/sh", "-c", f'cd "$0" && {ask}', os.path.join(repo.main_root, inner)]
+        found = os.fsdecode(Piped(argv, environment.inherited()).finish().output).strip()
+        files.save(note, (found, _last_change(found)))
+    return {"VIRTUAL_ENV": found} if os.path.isdir(found) else {}
+
+
+def _last_change(folder: str) -> float:
+    """Of the tool's list of environments, or of any of them."""
+    return (
+        max(one.stat().st_mtime for one in os.scandir(os.path.dirname(folder)))
+        if os.path.isdir(folder)
+        else 0
+    )
 
 
 def furnish(repo: Repo, worker: Repo, with_dependencies: bool = True) -> None:

@@ -24,12 +24,10 @@ def rust():
 
 def cmake():
     files = {
-        f"m{n}.cpp": f'#include <map>\n#include <string>\nint m{n}() {{ return std::map<std::string, int>{{{{"a", 1}}}}.size(); }}\n'
+        f"m{n}.cpp": f"#include <map>\nint m{n}() {{ return std::map<int, int>{{{{1, 1}}}}.size(); }}\n"
         for n in MODULES[:10]
     }
-    files["test.cpp"] = (
-        "int m1();\nint main() { volatile long sum = 0; for (long n = 0; n < 1e9; n++) sum = sum + 1; return m1() != 1; }\n"
-    )
+    files["test.cpp"] = "int m1();\nint main() { for (long n = 0; n < 5e6; n++) m1(); return m1() != 1; }\n"
     lists = (
         f"project(sums CXX)\nenable_testing()\nadd_executable(sums {' '.join(files)})\nadd_test(sums sums)\n"
     )

@@ -103,7 +103,7 @@ def test_the_checkout_has_the_history_the_local_settings_and_the_neighbours(proj
     project.harness("plan", "commit", "--reason", "Seeds", "--as-owner")
     script = """
         git describe --tags | grep -q v1.0; test -f .env.test; test -f ../shared/rates
-        test ! -e .env.example; test ! -e other.local
+        test "$(git branch --show-current)" = main; test ! -e .env.example; test ! -e other.local
         grep -qx real seed.local; echo spoilt >seed.local
     """
     check(project, script)
@@ -194,6 +194,15 @@ def test_an_installed_copy_of_the_project_makes_nothing_green(folder, holder, is
     assert ("site-packages/calc.py" in folder.commit(CHORE).text, folder.green()) == (is_stray, not is_stray)
     if is_stray:
         assert "pip install -e" in folder.refused("tests-failed", "harness", "verify")
+
+
+def test_an_environment_that_a_tool_names_after_the_real_folder_is_used(folder, tmp_path):
+    (tmp_path / "envs/of-project").mkdir(parents=True)
+    own = f"[ $PWD != {folder.path} ] || VIRTUAL_ENV={tmp_path}/envs/of-project"
+    folder.write("../bin/poetry", f'#!/bin/sh\n{own}\n[ -d "$VIRTUAL_ENV" ] && echo "$VIRTUAL_ENV"\n', 0o755)
+    folder.env = {**folder.env, "PATH": f"{tmp_path}/bin:{folder.env['PATH']}"}
+    begin(folder, "poetry run tests", {})
+    assert folder.green() and not folder.status()["head"]["in_place"]
 
 
 def test_an_install_in_the_checkout_leaves_the_real_environment_alone(folder):
