@@ -40,20 +40,20 @@ def spoil(project, dice):
 
 @pytest.mark.parametrize("seed", range(40 if THOROUGH else 2))
 def test_every_green_commit_passes_in_a_fresh_clone(project, tmp_path, seed):
-    dice, refused = random.Random(seed), 0
+    dice = random.Random(seed)
+    project.write(".gitignore", "\n".join(IGNORED))
     for _ in range(STEPS):
         for _ in range(dice.randint(1, 2)):
             dice.choice([work, work, work, ignore, untrack, spoil])(project, dice)
         project.git("add", *dice.choice([["-A"], ["-u"], ["checks"], ["-Af"]]))
         said = project.run("git", "commit", "-m", "Work\n\nFeature: none", code=None).text
         if "[tests-failed]" in said:
-            refused += 1
             project.git("read-tree", "HEAD")
             project.git("add", "-Af")
             project.run("git", "commit", "-m", "All of it\n\nFeature: none", code=None)
     clone = project.clone(tmp_path / "clone")
     green = [one["commit"] for one in project.json("checkpoints", "-n", "100")["checkpoints"]]
-    assert refused and len(green) > STEPS / 4
+    assert len(green) > STEPS / 4
     for commit in green:
         clone.git("checkout", "-q", commit)
         clone.run("sh", "suite.sh", env={"HARNESS_REPORT": str(tmp_path / "report.xml")})

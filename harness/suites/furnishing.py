@@ -128,7 +128,7 @@ def _ignored(repo: Repo, names: list[str]) -> list[str]:
 
 
 def outer_environment(repo: Repo, config: Config, note: str) -> dict[str, str]:
-    """The variable that leads such a tool to the project's environment. In a checkout it would make another."""
+    """The variable that leads such a tool to the project's environment, so that it makes no other."""
     asked = [
         (one.dir, ask)
         for one in config.suites

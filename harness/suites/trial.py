@@ -11,7 +11,7 @@ import os
 
 from harness import files
 from harness.git.repo import Repo
-from harness.model.suite_run import PASSED, SKIPPED, SuiteRun, file_of
+from harness.model.suite_run import PASSED, SuiteRun, file_of
 from harness.model.suites import quoted
 from harness.model.text import one_line, some
 from harness.suites import in_place
@@ -115,10 +115,12 @@ class Trial:
         return found
 
     def _ends_well(self, run: SuiteRun) -> bool:
-        """A test may skip itself for want of a file."""
-        skipped = {test for result in run.results.values() for test in result.tests(SKIPPED)}
-        lost = [test for test in self._baseline.tests if test in skipped or file_of(test) in skipped]
-        return not (self._failures(run) or lost)
+        """For want of a file, a test may also skip itself, or not be collected at all."""
+        outcomes = run.outcomes(self._settled.commands)
+        ran_all = set(self._request.config.commands) <= set(run.results)
+        heard = set(map(file_of, outcomes))
+        due = [test for test in self._baseline.tests if ran_all or file_of(test) in heard]
+        return not self._failures(run) and all(outcomes.get(test) == PASSED for test in due)
 
     def _worse(self, moved: SuiteRun, here: SuiteRun) -> str:
         """How the run in the checkout falls short of that in place, if it does."""

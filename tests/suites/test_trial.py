@@ -60,6 +60,18 @@ def test_an_ignored_file_is_named_and_including_it_ends_the_stay(repo):
     assert repo.green() and not why(repo)
 
 
+def test_tests_on_record_that_a_checkout_does_not_collect(project, tmp_path):
+    project.configure(in_place=True)
+    project.write("checks/native.sh", "true\n")
+    project.replace("suite.sh", '[ -f "$check" ]', "[ $check != checks/native.sh -o -f built.local ]")
+    project.write("built.local", "x")
+    project.commit(CHORE)
+    clone = project.clone(tmp_path / "clone")
+    clone.write("built.local", "x")
+    clone.configure(in_place=False)
+    assert clone.green() and "native does not pass" in why(clone)
+
+
 def test_verify_holds_the_trial_again(repo):
     assert begin(repo, "sh suite.sh", {"checks/a.sh": f"[ $PWD = {repo.path} ] || [ -e ~/may-move ]"})
     repo.run("sh", "-c", "touch ~/may-move; harness verify")
