@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _PIECE = 1 << 16
 MARK = b"[v1:"
 TAG_WIDTH = len("[v1:123456789abc] ")
+_EDITED, _EDITED_BITS = "  edited: ", 36
 
 NOTES = ("fact", "question", "answer", "decision", "deviation", "next")
 # Written to the working log, for the next commit to carry.
@@ -135,6 +136,50 @@ def _checksummed(nonce: str, lines: list[str]) -> str:
     for line in lines:
         checksum = zlib.crc32(b"\n" + line.encode(), checksum)
     return f"{nonce}{checksum & 0xFFFFFF:06x}"
+
+
+def _kept_whole(id: str, lines: list[str]) -> list[str]:
+    """An entry's lines after the owner has edited them, and a last field that makes `id` hold again.
+
+    The id must stay, as other entries name it. A checksum is linear in its bits, so the digits can be
+    solved for.
+    """
+    lines = [line for line in lines if not line.startswith(_EDITED)]
+
+    def ending(digits: int) -> list[str]:
+        return [f"{_EDITED}{digits:012o}"]
+
+    def checksum(digits: int) -> int:
+        return int(_checksummed(id[:6], lines + ending(digits))[6:], 16)
+
+    # Each row has what some bits do to the checksum, and below that, which bits those are.
+    plain, rows = checksum(0), list[int]()
+    for bit in range(_EDITED_BITS):
+        rows.append(_reduced((checksum(1 << bit) ^ plain) << _EDITED_BITS | 1 << bit, rows))
+    return lines + ending(_reduced((int(id[6:], 16) ^ plain) << _EDITED_BITS, rows))
+
+
+def _reduced(row: int, rows: list[int]) -> int:
+    for other in rows:
+        row = min(row, row ^ other)
+    return row
+
+
+def ids_in(raw: bytes) -> set[str]:
+    return {line[len(MARK) : TAG_WIDTH - 2] for line in lines_of(raw) if line.startswith("[v1:")}
+
+
+def mended(raw: bytes, ids: set[str]) -> bytes:
+    """The log in which those of these entries that were edited count again."""
+    for id, lines in _groups(raw):
+        if id in ids and _checksummed(id[:6], lines) != id:
+            tag = f"[v1:{id}] ".encode()
+            start = (b"\n" + raw).find(b"\n" + tag)
+            rest = b"\n".join(line for line in raw[start:].split(b"\n") if not line.startswith(tag))
+            raw = (
+                raw[:start] + b"".join(tag + line.encode() + b"\n" for line in _kept_whole(id, lines)) + rest
+            )
+    return raw
 
 
 def lines_of(raw: bytes) -> Iterator[str]:

@@ -84,7 +84,8 @@ EVIDENCE_CHANGED = Rule(
 LOG_REWRITTEN = Rule(
     "log-rewritten",
     LOG + " may only grow, but this line is changed or missing: {line:100}",
-    f"restore it with `git checkout {{source}} -- {LOG}`, then say what you have to with `harness note`",
+    f"restore it with `git checkout {{source}} -- {LOG}`, then say what you have to with `harness note`;"
+    f" to take text out, {_PLAN_COMMIT}",
 )
 _RESTORE_ENTRY_FILES = "restore it with `git restore --source={source} -SW -- " + ENTRY_FILES + "`"
 ENTRY_EVIDENCE_CHANGED = Rule(
@@ -128,6 +129,11 @@ TOKEN = Rule(
     "a secret would be committed: {paths}",
     "take it out of the file, and `git add` that again if it is staged; code can read a secret from the"
     f" environment; {_OR_ALLOW}",
+)
+TOKEN_IN_PLAN = Rule(
+    "private-file",
+    "a secret would be committed: {paths}",
+    "take it out of the feature's text, wherever you gave that, and name the variable that holds it instead",
 )
 GENERATED = Rule("private-file", "{paths} is installed or built", f"{_KEEP_OUT}; {_OR_ALLOW}")
 HUGE = Rule("private-file", "{paths} is over 50 MiB", f"{_KEEP_OUT}, or store it with Git LFS; {_OR_ALLOW}")

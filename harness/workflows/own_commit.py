@@ -9,7 +9,7 @@ from harness.gate.tested_tree import TestedTree
 from harness.gate.tree_test import Extent
 from harness.git import writing
 from harness.history import changes, checkpoints, private_files, since_checkpoint, suite_passes
-from harness.model import entries, log_text, message
+from harness.model import entries, log_text, message, paths
 from harness.model.entries import Entry, Fields
 from harness.model.text import one_line, visible
 from harness.results import Recorded
@@ -40,6 +40,7 @@ class OwnCommit:
     ) -> None:
         self.repo = head.repo
         self.head = head
+        self.stored = head  # has the log that this commit adds to
         if kind == "plan" and tree.usable_config().pull_requests:
             tree = list_layout.for_plan_change(head, tree)
         if kind in ("init", "plan"):
@@ -86,7 +87,7 @@ class OwnCommit:
         entry = entries.new(
             self.kind, self.feature, logged, {"result": self.result, **self.accounts, **self.fields}
         )
-        final = self.tree.to_commit([*self._carried_notes(), entry], self.tree.log, self.head)
+        final = self.tree.to_commit([*self._carried_notes(), entry], self.tree.log, self.stored)
         trailers = [*self.trailers, *final.trailers(self.feature, self.green, self.passed)]
         text = _as_prose(styled) + "\n\n" + "".join(f"{key}: {one_line(value)}\n" for key, value in trailers)
         assert final.tree
@@ -147,5 +148,7 @@ class OwnCommit:
         )
         if self.kind == "plan" and self.tree.usable_config().pull_requests:
             summary += list_layout.warning(self.head, self.tree)
+        if self.stored is not self.head:
+            summary += f"\n  took your edits of {paths.LOG}; earlier commits still hold the old text"
         problems = self.tested.verdict.violations if self.tested else []
         return Recorded(self.landed.oid, self.green, self.feature, summary, problems)
