@@ -19,6 +19,7 @@ from harness.results import PlanChanged
 from harness.rules import ownership
 from harness.store import settings, validation
 from harness.store.snapshot import Snapshot
+from harness.workflows.log_edits import LogEdits
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
 from harness.workflows.plan import epics, urgency
@@ -212,7 +213,8 @@ def commit(repo: Repo, reason: str) -> PlanChanged:
         view = Overview(repo)
         head, behind = view.head, view.since
         by_hand = _edited_by_hand(view)
-        tree = _with_include(view, head.with_files(by_hand))
+        log_edits = LogEdits(head)
+        tree = _with_include(view, head.with_files(by_hand | log_edits.contents))
         if tree is head and not behind.keys():
             fix = f"edit {some([paths.LIST, *paths.OWNERS])} first"
             raise HarnessError("no-change", "the plan has no edits, and nothing is unsettled", fix)
@@ -228,6 +230,7 @@ def commit(repo: Repo, reason: str) -> PlanChanged:
         draft.adopted = {path: tree.blob_id(path) or "" for path in by_hand}
         if tree.item(paths.INCLUDE) != head.item(paths.INCLUDE):
             draft.adopted[paths.INCLUDE] = tree.blob_id(paths.INCLUDE) or ""
+        log_edits.enter(draft)
         if behind.keys():
             _settle(draft, view)
         return finish(draft)
