@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from harness import files
+from harness.model import tokens
 from harness.model.suite_run import FAILED, PASSED, CommandResult, SuiteRun
 from harness.store import cache
 from harness.store.snapshot import Snapshot
@@ -29,7 +30,10 @@ class RunCache:
         return {self._key: {command: vars(result) for command, result in self.results.items()}}
 
     def keep_pass(self) -> None:
-        cache.save(self._repo, "passes", self._key, self.stored()[self._key])
+        # A masked test id has its token in its former id.
+        formers = (former for result in self.results.values() for former in result.former_ids.values())
+        if not tokens.find("\0".join(formers)):
+            cache.save(self._repo, "passes", self._key, self.stored()[self._key])
 
     def forget_pass(self) -> None:
         cache.forget(self._repo, "passes", self._key)

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-MASK = "MASKED-"
+MASK, CHECKSUM_WIDTH = "MASKED-", 8
 PRIVATE_KEY = "a private key"
 
 _PLAIN, _URL_SAFE, _HEX = "[A-Za-z0-9]", "[A-Za-z0-9_-]", "[a-f0-9]"
@@ -112,7 +112,10 @@ def masked(text: str) -> str:
     parts, done = [], 0
     for secret in find(text):
         if secret.start >= done:
-            parts += [text[done : secret.start], f"{MASK}{zlib.crc32(secret.value.encode()):08x}"]
+            parts += [
+                text[done : secret.start],
+                f"{MASK}{zlib.crc32(secret.value.encode()):0{CHECKSUM_WIDTH}x}",
+            ]
         done = max(done, secret.end)
     return "".join([*parts, text[done:]]) if parts else text
 

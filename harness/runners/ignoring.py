@@ -6,6 +6,8 @@ is refused all the same.
 
 from __future__ import annotations
 
+from harness.model.tokens import CHECKSUM_WIDTH, MASK
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection
@@ -25,5 +27,7 @@ def expression(patterns: Collection[str]) -> str:
 
 def _one(pattern: str) -> str:
     pattern = pattern.removeprefix("./").rstrip("/")
+    first, *masked = pattern.split(MASK)
+    pattern = "*".join([first, *(rest[CHECKSUM_WIDTH:] for rest in masked)])  # a probe sees the token
     folder = "" if "*" in pattern or "?" in pattern else "|/"
     return pattern.replace("**/", "*").translate(_SPELLING) + rf"(?:{_END}|::|\[| > {folder})"

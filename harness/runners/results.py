@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from harness.model import tokens
 from harness.model.suite_run import merge_into
 from harness.model.text import one_line
 
@@ -64,6 +65,18 @@ class SuiteResults:
             for test, reason in (other.skip_reasons | self.skip_reasons).items()
             if self.outcomes.get(test) == SKIPPED and (line := one_line(reason, MAX_REASON))
         }
+
+    def mask_ids(self) -> None:
+        """Ids are stored, so none may hold a token. The plain one becomes the test's former id."""
+        if not tokens.find("\0".join(self.outcomes)):
+            return
+        ids = {test: tokens.masked(test) for test in self.outcomes}
+        self.outcomes = {ids[test]: outcome for test, outcome in self.outcomes.items()}
+        self.skip_reasons = {ids.get(test, test): reason for test, reason in self.skip_reasons.items()}
+        self.pictures = {ids.get(test, test): paths for test, paths in self.pictures.items()}
+        self.flaky = [ids[test] for test in self.flaky]
+        self.former_ids = {ids.get(test, test): former for test, former in self.former_ids.items()}
+        self.former_ids |= {masked: test for test, masked in ids.items() if masked != test}
 
     def shorten_ids(self) -> None:
         """Give each test its former id, where no other test has that."""

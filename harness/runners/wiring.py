@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from harness.model.tokens import MASK
 from harness.runners import records, scripts
 from harness.runners.results import FAILED, SKIPPED, SuiteResults
 
@@ -47,6 +48,8 @@ class Wiring:
         for found in filter(None, [reader(output_path) for reader in self.readers]):
             results = results or SuiteResults()
             results.include(found)
+        if results is not None:
+            results.mask_ids()
         if results is not None and results.complete:
             results.complete = self._is_whole(results)
         if results is not None and results.outcomes:
@@ -95,7 +98,9 @@ def wire(
     """
     root, scratch = os.path.realpath(root), os.path.abspath(scratch)
     folder = os.path.realpath(folder or root)
-    env = {**env, **records.variables(scratch, root, tests, ignored)}
+    # No runner knows a test by its masked id, so all run, and the results are cut down afterwards.
+    chosen = None if tests and any(MASK in test for test in tests) else tests
+    env = {**env, **records.variables(scratch, root, chosen, ignored)}
     if not scripts.may_start_a_runner(command):
         wiring = Wiring(command, env, root, scratch, command, tests)
         wiring.folder = folder

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import re
 
+from harness.model.tokens import masked
+
 _SEARCHED_BYTES = 256 * 1024
 _LINES, _LAST_LINES, _WIDTH = 15, 4, 160
 # Where pytest, unittest, cargo, Go, TAP, jest and vitest begin to say what went wrong.
@@ -22,7 +24,7 @@ def end_of(path: str) -> str:
 
 def of(path: str) -> list[str]:
     """The end, without decoration. Where that shows no failure, the first one comes before it."""
-    told = (line.rstrip()[:_WIDTH] for line in end_of(path).splitlines())
+    told = (line.rstrip()[:_WIDTH] for line in masked(end_of(path)).splitlines())
     lines = [line for line in told if line.strip(" -=_") and not line.startswith("Traceback (")]
     failures = [number for number, line in enumerate(lines) if _FAILURE.search(line)]
     if not failures or failures[-1] >= len(lines) - _LINES:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 
+from harness import files
+from harness.model import tokens
 from harness.process import Piped
 
 TRANSCRIPTS_BYTES = 100 << 20
 RUNS_BYTES = 50 << 20
 _KEPT_RUNS = 5
 _CHUNK = 1 << 20
+_TEXTS = (".log", ".json", ".xml")
 _GAP = b"\n[harness: the middle of this log is left out]\n"
 
 
@@ -64,11 +67,24 @@ def _shrink(sizes: dict[str, int], excess: int) -> None:
 
 
 def prune_runs(folder: str) -> None:
-    """Each run is cut down to its share as it ends, so no commit need measure the earlier ones."""
+    """Each run is cut down to its share and masked as it ends, so no commit need read the earlier ones."""
     runs = _oldest_first(folder)
     _remove(runs[:-_KEPT_RUNS])
     sizes = _files(runs[-1]) if runs else {}
     _shrink(sizes, sum(sizes.values()) - RUNS_BYTES // _KEPT_RUNS)
+    for path in sizes:
+        if path.endswith(_TEXTS) and os.path.isfile(path) and not os.path.islink(path):
+            _mask(path)
+
+
+def _mask(path: str) -> None:
+    """Tests print what they find in `.env`, and a test's id can hold it too."""
+    try:
+        data = (files.read(path) or b"") if os.path.getsize(path) <= RUNS_BYTES else b""
+        if (masked := tokens.masked_bytes(data)) != data:
+            files.write(path, masked)
+    except OSError:
+        pass
 
 
 def prune(folder: str, most_bytes: int, spare: tuple[str, ...] = ()) -> None:
