@@ -29,7 +29,7 @@ def hide(repo: Repo, path: str) -> bool:
     if ignored(repo, [path]):
         return True
     old = files.read(_file(repo)) or b""
-    lines = _MARK + b"/" + re.sub(rb"[][*?\\ ]", rb"\\\g<0>", os.fsencode(path)) + b"\n"
+    lines = _MARK + pattern(path) + b"\n"
     if lines not in old:
         files.write(_file(repo), lines + old)
     return bool(ignored(repo, [path]))
@@ -39,3 +39,8 @@ def reveal_all(repo: Repo) -> None:
     old = files.read(_file(repo)) or b""
     if _MARK in old:
         files.write(_file(repo), _OURS.sub(b"", old))
+
+
+def pattern(path: str) -> bytes:
+    """The line that ignores just this path."""
+    return b"/" + re.sub(rb"[][*?\\ ]", rb"\\\g<0>", os.fsencode(path)).replace(b"\n", b"?")
