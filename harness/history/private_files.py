@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 
 from harness import files
-from harness.git import trees
+from harness.git import trees, worktree
 from harness.git.objects import EXECUTABLE, FILE, Item, Objects
 from harness.model import log_text, paths, private, tokens
 from harness.model.private import GENERATED, HUGE, LARGEST, SECRET_FILE, TOKEN, Private
+from harness.values import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
     from harness.model.settings import Config
     from harness.store.snapshot import Snapshot
+
+_STORED_ELSEWHERE = (b"lfs", b"git-crypt", b"crypt")
 
 
 class _Before:
@@ -75,13 +78,20 @@ def _is_file(mode: str) -> bool:
     return mode in (FILE, EXECUTABLE)
 
 
-def _judged(path: str, size: int, read: Callable[[], bytes], before: _Before) -> Private | None:
-    if size > LARGEST:
-        return None if before.was_huge(path, size) else Private(path, HUGE)
-    data = read()
-    if private.is_secret_file(path, data) and not before.has_file(path, size):
-        return Private(path, SECRET_FILE)
-    text = private.text_of(data)
+class _File(Value):
+    size: int
+    read: Callable[[], bytes]
+
+
+def _as_a_whole(path: str, file: _File, before: _Before) -> Private | None:
+    if file.size > LARGEST:
+        return None if before.was_huge(path, file.size) else Private(path, HUGE)
+    is_secret = private.is_secret_file(path, file.read) and not before.has_file(path, file.size)
+    return Private(path, SECRET_FILE) if is_secret else None
+
+
+def _by_its_lines(path: str, file: _File, before: _Before) -> Private | None:
+    text = private.text_of(file.read()) if file.size <= LARGEST else ""
     for secret in private.secrets_in(path, text):
         if not before.has_secret(path, secret.value):
             return Private(path, TOKEN, text.count("\n", 0, secret.start) + 1, secret.kind)
@@ -89,21 +99,23 @@ def _judged(path: str, size: int, read: Callable[[], bytes], before: _Before) ->
 
 
 def _find(
-    changed: Iterable[str], before: _Before, config: Config, judge: Callable[[str], Private | None]
+    changed: Iterable[str], look: Callable[[str], _File], before: _Before, config: Config, lines: bool = True
 ) -> list[Private]:
-    """A folder of generated files is named once, and none of its files is read."""
-    found: dict[str, Private | None] = {}
+    """A new folder of generated files is named once, and none of its files is looked at."""
+    found: list[Private] = []
     is_new: dict[str, bool] = {}
     for path in changed:
         if config.allows(path):
             continue
         if (folder := private.generated(path)) and folder not in is_new:
             is_new[folder] = not before.has_folder(folder)
+            found += [Private(folder, GENERATED)] * is_new[folder]
         if folder and is_new[folder]:
-            found[folder] = Private(folder, GENERATED)
-        else:
-            found[path] = judge(path)
-    return [one for one in found.values() if one]
+            continue
+        file = look(path)
+        if one := _as_a_whole(path, file, before) or (lines and _by_its_lines(path, file, before)):
+            found.append(one)
+    return found
 
 
 def in_tree(tree: Snapshot, committed: Sequence[Snapshot], config: Config) -> list[Private]:
@@ -122,30 +134,39 @@ def in_tree(tree: Snapshot, committed: Sequence[Snapshot], config: Config) -> li
             del changed[paths.LOG]
     before = _Before(objects, committed, {path for difference in differences for path in difference})
 
-    def judge(path: str) -> Private | None:
+    def look(path: str) -> _File:
         oid = changed[path]
         # Git cannot tell the size of an object that we have yet to write.
-        return _judged(path, objects.size(oid) or len(objects.blob(oid)), lambda: objects.blob(oid), before)
+        return _File(objects.size(oid) or len(objects.blob(oid)), lambda: objects.blob(oid))
 
-    return _find(changed, before, config, judge)
+    return _find(changed, look, before, config)
 
 
-def in_folder(head: Snapshot, changed: Sequence[str]) -> list[Private]:
-    """The same for working files that differ from `head`. Name deleted ones too, so that a move is seen."""
+def in_folder(head: Snapshot, changed: Sequence[str], lines: bool = True) -> list[Private]:
+    """The same for working files that differ from `head`. Name deleted ones too, so that a move is seen.
+
+    Without `lines`, it finds only the files that are private as a whole, and reads next to none.
+    """
     repo = head.repo
-    before = _Before(repo.objects, [head], changed)
     present = [
         path for path in changed if os.path.isfile(repo.path(path)) and not os.path.islink(repo.path(path))
     ]
 
-    def judge(path: str) -> Private | None:
+    def look(path: str) -> _File:
         place = repo.path(path)
-        found = _judged(path, os.path.getsize(place), lambda: files.read(place) or b"", before)
-        # Git LFS and git-crypt store something else than the working file.
-        is_filtered = found and not repo.text("check-attr", "filter", "--", path).endswith(": unspecified")
-        return None if is_filtered else found
+        return _File(
+            os.path.getsize(place), lambda: (files.read(place) or b"") if os.access(place, os.R_OK) else b""
+        )
 
-    return _find(present, before, head.usable_config(), judge)
+    found = _find(present, look, _Before(repo.objects, [head], changed), head.usable_config(), lines)
+    if not found:
+        return found
+    # Git LFS, git-crypt and transcrypt commit something else than the working file.
+    answers = repo.run(
+        "check-attr", "-z", "--stdin", "filter", data=worktree.join([one.path for one in found])
+    )
+    filters = answers.split(b"\0")[2::3]
+    return [one for one, name in zip(found, filters, strict=True) if name not in _STORED_ELSEWHERE]
 
 
 def covered(found: list[Private], changed: Iterable[str]) -> list[str]:

@@ -6,6 +6,10 @@ from harness.model import tokens
 from harness.model.tokens import Secret
 from harness.values import Value
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 LARGEST = 50 << 20  # GitHub warns from here on, and refuses a push at twice this size
 SECRET_FILE, TOKEN, GENERATED, HUGE = "secret-file", "token", "generated", "huge"
 
@@ -19,13 +23,14 @@ _GENERATED_ENDINGS = (".pyc", ".o")
 _FIXTURE_FOLDERS = frozenset(("fixtures", "__fixtures__", "testdata"))
 
 _SECRET_NAMES = frozenset(
-    ".env .netrc _netrc .pgpass .git-credentials id_rsa id_dsa id_ecdsa id_ed25519 master.key".split()
+    ".env .netrc _netrc .pgpass .git-credentials id_rsa id_dsa id_ecdsa id_ed25519".split()
 )
-_SECRET_ENDINGS = (".p12", ".pfx", ".jks", ".keystore", ".ppk", ".tfstate", ".tfstate.backup")
+_SECRET_ENDINGS = (".key", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".tfstate", ".tfstate.backup")
+_LONGEST_KEY = 4096
 _PUBLIC_NAMES = ("debug.keystore",)  # Android's, whose password everyone knows
 _SAMPLE_WORDS = frozenset(("example", "sample", "template", "dist"))
-# How git-crypt, Ansible Vault, SOPS and dotenvx mark what they have encrypted.
-_ENCRYPTED = (b"\0GITCRYPT\0", b"$ANSIBLE_VAULT;", b"ENC[AES256_GCM,", b"DOTENV_PUBLIC_KEY")
+# How git-crypt, OpenSSL, Ansible Vault, SOPS and dotenvx mark what they have encrypted.
+_ENCRYPTED = (b"\0GITCRYPT\0", b"U2FsdGVkX1", b"$ANSIBLE_VAULT;", b"ENC[AES256_GCM,", b"DOTENV_PUBLIC_KEY")
 
 # Projects commit these with harmless settings, so it takes a line that sets a secret.
 _SETTINGS_NAMES = frozenset((".envrc", ".npmrc", ".pypirc", ".dev.vars", "credentials"))
@@ -66,13 +71,16 @@ def _name(path: str) -> str:
     return "" if is_sample or name in _PUBLIC_NAMES or _is_fixture(path) else name
 
 
-def is_secret_file(path: str, data: bytes) -> bool:
+def is_secret_file(path: str, read: Callable[[], bytes]) -> bool:
     """Whether it is a file that holds secrets by convention, and is neither empty nor encrypted."""
     name = _name(path)
     is_local = name.startswith(".env.") and name.endswith(".local")
-    is_bare_key = name.endswith(".key") and len(data) < 4096 and b"-----BEGIN" not in data
-    is_named = name in _SECRET_NAMES or name.endswith(_SECRET_ENDINGS) or is_local or is_bare_key
-    return is_named and bool(data.strip()) and not any(mark in data for mark in _ENCRYPTED)
+    if not (name in _SECRET_NAMES or name.endswith(_SECRET_ENDINGS) or is_local):
+        return False
+    data = read()
+    if name.endswith(".key") and (b"-----BEGIN" in data or len(data) > _LONGEST_KEY):
+        return False  # a key in PEM says itself whether it is private, and Keynote has this ending too
+    return bool(data.strip()) and not any(mark in data for mark in _ENCRYPTED)
 
 
 def _holds_settings(name: str) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from harness.model import private
+from harness.model import paths, private
 from harness.model.private import Private
 from harness.model.text import shell_word
 from harness.rules import codes
@@ -24,7 +24,8 @@ def violations(found: list[Private]) -> list[Violation]:
         if these := [one for one in found if one.why == why]:
             places = [f"{one.path}:{one.line} ({one.token})" if one.line else one.path for one in these]
             words = " ".join(shell_word(one.path) for one in these[:_NAMED])
-            told.append(rule.broken(paths=places, words=words))
+            is_plan = why == private.TOKEN and [one.path for one in these] == [paths.LIST]
+            told.append((codes.TOKEN_IN_PLAN if is_plan else rule).broken(paths=places, words=words))
     return told
 
 

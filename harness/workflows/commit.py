@@ -18,6 +18,7 @@ from harness.model import message, paths, plan, plan_text
 from harness.model.message import Message, clean
 from harness.model.plan import Feature
 from harness.model.text import escape, one_line, shell_word, some
+from harness.model.tokens import masked
 from harness.process import Ended
 from harness.results import Committed, Done
 from harness.rules import codes, ownership, private
@@ -27,7 +28,7 @@ from harness.workflows.overview import Overview
 
 
 def compose(paragraphs: list[str], trailers: list[tuple[str, str]]) -> str:
-    told = Message(clean("\n\n".join(paragraphs), None))
+    told = Message(clean(masked("\n\n".join(paragraphs)), None))
     if not told.subject:
         raise usage_error("the commit message is empty", "say what the commit does, with `-m`")
     added = [f"{key}: {one_line(value)}" for key, value in trailers if value not in told.values(key)]
@@ -57,8 +58,8 @@ def _through_gate(repo: Repo, text: str, by_owner: bool = False) -> Committed:
     hooks.admit_staged(repo, pid, text, Invocation([]), by_owner)
     if (ended := _git_commit(repo, pid, text)).code:
         receipts.discard(repo, pid)
-        said = (ended.output + ended.errors).decode(errors="replace").strip()[-2000:]
-        raise Refusal([codes.GIT_REFUSED.broken(detail=said.splitlines())])
+        said = (ended.output + ended.errors).decode(errors="replace").strip()
+        raise Refusal([codes.GIT_REFUSED.broken(detail=masked(said)[-2000:].splitlines())])
     stamped = stamp.after_commit(repo, pid)
     if stamped is None:
         raise HarnessError(
@@ -93,7 +94,7 @@ def stage_everything(repo: Repo) -> list[str]:
     new = [path for path in changes.untracked if not paths.is_cache(path) and not path.endswith("/")]
     # The gate would refuse these too, but only after Git had copied them, whatever their size.
     gone = [path for path in changes.beyond_head if not os.path.lexists(repo.path(path))]
-    private.refuse(private_files.in_folder(Snapshot.head(repo), new + gone))
+    private.refuse(private_files.in_folder(Snapshot.head(repo), new + gone, lines=False))
     worktree.stage_files(repo, changes.unstaged + new)
     return new
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from harness import files, install, resources
@@ -14,7 +15,7 @@ from harness.gate import locks, repair
 from harness.git import porcelain, worktree
 from harness.git.objects import EXECUTABLE, FILE, Item
 from harness.git.repo import Repo
-from harness.history import since_checkpoint
+from harness.history import private_files, since_checkpoint
 from harness.install import excludes
 from harness.model import paths
 from harness.model.events import Event
@@ -22,7 +23,7 @@ from harness.model.log_text import terminated
 from harness.model.settings import Config
 from harness.model.text import count, some
 from harness.results import FirstRun, Initialised, Recorded
-from harness.rules import ownership
+from harness.rules import ownership, private
 from harness.runners import layout
 from harness.store import settings, validation
 from harness.store.snapshot import Snapshot
@@ -88,6 +89,7 @@ def init(folder: str, request: InitRequest, listener: Callable[[Event], None]) -
             repo = stack.enter_context(Repo.open(root))
         repo.listener = listener
         stack.enter_context(locks.gate(repo))
+        _refuse_secrets(Snapshot.head(repo), own)
         installation = install.install(repo, request.hooks)
         first.remarks += installation.remarks
         if first.replaced is not None:
@@ -95,6 +97,12 @@ def init(folder: str, request: InitRequest, listener: Callable[[Event], None]) -
             first.remarks.append(f"The list as it was: `git show {ref}:{paths.LIST}`")
         commit = _commit(repo, own, [*edits, *installation.edits.items()], installation.executable, first)
         return _first_run(repo, commit, request, first.remarks)
+
+
+def _refuse_secrets(head: Snapshot, own: dict[str, bytes]) -> None:
+    """The commit would be refused as well, but only once its files had been written."""
+    tree = head.with_files(own)
+    private.refuse(private_files.in_tree(tree, [head], tree.usable_config()))
 
 
 def _green_at_last(repo: Repo, request: InitRequest) -> Initialised:
@@ -217,7 +225,8 @@ def _appending(block: str, mark: str) -> Edit:
         if mark.encode() in old:
             return old
         newline = b"\r\n" if b"\r\n" in old else b"\n"
-        return terminated(old) + (newline if old.strip() else b"") + block.encode().replace(b"\n", newline)
+        added = block.encode(errors="surrogateescape").replace(b"\n", newline)
+        return terminated(old) + (newline if old.strip() else b"") + added
 
     return edit
 
@@ -237,6 +246,15 @@ def _additions(found: layout.Layout) -> dict[str, Edit]:
         return _appending("".join(f"{line}\n" for line in missing), "\0")(old) if missing else old or b""
 
     return {**edits, ".gitignore": ignoring} if patterns else edits
+
+
+def _ignoring_private(tree: Snapshot, remarks: list[str]) -> Iterator[tuple[str, Edit]]:
+    """So that `git add -A` is safe. It looks only when asked, by which time the other lines are written."""
+    untracked = worktree.Survey(tree.repo).changes().untracked
+    if found := [one.path for one in private_files.in_folder(tree, untracked, lines=False)]:
+        remarks.append(f"Added what must stay out of Git to .gitignore: {some(found, 10)}.")
+        block = "".join(f"{os.fsdecode(excludes.pattern(path))}\n" for path in found)
+        yield ".gitignore", _appending(block, "\0")
 
 
 def _edit_on_disk(repo: Repo, path: str, edit: Edit) -> None:
@@ -264,7 +282,7 @@ def _commit(
     # A file of the user's has up to three versions. Each gets our lines, and only HEAD's is committed.
     # Two edits may name one file, also through a link, and then build on each other.
     inside = []
-    for name, edit in edits:
+    for name, edit in chain(edits, _ignoring_private(head.edited(changes), first.remarks)):
         path = ignored_files.target(repo.root, name)
         if path.startswith(".." + os.sep):
             first.remarks.append(f"{name} links to a file outside the repository, and is left alone.")
@@ -272,13 +290,13 @@ def _commit(
         _edit_on_disk(repo, path, edit)
         inside.append((name, path, edit))
     # Git is asked only now, because our lines in .gitignore may change its answer.
-    private = excludes.ignored(repo, [path for _, path, _ in inside])
-    if private:
+    ignored = excludes.ignored(repo, [path for _, path, _ in inside])
+    if ignored:
         first.remarks.append(
-            f"Git ignores {some(private, 10)}, so the harness's lines there stay in this clone."
+            f"Git ignores {some(ignored, 10)}, so the harness's lines there stay in this clone."
         )
     for name, path, edit in inside:
-        if path in private:
+        if path in ignored:
             continue
         so_far = changes.get(path) or head.item(path)
         mode = EXECUTABLE if name in executable else (so_far or (FILE,))[0]
