@@ -76,6 +76,9 @@ class Progress(Dependencies):
         self.blocks = {id: entry for id, entry in memory.blocks.items() if self.is_open(id)}
         self.started = started if started and self.is_open(started) and started not in self.blocks else None
 
+    def waits(self, feature: Feature) -> list[str]:
+        return [*super().waits(feature), *["the owner's `harness review`"] * (feature.id in self.memory.held)]
+
     def state(self, feature: Feature) -> str:
         if feature.dropped:
             return DROPPED

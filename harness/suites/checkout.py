@@ -132,8 +132,7 @@ class Checkout:
         return [f"{inner}{path}/{name}" for name in os.listdir(os.path.join(self.folder, inner, path))]
 
     def _link_neighbours(self) -> None:
-        """A project may depend on a folder beside it, or beside its main work tree, as in `../shared`."""
-        wanted = _beside(self._repo.main_root) | _beside(self._root)
+        wanted = neighbours(self._repo)
         here, own = os.path.split(self.folder)
         wanted.pop(own, None)
         for entry in list(os.scandir(here)):
@@ -143,6 +142,11 @@ class Checkout:
                 files.remove_tree(entry.path)
         for name, real in wanted.items():
             os.symlink(real, os.path.join(here, name))
+
+
+def neighbours(repo: Repo) -> dict[str, str]:
+    """A project may depend on a folder beside it, or beside its main work tree, as in `../shared`."""
+    return _beside(repo.main_root) | _beside(os.path.realpath(repo.root))
 
 
 def _beside(root: str) -> dict[str, str]:
