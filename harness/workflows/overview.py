@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import copy
-import os
 from functools import cached_property
 
 from harness import install
-from harness.gate import landing
 from harness.git import worktree
 from harness.git.repo import Repo
 from harness.history import since_checkpoint, suite_passes
@@ -173,11 +171,6 @@ class Overview:
     @cached_property
     def warnings(self) -> list[Problem]:
         found = {v.code: f"{v.message}. Fix: {v.fix}" for v in self.since.violations()}
-        if os.path.exists(self.repo.state(landing.SWITCHING)):
-            found["interrupted"] = (
-                "a revert or undo was cut short, and the work is saved: "
-                "`harness revert` finishes it, `harness undo` goes back"
-            )
         if command := worktree.operation(self.repo):
             found["in-progress"] = f"a `git {command}` is in progress: finish it, or `git {command} --abort`"
         found.update(install.problems(self.repo))
