@@ -1,12 +1,13 @@
-"""Move HEAD to a commit that the harness made, and bring the index and the files along.
+"""The one way to move HEAD to a commit, and to bring the index and the files along.
 
-Only the harness's own files differ between the two commits, and edits to them are kept. A journal
-is written first, and each step can be done twice, so the next command can finish after a kill.
+A journal is written first, and each step can be done twice, so the next command finishes it after a kill.
+Nothing is overwritten but what the commits hold. The log and the list keep their edits. Any other stranger
+stops the move in `require_room`, or is put on a shelf if it came after that. A move that cannot be
+refused, such as the stamp, leaves it where it is.
 """
 
 from __future__ import annotations
 
-import marshal
 import os
 import time
 
@@ -14,60 +15,111 @@ from harness import files
 from harness.errors import HarnessError
 from harness.gate import locks
 from harness.git import trees, worktree, writing
-from harness.git.calls import GitFailure
 from harness.git.objects import EXECUTABLE, LARGE, Item
 from harness.git.repo import Repo
 from harness.model import entries, log_text, paths
+from harness.model.text import some
 from harness.store import working_log
+from harness.values import Value
 
-SWITCHING = "reverting"  # the journal of `revert` and `undo`
-_INDEX_LOCK_TRIES = 40
+JOURNAL = "landing"
 _RACY_SECONDS = 2
 
 
-class Landing:
-    """`adopted` has the working files that the new commit was made from, by path, as blob ids."""
+class Landing(Value):
+    commit: str
+    old_tree: str | None
+    new_tree: str
+    adopted: dict[str, str] = {}  # the working files that the commit was made from, as blob ids
+    shelf: str = ""  # the name of the one for strangers, once it is known that there are none
+    refs: dict[str, str] = {}  # to create in the same step as HEAD moves
+    switch: dict[str, object] = {}  # the fields of a `Switch`, where uncommitted work is replaced too
 
-    def __init__(
-        self, commit: str, old_tree: str | None, new_tree: str, adopted: dict[str, str] | None = None
-    ) -> None:
-        self.commit = commit
-        self.old_tree = old_tree
-        self.new_tree = new_tree
-        self.adopted = adopted or {}
+    def require_room(self, repo: Repo) -> None:
+        """Refuse where the move would overwrite an edit, or anything that Git does not track."""
+        difference = self._difference(repo)
+        if not (changes := self._left_to_git(difference)):
+            return
+        from harness.gate import replacing  # It loads `shutil`, and a stamp moves no such files.
+        from harness.gate.shelf import Shelf
+
+        staged = worktree.staged_items(repo, [path for path in changes if path not in self.adopted])
+        edited = [path for path in changes if path in staged and staged[path] not in changes[path]]
+        with replacing.Replacement(repo, changes) as replacement:
+            strangers = replacement.strangers
+        if edited := edited or [path for path in strangers if changes.get(path, (None,))[0]]:
+            problem = f"{some(edited)} has uncommitted edits, and the new commit changes it too"
+            how = "with `harness plan commit`" if set(edited) & set(paths.OWNERS) else "them"
+            raise HarnessError("dirty-tree", problem, f"commit {how} first, then run the command again")
+        if strangers:
+            raise replacing.in_the_way(strangers)
+        self.shelf = Shelf(repo).name
 
     def land(self, repo: Repo, old_head: str | None, reason: str) -> None:
+        repo.objects.flush()
         with locks.landing(repo):
-            # The journal counts only while HEAD is its commit, so it may stay where the move fails.
-            files.write(repo.state("landing"), marshal.dumps(vars(self)))
-            writing.move_head(repo, self.commit, old_head, reason)
+            # The journal counts only once the refs have moved, so it may stay where that fails.
+            files.save(repo.state(JOURNAL), vars(self))
+            writing.move_head(repo, self.commit, old_head, reason, self.refs)
             self.finish(repo)
 
     def finish(self, repo: Repo) -> None:
+        if self.switch:
+            from harness.gate.switch import Switch  # Only `revert` and its kin need it.
+
+            Switch(**self.switch).follow(repo, self.old_tree, self.new_tree, self.shelf)  # type: ignore[arg-type]
+        else:
+            self._follow(repo)
+        files.remove(repo.state(JOURNAL))
+
+    def _difference(self, repo: Repo) -> trees.Difference:
         difference = trees.difference(repo.objects, self.old_tree, self.new_tree)
         for path in self.adopted:
             item = repo.objects.item(self.new_tree, path)
             difference.setdefault(path, (item, item))
-        added = [new for path, (_, new) in difference.items() if new and paths.is_entry_file(path)]
-        with working_log.lock(repo):
-            if added:
-                item = repo.objects.item(self.new_tree, paths.LOG)
-                difference.setdefault(paths.LOG, (item, item))
-            same = [
-                path for path, (old, new) in difference.items() if self._follow_on_disk(repo, path, old, new)
-            ]
-            if added and paths.LOG not in same and _drop_carried_notes(repo, added, difference[paths.LOG][1]):
-                same.append(paths.LOG)
+        return difference
+
+    def _left_to_git(self, difference: trees.Difference) -> trees.Difference:
+        """The changes of the working files, but for those that the harness merges itself."""
+        changes: trees.Difference = {}
+        for path, (old, new) in difference.items():
+            if oid := self.adopted.get(path):
+                old = ((new or old or ("",))[0], oid)
+            if old != new and not _is_merged(path):
+                changes[path] = (old, new)
+        return changes
+
+    def _follow(self, repo: Repo) -> None:
+        difference = self._difference(repo)
+        same = self._follow_own_files(repo, difference)
+        if changes := self._left_to_git(difference):
+            from harness.gate import replacing  # It loads `shutil`, and a stamp moves no such files.
+            from harness.gate.shelf import Shelf
+
+            with replacing.Replacement(repo, changes) as replacement:
+                same += replacement.write(Shelf(repo, self.shelf) if self.shelf else None)
         items = {path: new for path, (_, new) in difference.items()}
         shared = [path for path in items if not paths.is_stamped(path) and path not in self.adopted]
         for path, staged in worktree.staged_items(repo, shared).items():
-            if staged not in difference[path]:
+            if path in difference and staged not in difference[path]:
                 items[path] = followed_item(repo, path, staged, *difference[path])
+        repo.objects.flush()
+        worktree.stage_items(repo, items, [path for path in same if items[path] == difference[path][1]])
+
+    def _follow_own_files(self, repo: Repo, difference: trees.Difference) -> list[str]:
+        """Gives those that now are just as committed. The log joins `difference` where it may change."""
+        added = [new for path, (_, new) in difference.items() if new and paths.is_entry_file(path)]
+        if added:
+            item = repo.objects.item(self.new_tree, paths.LOG)
+            difference.setdefault(paths.LOG, (item, item))
+        with working_log.lock(repo):
+            own = filter(_is_merged, difference)
+            same = [path for path in own if self._follow_on_disk(repo, path, *difference[path])]
+            if added and paths.LOG not in same and _drop_carried_notes(repo, added, difference[paths.LOG][1]):
+                same.append(paths.LOG)
         if any(map(paths.is_entry_file, difference)) and not added:
             _remove_if_empty(repo.path(paths.ENTRY_FILES))
-        repo.objects.flush()
-        _stage(repo, items, [path for path in same if items[path] == difference[path][1]])
-        files.remove(repo.state("landing"))
+        return same
 
     def _follow_on_disk(self, repo: Repo, path: str, old: Item | None, new: Item | None) -> bool:
         """Whether the file now is just as committed."""
@@ -89,6 +141,11 @@ class Landing:
             if is_log and len(wanted) >= LARGE:
                 _backdate(repo.path(path))
         return wanted == target and not os.path.islink(repo.path(path))
+
+
+def _is_merged(path: str) -> bool:
+    """No filter may change these but in their line endings, so they need no Git process."""
+    return path == paths.LIST or paths.is_stamped(path)
 
 
 def _remove_if_empty(folder: str) -> None:
@@ -121,13 +178,11 @@ def _drop_carried_notes(repo: Repo, entry_files: list[Item], log: Item | None) -
 
 
 def followed(path: str, edited: bytes, old: bytes, new: bytes) -> bytes:
-    """A user's version of a file, after the committed one went from `old` to `new`."""
+    """A user's version of the log or the list, after the committed one went from `old` to `new`."""
     if edited == old:
         return new
     if path == paths.LOG:
         return log_text.follow(edited, old, new)
-    if path != paths.LIST:
-        return edited
     from harness.model import merging, plan, plan_text  # An accepted commit does not edit the list.
 
     try:
@@ -141,22 +196,10 @@ def followed_item(
 ) -> Item | None:
     if edited == old or (paths.is_stamped(path) and path != paths.LOG):
         return new
-    if edited is None or old is None or new is None:
+    if edited is None or old is None or new is None or not _is_merged(path):
         return edited
     blob = repo.objects.blob
     return edited[0], repo.objects.put("blob", followed(path, blob(edited[1]), blob(old[1]), blob(new[1])))
-
-
-def _stage(repo: Repo, items: dict[str, Item | None], same: list[str]) -> None:
-    """An editor's `git status` takes the index's lock for a moment, at any moment."""
-    for tries_left in reversed(range(_INDEX_LOCK_TRIES)):
-        try:
-            return worktree.stage_items(repo, items, same)
-        except GitFailure as failure:
-            if ".lock" not in failure.said or not tries_left:
-                raise
-            time.sleep(0.05)
-    return None
 
 
 def head_moved() -> HarnessError:
@@ -165,15 +208,16 @@ def head_moved() -> HarnessError:
 
 def require_whole(repo: Repo) -> None:
     """The files of a switch that was cut short are a mix of two states, which nobody means to commit."""
-    if os.path.exists(repo.state(SWITCHING)):
-        fix = "`harness revert` finishes it, `harness undo` goes back"
+    if (pending := unfinished(repo)) and pending.switch:
+        fix = "`harness status` finishes it, and after a revert `harness undo` goes back"
         raise HarnessError("interrupted", "a revert or undo was cut short, and the work is saved", fix)
 
 
 def unfinished(repo: Repo) -> Landing | None:
-    """The landing in the journal, where HEAD has moved but the files may not have followed."""
-    try:
-        landing = Landing(**marshal.loads(files.read(repo.state("landing")) or b""))
-    except (EOFError, ValueError, TypeError):
+    """The move in the journal, where the refs have moved but the files may not have followed."""
+    facts = files.load(repo.state(JOURNAL))
+    if not isinstance(facts, dict) or facts.get("commit") != repo.head():
         return None
-    return landing if landing.commit == repo.head() else None
+    if not all(map(repo.objects.resolve, (facts["new_tree"], *facts.get("refs", ())))):
+        return None
+    return Landing(**facts)

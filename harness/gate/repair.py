@@ -26,11 +26,11 @@ def _repair_staging(repo: Repo) -> None:
 
 def finish_killed(repo: Repo) -> None:
     """Finish what a killed commit left half done."""
-    if os.path.exists(repo.state("landing")):
+    if os.path.exists(repo.state(landing.JOURNAL)):
         with locks.landing(repo):
             if pending := landing.unfinished(repo):
                 pending.finish(repo)
-            files.remove(repo.state("landing"))
+            files.remove(repo.state(landing.JOURNAL))
     if os.path.exists(repo.state("staging")) and "HARNESS_RECEIPT" not in os.environ:
         _repair_staging(repo)
     # HEAD must not move under a merge or a rebase.

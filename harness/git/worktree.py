@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import os
 import stat
+import time
 
 from harness import files
+from harness.errors import HarnessError
+from harness.git.calls import GitFailure
 from harness.git.objects import SUBMODULE, Item
 from harness.git.repo import Repo
 
 _PATHS_PER_CALL = 400
+_LOCK_TRIES, _LOCK_PAUSE = 40, 0.05
+_NO_FILTER = ("unspecified", "unset")
 _LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
 
 
@@ -128,26 +133,57 @@ def hash_files(repo: Repo, paths: list[str], *options: str) -> list[str]:
     ]
 
 
-def staged_items(repo: Repo, paths: list[str]) -> dict[str, Item]:
+def listed_items(output: bytes) -> dict[str, Item]:
+    """What `ls-files -z --stage` says."""
     items = {}
-    for some in _in_calls(paths):
-        for row in split(repo.run("ls-files", "-z", "--stage", "--", *some, env=_LITERAL)):
-            facts, _, path = row.partition("\t")
-            mode, oid, _ = facts.split()
-            items[path] = (mode, oid)
+    for row in split(output):
+        facts, _, path = row.partition("\t")
+        mode, oid, _ = facts.split()
+        items[path] = (mode, oid)
     return items
 
 
+def staged_items(repo: Repo, paths: list[str]) -> dict[str, Item]:
+    outputs = (repo.run("ls-files", "-z", "--stage", "--", *some, env=_LITERAL) for some in _in_calls(paths))
+    return listed_items(b"".join(outputs))
+
+
 def stage_items(repo: Repo, items: dict[str, Item | None], same_on_disk: list[str]) -> None:
-    """Set index entries. Those in `same_on_disk` also get their file's times, so they look clean at once."""
-    fresh = set(same_on_disk)
-    unstage(repo, [path for path, item in items.items() if item is None])
+    """Set index entries. Those in `same_on_disk` also get their file's times, so they look clean at once.
+
+    One of those that has no file is outside a sparse checkout.
+    """
+    fresh = {path for path in same_on_disk if os.path.lexists(repo.path(path))}
+    if gone := [path for path, item in items.items() if item is None]:
+        _update_index(repo, "--force-remove", "-z", "--stdin", data=join(gone))
     present = {path: item for path, item in items.items() if item}
     for some in _in_calls(list(present)):
         entries = [word for path in some for word in ("--cacheinfo", ",".join([*present[path], path]))]
-        repo.run(
-            "update-index", "--add", "--replace", *entries, "--", *(path for path in some if path in fresh)
-        )
+        _update_index(repo, "--add", "--replace", *entries, "--", *(path for path in some if path in fresh))
+    if outside := [path for path in same_on_disk if path not in fresh]:
+        _update_index(repo, "--skip-worktree", "-z", "--stdin", data=join(outside))
+
+
+def _update_index(repo: Repo, *arguments: str, data: bytes = b"") -> None:
+    """An editor's `git status` takes the index's lock for a moment, at any moment."""
+    for tries_left in reversed(range(_LOCK_TRIES)):
+        try:
+            repo.run("update-index", *arguments, data=data)
+            return
+        except GitFailure as failure:
+            if ".lock" not in failure.said or not tries_left:
+                raise
+            time.sleep(_LOCK_PAUSE)
+
+
+def require_unlocked(repo: Repo) -> None:
+    lock = os.path.join(repo.git_dir, "index.lock")
+    for _ in range(_LOCK_TRIES):
+        if not os.path.exists(lock):
+            return
+        time.sleep(_LOCK_PAUSE)
+    fix = "let the other Git command finish; if none runs, delete that file"
+    raise HarnessError("in-progress", f"{lock} exists", fix)
 
 
 def operation(repo: Repo) -> str | None:
@@ -188,3 +224,9 @@ def stage_files(repo: Repo, paths: list[str], env: dict[str, str] | None = None)
     unstage(repo, [path for path in paths if os.path.dirname(path) in linked], env)
     if paths := [path for path in paths if os.path.dirname(path) not in linked]:
         repo.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", data=join(paths), env=env)
+
+
+def filtered(repo: Repo, paths: list[str]) -> list[str]:
+    """Those that go through a filter, such as that of LFS or git-crypt."""
+    words = split(repo.run("check-attr", "-z", "--stdin", "filter", data=join(paths))) if paths else []
+    return [path for path, name in zip(words[::3], words[2::3], strict=True) if name not in _NO_FILTER]

@@ -1,8 +1,9 @@
-"""Save all of a work tree under a ref, and switch it to another state. `revert` and `undo` share this.
+"""Save all of a work tree under a ref, and read it back.
 
 Format 1: the ref names a commit of the working files. Its parents are HEAD, a commit of the index,
-and a commit of the files at risk as their own bytes, which Git's filters would change on the way in or out.
-Its trailers hold what a tree cannot: unusual file modes, and the paths named by `git add -N`.
+and a commit of the files at risk as their own bytes, whose line endings Git may change on the way in or out.
+Its trailers hold what a tree cannot: unusual file modes, the paths named by `git add -N`, and the name of
+the shelf that has what must not be in a ref.
 """
 
 from __future__ import annotations
@@ -10,30 +11,42 @@ from __future__ import annotations
 import os
 import shutil
 import time
+from collections.abc import Collection, Iterable
 
 from harness import files
 from harness.errors import HarnessError
+from harness.gate import shelf as shelves
+from harness.gate.shelf import FILES, STAGED, Shelf
 from harness.git import trees, worktree, writing
 from harness.git.objects import EXECUTABLE, FILE, SUBMODULE, Item
 from harness.git.repo import Repo
+from harness.history import private_files
 from harness.model import paths
 from harness.model.message import Message
 from harness.model.text import escape, one_line, some, unescape
 from harness.store.snapshot import Snapshot
+from harness.values import Value
 from harness.workflows.recovery import ignored
 
 REFS = "refs/harness/rescue/"
 _USUAL_MODES = {FILE: 0o644, EXECUTABLE: 0o755}
 
 
-def _publish(repo: Repo, tree: str, parents: list[str], subject: str, facts: dict[str, str]) -> str:
+def _commit(
+    repo: Repo, tree: str, parents: list[str], subject: str, facts: dict[str, str]
+) -> tuple[str, str]:
+    """Gives a name for the ref, and its commit."""
     now = time.time()
     ref = f"{REFS}{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{int(now % 1 * 1e6):06d}"
     facts = {"Version": "1", "Worktree": _worktree_name(repo), **facts}
     text = f"{one_line(subject, 200)}\n\n" + "".join(
         f"Rescue-{key}: {value}\n" for key, value in facts.items() if value
     )
-    repo.run("update-ref", ref, writing.create_private(repo, tree, parents, text), "")
+    return ref, writing.create_private(repo, tree, parents, text)
+
+
+def _publish(repo: Repo, ref: str, oid: str) -> str:
+    repo.run("update-ref", ref, oid, "")
     return ref
 
 
@@ -43,12 +56,14 @@ def _worktree_name(repo: Repo) -> str:
 
 def keep_file(repo: Repo, path: str, data: bytes) -> str:
     tree = trees.edit(repo.objects, None, {path: (FILE, repo.objects.put("blob", data))})
-    return _publish(repo, tree, [], f"Keep {path} as it was", {"Kind": "file"})
+    return _publish(repo, *_commit(repo, tree, [], f"Keep {path} as it was", {"Kind": "file"}))
 
 
 def keep_commits(repo: Repo, oids: list[str], subject: str) -> str:
     """A ref whose commit has these as its parents, and the files of the first."""
-    return _publish(repo, repo.objects.commit(oids[0]).tree, oids, subject, {"Kind": "commits"})
+    return _publish(
+        repo, *_commit(repo, repo.objects.commit(oids[0]).tree, oids, subject, {"Kind": "commits"})
+    )
 
 
 class Rescue:
@@ -72,7 +87,7 @@ class Rescue:
 
     @property
     def origin(self) -> Rescue:
-        """A revert that took over from an interrupted one points to that one, which has the work whole."""
+        """A revert that only repeats an earlier one points to that one, which has the work whole."""
         return Rescue(self.work.repo, self.fact("Resumes")) if self.fact("Resumes") else self
 
     def undoable_from(self, head: Snapshot) -> bool:
@@ -81,26 +96,34 @@ class Rescue:
     def paths(self, key: str) -> list[str]:
         return [unescape(word) for word in self.fact(key).split()]
 
-    def restore_details(self, work: Snapshot, env: dict[str, str]) -> bool:
-        """Give their own bytes and modes to the files that `work` has as they were saved. True if any."""
-        repo = work.repo
-        raw = trees.difference(repo.objects, None, self._parts[2].tree) if self._parts[2:] else {}
-        own = {
+    @property
+    def shelf(self) -> Shelf:
+        return Shelf(self.work.repo, self.fact("Shelf"))
+
+    def shelved(self) -> list[str]:
+        """The working files that are on its shelf still."""
+        return [path for path in self.paths("Shelved") if self.shelf.has(FILES + path)]
+
+    def staged_on_shelf(self) -> dict[str, Item | None]:
+        """The index entries that the ref leaves out, made again from the shelf."""
+        items: dict[str, Item | None] = {}
+        for path in self.paths("Staged"):
+            if os.path.isfile(place := self.shelf.path(STAGED + path)):
+                oid = self.work.repo.text("hash-object", "-w", f"--path={path}", "--", place)
+                items[path] = (EXECUTABLE if os.access(place, os.X_OK) else FILE, oid)
+        return items
+
+    def own_bytes(self, work: Snapshot) -> dict[str, str]:
+        """The unfiltered blobs of those files that `work` has as they were saved."""
+        raw = trees.difference(work.repo.objects, None, self._parts[2].tree) if self._parts[2:] else {}
+        return {
             path: item[1]
             for path, (_, item) in raw.items()
-            if item and work.item(path) == self.work.item(path) and os.path.isfile(repo.path(path))
+            if item and path != paths.LOG and work.item(path) and work.item(path) == self.work.item(path)
         }
-        own.pop(paths.LOG, None)
-        found = zip(own, worktree.hash_files(repo, list(own), "--no-filters"), strict=True)
-        filtered = [path for path, oid in found if oid != own[path]]
-        for path in filtered:
-            worktree.write(repo, path, repo.objects.blob(own[path]))
-        for mode, _, path in (word.partition(":") for word in self.paths("Modes")):
-            if path in own:
-                os.chmod(repo.path(path), int(mode, 8))
-        # Git would take a file of another size for modified, without a look at it.
-        worktree.stage_files(repo, filtered, env)
-        return bool(filtered)
+
+    def modes(self) -> dict[str, int]:
+        return {path: int(mode, 8) for mode, _, path in (word.partition(":") for word in self.paths("Modes"))}
 
 
 def latest(repo: Repo, kinds: tuple[str, ...]) -> Rescue | None:
@@ -111,12 +134,12 @@ def latest(repo: Repo, kinds: tuple[str, ...]) -> Rescue | None:
     return None
 
 
-def with_newer(saved: Snapshot, base: Snapshot, now: Snapshot, skip: set[str]) -> tuple[Snapshot, list[str]]:
+def with_newer(saved: Snapshot, base: Snapshot, now: Snapshot) -> tuple[Snapshot, list[str]]:
     """`saved` with what was done since `base`. Also gives the paths where both differ, and `saved` wins."""
     kept: dict[str, Item | None] = {}
     clashes = []
     for path, (was, item) in trees.difference(now.repo.objects, base.tree, now.tree).items():
-        if paths.is_log(path) or path in skip:
+        if paths.is_log(path):
             continue
         above = [path[:end] for end, character in enumerate(path) if character == "/"]
         if saved.item(path) in (was, item) and not any(saved.blob_id(p) and p not in kept for p in above):
@@ -126,96 +149,135 @@ def with_newer(saved: Snapshot, base: Snapshot, now: Snapshot, skip: set[str]) -
     return saved.edited(kept), clashes
 
 
-class WorkState:
-    """The index and the files as they are now. Ignored files, caches and nested repositories are no part."""
+class Record(Value):
+    """A rescue whose ref is yet to be made, and whose `shelved` files are yet to go on its shelf."""
 
-    def __init__(self, head: Snapshot) -> None:
+    ref: str
+    commit: str
+    shelf: Shelf
+    shelved: list[str]
+
+
+def _survey(repo: Repo) -> worktree.Changes:
+    changes = worktree.Survey(repo).changes()
+    if changes.conflicts:
+        fix = "resolve the conflicts and `git add` them; nothing is lost by that"
+        raise HarnessError(
+            "in-progress", f"{some(changes.conflicts)} has conflicts, which cannot be saved", fix
+        )
+    if changes.hidden:
+        fix = "show them with `git update-index --no-assume-unchanged PATH` or `--no-skip-worktree PATH`"
+        raise HarnessError(
+            "hidden-edits", f"{some(changes.hidden)} has edits that Git is told to overlook", fix
+        )
+    return changes
+
+
+def _file_items(tree: Snapshot, names: Iterable[str]) -> dict[str, Item | None]:
+    return {path: tree.item(path) if tree.blob_id(path) else None for path in names}
+
+
+class WorkState:
+    """The index and the files as they are now. Ignored files, caches and nested repositories are no part.
+
+    Two kinds of file are in `index` and `work` only as HEAD has them. The `private` ones are saved on a
+    shelf. The `spared` ones are no work at all: `owners` covers them, or only a change of .gitignore since
+    `target` lets Git see them.
+    """
+
+    def __init__(self, head: Snapshot, owners: Collection[str] = (), target: Snapshot | None = None) -> None:
         self.repo = repo = head.repo
-        self.head = head
-        changes = worktree.Survey(repo).changes()
-        if changes.conflicts:
-            fix = "resolve the conflicts and `git add` them; nothing is lost by that"
-            raise HarnessError(
-                "in-progress", f"{some(changes.conflicts)} has conflicts, which cannot be saved", fix
-            )
-        if changes.hidden:
-            fix = "show them with `git update-index --no-assume-unchanged PATH` or `--no-skip-worktree PATH`"
-            raise HarnessError(
-                "hidden-edits", f"{some(changes.hidden)} has edits that Git is told to overlook", fix
-            )
+        self.head, self.owners = head, owners
+        changes = _survey(repo)
         inner = [path for path in changes.unstaged if worktree.is_repository(repo, path)]
         untracked = [path for path in changes.untracked if not paths.is_cache(path)]
         self.nested = inner + [path for path in untracked if path.endswith("/")]
-        self.on_disk = [path for path in changes.unstaged + untracked if path not in self.nested]
-        self.changed = list(dict.fromkeys(changes.staged + self.on_disk))
+        on_disk = [path for path in changes.unstaged + untracked if path not in self.nested]
+        self.spared = ignored.spared(head, target or head, changes.staged + on_disk, owners)
+        self.changed = [path for path in dict.fromkeys(changes.staged + on_disk) if path not in self.spared]
         self.intended = changes.intended
+
         self._index_path = repo.state("index-rescue")
         self._env = {"GIT_INDEX_FILE": self._index_path}
         os.makedirs(repo.state(), exist_ok=True)
         files.remove(self._index_path + ".lock")
         shutil.copy2(os.path.join(repo.git_dir, "index"), self._index_path)
-        self.index = Snapshot(repo, repo.text("write-tree", env=self._env))
+        self.staged = Snapshot(repo, repo.text("write-tree", env=self._env))  # the index as it really is
+        self.private = self._private(changes.staged)
+        self._staged_private = [path for path in changes.staged if path in self.private]
+        withheld = self.spared | self.private
+        self.index = self.staged.edited(_file_items(head, withheld))
+
         replaced = [path for path in inner if (self.index.item(path) or ("",))[0] != SUBMODULE]
         worktree.unstage(repo, replaced, self._env)
         self.changed += replaced
-        worktree.stage_files(repo, self.on_disk, self._env)
-        self.work = Snapshot(repo, repo.text("write-tree", env=self._env))
+        worktree.stage_files(repo, [path for path in on_disk if path not in withheld], self._env)
+        gone = [path for path in self.private if not os.path.lexists(repo.path(path))]
+        work = Snapshot(repo, repo.text("write-tree", env=self._env))
+        self.work = work.edited(_file_items(head, withheld) | dict.fromkeys(gone))
 
-    def save(self, subject: str, facts: dict[str, str], target: Snapshot | None = None) -> str:
+    def _private(self, staged: list[str]) -> set[str]:
+        head = self.head
+        found = private_files.in_folder(head, self.changed)
+        found += private_files.in_tree(self.staged, [head], head.usable_config()) if staged else []
+        return set(private_files.covered(found, self.changed)) - {paths.LOG}
+
+    def private_on_disk(self) -> list[str]:
+        return sorted(path for path in self.private if os.path.isfile(self.repo.path(path)))
+
+    def save(self, subject: str, facts: dict[str, str]) -> str:
+        """Save it all and leave it in place. Gives the ref."""
+        record = self.record(subject, facts, self.work, self.private_on_disk())
+        for path in record.shelved:
+            shelves.copy(self.repo.path(path), record.shelf.place(FILES + path))
+        return _publish(self.repo, record.ref, record.commit)
+
+    def record(self, subject: str, facts: dict[str, str], target: Snapshot, shelved: list[str]) -> Record:
         """`target` is where the files go next. A filter can hide bytes even in a file that looks clean."""
-        repo, head = self.repo, self.head.oid
+        repo, head, shelf = self.repo, self.head.oid, Shelf(self.repo)
         assert self.index.tree and self.work.tree
-        parents = [head, writing.create_private(repo, self.index.tree, [head], "The index\n")]
-        at_risk = [*self.changed, *trees.difference(repo.objects, self.work.tree, (target or self.work).tree)]
+        withheld = self.spared | self.private
         plain = {
             path: item
-            for path in at_risk
-            if (item := self.work.item(path)) and item[0] in _USUAL_MODES and os.path.isfile(repo.path(path))
+            for path in [*self.changed, *trees.difference(repo.objects, self.work.tree, target.tree)]
+            if (item := self.work.item(path)) and item[0] in _USUAL_MODES and path not in withheld
+            if os.path.isfile(repo.path(path))
         }
-        own = zip(plain, worktree.hash_files(repo, list(plain), "-w", "--no-filters"), strict=True)
-        raw: dict[str, Item | None] = {path: (FILE, oid) for path, oid in own}
-        if raw:
-            parents.append(
-                writing.create_private(repo, trees.edit(repo.objects, None, raw), [], "Unfiltered bytes\n")
-            )
+        # What a filter encrypts or stores elsewhere must not be in a ref as its own bytes.
+        filtered = [path for path in worktree.filtered(repo, list(plain)) if path != paths.LOG]
+        for path in filtered:
+            del plain[path]
+        shelved = list(dict.fromkeys(shelved + filtered))
         modes = [
             f"{mode:04o}:{path}"
             for path, item in plain.items()
             if (mode := os.stat(repo.path(path)).st_mode & 0o7777) != _USUAL_MODES[item[0]]
         ]
-        details = {"Modes": modes, "Intended": self.intended}
+        details = {
+            "Modes": modes,
+            "Intended": self.intended,
+            "Spared": sorted(filter(self.head.blob_id, self.spared)),
+            "Shelved": shelved,
+            "Staged": self._shelve_staged(shelf),
+        }
         facts = facts | {key: " ".join(escape(word, " ") for word in words) for key, words in details.items()}
-        return _publish(repo, self.work.tree, parents, subject, facts)
+        facts["Shelf"] = shelf.name if shelved or shelf.names else ""
+        parents = [head, writing.create_private(repo, self.index.tree, [head], "The index\n")]
+        parents += [self._unfiltered(list(plain))] if plain else []
+        return Record(*_commit(repo, self.work.tree, parents, subject, facts), shelf, shelved)
 
-    def require_room(self, target: Snapshot) -> None:
-        ignored.require_room(self.work, target)
-        if os.path.exists(lock := os.path.join(self.repo.git_dir, "index.lock")):
-            raise HarnessError(
-                "in-progress",
-                f"{lock} exists",
-                "let the other Git command finish; if none runs, delete that file",
-            )
+    def _unfiltered(self, names: list[str]) -> str:
+        oids = worktree.hash_files(self.repo, names, "-w", "--no-filters")
+        raw: dict[str, Item | None] = {path: (FILE, oid) for path, oid in zip(names, oids, strict=True)}
+        tree = trees.edit(self.repo.objects, None, raw)
+        return writing.create_private(self.repo, tree, [], "Unfiltered bytes\n")
 
-    def switch(self, work: Snapshot, index: Snapshot, saved: Rescue | None = None) -> None:
-        """Make the files and the index these, with the details that `saved` has of them."""
-        repo, env = self.repo, self._env
-        assert self.work.tree and work.tree and index.tree
-        repo.objects.flush()
-        repo.run("update-index", "-q", "--ignore-submodules", "--refresh", env=env)
-        # A two-way merge stops rather than overwrite a file that has changed since it was saved.
-        repo.run("read-tree", "-m", "-u", "--no-recurse-submodules", self.work.tree, work.tree, env=env)
-        unstaged = [
-            path for path, pair in trees.difference(repo.objects, index.tree, work.tree).items() if pair[1]
-        ]
-        # A sparse checkout leaves out even the files that the index will not hold.
-        if absent := worktree.join([path for path in unstaged if not os.path.lexists(repo.path(path))]):
-            repo.run("checkout-index", "--ignore-skip-worktree-bits", "-z", "--stdin", data=absent, env=env)
-        if (saved and saved.restore_details(work, env)) or index.tree != work.tree:
-            repo.run("read-tree", "--reset", "--no-recurse-submodules", index.tree, env=env)
-        if saved and (intended := [path for path in saved.paths("Intended") if path in unstaged]):
-            adding = ("add", "-N", "--force", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul")
-            repo.run("--literal-pathspecs", *adding, data=worktree.join(intended), env=env)
-        os.replace(self._index_path, os.path.join(repo.git_dir, "index"))
+    def _shelve_staged(self, shelf: Shelf) -> list[str]:
+        if staged := list(filter(self.staged.blob_id, self._staged_private)):
+            prefix = f"--prefix={shelf.place(STAGED)}"
+            writing_out = ("checkout-index", "--ignore-skip-worktree-bits", prefix, "-z", "--stdin")
+            self.repo.run(*writing_out, data=worktree.join(staged))
+        return staged
 
     def close(self) -> None:
         files.remove(self._index_path)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import closing
 
 from harness.errors import HarnessError
@@ -16,13 +16,11 @@ from harness.model.entries import Entry, Fields
 from harness.model.plan import NONE
 from harness.model.text import one_line, some
 from harness.results import Reverted
-from harness.store import working_log
 from harness.store.snapshot import Snapshot
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
 from harness.workflows.preconditions import require_idle
-from harness.workflows.recovery import abandoned, interruption, switching
-from harness.workflows.recovery.interruption import Interruption
+from harness.workflows.recovery import abandoned, rescue, switching
 from harness.workflows.recovery.rescue import WorkState
 
 
@@ -51,14 +49,12 @@ def _vouched(target: Snapshot, tree: Snapshot) -> Snapshot:
     return tree.with_plan(tree.plan.with_passes(unchecked, False))
 
 
-def _save(state: WorkState, cut: Interruption, tree: Snapshot, reason: str, result: Reverted) -> None:
-    earlier = cut.resumed(state, tree)
-    facts = {"Kind": "revert", "Result": tree.digest, "Resumes": earlier.origin.ref if earlier else ""}
-    ref = state.save(f"Revert: {reason}", facts, tree)
-    result.rescue = facts["Resumes"] or ref
-    if earlier and (newer := [path for path in result.files if path not in cut.touched]):
-        result.remarks.append(f"Saved apart, at {ref}: {some(newer)}")
-    cut.expect(ref, state.work, tree)
+def _repeated(state: WorkState, tree: Snapshot) -> str:
+    """The earlier revert that this one only repeats, whose work stays what `undo` restores."""
+    if set(state.changed) - {paths.LOG} or tree.digest != state.head.digest:
+        return ""
+    last = rescue.latest(state.repo, ("revert", "undo"))
+    return last.origin.ref if last and last.fact("Result") == tree.digest else ""
 
 
 def _blamed(view: Overview, commits: list[PastCommit]) -> str | None:
@@ -94,50 +90,61 @@ def revert(
     dry_run: bool = False,
     feature: str | None = None,
     takes_back: Callable[[Entry], bool] = lambda entry: False,
+    only: Collection[str] | None = None,
+    owners: Collection[str] = (),
+    makes_room: bool = False,
 ) -> Reverted:
-    """Plan changes and approvals outlive the revert, but for those that it `takes_back`."""
+    """Plan changes and approvals outlive the revert, but for those that it `takes_back`.
+
+    With `only`, so does every other commit. The files that `owners` covers are neither saved nor removed.
+    An ignored file in the way stops it, unless it `makes_room` by shelving that.
+    """
     with locks.gate(repo):
         require_idle(repo)
         view = Overview(repo)
         repair.require_head(repo, view.head.oid)
         head, target = view.head, _target(view, to)
-        commits = past_commit.between(target, head)
+        since = past_commit.between(target, head)
+        commits = [past for past in since if only is None or past.commit.oid in only]
         if to is None:
             abandoned.require_own_red_work(commits, target)
-        tree = _vouched(target, abandoned.with_plan_changes(target, commits, takes_back))
+        tree, entangled = abandoned.with_other_commits(target, head, since, commits)
+        tree = _vouched(target, abandoned.with_plan_changes(tree, commits, takes_back))
         logged = [entry for past in commits for entry in past.entries]
         voids = [entry.id for entry in logged if entry.kind in entries.LOG_ONLY and takes_back(entry)]
-        differs = voids or view.since.keys() or not tree.same_but_log(head) or (commits and not view.green)
-        commit, reason = None, reason or "back to the last checkpoint"
-        with working_log.lock(repo), closing(WorkState(head)) as state:
-            result, cut = _outlook(state, target, commits, to), Interruption(head)
-            state.require_room(tree)
-            log = switching.whole_log(target.log, head.log, *cut.logs(state.index, state.work))
-            if dry_run:
-                return result
-            result.dry_run = False
-            if not (differs or result.files or log != state.work.log):
-                if cut.revert:
-                    # An undo that got no further than its record must not count as the last word.
-                    _save(state, cut, tree, reason, result)
-                interruption.forget(repo)
-                return result
-            _save(state, cut, tree, reason, result)
-            fields: Fields = {"abandoned": result.given_up(8), "saved": result.rescue or ""}
-            feature = None if feature == NONE else feature or _blamed(view, commits)
-            if differs:
-                fields |= {"settles": view.since.keys(), "voids": voids}
-                commit = OwnCommit(
-                    head, tree.with_log(log), "revert", feature, _message(result, reason), fields
+        staying = {past.key for past in since} - {past.key for past in commits}
+        settles = [key for key in view.since.keys() if key not in staying]
+        differs = voids or settles or not tree.same_but_log(head) or (commits and not view.green)
+        with closing(WorkState(head, owners, tree)) as state:
+            result = _outlook(state, target, commits, to)
+            if entangled:
+                result.remarks.append(
+                    f"Left as it is, because others changed the same lines: {some(entangled)}"
                 )
-                commit.green = False
-                if tree.same_but_log(target):
-                    commit.as_green_as(target)
-            else:
+            shelved = switching.clearing(state, tree, state.private_on_disk(), makes_room)
+            log = switching.whole_log(target.log, head.log, state.index.log, state.work.log)
+            result.dry_run = dry_run
+            is_staged = state.staged.tree != state.index.tree
+            if dry_run or not (differs or result.files or is_staged or log != state.work.log):
+                return result
+            reason, repeated = reason or "back to the last checkpoint", _repeated(state, tree)
+            facts = {"Kind": "revert", "Result": tree.digest, "Resumes": repeated}
+            record = state.record(f"Revert: {reason}", facts, tree, shelved)
+            result.rescue = repeated or record.ref
+            fields: Fields = {"abandoned": result.given_up(8), "saved": result.rescue}
+            feature = None if feature == NONE else feature or _blamed(view, commits)
+            if not differs:
                 note = entries.new("rescue", feature, f"Uncommitted work put aside: {reason}", fields)
-                log = log_text.append(log, [note])
-            result.remarks += switching.switch(state, commit, tree, tree, log)
-        if commit:
-            result.recorded = (commit if tree.same_but_log(target) else commit.certify([target])).recorded()
-            result.commit = result.recorded.commit
+                result.remarks += switching.switch(
+                    state, record, None, tree, tree, log_text.append(log, [note])
+                )
+                return result
+            fields |= {"settles": settles, "voids": voids}
+            commit = OwnCommit(head, tree.with_log(log), "revert", feature, _message(result, reason), fields)
+            commit.green = False
+            if tree.same_but_log(target):
+                commit.as_green_as(target)
+            result.remarks += switching.switch(state, record, commit, tree, tree, log)
+        result.recorded = (commit if tree.same_but_log(target) else commit.certify([target])).recorded()
+        result.commit = result.recorded.commit
         return result

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from contextlib import closing
 
+from harness.errors import HarnessError
 from harness.gate import locks, repair
 from harness.git.repo import Repo
 from harness.history import since_checkpoint
 from harness.model import entries, log_text
 from harness.model.entries import Fields
 from harness.results import Undone
-from harness.store import working_log
 from harness.store.snapshot import Snapshot
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
 from harness.workflows.preconditions import require_idle
 from harness.workflows.recovery import rescue, switching
-from harness.workflows.recovery.interruption import Interruption
 from harness.workflows.recovery.rescue import Rescue, WorkState
 
 
@@ -36,25 +35,35 @@ def _commit(head: Snapshot, saved: Rescue, log: bytes, fields: Fields) -> OwnCom
     return commit
 
 
+def _last_revert(head: Snapshot) -> Rescue:
+    last = rescue.latest(head.repo, ("revert", "undo"))
+    if last is None or last.fact("Kind") == "undo":
+        fix = f"`git for-each-ref {rescue.REFS}` lists all saved work"
+        raise HarnessError("nothing-to-undo", "there is no revert to undo in this worktree", fix)
+    if not last.undoable_from(head):
+        fix = f"take what you need with `git restore --source={last.origin.ref} -- PATH`"
+        raise HarnessError(
+            "would-abandon", "there are commits since the revert, which an undo would abandon", fix
+        )
+    return last.origin
+
+
 def undo(repo: Repo) -> Undone:
     with locks.gate(repo):
         require_idle(repo)
         view = Overview(repo)
         repair.require_head(repo, view.head.oid)
-        head, cut = view.head, Interruption(view.head)
-        last = cut.to_undo()
-        saved, commit = last.origin, None
-        with working_log.lock(repo), closing(WorkState(head)) as state:
-            work, clashes = rescue.with_newer(
-                saved.work, saved.work if cut.revert else head, state.work, cut.touched
-            )
-            index, staged = (
-                (saved.index, []) if cut.revert else rescue.with_newer(saved.index, head, state.index, set())
-            )
-            state.require_room(work)
-            log = switching.whole_log(
-                head.log, *cut.logs(state.index, state.work, *[saved.work] * bool(cut.revert))
-            )
+        head = view.head
+        saved, commit = _last_revert(head), None
+        with closing(WorkState(head)) as state:
+            work, clashes = rescue.with_newer(saved.work, head, state.work)
+            index, staged = rescue.with_newer(saved.index.edited(saved.staged_on_shelf()), head, state.staged)
+            returning = saved.shelved()
+            clashes += [path for path in returning if path in state.changed]
+            work = work.edited(dict.fromkeys(returning))
+            state.spared.update(saved.paths("Spared"))
+            shelved = switching.clearing(state, work, [], False, returning)
+            log = switching.whole_log(head.log, state.index.log, state.work.log)
             fields: Fields = {
                 "voids": [entry.id for entry in view.entries if entry.fields.get("saved") == saved.ref]
             }
@@ -64,10 +73,8 @@ def undo(repo: Repo) -> Undone:
                 )
             else:
                 commit = _commit(head, saved, log, fields)
-            cut.expect(last.ref, state.work, work)
-            ref = state.save("Undo", {"Kind": "undo", "Undoes": saved.ref}, work)
+            record = state.record("Undo", {"Kind": "undo", "Undoes": saved.ref}, work, shelved)
             remarks = switching.left_alone(state)
-            remarks += [f"The files as the interruption left them are at {ref}"] if cut.revert else []
-            remarks += switching.switch(state, commit, work, index, log, saved)
-        recorded = commit.recorded() if commit else None
-        return Undone(repo.head() or "", saved.head.oid, ref, sorted({*clashes, *staged}), remarks, recorded)
+            remarks += switching.switch(state, record, commit, work, index, log, saved)
+        recorded, replaced = commit.recorded() if commit else None, sorted({*clashes, *staged})
+        return Undone(repo.head() or "", saved.head.oid, record.ref, replaced, remarks, recorded)
