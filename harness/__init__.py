@@ -43,6 +43,7 @@ __all__ = [
     "FeatureDetails",
     "FeatureInfo",
     "FeatureList",
+    "FilesShelved",
     "FirstRun",
     "HarnessError",
     "HarnessSetUp",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from harness.model.text import one_line
+from harness.model.text import one_line, some
 from harness.values import Value
 
 
@@ -56,6 +56,14 @@ class HooksRestored(Event):
 
     def render(self) -> str:
         return f"put the gate back into Git's hooks, which had been replaced ({', '.join(self.hooks)})"
+
+
+class FilesShelved(Event):
+    paths: list[str]
+    folder: str
+
+    def render(self) -> str:
+        return f"{some(self.paths)} stood in the way of a commit's files, and is saved in {self.folder}"
 
 
 class RetestStarted(Event):
