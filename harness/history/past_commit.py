@@ -80,6 +80,15 @@ class PastCommit:
         undone = self.undone
         return undone is not None and (undone.adopts or any(entry.kind == "plan" for entry in undone.entries))
 
+    def without_logs(self) -> PastCommit:
+        """For a long list of commits, which would otherwise hold every version of the log."""
+        light = [
+            Snapshot(one.repo, one.tree, one.commit, one.list_path) for one in (self.snapshot, *self.parents)
+        ]
+        self.snapshot, *self.parents = light
+        self.undone = self.undone and self.undone.without_logs()
+        return self
+
     def _brings_config_back(self) -> bool:
         """Where the parent had lost its config, only a new `init` entry starts afresh."""
         if not (self.snapshot.initialised and self.parents and entries.MARK in self.parents[0].log):
@@ -169,6 +178,8 @@ def between(older: Snapshot, tip: Snapshot) -> list[PastCommit]:
     """The commits that `tip` has and `older` has not, oldest first, judged as the work of a session."""
     repo = tip.repo
     return [
-        PastCommit(Snapshot.of(repo, oid), [Snapshot.of(repo, parent) for parent in parents], is_new=True)
+        PastCommit(
+            Snapshot.of(repo, oid), [Snapshot.of(repo, parent) for parent in parents], is_new=True
+        ).without_logs()
         for oid, parents in reversed(graph.listed(repo, tip.oid, f"^{older.oid}"))
     ]

@@ -12,7 +12,7 @@ from tests.project import ROOT
 NAMES = ("commit", "scale", "status", "memory", "rebase", "audit", "jobs")
 NAMES += ("merges", "log", "report", "plans", "renames", "transcripts", "challenge", "suites", "review")
 
-NAMES += ("pull_requests", "checkout")
+NAMES += ("pull_requests", "checkout", "revert")
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):
