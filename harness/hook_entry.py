@@ -44,10 +44,9 @@ def _dispatch(turn: list[str], may_fork: bool) -> int:
         return 1 if conflict else 0
     pid = int(arguments[0])
     repo = Repo(os.getcwd(), os.path.abspath(arguments[1]), dict(os.environ))
-    if os.isatty(2):
-        from harness import terminal
+    from harness import terminal
 
-        repo.listener = terminal.show
+    repo.listener = terminal.Progress()
     if hook not in ("post-commit", "post-merge"):
         from harness.gate import hooks, standby
 

@@ -6,6 +6,7 @@ commit benchmark does not allow that. Code that no hook loads uses `subprocess` 
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]  # `signal` would load `enum`.
 import os
 import select
 import time
@@ -13,17 +14,35 @@ import time
 from harness.errors import ENVIRONMENT, HarnessError
 from harness.values import Value
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 # Python ignores SIGPIPE and SIGXFSZ, and a child would inherit that.
 _RESET_SIGNALS = (13, 25)
 _SIGKILL, _SIGTERM = 9, 15
 _GRACE_SECONDS = 2.0
+_UNKNOWN = 255
+_TICK_MILLISECONDS = 1000
 # The first member of a group waits on a pipe from us. If we die, even by SIGKILL, it ends the group.
 _WATCHER = "trap '' TERM; read _; kill -s KILL 0"
+
+
+def _keep_exit_codes() -> None:
+    """A parent that ignores SIGCHLD passes that on, and the system would then throw every exit code away."""
+    if _signal.getsignal(_signal.SIGCHLD) == _signal.SIG_IGN:
+        try:
+            _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
+        except ValueError:
+            problem = "this process ignores SIGCHLD, so it cannot tell whether a program has failed"
+            fix = "call `signal.signal(signal.SIGCHLD, signal.SIG_DFL)` in the main thread"
+            raise HarnessError("system", problem, fix, ENVIRONMENT) from None
 
 
 def spawn(
     argv: list[str], env: dict[str, str], streams: tuple[int, int, int], group: int | None = None
 ) -> int:
+    _keep_exit_codes()
     actions = [(os.POSIX_SPAWN_DUP2, source, target) for target, source in enumerate(streams)]
     try:
         if group is None:
@@ -51,6 +70,13 @@ def is_alive(pid: int) -> bool:
         return True
 
 
+def _send(whom: int, number: int) -> None:
+    try:
+        os.kill(whom, number)
+    except (ProcessLookupError, PermissionError):
+        pass  # macOS says "not permitted" where only zombies are left
+
+
 class Ended(Value):
     code: int
     output: bytes
@@ -65,7 +91,7 @@ class Piped:
         self.stdout, their_output = os.pipe()
         self.stderr, their_errors = os.pipe()
         self._open = [self.stdin, self.stdout, self.stderr]
-        self.pid = 0
+        self.pid, self._has_group = 0, own_group
         theirs = (their_input, their_output, their_errors)
         try:
             self.pid = spawn(argv, env, theirs, 0 if own_group else None)
@@ -80,15 +106,24 @@ class Piped:
     def closed(self) -> bool:
         return not self.pid
 
-    def finish(self, data: bytes = b"") -> Ended:
-        """Send `data` and read to the end, as `Popen.communicate` does."""
+    def finish(self, data: bytes = b"", tick: Callable[[], None] | None = None) -> Ended:
+        """Send `data` and read to the end, as `Popen.communicate` does.
+
+        `tick` is called at least once a second. With it, whatever the program has left running is not
+        waited for.
+        """
         received: dict[int, list[bytes]] = {self.stdout: [], self.stderr: []}
         waiting, rest = select.poll(), memoryview(data)
         for descriptor in self._open:
             waiting.register(descriptor, select.POLLOUT if descriptor == self.stdin else select.POLLIN)
         os.set_blocking(self.stdin, False)
         while self._open:
-            for descriptor, _ in waiting.poll():
+            ready = waiting.poll(_TICK_MILLISECONDS if tick else None)
+            if tick:
+                if not ready and not is_alive(self.pid):
+                    break
+                tick()
+            for descriptor, _ in ready:
                 if descriptor != self.stdin:
                     received[descriptor].append(more := os.read(descriptor, 1 << 16))
                     goes_on = bool(more)
@@ -103,6 +138,18 @@ class Piped:
                     os.close(descriptor)
         return Ended(self.close(), b"".join(received[self.stdout]), b"".join(received[self.stderr]))
 
+    def end(self) -> None:
+        """Stop the program, and with a group of its own also all that it has started."""
+        if self.closed:
+            return
+        whom = -self.pid if self._has_group else self.pid
+        _send(whom, _SIGTERM)
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while is_alive(self.pid) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        _send(whom, _SIGKILL)
+        self.close()
+
     def close(self) -> int:
         """Hang up, wait for the program to end, and give its exit code."""
         while self._open:
@@ -112,7 +159,7 @@ class Piped:
         try:
             return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
         except ChildProcessError:
-            return 0  # an interrupted call has collected it already
+            return _UNKNOWN  # something else has collected it, and "cannot tell" is no success
         finally:
             self.pid = 0
 
@@ -156,22 +203,16 @@ class Group:
                 time.sleep(min(0.05, 0.0003 + waited / 20))
         return self.code
 
-    def _signal(self, number: int) -> None:
-        try:
-            os.killpg(self._leader, number)
-        except (ProcessLookupError, PermissionError):
-            pass  # macOS says "not permitted" where only zombies are left
-
     def __enter__(self) -> Group:
         return self
 
     def __exit__(self, *_: object) -> None:
         try:
             if self.code is None:
-                self._signal(_SIGTERM)
+                _send(-self._leader, _SIGTERM)
                 self.wait(_GRACE_SECONDS)
         finally:
-            self._signal(_SIGKILL)
+            _send(-self._leader, _SIGKILL)
             os.close(self._leash)
             os.waitpid(self._leader, 0)
             self.wait(_GRACE_SECONDS)

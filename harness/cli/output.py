@@ -13,7 +13,6 @@ import click
 from harness import terminal
 from harness.errors import HarnessError
 from harness.model.entries import GREEN
-from harness.model.events import Event, HooksRestored, WaitingForTurn
 from harness.model.text import BAD, DOUBTFUL, GOOD, NEXT, Toned, visible
 from harness.rules.violation import Refusal, Violation
 
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
 
 _COLOURS = {BAD: "red", DOUBTFUL: "yellow", GOOD: "green", NEXT: "cyan"}
 _wants_json = False
+show_progress = terminal.Progress()
 
 
 class Output(NamedTuple):
@@ -42,13 +42,6 @@ def say(*lines: str, err: bool = False) -> None:
     show = _coloured if not os.environ.get("NO_COLOR") and os.isatty(2 if err else 1) else visible
     if lines:
         click.echo("\n".join(map(show, lines)), err=err)
-
-
-def show_progress(event: Event) -> None:
-    if os.isatty(2):
-        terminal.show(event)
-    elif isinstance(event, (HooksRestored, WaitingForTurn)):
-        say(f"harness: {event.render()}", err=True)
 
 
 def print_json(data: Mapping[str, object]) -> None:

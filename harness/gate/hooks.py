@@ -6,20 +6,24 @@ import os
 import time
 
 from harness import files
+from harness.errors import ENVIRONMENT, HarnessError
 from harness.gate import landing, locks
 from harness.gate import receipt as receipts
 from harness.gate.receipt import Receipt
 from harness.git import invocation, worktree
+from harness.git.calls import Call
 from harness.git.invocation import Invocation
 from harness.git.repo import Repo
+from harness.model.events import CommandEnded, CommandRunning
 from harness.model.message import clean
+from harness.process import Ended, is_alive
 from harness.rules.violation import Refusal
 
 _POLL_SECONDS = 0.05
 
 
-def _read_message(repo: Repo, path: str) -> str:
-    text = (files.read(path) or b"").decode(errors="replace")
+def _read_message(repo: Repo, written: bytes) -> str:
+    text = written.decode(errors="replace")
     # Git sets the editor to `:` where it opens none, and then keeps lines that look like comments.
     if os.environ.get("GIT_EDITOR") == ":" and "\n# Conflicts:\n" not in text:
         return clean(text, None)
@@ -61,6 +65,32 @@ def admit_staged(repo: Repo, pid: int, text: str, asked: Invocation, by_owner: b
         receipts.save(repo, pid, receipt)
 
 
+def run_git(repo: Repo, *arguments: str, data: bytes = b"", env: dict[str, str] | None = None) -> Ended:
+    """Run a Git command that runs the project's own hooks, for at most `repo.hook_seconds`."""
+    began, bound, name, told = time.monotonic(), repo.hook_seconds, f"git {arguments[0]}", 0
+
+    def tick() -> None:
+        nonlocal told
+        seconds = time.monotonic() - began
+        if bound is not None and seconds > bound:
+            problem = f"`{name}` and the project's own hooks have not ended within {bound:.0f} s"
+            fix = "run `git hook run pre-commit` to see what they wait for"
+            raise HarnessError("hooks-timeout", problem, fix, ENVIRONMENT)
+        if seconds >= told + 1:
+            told = int(seconds)
+            repo.listener(CommandRunning(name, seconds=seconds))
+
+    # Only a group can be ended whole, but outside the terminal's own a hook cannot ask for a passphrase.
+    call = Call(repo.root, arguments, {**repo.env, **(env or {})}, own_group=bound is not None)
+    try:
+        return call.finish(data, tick)
+    finally:
+        # Git must not go on to commit while the caller takes its staging back.
+        call.end()
+        if told:
+            repo.listener(CommandEnded(name, seconds=time.monotonic() - began))
+
+
 def _take_gate(repo: Repo) -> files.Lock:
     """`git commit -a` has locked the index, which the gate's holder may need before it can let go."""
     lock, holds_index = locks.gate(repo), os.environ.get("GIT_INDEX_FILE", "").endswith(".lock")
@@ -72,20 +102,35 @@ def _take_gate(repo: Repo) -> files.Lock:
     return lock
 
 
+def _keep_message(repo: Repo, pid: int, path: str, written: bytes) -> None:
+    """Git reads the message back from a file that any other `git commit` may have overwritten meanwhile."""
+    if files.read(path) == written:
+        return
+    head = repo.head()
+    for other in receipts.owners(repo):
+        # That one has passed the gate first, and is about to read the file.
+        if other != pid and is_alive(other) and (ahead := receipts.load(repo, other)) and ahead.head == head:
+            receipts.discard(repo, pid)
+            raise landing.head_moved()
+    files.write(path, written)
+
+
 def commit_msg(repo: Repo, pid: int, message_path: str) -> None:
-    text = _read_message(repo, message_path)
+    written = files.read(message_path) or b""
+    text = _read_message(repo, written)
     # Git is about to abort on an empty message.
     if any(line and not line.startswith("Signed-off-by:") for line in text.split("\n")):
         lock = _take_gate(repo)
         try:
             admit_staged(repo, pid, text, invocation.of_process(pid, text))
+            _keep_message(repo, pid, message_path, written)
         finally:
             lock.release()
 
 
 def prepare_commit_msg(repo: Repo, pid: int, message_path: str) -> None:
     """The shim calls this where pre-commit did not run, which is the only sign of `--no-verify`."""
-    text = _read_message(repo, message_path)
+    text = _read_message(repo, files.read(message_path) or b"")
     asked = invocation.of_process(pid, text)
     if asked.command in ("commit", "merge", "pull") and not asked.no_verify:
         return

@@ -11,7 +11,7 @@ from harness.gate.shelf import FILES, Shelf
 from harness.git import trees, worktree
 from harness.git.objects import SUBMODULE, Item
 from harness.git.repo import Repo
-from harness.model.events import LeftoverSaved
+from harness.model.events import FilesShelved
 from harness.model.text import some
 
 
@@ -105,7 +105,7 @@ class Replacement:
             for name in self.strangers:
                 shelf.take(repo.path(name), FILES + name)
             if self.strangers:
-                repo.listener(LeftoverSaved(None, f"left {some(self.strangers)} in the way", shelf.folder))
+                repo.listener(FilesShelved(self.strangers, shelf.folder))
         wanted = {
             path: new for path, (_, new) in self._changes.items() if shelf or path not in self.obstacles
         }

@@ -24,8 +24,10 @@ class GitFailure(HarnessError):
 class Call(Piped):
     """A Git command that has started. Several may run side by side."""
 
-    def __init__(self, root: str, arguments: tuple[str, ...], env: dict[str, str]) -> None:
-        super().__init__(["git", "-C", root, *arguments], env)
+    def __init__(
+        self, root: str, arguments: tuple[str, ...], env: dict[str, str], own_group: bool = False
+    ) -> None:
+        super().__init__(["git", "-C", root, *arguments], env, own_group)
         self.arguments = arguments
 
     def output(self, data: bytes = b"") -> bytes:

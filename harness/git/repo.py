@@ -48,6 +48,7 @@ class Repo(Git):
         self.bare = bare
         self.listener: Callable[[Any], None] = lambda event: None
         self.before_own_commit: Callable[[str], None] = lambda oid: None  # before HEAD moves to it
+        self.hook_seconds: float | None = None  # how long a command may wait for the project's own hooks
         self.objects = Objects(self)
         self.parsed: dict[str, Any] = {}  # what higher layers keep of the objects that they have read
         try:
