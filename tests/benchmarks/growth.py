@@ -83,6 +83,12 @@ class Growth(Everyday):
         ratio("commit with a 10 MB log / small commit", times, "long", "small", 3)
         ratio("Git alone, storing that log / small commit", times, "git", "small")
 
+    def revert(self):
+        project = self.make("revert", commits=2000)
+        peak = peak_megabytes(project, "harness", "revert", "--to", "HEAD~2000")
+        assert project.read("app.txt") == "0\n"
+        show("revert --to over 2,000 commits", peak, 100, "MB")
+
     def report(self):
         for form in ("html", "md"):
             # The second run has an earlier report to check and replace.

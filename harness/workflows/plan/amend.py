@@ -17,7 +17,7 @@ from harness.model.settings import Goals
 from harness.model.text import count, one_line, shell_word, some
 from harness.results import PlanChanged
 from harness.rules import ownership
-from harness.store import settings, validation
+from harness.store import filtering, settings, validation
 from harness.store.snapshot import Snapshot
 from harness.workflows.log_edits import LogEdits
 from harness.workflows.overview import Overview
@@ -176,7 +176,7 @@ def _edited_by_hand(view: Overview) -> dict[str, bytes]:
                 "protected-file", f"{path} is missing", f"restore it with `git checkout {source} -- {path}`"
             )
         found[path] = data
-    return found
+    return filtering.stored(view.head, found)
 
 
 def _with_include(view: Overview, tree: Snapshot) -> Snapshot:
@@ -184,7 +184,9 @@ def _with_include(view: Overview, tree: Snapshot) -> Snapshot:
     if paths.INCLUDE not in worktree.Survey(view.repo).changes().beyond_head:
         return tree
     data = files.read(view.repo.path(paths.INCLUDE))
-    return tree.edited({paths.INCLUDE: None}) if data is None else tree.with_files({paths.INCLUDE: data})
+    if data is None:
+        return tree.edited({paths.INCLUDE: None})
+    return tree.with_files(filtering.stored(view.head, {paths.INCLUDE: data}))
 
 
 def _keeping_every_feature(view: Overview, new: Plan) -> Plan:

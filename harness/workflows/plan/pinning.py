@@ -13,6 +13,7 @@ from harness.model import paths
 from harness.model.plan import PINNED
 from harness.model.text import one_line, some
 from harness.results import PlanChanged
+from harness.store import filtering
 from harness.workflows.plan import amend
 
 
@@ -33,12 +34,13 @@ def pin(repo: Repo, name: str, given: list[str], reason: str) -> PlanChanged:
     with locks.gate(repo):
         view = amend.settled_view(repo)
         feature, names = view.plan.require(name), [_relative(repo, path) for path in given]
+        contents = filtering.stored(view.head, {path: files.read(repo.path(path)) or b"" for path in names})
         items: dict[str, Item] = {
             path: (
                 EXECUTABLE if os.access(repo.path(path), os.X_OK) else FILE,
-                repo.objects.put("blob", files.read(repo.path(path)) or b""),
+                repo.objects.put("blob", data),
             )
-            for path in names
+            for path, data in contents.items()
         }
         tree, pinned = view.head.edited({**items}), list(dict.fromkeys([*feature.listed(PINNED), *names]))
         if tree is view.head and pinned == feature.listed(PINNED):
