@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import signal
 
 from harness import files
 from harness.errors import HarnessError, usage_error
@@ -38,15 +37,8 @@ def compose(paragraphs: list[str], trailers: list[tuple[str, str]]) -> str:
 def _git_commit(repo: Repo, pid: int, text: str) -> Ended:
     # The user's own hooks run as for any commit. Ours see the receipt and stand aside.
     options = ("--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-")
-    call = repo.start("commit", *options, env={"HARNESS_RECEIPT": str(pid)})
-    try:
-        return call.finish(text.encode(errors="replace"))
-    except KeyboardInterrupt:
-        # Git must not go on to commit while the staging is taken back.
-        if not call.closed:
-            os.kill(call.pid, signal.SIGTERM)
-        call.close()
-        raise
+    told, env = text.encode(errors="replace"), {"HARNESS_RECEIPT": str(pid)}
+    return hooks.run_git(repo, "commit", *options, data=told, env=env)
 
 
 def _through_gate(repo: Repo, text: str, by_owner: bool = False) -> Committed:

@@ -101,6 +101,9 @@ class OwnCommit:
         assert new.tree and new.commit
         repair.require_head(self.repo, old.oid or None)
         landing = Landing(new.oid, old.tree, new.tree, {} if self.landed else self.adopted)
+        # `init` has put its lines into the user's edited files itself.
+        if not self.landed and self.kind != "init":
+            landing.require_room(self.repo)
         self.repo.before_own_commit(new.oid)
         landing.land(self.repo, old.oid or None, new.commit.subject)
         self.landed = new

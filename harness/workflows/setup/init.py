@@ -25,7 +25,7 @@ from harness.model.text import count, some
 from harness.results import FirstRun, Initialised, Recorded
 from harness.rules import ownership, private
 from harness.runners import layout
-from harness.store import settings, validation
+from harness.store import filtering, settings, validation
 from harness.store.snapshot import Snapshot
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
@@ -89,13 +89,15 @@ def init(folder: str, request: InitRequest, listener: Callable[[Event], None]) -
             repo = stack.enter_context(Repo.open(root))
         repo.listener = listener
         stack.enter_context(locks.gate(repo))
-        _refuse_secrets(Snapshot.head(repo), own)
+        stored = filtering.stored(Snapshot.head(repo), own)
+        _refuse_secrets(Snapshot.head(repo), stored)
         installation = install.install(repo, request.hooks)
         first.remarks += installation.remarks
         if first.replaced is not None:
             ref = rescue.keep_file(repo, paths.LIST, first.replaced)
             first.remarks.append(f"The list as it was: `git show {ref}:{paths.LIST}`")
-        commit = _commit(repo, own, [*edits, *installation.edits.items()], installation.executable, first)
+        edits += installation.edits.items()
+        commit = _commit(repo, own, stored, edits, installation.executable, first)
         return _first_run(repo, commit, request, first.remarks)
 
 
@@ -264,7 +266,12 @@ def _edit_on_disk(repo: Repo, path: str, edit: Edit) -> None:
 
 
 def _commit(
-    repo: Repo, own: dict[str, bytes], edits: list[tuple[str, Edit]], executable: set[str], first: FirstPlan
+    repo: Repo,
+    own: dict[str, bytes],
+    stored: dict[str, bytes],
+    edits: list[tuple[str, Edit]],
+    executable: set[str],
+    first: FirstPlan,
 ) -> OwnCommit:
     head, objects = Snapshot.head(repo), repo.objects
     modified = worktree.Survey(repo).changes().beyond_head
@@ -276,7 +283,7 @@ def _commit(
         runs = os.access(repo.path(path), os.X_OK) if existed else path == paths.INIT_SCRIPT
         if files.read(repo.path(path)) != data:
             worktree.write(repo, path, data, 0o755 if runs else None)
-        changes[path] = (EXECUTABLE if runs else FILE, objects.put("blob", data))
+        changes[path] = (EXECUTABLE if runs else FILE, objects.put("blob", stored[path]))
     adopted = {path: item[1] for path, item in changes.items() if item}
 
     # A file of the user's has up to three versions. Each gets our lines, and only HEAD's is committed.
@@ -284,7 +291,7 @@ def _commit(
     inside = []
     for name, edit in chain(edits, _ignoring_private(head.edited(changes), first.remarks)):
         path = ignored_files.target(repo.root, name)
-        if path.startswith(".." + os.sep):
+        if path.startswith(".." + os.sep) or filtering.other_repository(head, path):
             first.remarks.append(f"{name} links to a file outside the repository, and is left alone.")
             continue
         _edit_on_disk(repo, path, edit)
@@ -300,10 +307,10 @@ def _commit(
             continue
         so_far = changes.get(path) or head.item(path)
         mode = EXECUTABLE if name in executable else (so_far or (FILE,))[0]
-        changes[path] = (mode, objects.put("blob", edit(objects.blob(so_far[1]) if so_far else None)))
+        changes[path] = (mode, filtering.edited(repo, path, so_far[1] if so_far else None, edit))
         staged = worktree.staged_items(repo, [path]).get(path)
         if staged and staged != head.item(path):
-            item = (staged[0], objects.put("blob", edit(objects.blob(staged[1]))))
+            item = (staged[0], filtering.edited(repo, path, staged[1], edit))
             objects.flush()
             worktree.stage_items(repo, {path: item}, [])
 
