@@ -90,7 +90,7 @@ class _Run:
 
     def _name_the_real_files(self, log: str) -> None:
         """Whoever follows a traceback must not end up mending the checkout."""
-        here, real = os.fsencode(f"{self._place.folder}/"), os.fsencode(f"{self._place.repo.root}/")
+        here, real = os.fsencode(self._place.folder), os.fsencode(self._place.repo.root)
         if here != real and os.path.getsize(log) < _LONGEST_LOG_TO_MEND:
             files.write(log, (files.read(log) or b"").replace(here, real))
 

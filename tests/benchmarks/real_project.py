@@ -1,6 +1,6 @@
 """`python -m tests.benchmarks.real_project FOLDER SOURCE`: try the checkout on a project that is green.
 
-It commits two blank lines to SOURCE, a file that the tests need, and then offers a commit that breaks it.
+It commits two comments to SOURCE, a file that the tests need, and then offers a commit that breaks it.
 Use a clone that you can spare.
 """
 
@@ -33,7 +33,7 @@ def try_it(project, source):
     before, text = contents(project), project.read(source)
     times = []
     for _ in range(2):
-        project.append(source, "\n")
+        project.append(source, "# More.\n" if source.endswith(".py") else "// More.\n")
         times.append(round(seconds(project, "git", "commit", "-qam", CHORE), 1))
     head, committed = project.status()["head"], project.read(source)
     project.append(source, "this is ((( no code\n")

@@ -196,6 +196,15 @@ def test_an_installed_copy_of_the_project_makes_nothing_green(folder, holder, is
         assert "pip install -e" in folder.refused("tests-failed", "harness", "verify")
 
 
+def test_a_tool_may_have_a_release_of_the_project_of_its_own(folder, tmp_path):
+    site = environment(folder, "../tool")
+    folder.write(site / "calc.py", "older = True\n")
+    folder.write(site / "calc-1.0.dist-info/RECORD", "calc.py,,\n")
+    files = {"src/calc.py": SAME, "pyproject.toml": 'name = "calc"\n'}
+    begin(folder, f"{tmp_path}/tool/bin/python -c 'import calc'", files)
+    assert folder.green()
+
+
 def test_an_environment_that_a_tool_names_after_the_real_folder_is_used(folder, tmp_path):
     (tmp_path / "envs/of-project").mkdir(parents=True)
     own = f"[ $PWD != {folder.path} ] || VIRTUAL_ENV={tmp_path}/envs/of-project"

@@ -58,21 +58,33 @@ def _read(path: str) -> bytes | None:
         return None
 
 
-def _is_a_namesake(site: str, inner: str, folder: str) -> bool:
-    """Whether the file came from a package index, with another project than the one in `folder`."""
+def _is_a_library(site: str, inner: str, folder: str) -> bool:
+    """Whether the file came from a package index, and is no stand-in for the project in `folder`."""
     for name in os.listdir(site):
         listed = _read(os.path.join(site, name, "RECORD")) if name.endswith(".dist-info") else None
         if listed and os.fsencode(f"\n{inner},") in b"\n" + listed:
-            import re
-
-            project = re.sub(r"[-_.]+", "[-_.]+", name.partition("-")[0])
-            places = (
-                os.path.join(folder, up, one) for up in (".", "..") for one in ("pyproject.toml", "setup.cfg")
-            )
-            manifests = b"\n".join(filter(None, map(_read, places))).decode(errors="replace")
-            is_ours = re.search(rf"(?im)^name\s*=\s*['\"]?{project}['\"]?\s*$", manifests)
-            return not is_ours and not os.path.exists(os.path.join(site, name, "direct_url.json"))
+            is_local = os.path.exists(os.path.join(site, name, "direct_url.json"))
+            # A tool in the test command, such as Poetry, may itself depend on a release of the project.
+            return not is_local and not (_runs_tests() and _is_named(folder, name.partition("-")[0]))
     return False
+
+
+def _runs_tests() -> bool:
+    loaded = [
+        str(vars(module).get("__file__"))
+        for module in list(sys.modules.values())
+        if hasattr(module, "__dict__")
+    ]
+    return any(_is_in(path, _TESTED) and "site-packages" not in path for path in loaded)
+
+
+def _is_named(folder: str, distribution: str) -> bool:
+    import re
+
+    places = (os.path.join(folder, up, one) for up in (".", "..") for one in ("pyproject.toml", "setup.cfg"))
+    manifests = b"\n".join(filter(None, map(_read, places))).decode(errors="replace")
+    spellings = re.sub(r"[-_.]+", "[-_.]+", distribution)
+    return bool(re.search(rf"(?im)^name\s*=\s*['\"]?{spellings}['\"]?\s*$", manifests))
 
 
 def _is_stray(name: str, origin: str, folder: str) -> bool:
@@ -87,7 +99,7 @@ def _is_stray(name: str, origin: str, folder: str) -> bool:
     if not os.path.exists(own):
         # A build adds modules, such as `_version.py`, to what it installs.
         return not is_installed
-    return _read(own) != _read(origin) and not _is_a_namesake(site, inner, folder)
+    return _read(own) != _read(origin) and not _is_a_library(site, inner, folder)
 
 
 class _Redirect:
