@@ -110,7 +110,7 @@ class Trial:
             if (result := run.results.get(command)) and self._request.has_failed(result):
                 failed = self._request.failures(result)
                 found[command] = (
-                    f"{some(failed, 2)} fails" if failed else f"`{one_line(command, 80)}` {result.problem}"
+                    f"{some(failed, 1)} failed" if failed else f"`{one_line(command, 80)}` {result.problem}"
                 )
         return found
 
@@ -131,7 +131,7 @@ class Trial:
         # Some tests get new ids on each run, or have the folder's path in theirs.
         is_fewer = list(there.values()).count(PASSED) < list(real.values()).count(PASSED)
         lost = [test for test, how in real.items() if how == PASSED and there.get(test) != PASSED]
-        return f"{some(lost, 2)} does not pass" if is_fewer else ""
+        return f"{some(lost, 1)} did not pass" if is_fewer else ""
 
     def _declared_builds(self) -> list[str]:
         """Tests often load a build's output, which must then be made from the commit."""

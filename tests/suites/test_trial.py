@@ -46,7 +46,7 @@ def test_where_reads_cannot_be_seen_a_container_stays_in_place(repo, monkeypatch
 
 
 def test_tests_that_fail_or_skip_anywhere_else(repo):
-    assert "checks/a.sh::a does not pass" in begin(
+    assert "checks/a.sh::a did not pass" in begin(
         repo, "sh suite.sh", {"checks/a.sh": f"[ $PWD = {repo.path} ] || exit 77"}
     )
     assert repo.green() and "Tests run in place" in repo.harness("status").stdout
@@ -69,7 +69,7 @@ def test_tests_on_record_that_a_checkout_does_not_collect(project, tmp_path):
     clone = project.clone(tmp_path / "clone")
     clone.write("built.local", "x")
     clone.configure(in_place=False)
-    assert clone.green() and "native does not pass" in why(clone)
+    assert clone.green() and "native did not pass" in why(clone)
 
 
 def test_verify_holds_the_trial_again(repo):
