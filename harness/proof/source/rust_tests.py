@@ -5,8 +5,9 @@ from __future__ import annotations
 import tree_sitter_rust
 from tree_sitter import Node
 
-from harness.proof.functions.outline import edited
-from harness.proof.functions.trees import code_of, field, is_comment, parse, parts, text
+from harness.proof.source.outline import Edit, edited
+from harness.proof.source.rust_emptying import attributes
+from harness.proof.source.trees import code_of, field, is_comment, parse, parts, text
 
 _CONTAINERS = ("mod_item", "impl_item", "trait_item")
 _TEST_MARKS = ("test", "rstest", "test_case", "bench", "quickcheck", "proptest", "wasm_bindgen_test")
@@ -18,7 +19,7 @@ class _Item:
     def __init__(self, nodes: list[Node], source: bytes) -> None:
         self.nodes = nodes
         self.main = next((node for node in reversed(nodes) if not is_comment(node)), nodes[-1])
-        self.is_test = any(map(marks_test, nodes))
+        self.is_test = any(map(_marks_test, nodes))
         self.body = field(self.main, "body") if self.main.type in _CONTAINERS else None
         self.start, self.end = nodes[0].start_byte, _end(nodes[-1])
         line = source[source.rfind(b"\n", 0, self.start) + 1 : self.start]
@@ -29,7 +30,11 @@ class _Item:
         return [code_of(part) for name in ("name", "trait", "type") if (part := field(self.main, name))]
 
 
-def marks_test(node: Node) -> bool:
+def is_test(node: Node) -> bool:
+    return any(map(_marks_test, attributes(node))) or _is_all_tests(node)
+
+
+def _marks_test(node: Node) -> bool:
     """Whether this is an attribute that keeps its item out of an ordinary build."""
     if node.type not in ("attribute_item", "inner_attribute_item") or not parts(node):
         return False
@@ -61,7 +66,7 @@ def restored(code: bytes, source: bytes) -> bytes:
 
 
 def _is_all_tests(container: Node) -> bool:
-    return any(node.type == "inner_attribute_item" and marks_test(node) for node in container.children)
+    return any(node.type == "inner_attribute_item" and _marks_test(node) for node in container.children)
 
 
 def _end(node: Node) -> int:
@@ -118,7 +123,7 @@ def _without_tests(container: Node, source: bytes) -> bytes:
     return b"".join(pieces[1:])
 
 
-def _insertions(container: Node, code: bytes, items: list[_Item], source: bytes) -> list[tuple[int, bytes]]:
+def _insertions(container: Node, code: bytes, items: list[_Item], source: bytes) -> list[Edit]:
     present = [item for item in _items(container, code) if item.body]
     end = container.end_byte - 1 if container.parent else len(code)
     edits = []
@@ -127,7 +132,7 @@ def _insertions(container: Node, code: bytes, items: list[_Item], source: bytes)
         if item.body and not item.is_test and (twin := next(twins, None)):
             edits += _insertions(twin, code, _items(item.body, source), source)
         elif tests := _only_tests(item, source):
-            edits.append((end, tests))
+            edits.append((end, end, tests))
     return edits
 
 

@@ -4,27 +4,65 @@ from __future__ import annotations
 
 from tree_sitter import Node
 
-from harness.proof.functions.trees import field, parts, text, walk
+from harness.proof.source.outline import Edit, insertion
+from harness.proof.source.trees import field, parts, text, walk
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from harness.proof.functions.outline import Edit
-
-FUNCTIONS = {
+FUNCTIONS = (
     *("function_declaration", "function_expression", "arrow_function", "method_definition"),
     *("generator_function_declaration", "generator_function"),
-}
+)
 
 
-def emptying(node: Node, is_typed: bool) -> list[Edit]:
-    """The condition is `1`, as TypeScript takes what follows `if (true) return` for unreachable."""
-    body = field(node, "body")
-    if not body or (is_typed and _narrows(node, body)):
+def is_inline_test(node: Node) -> bool:
+    return node.type == "if_statement" and "import.meta.vitest" in text(field(node, "condition"))
+
+
+def runs_a_module(call: Node) -> bool:
+    """Whether the callee is written on the spot, as in `(function () { ... })()`."""
+    callee = field(call, "function")
+    while callee and callee.type in ("parenthesized_expression", "member_expression"):
+        callee = parts(callee)[0]
+    return bool(callee and callee.type in FUNCTIONS)
+
+
+def is_module(function: Node) -> bool:
+    """Emptying such a wrapper would take away every name inside it."""
+    around = function.parent
+    while around and around.type in ("parenthesized_expression", "member_expression", "arguments"):
+        around = around.parent
+    return bool(around and runs_a_module(around))
+
+
+def emptying(is_typed: bool, node: Node, body: Node, is_on: bool) -> list[Edit]:
+    """A name may be bound to what a factory makes, so that is emptied in the factory's place."""
+    if made := _products(body):
+        inner = ((one, field(one, "body")) for one in made)
+        return [edit for one, its in inner if its for edit in emptying(is_typed, one, its, is_on)]
+    # A test command may also check the style.
+    edits = _early_return(node, body, is_typed, f"{is_on:d}")
+    return edits and [insertion(node.start_byte, "/* eslint-disable */ "), *edits]
+
+
+def _products(body: Node) -> list[Node]:
+    """The functions that a body defines and returns."""
+    statements = parts(body) if body.type == "statement_block" else []
+    given = [parts(one)[0] for one in statements if one.type == "return_statement" and parts(one)] or [body]
+    return [
+        one
+        for one in walk(body, FUNCTIONS)
+        if one.type in FUNCTIONS
+        if one in given or text(field(one, "name") or field(one.parent, "name")) in map(text, given)
+    ]
+
+
+def _early_return(node: Node, body: Node, is_typed: bool, condition: str) -> list[Edit]:
+    """The condition is a number, as TypeScript takes what follows `if (true) return` for unreachable."""
+    if is_typed and _narrows(node, body):
         return []
     # `never` fits every declared type, and adds nothing to an inferred one.
     nothing = "(void 0 as never)" if is_typed else "/** @type {never} */ (void 0)"
     if body.type != "statement_block":
-        return [(body.start_byte, f"1 ? {nothing} : (".encode()), (body.end_byte, b")")]
+        return [insertion(body.start_byte, f"{condition} ? {nothing} : ("), insertion(body.end_byte, ")")]
     statements = parts(body)
     is_constructor = node.type == "method_definition" and text(field(node, "name")) == "constructor"
     start = body.start_byte + 1
@@ -37,7 +75,7 @@ def emptying(node: Node, is_typed: bool) -> list[Edit]:
         leaving = f"return {nothing}" if _gives_value(node, body) else "return"
     # A block after a semicolon is safe whether or not the statement before it has one of its own.
     lead = ";" if start > body.start_byte + 1 else ""
-    return [(start, f"{lead} if (1) {{ {leaving}; }}".encode(errors="surrogateescape"))]
+    return [insertion(start, f"{lead} if ({condition}) {{ {leaving}; }}")]
 
 
 def _is_directive(statement: Node) -> bool:

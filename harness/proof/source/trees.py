@@ -15,13 +15,6 @@ def parse(grammar: object, source: bytes) -> Node:
     return Parser(Language(grammar)).parse(source).root_node
 
 
-def parse_strictly(grammar: object, source: bytes) -> Node:
-    root = parse(grammar, source)
-    if root.has_error:
-        raise SyntaxError
-    return root
-
-
 def text(node: Node | None) -> str:
     return (node.text or b"").decode(errors="surrogateescape") if node else ""
 
@@ -68,8 +61,3 @@ def code_of(node: Node) -> list[str]:
             found.append(f"({one.type}")
             stack += [None, *reversed(one.children)]
     return found
-
-
-def anonymous(node: Node) -> str:
-    """A name for a function literal, which nothing else in its file has."""
-    return f"#{node.start_byte}"

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from tree_sitter import Node
 
-from harness.proof.functions.trees import field, is_comment, parts, text, walk
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from harness.proof.functions.outline import Edit
+from harness.proof.source.outline import Edit, insertion
+from harness.proof.source.trees import field, is_comment, parts, text, walk
 
 _PANIC = 'panic!("emptied")'
 # One file cannot tell whether a type has a default, so the compiler chooses: a method call takes the
@@ -36,13 +33,11 @@ def attributes(item: Node) -> list[Node]:
     return found
 
 
-def emptying(function: Node) -> list[Edit]:
-    body, result = field(function, "body"), field(function, "return_type")
+def emptying(function: Node, body: Node, is_on: bool) -> list[Edit]:
+    result = field(function, "return_type")
     modifiers = [text(part) for part in parts(function) if part.type == "function_modifiers"]
     # A constant in any file may be worked out by a `const fn`, and the build may depend on its value.
-    if not body or "const" in " ".join(modifiers).split():
-        return []
-    if any(word in text(mark) for mark in attributes(function) for word in ("naked", "ctor]")):
+    if "const" in " ".join(modifiers).split():
         return []
     if not result or result.type == "unit_type":
         leaving = "return;"
@@ -52,8 +47,7 @@ def emptying(function: Node) -> list[Edit]:
         leaving = f"{_CHOOSER} return {_value(result, function, depth=3)};"
     inner = [part.end_byte for part in parts(body) if part.type == "inner_attribute_item"]
     # Without the condition, the rest would be an `unreachable_code` warning.
-    insertion = f" if true {{ {leaving} }}".encode(errors="surrogateescape")
-    return [(max([body.start_byte + 1, *inner]), insertion)]
+    return [insertion(max([body.start_byte + 1, *inner]), f" if {str(is_on).lower()} {{ {leaving} }}")]
 
 
 def _value(kind: Node, function: Node, depth: int) -> str:

@@ -1,0 +1,139 @@
+"""Outlines a file in any of the languages that tree-sitter reads. A row of the table says how they differ."""
+
+from __future__ import annotations
+
+import importlib
+import re
+from collections.abc import Callable
+from functools import partial
+
+from tree_sitter import Node
+
+from harness.proof.source import emptying, javascript_emptying, rust_emptying, rust_tests
+from harness.proof.source.literals import LITERAL, changed_literal, changed_text
+from harness.proof.source.outline import Edit, Function, Outline, insertion
+from harness.proof.source.stubs import is_stub
+from harness.proof.source.trees import code_of, field, is_comment, parse, parts, text
+from harness.values import Value
+
+
+class _Language(Value):
+    grammar: str  # a module, and its function that gives the grammar
+    functions: tuple[str, ...]
+    emptying: Callable[[Node, Node, bool], list[Edit]]  # of a function and its body
+    is_test: Callable[[Node], bool] | None = None  # for tests that stand among the code
+    is_module: Callable[[Node], bool] | None = None  # for a function that only wraps the file's code
+
+
+def _script(grammar: str, is_typed: bool) -> _Language:
+    empty = partial(javascript_emptying.emptying, is_typed)
+    tells = javascript_emptying.is_inline_test, javascript_emptying.is_module
+    return _Language(grammar, javascript_emptying.FUNCTIONS, empty, *tells)
+
+
+_LANGUAGES = {
+    "c": _Language("tree_sitter_c.language", ("function_definition",), emptying.c),
+    "c++": _Language("tree_sitter_cpp.language", ("function_definition",), emptying.cpp),
+    "go": _Language(
+        "tree_sitter_go.language", ("function_declaration", "method_declaration", "func_literal"), emptying.go
+    ),
+    "java": _Language(
+        "tree_sitter_java.language",
+        ("method_declaration", "constructor_declaration", "compact_constructor_declaration"),
+        emptying.java,
+    ),
+    "javascript": _script("tree_sitter_javascript.language", is_typed=False),
+    "typescript": _script("tree_sitter_typescript.language_typescript", is_typed=True),
+    "tsx": _script("tree_sitter_typescript.language_tsx", is_typed=True),
+    "rust": _Language("tree_sitter_rust.language", ("function_item",), rust_emptying.emptying, rust_tests.is_test),
+    "shell": _Language("tree_sitter_bash.language", ("function_definition",), emptying.shell),
+}
+
+# The grammars name their nodes alike, and where they do not, the names do not clash.
+_LITERAL = re.compile(
+    r"(\w+_)?string(_literal)?|(\w+_)?(number|int|integer|float|floating_point|boolean)_literal|number|true|false"
+)
+# The strings in these name a module, a type or a setting of the compiler.
+_HOLDS_NAMES = re.compile(r"import_\w+|preproc_include|\w*attribute_item|\w*annotation|\w+_type|ERROR")
+_NAMING_FIELDS = ("name", "key", "left", "property", "receiver", "trait")
+_BLOCKS = ("block", "statement_block", "compound_statement", "constructor_body", "statement_list")
+
+
+def outline(name: str, source: bytes) -> Outline:
+    """A macro or new syntax may spoil a part of the tree. The functions elsewhere are still found."""
+    language = _LANGUAGES[name]
+    module, _, grammar = language.grammar.partition(".")
+    # Go's grammar wants a line break after the last declaration.
+    root = parse(getattr(importlib.import_module(module), grammar)(), source + b"\n")
+    reader = _Reader(language)
+    reader.read(root, "", is_value=True)
+    return reader.found.replace(code=tuple(code_of(root)[1:-1]))
+
+
+class _Reader:
+    def __init__(self, language: _Language) -> None:
+        self.language, self.found = language, Outline()
+
+    def read(self, node: Node, place: str, is_value: bool) -> None:
+        """`place` has the names of what is around the node. Unless `is_value`, a string is a name."""
+        language = self.language
+        if is_comment(node) or (language.is_test and language.is_test(node)):
+            return
+        if is_value and (change := _change(node)):
+            self.found.values.append(change)
+            is_value = False
+            if change[0] != change[1]:
+                return
+        place += _label(node)
+        children, body = parts(node), field(node, "body")
+        if not children:
+            self.found.names.append(text(node))
+        if body and node.type in language.functions and not (language.is_module and language.is_module(node)):
+            self._define(node, body, place)
+            children.remove(body)
+            is_value = False
+        is_value &= not (_HOLDS_NAMES.fullmatch(node.type) or text(field(node, "function")) in ("require", "import"))
+        naming = [field(node, name) for name in ("key", "index", "source")]
+        for child in children:
+            self.read(child, place, is_value and child not in naming)
+
+    def _define(self, node: Node, body: Node, place: str) -> None:
+        function = Function(
+            key=place + text(field(node, "declarator")),
+            code=tuple(code_of(node)),
+            emptying=partial(self.language.emptying, node, body),
+            is_stub=is_stub(map(text, _statements(body))),
+            is_argument=bool(node.parent and node.parent.type in ("arguments", "argument_list")),
+        )
+        self.found.functions.append(function)
+
+
+def _label(node: Node) -> str:
+    """What a node adds to the key of a function inside it. A call's strings tell one route from another."""
+    named = [field(node, name) for name in _NAMING_FIELDS]
+    named += [field(node, "type")] if node.type == "impl_item" else []
+    named += [one for one in parts(field(node, "arguments")) if "string" in one.type]
+    return "".join(f"{text(one)}." for one in named if one)
+
+
+def _statements(body: Node) -> list[Node]:
+    return [one for part in parts(body) for one in _statements(part)] if body.type in _BLOCKS else [body]
+
+
+def _change(node: Node) -> Edit | None:
+    """What a script does is changed by leaving it undone."""
+    if node.type == "command":
+        return insertion((field(node, "name") or node).start_byte, ": ")
+    if node.type == "expression_statement" and parts(node) and parts(node)[0].type == "call_expression":
+        is_wrapper = javascript_emptying.runs_a_module(parts(node)[0])
+        return None if is_wrapper else insertion(node.start_byte, "0 && ")
+    if node.type == "preproc_arg":
+        changed = re.sub(LITERAL, lambda found: changed_literal(found[0]), text(node))
+    elif node.type in ("regex_pattern", "word"):
+        changed = changed_text(text(node))
+    elif _LITERAL.fullmatch(node.type) and node.parent and node.parent.type != "expression_statement":
+        changed = changed_literal(text(node))
+    else:
+        return None
+    replacement = changed.encode(errors="surrogateescape")
+    return (node.start_byte, node.end_byte, replacement) if replacement != node.text else None

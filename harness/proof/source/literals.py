@@ -1,0 +1,42 @@
+"""Changes a value as it is written, so that it is another value of the same kind."""
+
+from __future__ import annotations
+
+import re
+import string
+
+QUOTED = r"""(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"""
+LITERAL = rf"{QUOTED}|(?<![\w.])\d[\w.]*|\b(?:true|false)\b"
+
+_PAIRS = [("true", "false"), ("True", "False"), ("TRUE", "FALSE"), ("yes", "no"), ("on", "off")]
+_OPPOSITES = dict(_PAIRS) | {second: first for first, second in _PAIRS}
+_NEXT_LETTER = dict(
+    zip(string.ascii_letters, (string.ascii_lowercase[1:] + "a" + string.ascii_uppercase[1:] + "A"), strict=True)
+)
+# Escapes, placeholders, entities and ranges of letters belong to the syntax, so they come before the words.
+_PARTS = re.compile(
+    r"\\[uUx][0-9a-fA-F]+|\\.|%(?:\(\w+\))?[-#.\d]*\w|\{[^{}\s]*\}|\$\{[^}]*\}|\$\w+|&\w+;|\b\w-\w\b|\(\?P?<?\w+"
+    r"|(?P<number>(?<![^\W_])(?:0[xXoObB])?\d+)|(?P<word>[^\W\d_]+)"
+)
+
+
+def changed_text(text: str) -> str:
+    """Every word and number is another."""
+    return _PARTS.sub(_changed_part, text)
+
+
+def _changed_part(found: re.Match[str]) -> str:
+    if number := found["number"]:
+        return number[:-1] + ("8" if number[-1] == "9" else str(int(number[-1]) + 1))
+    if word := found["word"]:
+        return _OPPOSITES.get(word) or "".join(_NEXT_LETTER.get(letter, "x") for letter in word)
+    return found[0]
+
+
+def changed_literal(literal: str) -> str:
+    """A string keeps its prefix and its quotes, and a number its unit or type."""
+    if found := re.fullmatch(r"""(?s)([\w#]*("{3}|'{3}|["'`]))(.*)(\2#*)""", literal):
+        opening, _, content, closing = found.groups()
+        changed = changed_text(content)
+        return opening + (changed if changed != content else "x" + content) + closing
+    return _PARTS.sub(_changed_part, literal, count=1)

@@ -1,0 +1,197 @@
+"""Outlines a Python file."""
+
+from __future__ import annotations
+
+import ast
+import codecs
+import io
+import itertools
+import tokenize
+import warnings
+from collections.abc import Iterator
+from functools import partial
+
+from harness.proof.source.literals import changed_literal
+from harness.proof.source.outline import Edit, Function, Outline, insertion
+from harness.proof.source.stubs import is_stub
+
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef
+_Function = _Definition | ast.Lambda
+
+# Decorators, metaclasses and a module's `__getattr__` run on import too, and there they must still work.
+_NOT_IMPORTING = (
+    'not [1 for _f, _ in __import__("traceback").walk_stack(__import__("sys")._getframe())'
+    ' if _f.f_code.co_name == "<module>" and _f.f_code.co_filename.endswith(".py")'
+    ' and _f.f_globals.get("__name__") != "__main__"]'
+)
+# A test command may also check types, style and coverage.
+_EXEMPT = "  # type: ignore  # noqa  # pragma: no cover  # fmt: skip"
+# Python raises if one of these methods gives None, or never ends a loop.
+_PROTOCOLS = {
+    **dict.fromkeys(("__len__", "__hash__", "__int__", "__index__", "__length_hint__"), "return 0"),
+    **dict.fromkeys(("__str__", "__repr__", "__format__", "__fspath__"), "return ''"),
+    **dict.fromkeys(("__iter__", "__reversed__", "__await__"), "return ().__iter__()"),
+    "__bool__": "return False",
+    "__float__": "return 0.0",
+    "__bytes__": "return b''",
+    "__dir__": "return []",
+    "__next__": "raise StopIteration",
+    "__anext__": "raise StopAsyncIteration",
+}
+
+
+def outline(source: bytes) -> Outline | None:
+    """None if this Python cannot parse it."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            module = ast.parse(source)
+    except (SyntaxError, ValueError, MemoryError):
+        # The parser reports too deep a nesting as MemoryError, and a NUL byte as ValueError.
+        return None
+    reader = _Reader(source)
+    reader.read(module, "", is_value=True)
+    return reader.found.replace(code=tuple(word for one in module.body for word in _code(one)))
+
+
+class _Reader:
+    def __init__(self, source: bytes) -> None:
+        self.source, self.found = source, Outline()
+        self.lines = source.splitlines(keepends=True)
+        self.starts = [0, *itertools.accumulate(map(len, self.lines))]
+        self.encoding = tokenize.detect_encoding(io.BytesIO(source).readline)[0].removesuffix("-sig")
+        if source.startswith(codecs.BOM_UTF8):
+            self.lines[0] = self.lines[0].removeprefix(codecs.BOM_UTF8)
+            self.starts[0] = len(codecs.BOM_UTF8)
+
+    def read(self, node: ast.AST, place: str, is_value: bool) -> None:
+        """`place` names the class or the variable around the node. Unless `is_value`, a string is a name."""
+        if _is_prose(node):
+            return
+        if is_value and _is_literal(node):
+            start, end = self._span(node)
+            changed = changed_literal(self.source[start:end].decode(self.encoding, "replace"))
+            self.found.values.append((start, end, changed.encode(self.encoding, "replace")))
+            return
+        self.found.names += [value for _, value in ast.iter_fields(node) if isinstance(value, str)]
+        match node:
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.Lambda():
+                self._define(node, place)
+                for part in (node.args, *getattr(node, "decorator_list", ())):
+                    self.found.names += _code(part)
+                return
+            case ast.ClassDef(name):
+                place += f"{name}."
+            case ast.Assign([target, *_]) | ast.AnnAssign(target):
+                place += ast.unparse(target)
+                is_value &= not place.endswith(("__all__", "__slots__"))
+            case ast.Expr(ast.Call()) if is_value:
+                # What a script does is changed by leaving it undone.
+                self.found.values.append(insertion(self._span(node)[0], "0 and "))
+                is_value = False
+        for child in ast.iter_child_nodes(node):
+            self.read(child, place, is_value and not _holds_names(node, child))
+
+    def _define(self, node: _Function, place: str) -> None:
+        # What a decorator makes on import is called later, so the inner functions are emptied too.
+        built = [one for one in ast.walk(node) if isinstance(one, _Function) and not _is_stub(one)]
+        function = Function(
+            key=place + getattr(node, "name", ""),
+            code=tuple(_code(node)),
+            emptying=partial(self._emptying, built, _NOT_IMPORTING),
+            is_stub=_is_stub(node),
+            is_argument=isinstance(node, ast.Lambda),
+            emptying_at_load=None if _is_decorator(node) else partial(self._emptying, [node], "1"),
+        )
+        self.found.functions.append(function)
+
+    def _emptying(self, functions: list[_Function], condition: str, is_on: bool) -> list[Edit]:
+        condition = f"{int(is_on)} and {condition}"
+        edits = []
+        for node in functions:
+            if isinstance(node, ast.Lambda):
+                start, end = self._span(node.body)
+                edits += [insertion(start, f"None if {condition} else ("), insertion(end, ")")]
+            else:
+                edits.append(self._first_line(node, f"if {condition}: {_leaving(node)}{_EXEMPT}"))
+        return edits
+
+    def _first_line(self, node: _Definition, line: str) -> Edit:
+        """Puts the line before the function's code, and if possible behind its docstring."""
+        for first in (_statements(node)[0], node.body[0]):
+            offset, before = self._start_of(first)
+            if not before.strip():
+                return insertion(offset, f"{line}\n{before}")
+        indent = self._start_of(node)[1] + " "
+        return insertion(offset, f"\n{indent}{line}\n{indent}")
+
+    def _start_of(self, statement: ast.stmt) -> tuple[int, str]:
+        """Its offset, with its decorators, and what stands before it on that line."""
+        line = min(one.lineno for one in [statement, *getattr(statement, "decorator_list", [])])
+        while line != statement.lineno and not self.lines[line - 1].lstrip().startswith(b"@"):
+            line -= 1
+        offset = self._offset(line, statement.col_offset)
+        return offset, self.source[self.starts[line - 1] : offset].decode(self.encoding, "replace")
+
+    def _span(self, node: ast.AST) -> tuple[int, int]:
+        assert isinstance(node, ast.expr | ast.stmt) and node.end_lineno and node.end_col_offset is not None
+        return self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno, node.end_col_offset)
+
+    def _offset(self, line: int, column: int) -> int:
+        """`ast` counts a column in bytes of UTF-8, whatever the file's encoding."""
+        before = self.lines[line - 1].decode(self.encoding, "replace").encode()[:column]
+        return self.starts[line - 1] + len(before.decode().encode(self.encoding, "replace"))
+
+
+def _is_literal(node: ast.AST) -> bool:
+    return isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and node.value not in (None, ...))
+
+
+def _holds_names(parent: ast.AST, child: ast.AST) -> bool:
+    """Whether the constants in the child name or check something, and so are no values of the work."""
+    match parent:
+        case ast.Dict(keys):
+            return child in keys
+        case ast.Subscript(_, ast.Constant(str()) as part) | ast.AnnAssign(_, part):
+            return child is part
+        case ast.Assert() | ast.Compare(ast.Name("__name__")):
+            return True
+    return False
+
+
+def _statements(node: _Definition) -> list[ast.stmt]:
+    return [one for one in node.body if not _is_prose(one)]
+
+
+def _is_stub(node: _Function) -> bool:
+    return is_stub(map(ast.unparse, [node.body] if isinstance(node, ast.Lambda) else _statements(node)))
+
+
+def _is_decorator(node: _Function) -> bool:
+    """Whether it may give back a function. Emptied on import, it would take the decorated names away."""
+    parts = [one for one in ast.walk(node) if one is not node]
+    given = {one.value.id for one in parts if isinstance(one, ast.Return) and isinstance(one.value, ast.Name)}
+    return any(isinstance(one, _Definition) or (isinstance(one, ast.arg) and one.arg in given) for one in parts)
+
+
+def _leaving(node: _Definition) -> str:
+    if any(ast.unparse(mark).endswith("contextmanager") for mark in node.decorator_list):
+        return "yield; return"
+    is_generator = any(isinstance(one, ast.Yield | ast.YieldFrom) for one in ast.walk(node))
+    return "return" if is_generator else _PROTOCOLS.get(node.name, "return")
+
+
+def _code(node: object) -> Iterator[str]:
+    """The same for two nodes that differ only in comments, docstrings and formatting."""
+    if isinstance(node, list):
+        yield from (word for one in node for word in _code(one))
+        yield "]"
+    elif not isinstance(node, ast.AST):
+        yield repr(node)
+    elif not _is_prose(node):
+        yield type(node).__name__
+        yield from (word for _, value in ast.iter_fields(node) for word in _code(value))
+
+
+def _is_prose(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
