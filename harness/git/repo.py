@@ -49,7 +49,6 @@ class Repo(Git):
         self.listener: Callable[[Any], None] = lambda event: None
         self.before_own_commit: Callable[[str], None] = lambda oid: None  # before HEAD moves to it
         self.objects = Objects(self)
-        self.surveyed_at = 0  # when the work tree was last looked at, in nanoseconds
         self.parsed: dict[str, Any] = {}  # what higher layers keep of the objects that they have read
         try:
             with open(os.path.join(git_dir, "commondir"), "rb") as file:
@@ -87,6 +86,11 @@ class Repo(Git):
                 ENVIRONMENT,
             )
         return repo
+
+    @property
+    def main_root(self) -> str:
+        """The work tree that the linked ones belong to, where there is one."""
+        return os.path.dirname(self.common_dir) if os.path.basename(self.common_dir) == ".git" else self.root
 
     def path(self, relative: str) -> str:
         return os.path.join(self.root, relative)
