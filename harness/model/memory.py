@@ -27,7 +27,7 @@ class Memory:
         self.verdicts: dict[str, Entry] = {}  # by feature, the reviewer's last since it was reopened
         self.added: dict[str, Entry] = {}  # features that someone other than the owner added
         self.reopened: dict[str, str] = {}  # by feature, the id of the last entry that made it fail again
-        # By feature, the earlier values of `reopened` since which reviews have only sent it back.
+        # By feature, the earlier values of `reopened` since it was last edited, newest first.
         self.sent_back: dict[str, list[str]] = {}
         self.remarks: dict[str, list[Entry]] = {}  # by feature, the owner's reasons since it last passed
         self.reviews: dict[str, Entry] = {}  # by item, the owner's last decision
@@ -83,9 +83,7 @@ class Memory:
             self._take_failure(feature, entry)
 
     def _take_reopening(self, id: str, entry: Entry) -> None:
-        earlier = self.sent_back.pop(id, [])
-        if "sent-back" in entry.fields:
-            self.sent_back[id] = [self.reopened.get(id, ""), *earlier]
+        self.sent_back[id] = [self.reopened.get(id, ""), *self.sent_back.get(id, [])]
         self.reopened[id] = entry.id
         self.verdicts.pop(id, None)
 
@@ -122,7 +120,7 @@ class Memory:
 
     def _take_plan(self, entry: Entry) -> None:
         action = entry.fields.get("action")
-        for id in entry.names("changes") if self.sent_back else ():
+        for id in entry.names("changes") if self.sent_back and action != "pin" else ():
             self.sent_back.pop(id, None)  # Its earlier work was for other words.
         if action in ("add", "import") and entry.fields.get("by") == OTHER:
             self.added.update(dict.fromkeys(entry.names("changes"), entry))

@@ -25,6 +25,9 @@ _BUILD = (
 C_SOURCES = (".c", ".cc", ".cpp", ".cxx")
 C_HEADERS = (".h", ".hh", ".hpp", ".hxx")
 _TEST_WORDS = frozenset("test tests unittest unittests".split())
+_CHECK_WORDS = _TEST_WORDS.union(
+    "check checks verify smoke spec e2e accept acceptance assert validate".split()
+)
 
 
 def _is_named(path: str, patterns: list[str]) -> bool:
@@ -43,11 +46,18 @@ def _fits(pattern: str, name: str) -> bool:
 
 def _is_c_test(path: str) -> bool:
     """The id of such a test does not name its file, so only the file's own name can tell."""
-    if not path.endswith(C_SOURCES):
-        return False
-    stem = path.rpartition("/")[2].rpartition(".")[0].rstrip("0123456789")
+    return path.endswith(C_SOURCES) and _starts_or_ends_with(path, _TEST_WORDS)
+
+
+def is_named_like_a_check(path: str) -> bool:
+    return _starts_or_ends_with(path, _CHECK_WORDS)
+
+
+def _starts_or_ends_with(path: str, wanted: frozenset[str]) -> bool:
+    name = path.rpartition("/")[2]
+    stem = (name.rpartition(".")[0] or name).rstrip("0123456789")
     words = stem.lower().replace("-", "_").replace(".", "_").split("_")
-    return not _TEST_WORDS.isdisjoint((words[0], words[-1])) or stem.endswith(("Test", "Tests"))
+    return not wanted.isdisjoint((words[0], words[-1])) or stem.endswith(("Test", "Tests"))
 
 
 def is_test_material(path: str) -> bool:

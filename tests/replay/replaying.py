@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import harness
+from harness.git.repo import Repo
 from harness.model import paths, record
 from harness.model.settings import Config
 from harness.model.suite_run import PASSED
 from harness.rules.violation import Violation
 from harness.suites import environment, running
+from harness.suites.place import Place
 from harness.suites.request import SuiteRequest
 from tests.replay.upstream import Upstream, git
 
@@ -90,8 +92,9 @@ class Replay:
 
     def _has_new_tests(self) -> bool:
         """Whether the suite passes with more tests than before. Asking the gate would hide its mistakes."""
-        test, logs = self.start.test, self._folder.parent / "runs"
-        run = running.run(SuiteRequest(str(self._folder), str(logs), Config({"test": test}), [test]))
+        test = self.start.test
+        with Repo.open(str(self._folder)) as repo:
+            run = running.run(SuiteRequest(Config({"test": test}), [test]), Place(repo, repo.root))
         result = run.results[test]
         passing = {id for id, how in (result.outcomes or {}).items() if how == PASSED}
         known = {

@@ -6,9 +6,9 @@ import subprocess
 from pathlib import Path
 
 from harness.model import test_files
-from harness.proof import functions
+from harness.proof import source
 
-_SOURCES = tuple(suffix for suffixes in functions.LANGUAGES.values() for suffix in suffixes)
+_SOURCES = tuple(suffix for suffix, language in source.LANGUAGES.items() if language != "shell")
 
 
 def git(folder: Path, *arguments: str, input: bytes = b"", check: bool = True) -> bytes:
@@ -46,5 +46,5 @@ class Upstream:
         if not path.endswith(_SOURCES) or test_files.is_test_material(path):
             return False
         sides = (git(self.clone, "cat-file", "blob", f"{side}:{path}", check=False) for side in (old, new))
-        before, after = (functions.without_inline_tests(path, source) for source in sides)
+        before, after = (source.without_inline_tests(path, side) for side in sides)
         return before != after and not test_files.is_runner_setting(path)

@@ -12,10 +12,12 @@ from harness.proof.source.outline import Outline
 _TEXT = r"(?P<text>.+)"
 _DOCUMENT = rf"(?P<comment><!--(?s:.*?)-->)|{_TEXT}"
 _TABLE = rf"\A.*|{_TEXT}"
-_TYPED = rf"(?P<comment>(?:#|//|--).*)|^\[[\w.\[\]-]+\]|^msgid.*|{QUOTED}(?=\s*[:=])|(?P<literal>{LITERAL})|\w+"
+_TYPED = (
+    rf"(?P<comment>(?:#|//|--).*)|^\[[\w.\[\]-]+\]|^msgid.*|{QUOTED}(?=\s*[:=])|(?P<literal>{LITERAL})|\w+"
+)
 _SETTINGS = (
-    r"(?P<comment>(?<!\S)#.*|^;.*)|^\[.*\]|^export |(?<![^\s,{])[\w.\"'-]+(?= *=|:(?!\S))|[&*!]+\w+|\$\{.*?\}+"
-    r"|\bnull\b|(?P<text>[^\s,\[\]{}]+)"
+    r"(?P<comment>(?<!\S)#.*|^;.*)|^\[.*\]|^export |(?<![^\s,{])[\w.\"'-]+(?= *=|:(?!\S))|[&*!]+\w+"
+    r"|\$\{.*?\}+|\bnull\b|(?P<text>[^\s,\[\]{}]+)"
 )
 _STYLES = r"(?P<comment>/\*(?s:.*?)\*/)|[^{};/\s][^{};/]*\{|[-$\w]+\s*:|@.*|(?P<text>[^{};\s]+)"
 _MARKUP = (

@@ -45,7 +45,9 @@ _LANGUAGES = {
     "javascript": _script("tree_sitter_javascript.language", is_typed=False),
     "typescript": _script("tree_sitter_typescript.language_typescript", is_typed=True),
     "tsx": _script("tree_sitter_typescript.language_tsx", is_typed=True),
-    "rust": _Language("tree_sitter_rust.language", ("function_item",), rust_emptying.emptying, rust_tests.is_test),
+    "rust": _Language(
+        "tree_sitter_rust.language", ("function_item",), rust_emptying.emptying, rust_tests.is_test
+    ),
     "shell": _Language("tree_sitter_bash.language", ("function_definition",), emptying.shell),
 }
 
@@ -92,7 +94,9 @@ class _Reader:
             self._define(node, body, place)
             children.remove(body)
             is_value = False
-        is_value &= not (_HOLDS_NAMES.fullmatch(node.type) or text(field(node, "function")) in ("require", "import"))
+        is_value &= not (
+            _HOLDS_NAMES.fullmatch(node.type) or text(field(node, "function")) in ("require", "import")
+        )
         naming = [field(node, name) for name in ("key", "index", "source")]
         for child in children:
             self.read(child, place, is_value and child not in naming)

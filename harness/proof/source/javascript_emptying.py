@@ -57,8 +57,6 @@ def _products(body: Node) -> list[Node]:
 
 def _early_return(node: Node, body: Node, is_typed: bool, condition: str) -> list[Edit]:
     """The condition is a number, as TypeScript takes what follows `if (true) return` for unreachable."""
-    if is_typed and _narrows(node, body):
-        return []
     # `never` fits every declared type, and adds nothing to an inferred one.
     nothing = "(void 0 as never)" if is_typed else "/** @type {never} */ (void 0)"
     if body.type != "statement_block":
@@ -104,19 +102,3 @@ def _required_fields(constructor: Node) -> list[str]:
                 name = text(field(member, "name"))
                 found.append(name if name[0] == "[" else f"[{name}]" if name[0] in "'\"" else f".{name}")
     return found
-
-
-def _narrows(node: Node, body: Node) -> bool:
-    """Whether TypeScript infers a type predicate, as for `x => x !== null`. A second way out would end it."""
-    statements = parts(body) if body.type == "statement_block" else []
-    if len(statements) == 1 and statements[0].type == "return_statement":
-        body = (parts(statements[0]) or [body])[0]
-    if field(node, "return_type") or body.type not in ("binary_expression", "parenthesized_expression"):
-        return False
-    for one in walk(body, ("call_expression", "ternary_expression", "object", *FUNCTIONS)):
-        operator = text(field(one, "operator"))
-        if operator in ("typeof", "instanceof", "in"):
-            return True
-        if operator in ("==", "===", "!=", "!==") and text(field(one, "right")) in ("null", "undefined"):
-            return True
-    return False

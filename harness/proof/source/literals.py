@@ -11,7 +11,11 @@ LITERAL = rf"{QUOTED}|(?<![\w.])\d[\w.]*|\b(?:true|false)\b"
 _PAIRS = [("true", "false"), ("True", "False"), ("TRUE", "FALSE"), ("yes", "no"), ("on", "off")]
 _OPPOSITES = dict(_PAIRS) | {second: first for first, second in _PAIRS}
 _NEXT_LETTER = dict(
-    zip(string.ascii_letters, (string.ascii_lowercase[1:] + "a" + string.ascii_uppercase[1:] + "A"), strict=True)
+    zip(
+        string.ascii_letters,
+        (string.ascii_lowercase[1:] + "a" + string.ascii_uppercase[1:] + "A"),
+        strict=True,
+    )
 )
 # Escapes, placeholders, entities and ranges of letters belong to the syntax, so they come before the words.
 _PARTS = re.compile(

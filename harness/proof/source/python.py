@@ -144,7 +144,9 @@ class _Reader:
 
 
 def _is_literal(node: ast.AST) -> bool:
-    return isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and node.value not in (None, ...))
+    return isinstance(node, ast.JoinedStr) or (
+        isinstance(node, ast.Constant) and node.value not in (None, ...)
+    )
 
 
 def _holds_names(parent: ast.AST, child: ast.AST) -> bool:
@@ -171,7 +173,9 @@ def _is_decorator(node: _Function) -> bool:
     """Whether it may give back a function. Emptied on import, it would take the decorated names away."""
     parts = [one for one in ast.walk(node) if one is not node]
     given = {one.value.id for one in parts if isinstance(one, ast.Return) and isinstance(one.value, ast.Name)}
-    return any(isinstance(one, _Definition) or (isinstance(one, ast.arg) and one.arg in given) for one in parts)
+    return any(
+        isinstance(one, _Definition) or (isinstance(one, ast.arg) and one.arg in given) for one in parts
+    )
 
 
 def _leaving(node: _Definition) -> str:

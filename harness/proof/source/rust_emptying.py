@@ -8,6 +8,7 @@ from harness.proof.source.outline import Edit, insertion
 from harness.proof.source.trees import field, is_comment, parts, text, walk
 
 _PANIC = 'panic!("emptied")'
+_WHOLE_NUMBERS = {"bool", *(sign + size for sign in "iu" for size in ("8", "16", "32", "64", "128", "size"))}
 # One file cannot tell whether a type has a default, so the compiler chooses: a method call takes the
 # first two where their bounds hold, and only otherwise borrows once more to reach the third.
 # The module sees the prelude's names, which the file may shadow, and the underscores keep off dead_code.
@@ -36,11 +37,11 @@ def attributes(item: Node) -> list[Node]:
 def emptying(function: Node, body: Node, is_on: bool) -> list[Edit]:
     result = field(function, "return_type")
     modifiers = [text(part) for part in parts(function) if part.type == "function_modifiers"]
-    # A constant in any file may be worked out by a `const fn`, and the build may depend on its value.
-    if "const" in " ".join(modifiers).split():
-        return []
     if not result or result.type == "unit_type":
         leaving = "return;"
+    elif "const" in " ".join(modifiers).split():
+        # It may not call a trait's method.
+        leaving = f"return false as {text(result)};" if text(result) in _WHOLE_NUMBERS else f"{_PANIC};"
     elif any(part.type in ("abstract_type", "never_type") for part in walk(result)):
         leaving = {"Option": "return None;"}.get(text(field(result, "type")), f"{_PANIC};")
     else:

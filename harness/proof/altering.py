@@ -1,0 +1,109 @@
+"""The ways to change a piece of work that keep its names: empty its functions, or change its values."""
+
+from __future__ import annotations
+
+import bisect
+import re
+from collections.abc import Callable, Collection
+
+from harness.git.objects import Item
+from harness.git.repo import Repo
+from harness.proof import undoing
+from harness.proof.source import outline_of
+from harness.proof.source.outline import Edit, Function, Outline, edited
+from harness.proof.work import Work, content, is_file
+from harness.values import Value
+
+
+class Alteration(Value):
+    """One function emptied, or one value changed. `dormant` adds the same code, and changes no behaviour."""
+
+    path: str
+    edits: list[Edit]
+    dormant: list[Edit] = []
+
+
+class Alterations(Value):
+    sources: dict[str, bytes] = {}  # of the work's files
+    main: list[Alteration] = []
+    at_load: list[Alteration] = []  # for the functions that `main` spares while their module loads
+    has_stubs: bool = False
+    adds_names: bool = False  # if not, backing the work out keeps its names too
+    unreadable: list[str] = []  # files that cannot be parsed, or are of no known kind
+
+    def files(self, chosen: list[Alteration], is_dormant: bool = False) -> dict[str, bytes]:
+        edits: dict[str, list[Edit]] = {}
+        for one in chosen:
+            edits.setdefault(one.path, []).extend(one.dormant if is_dormant else one.edits)
+        return {path: edited(self.sources[path], found) for path, found in edits.items() if found}
+
+
+class _File:
+    """One file of the work, with what it was before and after each step of that work."""
+
+    def __init__(self, path: str, source: bytes, steps: list[tuple[bytes, bytes]]) -> None:
+        self.path, self.source, self.steps = path, source, steps
+        self.is_readable = outline_of(path, source) is not None
+        self.now = self._outline(source)
+
+    def _outline(self, source: bytes) -> Outline:
+        return outline_of(self.path, source) or Outline()
+
+    def adds_names(self) -> bool:
+        return any(self.now.adds_names_to(self._outline(before)) for before, _ in self.steps)
+
+    def functions(self) -> list[Function]:
+        """Those that a step added or changed, as they are now."""
+        found = set()
+        for before, after in self.steps:
+            old = self._outline(before)
+            keys = {function.key for function in self._outline(after).functions_unlike(old)}
+            found |= {id(one) for one in self.now.functions_unlike(old) if one.key in keys}
+        return [function for function in self.now.functions if id(function) in found]
+
+    def values(self, repo: Repo) -> list[Edit]:
+        """Those on the lines that a step wrote."""
+        if not self.now.values:
+            return []
+        lines = {line for sides in self.steps for line in undoing.written_lines(repo, *sides, self.source)}
+        breaks = [found.start() for found in re.finditer(b"\n", self.source)]
+        return [
+            (start, end, replacement)
+            for start, end, replacement in self.now.values
+            if not lines.isdisjoint(
+                range(bisect.bisect_left(breaks, start), bisect.bisect_left(breaks, end) + 1)
+            )
+        ]
+
+
+def of(repo: Repo, work: Work, outputs: Collection[str]) -> Alterations:
+    def text(item: Item | None) -> bytes:
+        return content(repo, item) if is_file(item) else b""
+
+    present = {path: item for path in work.steps if (item := repo.objects.item(work.tree, path))}
+    files = [
+        _File(path, text(item), [(text(before), text(after)) for before, after in work.steps[path]])
+        for path, item in present.items()
+        if is_file(item)
+    ]
+    found = Alterations({file.path: file.source for file in files})
+    found.unreadable = [file.path for file in files if not file.is_readable]
+    has_new_file = any(before is None for path in present for before, _ in work.steps[path])
+    found.adds_names = has_new_file or bool(found.unreadable) or any(file.adds_names() for file in files)
+    for file in files:
+        for function in file.functions():
+            if function.is_stub:
+                found.has_stubs |= not function.is_argument
+            else:
+                found.main += _emptied(file.path, function.emptying)
+                found.at_load += _emptied(file.path, function.emptying_at_load)
+    if not (found.main or found.has_stubs):
+        for file in files:
+            # An output only has to hold something, so that is what is taken from it.
+            edits = [(0, len(file.source), b"")] if file.path in outputs else file.values(repo)
+            found.main += [Alteration(file.path, [edit]) for edit in edits]
+    return found
+
+
+def _emptied(path: str, emptying: Callable[[bool], list[Edit]] | None) -> list[Alteration]:
+    return [Alteration(path, edits, emptying(False))] if emptying and (edits := emptying(True)) else []
