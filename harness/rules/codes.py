@@ -61,6 +61,13 @@ FILE_CHANGED = Rule(
     "restore it with `git checkout {source} -- {words}`; to keep the change, " + _PLAN_COMMIT,
     lasting=True,
 )
+INCLUDE_CHANGED = Rule(
+    "protected-file",
+    "{files} is the owner's, and is added, changed or deleted",
+    "take that back with `git restore --source={source} -SW -- {words}`, or delete the file if Git does not"
+    " know it; to keep the change, " + _PLAN_COMMIT,
+    lasting=True,
+)
 PINNED_CHANGED = Rule(
     "protected-file",
     "{files} is pinned by the owner, and is changed",
@@ -190,19 +197,30 @@ NAMED_TEST_MISSING = Rule(
     _TURNS_TRUE + "no test matched '{pattern:120}' of its `tests`",
     "write that test, and see that the test command collects it",
 )
+PINNED_LEFT_OUT = Rule(
+    "no-proof",
+    _TURNS_TRUE + "not all of its pinned tests ran, or not with every row: {tests:3}",
+    "change what leaves them out, such as a filter in the runner's settings; or ask the owner to add a suite"
+    f" that runs them to {CONFIG}, with `when: done` if they are slow",
+)
 PROOF_REQUIRED = Rule(
     "no-proof",
     _TURNS_TRUE + "no test of its own passes, and `require_proof: true` allows nothing less",
     f"{_WRITE_TEST}, with per-test results (JUnit XML at $HARNESS_REPORT)",
 )
-CHALLENGE_LOST = Rule(
+_WAIVE = advise("done --as-owner", "{feature:word}")
+_ONLY_CLAIMED = (
+    _TURNS_TRUE + "{problem} ({result}), and `require_proof: true` allows no feature that is only claimed"
+)
+CHALLENGE_LOST = Rule("no-proof", _ONLY_CLAIMED, "add {advice}; or " + _WAIVE)
+CHALLENGE_UNANSWERED = Rule(
     "no-proof",
-    _TURNS_TRUE + "{problem} ({result}), and `require_proof: true` allows no feature that is only claimed",
-    "add {advice}; or " + advise("done --as-owner"),
+    _ONLY_CLAIMED,
+    f"mend what keeps the challenge from running, and commit again; or {_WAIVE}",
 )
 CHALLENGE_UNTRUE = Rule(
     "no-proof",
-    "{feature:80} is stored as proven, although {problem} ({result})",
+    "the evidence of {feature:80} hides that {problem} ({result})",
     "`harness challenge {feature:word}` records the true result",
 )
 PROOF_UNKNOWN = Rule(

@@ -19,7 +19,7 @@ from harness.model.plan import Feature, Plan
 from harness.model.settings import Config, Goals
 from harness.model.text import count, one_line, some
 from harness.results import FeatureInfo, Problem
-from harness.rules import ownership
+from harness.rules import challenge, ownership
 from harness.rules.progress import Progress
 from harness.store import memory_cache, seen, started, working_log
 from harness.store.snapshot import Snapshot
@@ -108,6 +108,13 @@ class Overview:
             return None
         return record.PROVEN if feature.id in self.proven else record.CLAIMED
 
+    def why_claimed(self, id: str) -> str | None:
+        if not self.plan.is_passing(id) or id in self.proven:
+            return None
+        if id in self.since.unchecked_ids():
+            return "it was marked done outside the gate"
+        return challenge.why_claimed(self.head.record.get(id, record.NOTHING), self.config)
+
     def challenge(self, id: str) -> str | None:
         stands = self.plan.is_passing(id) and id not in self.since.unchecked_ids()
         return record.challenge(self.head.record.get(id, record.NOTHING)) if stands else None
@@ -160,6 +167,7 @@ class Overview:
             phase_details=self.goals.phases.get(feature.phase or ""),
             epic_details=self.goals.epics.of(feature),
             skipped_approvals=self.progress.skipped_approvals(feature),
+            why_claimed=self.why_claimed(feature.id),
         )
 
     @cached_property
@@ -189,6 +197,6 @@ class Overview:
                 f"HEAD was green, but `{one_line(command, 80)}` {problem} when it last ran:"
                 " `harness verify` tests it again"
             )
-        if edited := [path for path in self.dirty if path in paths.PROTECTED]:
+        if edited := [path for path in self.dirty if path in paths.OWNERS]:
             found["protected-file"] = f"{some(edited)} is edited: {ownership.advise('plan commit')}"
         return [Problem(code, message) for code, message in found.items()]

@@ -106,9 +106,8 @@ class OwnCommit:
         """Say what the tests showed. With `record`, also add to the evidence."""
         self.tested, self.green, self.not_green = tested, tested.verdict.green, tested.result
         found, self.passed = tested.fields(), tested.passed
-        self.fields |= {
-            key: found[key] for key in ("tests", "ran", "not-run", "flaky", "ignored", "skipped-here")
-        }
+        of_the_run = ("tests", "ran", "not-run", "flaky", "ignored", "skipped-here", "weakened")
+        self.fields |= {key: found[key] for key in of_the_run}
         if record:
             self.tree = tested.recorded()
             for field in ("passes", "evidence", "files"):

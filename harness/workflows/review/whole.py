@@ -10,8 +10,8 @@ from harness.model import budget, entries, paths, record
 from harness.model.entries import Entry
 from harness.model.text import count, one_line, some, visible
 from harness.results import ReviewItem
-from harness.rules.challenge import Challenge, blames_tests
 from harness.store.snapshot import Snapshot
+from harness.workflows.briefing.reasons import stored_challenge
 from harness.workflows.overview import Overview
 from harness.workflows.plan import amend, proposals
 from harness.workflows.review import kinds, listing
@@ -49,7 +49,10 @@ def _text(view: Overview, matter: Matter) -> list[str]:
         return _phase(view, matter.name)
     if entry:
         lines.append(f"{entry.time[:16].replace('T', ' ')} {entry.kind}: {entry.text}")
-        lines += [f"Test-Change: {entry.fields['test-change']}"] if kind == kinds.TEST_CHANGE else []
+    if entry and kind == kinds.TEST_CHANGE:
+        lines += [f"Test-Change: {why}"] if (why := entry.fields.get("test-change")) else []
+        lines += [f"Challenge: {told}"] if (told := entry.fields.get("challenge")) else []
+        lines += [f"Weakened: {test}" for test in entry.names("weakened")]
     if matter.id in view.memory.answered:
         lines.append(f"An agent answered: {view.memory.answered[matter.id][1].text}")
     for id in [id for id in matter.features if id in view.plan.items][: listing.MOST_APART]:
@@ -81,11 +84,11 @@ def _proof(view: Overview, id: str) -> list[str]:
     if tests := sorted(record.tests_in(held)):
         lines.append(f"  tests: {some(tests, 10)}")
     if result := view.challenge(id):
-        told = [e.fields["challenge"] for e in view.entries if e.feature == id and "challenge" in e.fields]
-        logged = told[-1] if told and result == record.CANNOT_RUN else result
-        lines.append(f"  challenge: {one_line(logged)}, as {Challenge(result).why}")
-    if blames_tests(held):
-        lines.append(f"  to prove it, commit for it {Challenge(result or '').advice}")
+        shown = stored_challenge(view.entries, id, result)
+        lines.append(f"  challenge: {result}, as {shown.why}")
+        lines += [f"  {remedy}"] if (remedy := shown.remedy(id)) else []
+    elif why := view.why_claimed(id):
+        lines.append(f"  only claimed: {why}")
     return lines
 
 
