@@ -20,7 +20,7 @@ _UNFINISHED = rf"""(?x:
     {_EXCUSE} | (?:[\w.:!]+\()+{_EXCUSE}\)+
   | (?:new)?(?:NotImplemented\w*|UnsupportedOperationException|todo!|unimplemented!)(?:\(.*\))?
 )"""
-_VALUE = rf"(?:{_NOTHING}|{_UNFINISHED}|(?:Ok|Promise\.resolve)?\({_NOTHING}\))"
+_VALUE = rf"(?:{_NOTHING}|{_UNFINISHED}|(?:Ok|Promise\.resolve)?\({_NOTHING}(?:,{_NOTHING})*\))"
 # These only keep a compiler or a shell quiet.
 _FILLER = r"pass|\.\.\.|:|\(void\)\w+|(?:let)?_=\w+"
 _IDLE = re.compile(rf"(?:{_FILLER}|(?:return|raise|throw)?(?:{_VALUE}(?:,{_VALUE})*)?);?")

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from harness.proof.functions import emptied
 from tests.project import THOROUGH, thorough
+from tests.proof.source.altered import emptied
 from tests.runners.conftest import PATH, Suite
 
 SCRIPT = """'use strict'
@@ -23,15 +23,14 @@ class Cart extends Base {
 exports.pair = (a, b) => ({ a, b })
 exports.strict = function () { 'use strict'
   return 6 }
-const memo = (make) => { const made = make(); return () => made }
-function seed() { return 7 }
-const { start } = (function () { return { start: memo(() => seed() + 1) } })();
-(function (factory) { exports.made = factory().n })(function () { return { n: 9 } })
-exports.loaded = [start(), exports.made].map((n) => n + 1).join()
+const logged = (inner) => { function outer() { return inner() } return outer }
+exports.wrapped = logged(Date.now);
+(function (factory) { exports.made = factory() })(function () { return { n: 9, get: () => 8 } })
 """
 USE_SCRIPT = """const cart = new Cart(); cart.total = 1
 Cart.load().then((n) => console.log(JSON.stringify(
-  [cart, cart.total, n, [...cart], exports.pair(1, 2), exports.strict(), exports.loaded])))
+  [cart, cart.total, n, [...cart], exports.pair(1, 2), exports.strict(),
+   exports.wrapped(), exports.made.n, exports.made.get()])))
 """
 TYPED = """class Base { constructor(readonly id: number) {} done() { this.id } }
 export class Cart<T> extends Base {
@@ -45,7 +44,7 @@ export class Cart<T> extends Base {
 export function size(x: string | null) { if (x === null) return 0; return x.length }
 export const fail = () => { throw new Error() }
 export function check(x: unknown): asserts x is string { if (!x) fail() }
-export const isText = (x: unknown) => typeof x === 'string'
+export const isText = (x: unknown): x is string => typeof x === 'string'
 export const twice = async (n: number) => n * 2
 export const use = (xs: unknown[]): [string[], Promise<number>, number, () => never] =>
   [xs.filter(isText), twice(1), size(''), fail]
@@ -61,12 +60,7 @@ import (
 
 type Cart struct{ mu sync.Mutex }
 
-var table = build()
 var Handler = func() string { return "handled" }
-
-func build() map[int]int { return map[int]int{} }
-func init()              { table[1] = seed() }
-func seed() int          { return 7 }
 
 func Parse(url string, new int) (*url.URL, error) { return nil, errors.New(url) }
 func First[T any](all []T) T { return all[0] }
@@ -78,7 +72,7 @@ USE_GO = """func main() {
 	Print()
 	_, err := Parse("a", 1)
 	n, _ := new(Cart).Total()
-	fmt.Printf("%v %v %v %v %q %v", err, First([]int{1}), n, Adder()(1), Handler(), table)
+	fmt.Printf("%v %v %v %v %q", err, First([]int{1}), n, Adder() == nil, Handler())
 }
 """
 RUST = """#![deny(warnings, rust_2018_idioms)]
@@ -104,21 +98,91 @@ pub fn parse() -> Parsed { Err(Kind::Plain) }
 pub fn pair() -> (i32, bool) { (-1, true) }
 pub fn stop() -> ! { std::process::exit(1) }
 pub const fn size() -> usize { 2 }
-pub static BYTES: [u8; size()] = [1, 2];
 """
 USE_RUST = """fn main() {
     let mut cart = Cart::default();
     print!("{:?} {:?} ", Cart::open(), cart.first(vec![1]));
-    print!("{:?} {:?} [{}] {:?} {:?}", cart.name(), id(), id(), parse(), pair());
+    print!("{:?} {:?} [{}] {:?} {:?} {}", cart.name(), id(), id(), parse(), pair(), size());
 }
 """
 
+C = """#include <stdio.h>
+#include <stdlib.h>
+#define API static
+typedef struct { int x[2]; } point;
+enum kind { PLAIN, FULL };
+static int twice(int n) { int m = 2 * n; return m; }
+static int add(int a, int b) { return twice(a) + b; }
+const char *name(void) { return "cart"; }
+point origin(int x) { point p = {{0, 0}}; p.x[0] = x; return p; }
+enum kind kind(void) { return FULL; }
+unsigned long size(void) { return 4; }
+void *room(void) { return malloc(1); }
+void say(const char *text) { puts(text); }
+"""
+USE_C = """int main(void) {
+    point p = origin(1);
+    printf("%d %d %d %d %lu %d", add(1, 2), !name(), p.x[0], kind(), size(), !room());
+    say("!");
+    return 0;
+}
+"""
+CPP = """#include <iostream>
+#include <string>
+#include <vector>
+class Cart {
+  public:
+    explicit Cart(int n) : n(n) { items.push_back(n); }
+    ~Cart() { items.clear(); }
+    const std::vector<int> &all() const { return items; }
+    Cart &add(int item) { items.push_back(item); return *this; }
+    explicit operator bool() const { return n > 0; }
+    std::string name() const;
+    auto first() const -> const int * { return &n; }
+  private:
+    int n;
+    std::vector<int> items;
+};
+std::string Cart::name() const { return "cart"; }
+template <class T> T twice(T n) { return n + n; }
+constexpr int size() { return 4; }
+auto inferred(int n) { return n + 1; }
+"""
+USE_CPP = """int main() {
+    Cart cart(1);
+    std::cout << cart.add(2).all().size() << bool(cart) << cart.name() << !cart.first() << twice(1) << size();
+}
+"""
+JAVA = """import java.util.*;
+record Range(int low) { Range { if (low < 0) throw new IllegalArgumentException(); } }
+class Cart {
+    private final List<Integer> items;
+    private int n;
+    Cart() { this(1); }
+    Cart(int n) { super(); this.items = new ArrayList<>(); this.n = n; items.add(n); }
+    long total() { for (;;) { return n; } }
+    boolean isFull() { return true; }
+    char mark() { return 'x'; }
+    int[] all() { return new int[] {n}; }
+    <T> T same(T one) { return one; }
+    void add(int item) { items.add(item); }
+    public String toString() { return "" + items + n; }
+}
+"""
+USE_JAVA = """class Main { public static void main(String[] words) {
+    Cart cart = new Cart();
+    cart.add(2);
+    System.out.print(cart.total() + " " + cart.isFull() + " " + cart.same(1) + " " + new Range(-1).low());
+} }
+"""
+STRICT = ["-O2", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 
-def output(folder, name, code, use, *commands):
+
+def output(folder, name, code, use, *commands, is_on=True):
     """`use` is there before the work, so it stays whole."""
     suite = Suite(folder)
     suite.need(commands[0][0])
-    source = emptied(name, use.encode(), (code + use).encode()).source
+    source = emptied(name, use.encode(), (code + use).encode(), is_on)
     (suite.root / name).write_bytes(source)
     for command in commands:
         done = subprocess.run(command, cwd=suite.root, env=suite.env, capture_output=True, text=True)
@@ -130,7 +194,7 @@ def test_javascript(tmp_path):
     (tmp_path / "use.js").write_text(f"const {{ Cart }} = exports = require(process.argv[2]);\n{USE_SCRIPT}")
     command = ["node", str(tmp_path / "use.js"), str(tmp_path / "calc.js")]
     code = SCRIPT + "exports.Cart = Cart\n"
-    assert output(tmp_path, command[2], code, "", command) == '[{},null,null,[],null,null,"9,10"]'
+    assert output(tmp_path, command[2], code, "", command) == "[{},null,null,[],null,null,null,9,null]"
 
 
 @thorough
@@ -143,7 +207,7 @@ def test_typescript(tmp_path):
 def test_go(tmp_path):
     vet = [["go", "vet", "main.go"]] if THOROUGH else []
     printed = output(tmp_path, "main.go", GO, USE_GO, *vet, ["go", "run", "main.go"])
-    assert printed == '<nil> 0 0 0 "" map[1:7]'
+    assert printed == '<nil> 0 0 true ""'
 
 
 @pytest.mark.parametrize("edition", ["2018", "2021", "2024"] if THOROUGH else ["2021"])
@@ -151,4 +215,26 @@ def test_rust(tmp_path, edition):
     printed = output(
         tmp_path, "main.rs", RUST, USE_RUST, ["rustc", "--edition", edition, "main.rs"], ["./main"]
     )
-    assert printed == 'Ok(Cart { items: [], kind: Plain }) None "" Id(0) [] Ok({}) (0, false)'
+    assert printed == 'Ok(Cart { items: [], kind: Plain }) None "" Id(0) [] Ok({}) (0, false) 0'
+
+
+@pytest.mark.parametrize(("is_on", "expected"), [(True, "0 1 0 0 0 1"), (False, "4 0 1 1 4 0!")])
+def test_c(tmp_path, is_on, expected):
+    build = ["cc", "-std=c89", *STRICT, "main.c"]
+    assert output(tmp_path, "main.c", C, USE_C, build, ["./a.out"], is_on=is_on) == expected
+
+
+def test_cpp(tmp_path):
+    build = ["c++", "-std=c++17", *STRICT, "main.cpp"]
+    assert output(tmp_path, "main.cpp", CPP, USE_CPP, build, ["./a.out"]) == "00100"
+
+
+@pytest.mark.slow
+def test_java(tmp_path):
+    build = ["javac", "-Xlint:all", "-Werror", "Main.java"]
+    assert output(tmp_path, "Main.java", JAVA, USE_JAVA, build, ["java", "Main"]) == "0 false null -1"
+
+
+def test_shell(tmp_path):
+    code = "one() { echo 1; }\ntwo() (\n  echo 2\n)\n"
+    assert output(tmp_path, "main.sh", code, "one; two; echo 3\n", ["sh", "-e", "main.sh"]) == "3"

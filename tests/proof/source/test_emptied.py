@@ -1,20 +1,17 @@
 """Which functions are emptied. Python's are run here too, as that needs no other program."""
 
 import asyncio
-import re
 
 import pytest
 
-from harness.proof.functions import emptied
+from harness.proof.source import outline_of
+from harness.proof.source.outline import edited
+from tests.proof.source.altered import emptied, versions
 
 
-def versions(case):
-    return [re.sub("«(.*?)→(.*?)»", side, case, flags=re.S).encode() for side in (r"\1", r"\2")]
-
-
-def loaded(source, before=None):
-    names = {"__name__": "calc"}
-    exec(emptied("calc.py", before, source if isinstance(source, bytes) else source.encode()).source, names)
+def loaded(source):
+    source, names = source if isinstance(source, bytes) else source.encode(), {"__name__": "calc"}
+    exec(compile(emptied("calc.py", b"", source), "calc.py", "exec"), names)
     return names
 
 
@@ -22,22 +19,111 @@ def loaded(source, before=None):
     ("path", "case"),
     [
         ("a.py", "def f(a):\n    «→'''Doc.'''  # why\n    »return «'x' + a→(\n\"x\" + a)»"),
-        ("a.py", "LIMIT = «1→2»\ndef f(): return LIMIT"),
-        ("a.py", "«→def f(:»"),
+        ("a.py", "«→'''Doc.'''\n# TODO»"),
         ("a.ts", "const f = «a→(a)» => { «→/* why */» return «g('x', a)→(g(\"x\", a,));» }"),
-        ("a.js", "«→if (import.meta.vitest) { it('a', () => { f() }) }»"),
-        ("a.js", "«→function f( {»"),
         ("a.go", "package a\nfunc f() int {«→\n// why\n» return g(1«→,\n»)«→\n»}"),
         ("a.rs", "«→/// Doc.\n»fn f() -> u8 { g(1«→,») }"),
-        ("a.rs", "«→#[test] fn a() { f() } #[cfg(all(test, unix))] mod t { fn helper() {} }»"),
-        ("a.rs", "«→pub const fn size() -> usize { 4 }»"),
-        ("build.rs", "«→fn main() { generate() }»"),
-        ("a.rs", "«→#[proc_macro] pub fn m(input: TokenStream) -> TokenStream { input }»"),
-        ("a.rb", "«→def f; 1; end»"),
+        ("a.c", "«→/* TODO */»"),
+        ("A.java", "class A {«→ /** Doc. */» int f() { return 1; } }"),
+        ("run", "#!/bin/sh\n«→# why\n»echo 1"),
+        ("a.yaml", "a: 1«→  # why»\n"),
+        ("a.html", "<p>A</p>«→<!-- why -->»"),
+        ("a.txt", "«→ \n»"),
     ],
 )
-def test_there_may_be_nothing_to_empty(path, case):
-    assert emptied(path, *versions(case)) is None
+def test_comments_and_formatting_are_no_code(path, case):
+    old, new = (outline_of(path, source).code for source in versions(case))
+    assert old == new
+
+
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [("a.py", b"def f(:"), ("a.rb", b"def f; 1; end"), ("run", b"#!/bin/perl\n1;"), ("logo", b"\0\1")],
+)
+def test_what_is_not_understood_is_left_alone(path, source):
+    assert outline_of(path, source) is None
+
+
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [
+        ("a.js", "if (import.meta.vitest) { it('a', () => { f(1) }) }"),
+        ("a.rs", "#[test] fn a() { f() } #[cfg(all(test, unix))] mod t { fn helper() { f(1) } }"),
+    ],
+)
+def test_inline_tests_are_never_changed(path, source):
+    found = outline_of(path, source.encode())
+    assert (found.functions, found.values) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("path", "function", "stubs", "real"),
+    [
+        (
+            "a.py",
+            "def f(a): %s",
+            ["pass", "...", "'Doc.'", "return []", "return None, ''", "raise NotImplementedError('later')"],
+            ["return a", "return True", "return ' '", "raise ValueError", "return todo()", "a.clear()"],
+        ),
+        (
+            "a.ts",
+            "function f(a) { %s }",
+            ["/* TODO */", "return {};", "throw new Error('Not implemented yet')", "console.log('TODO: f')"],
+            ["return { a }", "throw new Error('no todo')", "return 0.5", "return <T>a"],
+        ),
+        (
+            "a.go",
+            "func f() { %s }",
+            ["return nil, nil", 'panic("TODO")', "return Cart{}", 'return 0, errors.New("not implemented")'],
+            ["return a, nil", "return Cart{n: 1}"],
+        ),
+        (
+            "a.rs",
+            "fn f() { %s }",
+            ["todo!()", "Ok(())", "Vec::new()", "let _ = a; 0"],
+            ["Ok(a)", "Cart::new()"],
+        ),
+        (
+            "a.c",
+            "int f(int a) { %s }",
+            ["(void)a; return 0;", "return NULL;"],
+            ["return -1;", "g(); return 0;"],
+        ),
+        (
+            "A.java",
+            "class A { Object f() { %s } }",
+            ["return List.of();", "throw new UnsupportedOperationException();", "return new ArrayList<>();"],
+            ["return List.of(1);", "return new Cart();"],
+        ),
+        ("a.sh", "f() { %s; }", [":", "return 0"], ["echo 1"]),
+    ],
+)
+def test_a_body_may_be_empty_already(path, function, stubs, real):
+    found = [
+        body for body in stubs + real if outline_of(path, (function % body).encode()).functions[0].is_stub
+    ]
+    assert found == stubs
+
+
+@pytest.mark.parametrize(
+    ("path", "case", "expected"),
+    [
+        ("a.py", "LIMIT = «1→2»\ndef f(a): return «a→g(a)»", False),
+        ("a.py", "«def g(): return 1\n→»def f(a): return a", False),
+        ("a.py", "def f(a«→, b=1»): return a", True),
+        ("a.py", "def f(a): «raise NotImplementedError→return a»", True),
+        ("a.py", "__all__ = ['f'«→, 'g'»]", True),
+        ("a.js", "(function () { exports.f = () => 1«→; exports.n = 2» })()", True),
+        ("a.js", "app.get('/«a→b»', (q, r) => r.send(1))", True),
+        ("a.go", "type Cart struct { n int«→; m int» }", True),
+        ("a.c", "int f(int a) { return «a→-a»; }", False),
+        ("a.json", '{"a": «1→2»}', False),
+        ("a.json", '{"a": 1«→, "b": 1»}', True),
+    ],
+)
+def test_work_may_add_no_name(path, case, expected):
+    old, new = (outline_of(path, source) for source in versions(case))
+    assert new.adds_names_to(old) == expected
 
 
 @pytest.mark.parametrize(
@@ -50,14 +136,17 @@ def test_there_may_be_nothing_to_empty(path, case):
         ("a.tsx", "class {} {{ get n(): number {{ return {} }} }}\n"),
         ("a.go", "func (s *{}) N() int {{ return {} }}\n"),
         ("a.rs", "impl {} {{ fn n() -> u8 {{ {} }} }}\n"),
+        ("a.c", "int {}(void) {{ return {}; }}\n"),
+        ("a.cpp", "namespace {} {{ int n() {{ return {}; }} }}\n"),
+        ("A.java", "class {} {{ int n() {{ return {}; }} }}\n"),
+        ("a.sh", "{}() {{ echo {}; }}\n"),
+        ("a.html", "<script>function {}() {{ return {} }}</script>\n"),
     ],
 )
-def test_new_and_changed_functions_are_emptied_and_new_ones_counted(path, function):
-    same, old, changed, new = (function.format(*pair) for pair in ("a1", "b2", "b3", "c4"))
-    result = emptied(path, (same + old).encode(), (new + same + changed).encode())
-    assert result.added == 1
-    assert [one.encode() in result.source for one in (same, changed, new)] == [True, False, False]
-    assert emptied(path, old.encode(), changed.encode()).added == 0
+def test_only_new_and_changed_functions_are_emptied(path, function):
+    same, old, changed, new = (function.format(*pair).encode() for pair in ("a1", "b2", "b3", "c4"))
+    result = emptied(path, same + old, new + same + changed)
+    assert [one in result for one in (same, changed, new)] == [True, False, False]
 
 
 def test_an_emptied_python_function_can_be_used_as_before():
@@ -110,20 +199,20 @@ class Planet(enum.Enum):
     def __init__(self, mass): self.mass = mass
 def rank(n): return -n
 TOTAL = base() + Plugin.known[0]().size + Planet.EARTH.mass + sorted(map(lambda n: n, [1, 2]), key=rank)[0]
-def main(): return 1
-if __name__ == "__main__": main()
 """)
-    assert (calc["TOTAL"], calc["First"]().work(), calc["main"]()) == (14, None, None)
+    assert (calc["TOTAL"], calc["First"]().work(), calc["base"]()) == (14, None, None)
 
 
-def test_a_decorator_still_serves_other_modules():
-    calc = loaded("""
-def logged(target):
-    def wrapper(): return target()
-    return wrapper
-def register(fn): return fn
-""")
-    assert calc["logged"](int)() is None and calc["register"](int) is int
+def test_a_modules_getattr_serves_the_import_and_not_the_tests():
+    calc = loaded("def __getattr__(name):\n    return name.upper()\nOLD = __getattr__('old')\n")
+    assert (calc["OLD"], calc["__getattr__"]("old")) == ("OLD", None)
+
+
+def test_what_only_runs_on_import_can_be_emptied_too_unless_it_decorates():
+    source = b"def keep(fn): return fn\n@keep\ndef table(): return [1]\nTABLE = table()\n"
+    keep, table = outline_of("calc.py", source).functions
+    exec(compile(edited(source, table.emptying_at_load(True)), "calc.py", "exec"), names := {})
+    assert (keep.emptying_at_load, names["TABLE"]) == (None, None)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from harness.assertions import empty
-from harness.proof.functions import with_inline_tests, without_inline_tests
+from harness.proof.source import with_inline_tests, without_inline_tests
 
 FIRST, LAST = "//! Sums.\n\nuse std::fmt;\nuse std::io;\n", "/// Adds.\nfn add() {\n    f();\n\n    g();\n}\n"
 TESTS = "// Tests.\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn it() {}\n} // tests\n"
