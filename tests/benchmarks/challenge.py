@@ -1,9 +1,11 @@
-"""What the challenge adds to a flip."""
+"""What the challenge adds to a flip, and how backing work out grows with the file."""
 
 import functools
 import sys
 import time
 
+from harness.git.repo import Repo
+from harness.proof.undoing import undo
 from tests.benchmarks import projects
 from tests.benchmarks.figures import ratio
 from tests.benchmarks.measuring import medians, seconds
@@ -36,8 +38,23 @@ def _flip(project, start, expected):
     return took
 
 
+def _backing_out(project, messages):
+    """A translation, which a later commit has added to. Its many equal lines are hard to match."""
+    before, after = (
+        "".join(f'msgid "k{n}"\nmsgstr "{word and word + str(n)}"\n\n' for n in range(messages)).encode()
+        for word in ("", "de")
+    )
+    with Repo.open(str(project.path)) as repo:
+        started = time.perf_counter()
+        assert undo(repo, before, after, after + b"# New\n") == before + b"# New\n"
+        return time.perf_counter() - started
+
+
 def measure(base, env):
-    with_it = functools.partial(_flip, *_project(base / "challenged", env), "fails-without")
+    project, start = _project(base / "challenged", env)
+    with_it = functools.partial(_flip, project, start, "fails-without")
     without = functools.partial(_flip, *_project(base / "unchallenged", env, challenge=False), None)
     times = medians(3, challenged=with_it, unchallenged=without)
     ratio("challenged flip / unchallenged, with a 10 s suite", times, "challenged", "unchallenged", 1.4)
+    large, small = (functools.partial(_backing_out, project, messages) for messages in (20_000, 2_000))
+    ratio("backing out 60,000 lines / 6,000", medians(5, large=large, small=small), "large", "small", 15)

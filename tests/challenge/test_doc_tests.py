@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.challenge.test_scratch import begin, result
+from tests.challenge.starting import begin, result
 from tests.project import THOROUGH
 
 pytestmark = pytest.mark.slow
@@ -23,7 +23,7 @@ def documented(example, body):
     [
         (documented("double(3) == 6", "a * 2"), "fails-without"),
         (documented("callable(double)", "a * 2"), "passes-emptied"),
-        (documented("double(2) == 4", "a + 2"), "cannot-run"),
+        (documented("double(2) == 4", "a + 2"), "no-work"),
     ],
     ids=["real", "lazy", "no code"],
 )

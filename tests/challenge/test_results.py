@@ -35,7 +35,7 @@ def test_a_lazy_test_only_claims_and_a_later_real_one_proves(project):
     assert "F001 passes (claimed), green" in said and "  only claimed: " in said and "  to prove it, " in said
     assert standing(project) == ("claimed", "passes-without")
     assert "F001: its checks still pass" in project.harness("status").text
-    assert "(passes-without)" in project.harness("list").text
+    assert "(its checks still pass with its work taken away)" in project.harness("list").text
     assert "passes-without" in page_of(project)["f1"].text
     project.write("checks/real.sh", "grep -q done src/F001.txt\n")
     assert "F001 is proven" in project.commit("F001: a real test").text
@@ -75,6 +75,7 @@ def test_what_only_supports_tests_is_no_work(project, path):
         (("--verify", "true"), ("claimed", "passes-without")),
         (("--verify", "sh check.sh"), ("claimed", "passes-without")),
         (("--verify", "grep -q done made.txt"), ("proven", "fails-without")),
+        (("--verify", "test -f made.txt"), ("claimed", "passes-emptied")),
         (("--output", "made.txt"), ("proven", "fails-without")),
     ],
 )
@@ -129,27 +130,39 @@ def test_a_feature_whose_id_is_a_number_has_its_earlier_work_found(repo):
     assert standing(repo, "1") == ("proven", "fails-without")
 
 
-def test_a_conflict_or_a_failed_control_is_no_guess(project):
+def test_work_that_cannot_be_backed_out_is_only_changed(project):
     project.write("app.txt", "first\n")
     project.commit("F001: begin")
     project.write("app.txt", "first and second\n")
     project.commit("F002: the same line")
     project.write("checks/F001.sh", "grep -q first app.txt\n")
-    assert "not challenged: later commits changed the same lines" in project.harness("done", "F001").text
-    assert standing(project) == ("proven", "cannot-run")
-    project.write("key.local", "secret\n")
-    project.build("F003")
-    project.append("checks/F003.sh", "test -f key.local && test -f src/F003.txt\n")
-    project.commit("Build it")
-    assert "checks/F003.sh::F003 does not pass" in project.json("log")["entries"][0]["challenge"]
-    assert "2 of the proven unchallenged" in project.harness("status").text
-    project.write(".worktreeinclude", "*.local\n")
-    project.commit("Share the key", *CHORE)
-    assert [row["challenge"] for row in project.json("challenge", "--all")["features"]] == [
-        "cannot-run",
-        "fails-without",
-    ]
-    assert project.green() and project.status()["features"]["challenged"] == 1
+    project.harness("done", "F001")
+    project.write("checks/F002.sh", "grep -q . app.txt\n")
+    project.harness("done", "F002")
+    assert standing(project) == ("proven", "fails-without")
+    assert standing(project, "F002") == ("claimed", "passes-without")
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ([("git", "revert", "--no-edit", "HEAD")], "no-work"),
+        ([("harness", "revert", "--to", "HEAD^")], "no-work"),
+        ([("git", "revert", "--no-edit", "HEAD")] * 2, "fails-without"),
+        ([("harness", "revert", "--to", "HEAD^"), ("harness", "undo")], "fails-without"),
+    ],
+)
+def test_a_reverted_commit_is_no_work_even_if_another_brings_the_same(project, steps, expected):
+    project.write("made.txt", "done\n")
+    project.commit("F001: try")
+    for step in steps:
+        project.run(*step)
+    project.write("made.txt", "done\n")
+    project.append("app.txt", "more\n")
+    project.commit("F002: build it")
+    project.write("checks/F001.sh", "grep -q done made.txt\n")
+    project.harness("done", "F001")
+    assert standing(project)[1] == expected
 
 
 def test_work_that_is_squashed_with_other_work_cannot_be_challenged(project):
@@ -164,18 +177,18 @@ def test_work_that_is_squashed_with_other_work_cannot_be_challenged(project):
 
 
 def test_a_hang_without_the_work_is_a_failure(project, monkeypatch):
-    monkeypatch.setattr("harness.gate.challenging._LEAST_SECONDS", 0.5)
+    monkeypatch.setattr("harness.proof.judging._LEAST_SECONDS", 0.5)
     project.build("F001")
-    project.write("checks/F001.sh", "test -f src/F001.txt || sleep 30\n")
+    project.write("checks/F001.sh", "grep -q done src/F001.txt || sleep 30\n")
     project.harness("done", "F001")
     assert standing(project) == ("proven", "fails-without")
 
 
-def test_switched_off_it_leaves_a_feature_unchallenged_until_asked(project):
+def test_switched_off_it_leaves_a_feature_claimed_until_asked(project):
     project.configure(challenge=False)
     lazy(project)
     project.commit("Build it")
-    assert standing(project) == ("proven", None) and "(unchallenged)" in project.harness("list").text
+    assert standing(project) == ("claimed", None) and "switched off" in project.harness("list").text
     assert "F001 is claimed" in project.harness("challenge", "F001").text
     assert standing(project) == ("claimed", "passes-without") and project.green() and project.findings() == []
     assert project.json("challenge", "F001")["commit"] is None
@@ -204,7 +217,7 @@ def test_a_flip_with_hooks_off_is_challenged_by_the_next_gated_commit(project):
 
 def test_a_retest_finds_a_stored_result_that_is_untrue(project):
     project.build("F001")
-    project.write("checks/F001.sh", 'test -f src/F001.txt || test -n "$LENIENT"\n')
+    project.write("checks/F001.sh", 'grep -q done src/F001.txt || test -n "$LENIENT"\n')
     project.commit("Build it")
     assert standing(project) == ("proven", "fails-without")
     found = project.json("audit", "HEAD^..HEAD", "--retest", env={"LENIENT": "1"}, code=1)["findings"]

@@ -1,4 +1,4 @@
-"""A feature that a review has sent back can be proven by a mend of its tests alone."""
+"""A feature that was reopened, or that a review has sent back, can be proven by a mend of its tests alone."""
 
 import pytest
 
@@ -49,10 +49,10 @@ def test_the_earlier_work_is_not_for_other_words(rejected):
     assert mend(rejected, REAL) == NO_WORK
 
 
-def test_earlier_work_that_cannot_be_backed_out_proves_nothing(rejected):
+def test_earlier_work_that_cannot_be_backed_out_is_only_changed(rejected):
     rejected.write("src/F001.txt", "done in another way\n")
     rejected.commit("F002: rewrite it")
-    assert mend(rejected, REAL) == NO_WORK
+    assert mend(rejected, REAL) == PROVEN
 
 
 def test_a_rejected_change_of_a_test_comes_back_unless_it_is_mended(project):
@@ -66,10 +66,10 @@ def test_a_rejected_change_of_a_test_comes_back_unless_it_is_mended(project):
     assert mend(project, REAL) == PROVEN
 
 
-def test_a_plain_reopening_starts_afresh(project):
+def test_so_it_is_after_a_plain_reopening(project):
     project.finish("F001")
     project.harness("reopen", "F001", "--reason", "It is broken")
-    assert mend(project, f"{REAL}true\n") == NO_WORK
+    assert mend(project, f"true\n{REAL}") == PROVEN
 
 
 @thorough

@@ -18,11 +18,11 @@ def everything_in(folder):
 def test_it_tells_each_refusal_goes_on_and_counts(repo):
     history = {
         "Set up": {"suite.sh": SUITE.replace("checks/", "tests/"), "tests/base.sh": "test -f README.md\n"},
-        "Add one": {"app.py": "one = 1\n", "tests/one.sh": "grep -q one app.py\n"},
+        "Add one": {"app.py": "one = 1\n", "tests/one.sh": "grep -q 'one = [13]' app.py\n"},
         "Break it": {"app.py": "\n"},
-        "Mend it, with a lazy test": {"app.py": "one = 2\n", "tests/lazy.sh": "test -f app.py\n"},
+        "Mend it, with a lazy test": {"app.py": "one = 3\n", "tests/lazy.sh": "test -f app.py\n"},
         "Skip a test": {"tests/one.sh": "exit 77\n"},
-        "Add only a test": {"tests/more.sh": "grep -q 2 app.py\n"},
+        "Add only a test": {"tests/more.sh": "grep -q 3 app.py\n"},
     }
     ids = {}
     for subject, files in history.items():

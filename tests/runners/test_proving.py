@@ -80,7 +80,7 @@ CONFIG = """const baseURL = `http://127.0.0.1:${process.env.HARNESS_PORT}`;
 export default { testDir: 'e2e', use: { baseURL } };
 """
 VISIT = """import { expect, test } from '@playwright/test';
-test('serves %s', async ({ request }) => expect((await request.get('/%s.html')).status()).toBe(200));
+test('serves %s', async ({ request }) => expect(await (await request.get('/%s.html')).text()).toBe('About'));
 """
 
 

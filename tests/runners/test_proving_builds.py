@@ -18,7 +18,7 @@ BUILDS = {
         "test: test_{0}\ntest_{0}:\n\tcc -o {0}.out {0}_test.c {0}.c\n\t./{0}.out\n",
     ),
 }
-CHECKS = "int {0}(int);\nint main(void) {{ return {0}(0); }}\n"
+CHECKS = "int {0}(int);\nint main(void) {{ return {0}(2) != 2; }}\n"
 
 
 @pytest.fixture
@@ -46,9 +46,14 @@ def add(repo, suite, program):
 @slow
 @pytest.mark.parametrize("program", BUILDS)
 @pytest.mark.parametrize(
-    ("test", "verdict"), [(CHECKS, "fails-without"), ("int main(void) {{ return 0; }}\n", "passes-without")]
+    ("test", "verdict"),
+    [
+        (CHECKS, "fails-without"),
+        (CHECKS.replace("!= 2", "< 0"), "passes-emptied"),
+        ("int main(void) {{ return 0; }}\n", "passes-emptied"),
+    ],
 )
-def test_only_a_test_that_uses_a_new_file_proves_it(repo, add, test, verdict):
+def test_only_a_test_that_checks_a_new_file_proves_it(repo, add, test, verdict):
     add("other", test)
     repo.harness("done", "F001")
     assert repo.json("show", "F001")["feature"]["challenge"] == verdict
@@ -78,7 +83,7 @@ def test_a_new_crate_is_not_proven_by_a_test_that_ignores_it(repo, suite, file, 
     repo.write(f"crates/new/src/{file}", code)
     repo.write("crates/old/tests/lazy.rs", test)
     repo.harness("done", "F001")
-    assert repo.json("show", "F001")["feature"]["challenge"] == "passes-without"
+    assert repo.json("show", "F001")["feature"]["challenge"] == "passes-emptied"
 
 
 def test_a_test_in_c_is_known_by_its_name():

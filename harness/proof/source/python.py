@@ -171,11 +171,17 @@ def _is_stub(node: _Function) -> bool:
 
 def _is_decorator(node: _Function) -> bool:
     """Whether it may give back a function. Emptied on import, it would take the decorated names away."""
-    parts = [one for one in ast.walk(node) if one is not node]
-    given = {one.value.id for one in parts if isinstance(one, ast.Return) and isinstance(one.value, ast.Name)}
+    made = {one.name for one in ast.walk(node) if isinstance(one, _Definition)}
+    handed = {one.arg for one in ast.walk(node.args) if isinstance(one, ast.arg)}
+    returned = [one.value for one in ast.walk(node) if isinstance(one, ast.Return) and one.value]
     return any(
-        isinstance(one, _Definition) or (isinstance(one, ast.arg) and one.arg in given) for one in parts
+        ast.unparse(value) in handed or isinstance(value, ast.Lambda) or not made.isdisjoint(_names(value))
+        for value in returned
     )
+
+
+def _names(node: ast.AST) -> list[str]:
+    return [one.id for one in ast.walk(node) if isinstance(one, ast.Name)]
 
 
 def _leaving(node: _Definition) -> str:
