@@ -14,9 +14,11 @@ from harness.proof.source.outline import Edit, Function, Outline, edited
 from harness.proof.work import Work, content, is_file
 from harness.values import Value
 
+_MOST_PARTS = 16  # into which the values of one file are divided
+
 
 class Alteration(Value):
-    """One function emptied, or one value changed. `dormant` adds the same code, and changes no behaviour."""
+    """One function emptied, or a few values changed. `dormant` adds the same code, and changes no behaviour."""
 
     path: str
     edits: list[Edit]
@@ -101,7 +103,8 @@ def of(repo: Repo, work: Work, outputs: Collection[str]) -> Alterations:
         for file in files:
             # An output only has to hold something, so that is what is taken from it.
             edits = [(0, len(file.source), b"")] if file.path in outputs else file.values(repo)
-            found.main += [Alteration(file.path, [edit]) for edit in edits]
+            size = len(edits) // _MOST_PARTS + 1
+            found.main += [Alteration(file.path, edits[n : n + size]) for n in range(0, len(edits), size)]
     return found
 
 

@@ -10,7 +10,11 @@ from tests.challenge.starting import begin, result
 pytestmark = pytest.mark.slow
 
 PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 '{sys.executable}' -m pytest -q"
-ALIAS = "def _new(): return 1\ndef __getattr__(name):\n    if name == 'old': return _new\n    raise AttributeError\n"
+ALIAS = """def _new(): return 1
+def __getattr__(name):
+    if name == "old": return _new
+    raise AttributeError(name)
+"""
 TABLE = "def build(): return {'a': 1}\nTABLE = build()\n"
 DECORATED = "def logged(fn):\n    return lambda a: fn(a)\n@logged\ndef same(a): return a\n"
 

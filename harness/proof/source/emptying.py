@@ -24,10 +24,12 @@ def _early(offset: int, condition: object, leaving: str) -> list[Edit]:
 
 def c(function: Node, body: Node, is_on: bool) -> list[Edit]:
     kind, marks = _result(function)
-    if marks:
+    if not _gives_value(body, kind, marks):
+        leaving = "return"
+    elif marks or not kind:
         leaving = "return 0"
     else:
-        leaving = "return" if kind == "void" else f"{kind} harness_empty = {{0}}; return harness_empty"
+        leaving = f"{kind} harness_empty = {{0}}; return harness_empty"
     # C89 wants declarations first, so the old body becomes a block of its own.
     early = _early(body.start_byte + 1, f"({is_on:d})", leaving)
     return [*early, insertion(body.start_byte + 1, " {"), insertion(body.end_byte - 1, "}")]
@@ -37,23 +39,33 @@ def cpp(function: Node, body: Node, is_on: bool) -> list[Edit]:
     kind, marks = _result(function)
     if body.type != "compound_statement":
         return []
-    if not any(one.type == "return_statement" and parts(one) for one in walk(body, ("lambda_expression",))):
-        leaving = "return" if kind in ("void", "auto", "") and not marks else "return {}"
-    elif "".join(text(parts(body)[-1]).split()) == "return*this;":
+    if not _gives_value(body, kind, marks):
+        leaving = "return"
+    elif "return *this;" in map(text, parts(body)):
         leaving = "return *this"
     elif "auto" in kind:
         # The type is inferred from the other returns, so no value can be spelt out.
         leaving = "throw 0"
-    elif marks == ["reference_declarator"]:
+    elif kind and marks == ["reference_declarator"]:
         leaving = f"static {kind} harness_empty{{}}; return harness_empty"
     else:
         leaving = "return {}"
     return _early(body.start_byte + 1, f"({is_on:d})", leaving)
 
 
+def _gives_value(body: Node, kind: str, marks: list[str]) -> bool:
+    """Where a macro or an alias hides the type, the body's own returns tell."""
+    own = walk(body, ("lambda_expression",))
+    returns = any(one.type == "return_statement" and parts(one) for one in own)
+    return bool(marks) or (kind != "void" and (returns or kind == "int"))
+
+
 def _result(function: Node) -> tuple[str, list[str]]:
     """The type that a function of C or C++ returns, and the pointers and references around it."""
-    kind, marks = text(field(function, "type")), []
+    written, marks = field(function, "type"), []
+    # The grammar takes a macro before the type, or around it, for the type itself.
+    is_misread = any(one.type in ("ERROR", "macro_type_specifier") for one in parts(function))
+    kind = "" if is_misread else text(written)
     node = field(function, "declarator")
     while node and node.type in ("pointer_declarator", "reference_declarator"):
         marks.append(node.type)

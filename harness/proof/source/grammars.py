@@ -97,7 +97,7 @@ class _Reader:
         is_value &= not (
             _HOLDS_NAMES.fullmatch(node.type) or text(field(node, "function")) in ("require", "import")
         )
-        naming = [field(node, name) for name in ("key", "index", "source")]
+        naming = [field(node, name) for name in ("key", "index", "source", "condition")]
         for child in children:
             self.read(child, place, is_value and child not in naming)
 
@@ -128,9 +128,8 @@ def _change(node: Node) -> Edit | None:
     """What a script does is changed by leaving it undone."""
     if node.type == "command":
         return insertion((field(node, "name") or node).start_byte, ": ")
-    if node.type == "expression_statement" and parts(node) and parts(node)[0].type == "call_expression":
-        is_wrapper = javascript_emptying.runs_a_module(parts(node)[0])
-        return None if is_wrapper else insertion(node.start_byte, "0 && ")
+    if javascript_emptying.is_step_of_a_script(node):
+        return insertion(node.start_byte, "0 && ")
     if node.type == "preproc_arg":
         changed = re.sub(LITERAL, lambda found: changed_literal(found[0]), text(node))
     elif node.type in ("regex_pattern", "word"):

@@ -17,7 +17,15 @@ def is_inline_test(node: Node) -> bool:
     return node.type == "if_statement" and "import.meta.vitest" in text(field(node, "condition"))
 
 
-def runs_a_module(call: Node) -> bool:
+def is_step_of_a_script(node: Node) -> bool:
+    """Whether it is a call that stands as a statement, and does not hold the file's other code."""
+    if not (node.parent and node.parent.type in ("program", "statement_block")):
+        return False
+    calls = [one for one in parts(node) if one.type == "call_expression"]
+    return node.type == "expression_statement" and bool(calls) and not _runs_a_module(calls[0])
+
+
+def _runs_a_module(call: Node) -> bool:
     """Whether the callee is written on the spot, as in `(function () { ... })()`."""
     callee = field(call, "function")
     while callee and callee.type in ("parenthesized_expression", "member_expression"):
@@ -30,7 +38,7 @@ def is_module(function: Node) -> bool:
     around = function.parent
     while around and around.type in ("parenthesized_expression", "member_expression", "arguments"):
         around = around.parent
-    return bool(around and runs_a_module(around))
+    return bool(around and _runs_a_module(around))
 
 
 def emptying(is_typed: bool, node: Node, body: Node, is_on: bool) -> list[Edit]:

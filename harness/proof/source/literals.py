@@ -6,7 +6,7 @@ import re
 import string
 
 QUOTED = r"""(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"""
-LITERAL = rf"{QUOTED}|(?<![\w.])\d[\w.]*|\b(?:true|false)\b"
+LITERAL = rf"\"{{3}}(?s:.*?)\"{{3}}|{QUOTED}|(?<![\w.])\d[\w.]*|\b(?:true|false)\b"
 
 _PAIRS = [("true", "false"), ("True", "False"), ("TRUE", "FALSE"), ("yes", "no"), ("on", "off")]
 _OPPOSITES = dict(_PAIRS) | {second: first for first, second in _PAIRS}
@@ -20,7 +20,7 @@ _NEXT_LETTER = dict(
 # Escapes, placeholders, entities and ranges of letters belong to the syntax, so they come before the words.
 _PARTS = re.compile(
     r"\\[uUx][0-9a-fA-F]+|\\.|%(?:\(\w+\))?[-#.\d]*\w|\{[^{}\s]*\}|\$\{[^}]*\}|\$\w+|&\w+;|\b\w-\w\b|\(\?P?<?\w+"
-    r"|(?P<number>(?<![^\W_])(?:0[xXoObB])?\d+)|(?P<word>[^\W\d_]+)"
+    r"|(?P<bits>\b0[xXoObB][\da-fA-F]+)|(?P<number>(?<![^\W_])\d+)|(?P<word>[^\W\d_]+)"
 )
 
 
@@ -30,6 +30,8 @@ def changed_text(text: str) -> str:
 
 
 def _changed_part(found: re.Match[str]) -> str:
+    if bits := found["bits"]:
+        return bits[:-1] + ("0" if bits[-1] == "1" else "1")
     if number := found["number"]:
         return number[:-1] + ("8" if number[-1] == "9" else str(int(number[-1]) + 1))
     if word := found["word"]:

@@ -112,7 +112,7 @@ C = """#include <stdio.h>
 typedef struct { int x[2]; } point;
 enum kind { PLAIN, FULL };
 static int twice(int n) { int m = 2 * n; return m; }
-static int add(int a, int b) { return twice(a) + b; }
+API int add(int a, int b) { return twice(a) + b; }
 const char *name(void) { return "cart"; }
 point origin(int x) { point p = {{0, 0}}; p.x[0] = x; return p; }
 enum kind kind(void) { return FULL; }

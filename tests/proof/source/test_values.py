@@ -14,14 +14,14 @@ from tests.proof.source.altered import versions
         ("a.md", "# «Use→Vtf»\n<!-- note -->\n"),
         ("a.csv", "name,n\n«ab,1→bc,2»\n"),
         ("a.json", '{"a1": [«1.5→2.5», «true→false», null], "b": "«x\\n%s {n}→y\\n%s {n}»", "c": "«→x»"}'),
-        ("a.toml", '[tool.a1]\nkey1 = "«on→off»" # 1\n'),
+        ("a.toml", '[tool.a1]\nkey1 = "«on→off»" # 1\nb = """\n«a→b»"""'),
         ("de.po", 'msgid "cart"\nmsgstr "«Korb→Lpsc»"\n'),
         ("a.yaml", "a: &base\n  - b: «yes→no»  # c\n  - {d: «1→2», e: null}\nf: *base\n"),
         ("a.ini", "[main]\nport = «80→81»\n"),
         ("a.css", "a:hover, .b1 { color: «red→sfe»; margin: «1px→2qy» }"),
         ("a.html", '<!doctype html><a id="a" href="/«b→c»">«Hi→Ij» {{ n }} &amp; «a→b»</a>'),
         ("a.vue", '<p :title="n">«Hi→Ij»</p><script>const n = «1→2»</script>'),
-        ("a.py", '"""Doc."""\n__all__ = ["A"]\nA: Literal["a"] = {"k": «0x10→0x11», "s": rb"«a→b»"}["k"]'),
+        ("a.py", '"""Doc."""\n__all__ = ["A"]\nA: Literal["a"] = {"k": «0xFF→0xF1», "s": rb"«a→b»"}["k"]'),
         ("a.py", 'import sys\nif __name__ == "__main__":\n    «→0 and »print(sys.argv[1])\nassert 1'),
         ("a.py", 'class A:\n    on = «True→False»\n    name = f"«a→b» {on}"\n    pattern = "[a-z]«a→b»"'),
         (
@@ -33,7 +33,10 @@ from tests.proof.source.altered import versions
         ("a.rs", '#[cfg(feature = "a")]\nconst A: [&str; 1] = [r#"«a→b»"#]; static N: u8 = «1u8→2u8»;'),
         ("a.h", '#include "a.h"\n#define N (M * «2→3»)\nstatic const char *s = "«a→b»";'),
         ("A.java", '@Named("a") class A { static final long N = «1L→2L»; boolean on = «true→false»; }'),
-        ("run", '#!/usr/bin/env bash\nN=«1→2»\nA=1 «→: »echo "$N" | «→: »cat\n'),
+        (
+            "run",
+            '#!/usr/bin/env bash\nN=«1→2»\nA=1 «→: »echo "$N" | «→: »cat\nwhile read a; do «→: »ls; done',
+        ),
     ],
 )
 def test_a_file_with_its_values_changed(path, case):
