@@ -56,7 +56,7 @@ def test_a_function_that_the_module_needs_to_load_is_left_whole(folder, check, e
     [
         ("int make(int n) { return n; }", "make(2) != 2", "fails-without"),
         ("int make(int n) { return n; }", "make(2) < 0", "passes-emptied"),
-        ("struct N { N(int) {} }; N make(int n) { return N(n); }", "!&make", "cannot-run"),
+        ("struct N { N(int) {} } one(1); N &make() { return one; }", "!&make", "cannot-run"),
     ],
 )
 def test_a_broken_build_is_no_proof_where_the_check_only_gives_an_exit_code(project, code, check, expected):

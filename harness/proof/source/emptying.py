@@ -17,6 +17,16 @@ _JAVA_VALUES = {
     "floating_point_type": "0",
 }
 
+# One file cannot tell whether a class has a default, so the compiler chooses.
+_CPP_CHOOSER = """#ifndef HARNESS_EMPTY
+#define HARNESS_EMPTY
+extern "C++" {
+template <class T> constexpr auto harness_empty(int) -> decltype(T()) { return T(); }
+template <class T> T harness_empty(long) { throw 0; }
+}
+#endif
+"""
+
 
 def _early(offset: int, condition: object, leaving: str) -> list[Edit]:
     return [insertion(offset, f" if ({str(condition).lower()}) {{ {leaving}; }}")]
@@ -48,9 +58,14 @@ def cpp(function: Node, body: Node, is_on: bool) -> list[Edit]:
         leaving = "throw 0"
     elif kind and marks == ["reference_declarator"]:
         leaving = f"static {kind} harness_empty{{}}; return harness_empty"
-    else:
+    elif marks or not kind:
         leaving = "return {}"
-    return _early(body.start_byte + 1, f"({is_on:d})", leaving)
+    else:
+        leaving = f"return harness_empty<{kind}>(0)"
+    root = function
+    while root.parent:
+        root = root.parent
+    return [insertion(root.start_byte, _CPP_CHOOSER), *_early(body.start_byte + 1, f"({is_on:d})", leaving)]
 
 
 def _gives_value(body: Node, kind: str, marks: list[str]) -> bool:

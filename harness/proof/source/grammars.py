@@ -57,6 +57,8 @@ _LITERAL = re.compile(
 )
 # The strings in these name a module, a type or a setting of the compiler.
 _HOLDS_NAMES = re.compile(r"import_\w+|preproc_include|\w*attribute_item|\w*annotation|\w+_type|ERROR")
+# With this in it, the grammar would take a class for a function.
+_EXPORT_MACRO = re.compile(rb"\b(class|struct) +[A-Z][A-Z\d_]+(?= +(?!final)\w+\s*(?:final|[:{]))")
 _NAMING_FIELDS = ("name", "key", "left", "property", "receiver", "trait")
 _BLOCKS = ("block", "statement_block", "compound_statement", "constructor_body", "statement_list")
 
@@ -65,6 +67,8 @@ def outline(name: str, source: bytes) -> Outline:
     """A macro or new syntax may spoil a part of the tree. The functions elsewhere are still found."""
     language = _LANGUAGES[name]
     module, _, grammar = language.grammar.partition(".")
+    if name == "c++":
+        source = _EXPORT_MACRO.sub(lambda found: found[1].ljust(len(found[0])), source)
     # Go's grammar wants a line break after the last declaration.
     root = parse(getattr(importlib.import_module(module), grammar)(), source + b"\n")
     reader = _Reader(language)

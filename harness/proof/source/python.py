@@ -8,7 +8,7 @@ import io
 import itertools
 import tokenize
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from harness.proof.source.literals import changed_literal
@@ -89,8 +89,9 @@ class _Reader:
                 # What a script does is changed by leaving it undone.
                 self.found.values.append(insertion(self._span(node)[0], "0 and "))
                 is_value = False
+        naming = set(_naming_parts(node))
         for child in ast.iter_child_nodes(node):
-            self.read(child, place, is_value and not _holds_names(node, child))
+            self.read(child, place, is_value and child not in naming)
 
     def _define(self, node: _Function, place: str) -> None:
         # What a decorator makes on import is called later, so the inner functions are emptied too.
@@ -149,16 +150,16 @@ def _is_literal(node: ast.AST) -> bool:
     )
 
 
-def _holds_names(parent: ast.AST, child: ast.AST) -> bool:
-    """Whether the constants in the child name or check something, and so are no values of the work."""
-    match parent:
+def _naming_parts(node: ast.AST) -> Iterable[ast.AST | None]:
+    """The children whose constants name or check something, and so are no values of the work."""
+    match node:
         case ast.Dict(keys):
-            return child in keys
+            return keys
         case ast.Subscript(_, ast.Constant(str()) as part) | ast.AnnAssign(_, part):
-            return child is part
+            return [part]
         case ast.Assert() | ast.Compare(ast.Name("__name__")):
-            return True
-    return False
+            return ast.iter_child_nodes(node)
+    return []
 
 
 def _statements(node: _Definition) -> list[ast.stmt]:

@@ -130,7 +130,8 @@ USE_C = """int main(void) {
 CPP = """#include <iostream>
 #include <string>
 #include <vector>
-class Cart {
+#define CART_API
+class CART_API Cart {
   public:
     explicit Cart(int n) : n(n) { items.push_back(n); }
     ~Cart() { items.clear(); }
@@ -146,6 +147,7 @@ class Cart {
 std::string Cart::name() const { return "cart"; }
 template <class T> T twice(T n) { return n + n; }
 constexpr int size() { return 4; }
+Cart made(int n) { return Cart(n); }
 auto inferred(int n) { return n + 1; }
 """
 USE_CPP = """int main() {
