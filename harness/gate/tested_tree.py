@@ -15,6 +15,7 @@ from harness.rules.challenge import Challenge
 from harness.rules.change import Change
 from harness.rules.commit import GATE, DescribedCommit
 from harness.rules.selection import CHANGED, EVERY, Selection
+from harness.rules.stored_proof import RULES_FIELD, RULES_VERSION, has_todays_rules
 from harness.rules.suite import SuiteOutcome
 from harness.rules.verdict import Verdict, judge
 from harness.store import evidence, seen, settings
@@ -97,6 +98,7 @@ class TestedTree(Value):
             "passes": list(self.verdict.proofs),
             "proof": proofs[0] if len(proofs) == 1 else "",
             "challenge": "; ".join(told),
+            RULES_FIELD: "" if has_todays_rules(self.snapshot.log) else RULES_VERSION,
             "altered": self.verdict.altered,
             "weakened": list(self.verdict.weakened),
             "evidence": list(self.verdict.evidence),

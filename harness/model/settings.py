@@ -64,11 +64,6 @@ class Config:
         config.former_ids = former_ids
         return config
 
-    def limited_to(self, seconds: float) -> Config:
-        """A copy in which every command and server has this time limit."""
-        suites = [suite | {"timeout": seconds} for suite in self.data.get("suites") or ()]
-        return Config(self.data | {"timeout": seconds, "serve_timeout": seconds, "suites": suites})
-
     def for_plan(self, plan: Plan) -> Config:
         """A pinned test is written before its feature's work, and may fail until that passes."""
         awaited = set(plan.pinned(passing=False)) - set(plan.pinned(passing=True))

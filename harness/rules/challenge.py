@@ -23,10 +23,6 @@ _ADVICE = {
 }
 
 
-class CannotRun(Exception):
-    """The challenge has no answer, for the reason given."""
-
-
 class Challenge(Value):
     result: str
     reason: str = ""  # why it could not run

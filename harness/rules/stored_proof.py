@@ -12,6 +12,13 @@ from harness.rules.evidence import named_by
 from harness.rules.proof import has_only_exit_codes
 from harness.values import Value
 
+# One entry of a log has this field. What was proven before it met rules that asked less.
+RULES_FIELD, RULES_VERSION = "proof-rules", "2"
+
+
+def has_todays_rules(log: bytes) -> bool:
+    return f"]   {RULES_FIELD}: {RULES_VERSION}\n".encode() in log
+
 
 class StoredProof(Value):
     """A passing feature's evidence, in a tree whose tests on record have just passed."""
@@ -24,6 +31,7 @@ class StoredProof(Value):
     taken: set[str] = set()  # tests that were on record for other owners before
     tests_changed: bool = False  # a `Test-Change:` may have taken away what it was passed by
     may_be_claimed: bool = False  # in spite of `require_proof`
+    is_earlier: bool = False  # it was stored under the earlier rules
 
 
 def fault(proof: StoredProof) -> str | None:
@@ -51,17 +59,17 @@ def fault(proof: StoredProof) -> str | None:
     if BY_EXIT_CODE in lines and proof.taken and not has_only_exit_codes(proof.outcomes):
         return "the suite gives a result for each test, so its exit code passes no feature"
     may_be_claimed = proof.may_be_claimed or proof.tests_changed or not proof.config.require_proof
-    if _is_never_enough(lines) and not may_be_claimed:
+    has_no_answer = record.challenge(lines) == record.CANNOT_RUN and not proof.is_earlier
+    if (_is_never_enough(lines) or has_no_answer) and not may_be_claimed:
         return "`require_proof: true` allows no feature that is only claimed"
     return None
 
 
 def _is_never_enough(lines: frozenset[str]) -> bool:
-    """For `require_proof`. Earlier releases let a feature through whose challenge had given no answer."""
     return not record.has_checks(lines) or record.challenge(lines) in record.UNPROVEN
 
 
-def refuting(lines: frozenset[str], config: Config) -> tuple[str, ...]:
+def refuting(lines: frozenset[str], config: Config, is_earlier: bool = False) -> tuple[str, ...]:
     """The results of a new challenge that would show this evidence to be untrue."""
     stored = record.challenge(lines)
     # A release with no challenge stores no result, but does not know `pull_requests` either.
@@ -69,6 +77,6 @@ def refuting(lines: frozenset[str], config: Config) -> tuple[str, ...]:
     if _is_never_enough(lines):
         return ()
     if stored == record.FAILS_WITHOUT or is_owed:
-        return record.UNPROVEN
+        return (record.PASSES_WITHOUT,) if is_earlier else record.UNPROVEN
     # A challenge may fail to run on one machine only, but finds no work on any.
-    return (record.NO_WORK,) if stored == record.CANNOT_RUN else ()
+    return (record.NO_WORK,) if stored == record.CANNOT_RUN and not is_earlier else ()

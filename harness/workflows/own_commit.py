@@ -14,9 +14,12 @@ from harness.model.entries import Entry, Fields
 from harness.model.text import one_line, visible
 from harness.results import Recorded
 from harness.rules.selection import CHANGED, EVERY
+from harness.rules.stored_proof import RULES_FIELD
 from harness.store import list_layout
 from harness.store.snapshot import Snapshot
 from harness.workflows import commit_style
+
+_OF_A_RUN = ("tests", "ran", "not-run", "flaky", "ignored", "skipped-here", RULES_FIELD)
 
 
 def _as_prose(text: str) -> str:
@@ -107,7 +110,7 @@ class OwnCommit:
         self.tested, self.green, self.not_green = tested, tested.verdict.green, tested.result
         found, self.passed = tested.fields(), tested.passed
         of_the_run = ("tests", "ran", "not-run", "flaky", "ignored", "skipped-here", "weakened")
-        self.fields |= {key: found[key] for key in of_the_run}
+        self.fields |= {key: found[key] for key in _OF_A_RUN}
         if record:
             self.tree = tested.recorded()
             for field in ("passes", "evidence", "files"):

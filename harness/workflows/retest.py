@@ -95,7 +95,8 @@ def _is_blurred(snapshot: Snapshot, id: str) -> bool:
 def _untrue_challenge(checkout: Repo, id: str, commits: list[str]) -> list[Violation]:
     head = Snapshot.head(checkout)
     config = head.config.for_plan(head.plan)
-    if not (refuting := stored_proof.refuting(head.record.get(id, record.NOTHING), config)):
+    is_earlier = not stored_proof.has_todays_rules(head.log)
+    if not (refuting := stored_proof.refuting(head.record.get(id, record.NOTHING), config, is_earlier)):
         return []
     subject = challenging.Subject(head.plan[id], head, config, head.record, [head], unchecked=commits)
     again = challenging.challenge(subject)
@@ -130,6 +131,7 @@ def untrue_claim(checkout: CleanCheckout, claim: Claim) -> list[Violation]:
         taken=taken,
         tests_changed=id in claim.changed_tests,
         may_be_claimed=claim.may_be_claimed or claim.passed_before,
+        is_earlier=not stored_proof.has_todays_rules(head.log),
     )
     if problem := stored_proof.fault(proof):
         return [codes.EVIDENCE_UNTRUE.broken([id], problem=problem)]

@@ -68,3 +68,12 @@ def test_what_it_cannot_have_left(stored, said):
 def test_which_results_refute_a_stored_one(result, config, expected):
     lines = frozenset(["test t.py::new", *[f"proof challenge {result}"] * bool(result)])
     assert refuting(lines, Config(config)) == expected
+
+
+def test_what_an_earlier_release_stored_is_held_to_its_rules():
+    lines = ("test t.py::new", "proof tests")
+    proven, unanswered = (proof(*lines, record.CHALLENGE + one) for one in ("fails-without", "cannot-run"))
+    assert refuting(proven.lines, Config({}), is_earlier=True) == ("passes-without",)
+    assert refuting(unanswered.lines, Config({}), is_earlier=True) == ()
+    unanswered.config = Config({"require_proof": True})
+    assert "require_proof" in fault(unanswered) and fault(unanswered.replace(is_earlier=True)) is None
