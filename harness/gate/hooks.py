@@ -87,16 +87,20 @@ def prepare_commit_msg(repo: Repo, pid: int, message_path: str) -> None:
     """The shim calls this where pre-commit did not run, which is the only sign of `--no-verify`."""
     text = _read_message(repo, message_path)
     asked = invocation.of_process(pid, text)
-    if asked.command in ("commit", "merge", "pull") and not asked.no_verify:
+    replays = worktree.operation(repo) in ("rebase", "cherry-pick")
+    if asked.command in ("commit", "merge", "pull") and not (asked.no_verify or replays):
         return
     from harness.gate import unverified
     from harness.store.snapshot import Snapshot
 
     receipts.discard(repo, pid)
     head = Snapshot.head(repo)
-    if not head.initialised or worktree.operation(repo) in ("rebase", "cherry-pick"):
+    if not head.initialised:
         return
     tree = repo.text("write-tree")
+    if replays:
+        unverified.guard_replay(head, Snapshot(repo, tree))
+        return
     if unverified.admit_git_revert(repo, pid, tree, text) or asked.command == "revert":
         return
     verifying = files.read(repo.state("verifying")) if not asked.command else None
