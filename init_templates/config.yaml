@@ -8,6 +8,7 @@ timeout: 600            # seconds, for the tests and for each `verify`
 
 # serve: npm run dev    # started on $HARNESS_PORT around the tests
 # ignore_tests: []      # flaky or already broken tests, by id or glob
+# allow_files: []       # files that look private and may be committed, by path or glob
 # in_place: false       # true tests the working folder, and not a checkout of the commit
 # context: []           # commands whose output `harness start` shows
 # allow_chores: true    # false forbids `Feature: none`

@@ -1,4 +1,4 @@
-"""Commits that commit-msg will not see: `--no-verify`, and `git revert`."""
+"""Commits that commit-msg will not see: `--no-verify`, `git revert`, and the steps of a rebase."""
 
 from __future__ import annotations
 
@@ -35,6 +35,14 @@ def guard(head: Snapshot, merged: list[Snapshot], staged: Snapshot, amends: bool
         change.unproven = changes.plain(parents[0], staged).list.turned_true
     if violations := judge(DescribedCommit(NO_VERIFY, change)).violations:
         raise Refusal(violations)
+
+
+def guard_replay(head: Snapshot, staged: Snapshot) -> None:
+    """`git add -A` after a conflict takes more than the commit that is replayed had."""
+    repo = head.repo
+    picked = filter(None, map(repo.objects.resolve, ("REBASE_HEAD", "CHERRY_PICK_HEAD")))
+    committed = [head, *(Snapshot.of(repo, oid) for oid in picked)]
+    private.refuse(private_files.in_tree(staged, committed, head.usable_config()))
 
 
 def _sequence(repo: Repo) -> tuple[int, str | None]:

@@ -21,51 +21,48 @@ if TYPE_CHECKING:
 _STORED_ELSEWHERE = (b"lfs", b"git-crypt", b"crypt")
 
 
-class _Before:
-    """What is committed already. A file or a line may move from any of the `touched` paths."""
+class _File(Value):
+    size: int
+    read: Callable[[], bytes]
+    oid: str = ""
 
-    def __init__(self, objects: Objects, sides: Sequence[Snapshot], touched: Iterable[str]) -> None:
-        self._objects, self._sides, self._touched = objects, sides, list(touched)
-        self._old: dict[str, list[str]] | None = None
+
+class _Before:
+    """What is committed already. Each of the `touched` paths says whether its file is gone now."""
+
+    def __init__(self, objects: Objects, sides: Sequence[Snapshot], touched: dict[str, bool]) -> None:
+        self._objects, self._sides, self._touched = objects, sides, touched
+        self._gone = [path for path, is_gone in touched.items() if is_gone]
         self._secrets: dict[str, set[str]] = {}
 
-    def items(self, path: str) -> list[Item]:
-        return [item for side in self._sides if (item := side.item(path.rstrip("/")))]
-
-    def _versions(self) -> dict[str, list[str]]:
-        if self._old is None:
-            found = {
-                path: [oid for mode, oid in self.items(path) if _is_file(mode)] for path in self._touched
-            }
-            self._old = {path: oids for path, oids in found.items() if oids}
-        return self._old
-
-    def has_file(self, path: str, size: int) -> bool:
-        """Whether it is there, or has moved from a file of the same name or size."""
-        name = os.path.basename(path)
-        return any(
-            os.path.basename(old) == name or size in map(self._objects.size, oids)
-            for old, oids in self._versions().items()
-        )
+    def _blobs(self, path: str) -> list[str]:
+        return [item[1] for side in self._sides if (item := side.item(path)) and _is_file(item)]
 
     def has_folder(self, folder: str) -> bool:
-        """Whether that folder of generated files is there, or has moved."""
-        name = os.path.basename(folder.rstrip("/"))
-        moved = (private.generated(old) or "" for old in self._versions())
-        return bool(self.items(folder)) or any(os.path.basename(one.rstrip("/")) == name for one in moved)
+        """Whether these generated files are there, or under the same name in a place that they have left."""
+        left = (_last_name(private.generated(path) or "") for path in self._gone)
+        return any(side.item(folder.rstrip("/")) for side in self._sides) or _last_name(folder) in left
 
-    def was_huge(self, path: str, size: int) -> bool:
-        sizes = {old: max(map(self._objects.size, oids)) for old, oids in self._versions().items()}
-        return sizes.get(path, 0) > LARGEST or size in sizes.values()
+    def has_file(self, path: str, file: _File) -> bool:
+        """Whether it is there, or has moved: with its name to another folder, or unchanged to any place."""
+        if any(self._blobs(old) for old in [path, *self._gone] if _last_name(old) == _last_name(path)):
+            return True
+        return any(self._is_same(file, oid) for old in self._gone for oid in self._blobs(old))
+
+    def has_huge(self, path: str, file: _File) -> bool:
+        is_old = any(self._objects.size(oid) > LARGEST for oid in self._blobs(path))
+        return is_old or any(self._is_same(file, oid) for old in self._gone for oid in self._blobs(old))
+
+    def _is_same(self, file: _File, oid: str) -> bool:
+        if file.oid:
+            return file.oid == oid
+        is_as_long = self._objects.size(oid) == file.size
+        return is_as_long and (file.size > LARGEST or self._objects.blob(oid) == file.read())
 
     def has_secret(self, path: str, value: str) -> bool:
-        versions = self._versions()
         # Nearly always it is in the same file, which spares reading the others.
-        return any(
-            value in self._secrets_of(old, oid)
-            for old in sorted(versions, key=lambda old: old != path)
-            for oid in versions[old]
-        )
+        places = (path, *self._touched)
+        return any(value in self._secrets_of(old, oid) for old in places for oid in self._blobs(old))
 
     def _secrets_of(self, path: str, oid: str) -> set[str]:
         if oid not in self._secrets:
@@ -74,19 +71,18 @@ class _Before:
         return self._secrets[oid]
 
 
-def _is_file(mode: str) -> bool:
-    return mode in (FILE, EXECUTABLE)
+def _is_file(item: Item) -> bool:
+    return item[0] in (FILE, EXECUTABLE)
 
 
-class _File(Value):
-    size: int
-    read: Callable[[], bytes]
+def _last_name(path: str) -> str:
+    return path.rstrip("/").rpartition("/")[2]
 
 
 def _as_a_whole(path: str, file: _File, before: _Before) -> Private | None:
     if file.size > LARGEST:
-        return None if before.was_huge(path, file.size) else Private(path, HUGE)
-    is_secret = private.is_secret_file(path, file.read) and not before.has_file(path, file.size)
+        return None if before.has_huge(path, file) else Private(path, HUGE)
+    is_secret = private.is_secret_file(path, file.read) and not before.has_file(path, file)
     return Private(path, SECRET_FILE) if is_secret else None
 
 
@@ -126,20 +122,20 @@ def in_tree(tree: Snapshot, committed: Sequence[Snapshot], config: Config) -> li
     changed = {
         path: now[1]
         for path, (_, now) in first.items()
-        if now and _is_file(now[0]) and all(path in other for other in others)
+        if now and _is_file(now) and all(path in other for other in others)
     }
     if committed and paths.LOG in changed:
         # The log is long and only grows, so its new lines tell whether the whole is worth a look.
         if not tokens.find(private.text_of(log_text.surplus(tree.log, committed[0].log))):
             del changed[paths.LOG]
-    before = _Before(objects, committed, {path for difference in differences for path in difference})
+    touched = {path: now is None for difference in differences for path, (_, now) in difference.items()}
 
     def look(path: str) -> _File:
         oid = changed[path]
         # Git cannot tell the size of an object that we have yet to write.
-        return _File(objects.size(oid) or len(objects.blob(oid)), lambda: objects.blob(oid))
+        return _File(objects.size(oid) or len(objects.blob(oid)), lambda: objects.blob(oid), oid)
 
-    return _find(changed, look, before, config)
+    return _find(changed, look, _Before(objects, committed, touched), config)
 
 
 def in_folder(head: Snapshot, changed: Sequence[str], lines: bool = True) -> list[Private]:
@@ -158,7 +154,8 @@ def in_folder(head: Snapshot, changed: Sequence[str], lines: bool = True) -> lis
             os.path.getsize(place), lambda: (files.read(place) or b"") if os.access(place, os.R_OK) else b""
         )
 
-    found = _find(present, look, _Before(repo.objects, [head], changed), head.usable_config(), lines)
+    before = _Before(repo.objects, [head], {path: not os.path.lexists(repo.path(path)) for path in changed})
+    found = _find(present, look, before, head.usable_config(), lines)
     if not found:
         return found
     # Git LFS, git-crypt and transcrypt commit something else than the working file.

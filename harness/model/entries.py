@@ -15,6 +15,7 @@ import time
 import zlib
 
 from harness.model.text import escape, one_line, unescape, visible
+from harness.model.tokens import masked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -111,7 +112,9 @@ def new(kind: str, feature: str | None, text: str, fields: Fields | None = None)
     """An entry made now. The first line of `text` is its subject. Empty fields are left out."""
     subject, _, body = visible(text.replace("\r\n", "\n")).strip().partition("\n")
     written = {
-        key: " ".join(escape(name, " ") for name in value) if isinstance(value, list) else one_line(value)
+        key: " ".join(escape(masked(name), " ") for name in value)
+        if isinstance(value, list)
+        else one_line(value)
         for key, value in (fields or {}).items()
     }
     body = "\n".join(line.rstrip() for line in body.strip("\n").split("\n"))

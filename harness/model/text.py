@@ -33,13 +33,17 @@ def visible(text: str) -> str:
 
     All that the harness stores or shows of a user's text comes through here.
     """
-    return masked(text).translate(_SHOWN).encode(errors="replace").decode()
+    return _spelled_out(masked(text))
+
+
+def _spelled_out(text: str) -> str:
+    return text.translate(_SHOWN).encode(errors="replace").decode()
 
 
 def one_line(text: str, limit: int = 0) -> str:
     text = masked(text)  # before it is cut, as the half of a token has no shape
     words = text.split(None, limit + 1)[: limit + 1] if limit > 0 else text.split()
-    line = visible(" ".join(word[: limit + 1] for word in words) if limit > 0 else " ".join(words))
+    line = _spelled_out(" ".join(word[: limit + 1] for word in words) if limit > 0 else " ".join(words))
     return line if not limit or len(line) <= limit else line[: limit - 1] + "…"
 
 

@@ -1,8 +1,9 @@
 """Count the commits of real histories that `private-file` would have refused. It prints no secret."""
 
 import argparse
-import time
+from contextlib import suppress
 
+from harness.errors import HarnessError
 from harness.git.repo import Repo
 from harness.history import private_files
 from harness.model.settings import Config
@@ -11,32 +12,33 @@ from harness.store.snapshot import Snapshot
 SHOWN = 3
 
 
-def refused(repo, commits):
-    """Each commit that is refused, with what it adds. Merges count too."""
+def judged(repo, commits):
+    """What each commit adds that is private, merges too. One whose files the clone lacks is left out."""
+    found = {}
     for oid in commits:
         commit = Snapshot.of(repo, oid)
-        if found := private_files.in_tree(commit, commit.parents(), Config({})):
-            yield oid, found
+        with suppress(HarnessError):
+            found[oid] = private_files.in_tree(commit, commit.parents(), Config({}))
+    return found
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.replay.private_files", description=__doc__)
     parser.add_argument("clones", nargs="+", help="local repositories, which are only read")
-    parser.add_argument("--most", type=int, default=2000, help="commits of each, spread over its history")
+    parser.add_argument("--most", type=int, default=1500, help="commits of each, spread over its history")
     options = parser.parse_args()
     total = refusals = 0
     for clone in options.clones:
         with Repo.open(clone) as repo:
             history = repo.text("rev-list", "--reverse", "HEAD").split()
             number = min(options.most, len(history))
-            commits, began = [history[at * len(history) // number] for at in range(number)], time.monotonic()
-            results = list(refused(repo, commits))
-        seconds = time.monotonic() - began
-        print(f"{clone}: {len(results)} of {number} refused ({len(history)} in all, {seconds:.0f} s)")
-        for oid, found in results:
+            results = judged(repo, [history[at * len(history) // number] for at in range(number)])
+        refused = {oid: found for oid, found in results.items() if found}
+        print(f"{clone}: {len(refused)} of {len(results)} refused, {number - len(results)} unreadable")
+        for oid, found in refused.items():
             named = [f"{one.path}:{one.line} {one.token or one.why}" for one in found[:SHOWN]]
             print(f"  {oid[:10]} ({len(found)})", *named, sep="  ", flush=True)
-        total, refusals = total + number, refusals + len(results)
+        total, refusals = total + len(results), refusals + len(refused)
     print(f"{refusals} of {total} commits refused")
 
 

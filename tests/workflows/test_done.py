@@ -1,5 +1,6 @@
 import pytest
 
+from tests.made_up import KEY
 from tests.project import LIST
 
 HOOKS_OFF = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.hooksPath", "GIT_CONFIG_VALUE_0": ""}
@@ -34,12 +35,12 @@ def test_a_refusal_undoes_the_flip_and_the_staging(project, env):
 
 @pytest.mark.parametrize(
     ("path", "text"),
-    [(".env", "KEY=1"), ("deploy/id_rsa", "x"), ("notes", "-----BEGIN EC PRIVATE KEY-----\n")],
+    [(".env", "KEY=1"), ("deploy/id_rsa", "x"), ("notes", KEY)],
 )
 def test_it_will_not_add_a_secret(project, path, text):
     project.build("F001")
     project.write(path, text)
-    assert path in project.refused("dirty-tree", "harness", "done")
+    assert path in project.refused("private-file", "harness", "done")
     project.append(".gitignore", f"/{path}\n")
     project.write(".env.example", "KEY=")
     project.harness("done")
