@@ -362,6 +362,7 @@ class Project:
         max_sessions: int | None = None,
         max_minutes: float | None = None,
         session_seconds: float = 3600,
+        idle_seconds: float = 1200,
         wait_minutes: float = 360,
         jobs: int = 1,
         remote: str | None = None,
@@ -380,7 +381,7 @@ class Project:
 
         if bool(agent) == bool(command):
             raise errors.usage_error("give either --agent NAME or --command CMD", "name one agent")
-        if min(attempts, jobs, claim_seconds) < 1 or session_seconds <= 0:
+        if min(attempts, jobs, claim_seconds) < 1 or min(session_seconds, idle_seconds) <= 0:
             raise errors.usage_error("attempts, jobs and timeouts must be positive", "give a larger number")
         if not all(cap is None or 0 < cap < float("inf") for cap in (max_cost, max_tokens)):
             raise errors.usage_error(
@@ -398,6 +399,7 @@ class Project:
             max_sessions=max_sessions,
             max_minutes=max_minutes,
             session_seconds=session_seconds,
+            idle_seconds=idle_seconds,
             wait_minutes=wait_minutes,
             jobs=jobs,
             remote=remote,

@@ -65,6 +65,14 @@ def _failed_to_plan(result: RunSummary) -> bool:
     help="End a session after this long (default 3600).",
 )
 @click.option(
+    "--idle-timeout",
+    "idle_seconds",
+    type=_POSITIVE,
+    default=1200,
+    metavar="SECONDS",
+    help="End a session that has printed nothing and changed no file for this long (default 1200).",
+)
+@click.option(
     "--max-wait",
     "wait_minutes",
     type=click.FloatRange(0),

@@ -196,6 +196,11 @@ class WaitingForTurn(Event):
         return "waiting for the run, which is testing or landing work"
 
 
+class PaidUsage(Event):
+    def render(self) -> str:
+        return "the plan's allowance is used up, and the client has gone over to paid extra usage"
+
+
 class StopAsked(Event):
     now: bool
 

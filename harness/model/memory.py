@@ -27,6 +27,7 @@ class Memory:
         self.proposals: dict[str, Entry] = {}
         self.verdicts: dict[str, Entry] = {}  # by feature, the reviewer's last since it was reopened
         self.added: dict[str, Entry] = {}  # features that someone other than the owner added
+        self.held: set[str] = set()  # those of them that wait for the owner's review
         self.reopened: dict[str, str] = {}  # by feature, the id of the last entry that made it fail again
         # By feature, the earlier values of `reopened` since it was last edited, newest first.
         self.sent_back: dict[str, list[str]] = {}
@@ -50,6 +51,8 @@ class Memory:
         if "reopens" in entry.fields:
             for id in entry.names("reopens"):
                 self._take_reopening(id, entry)
+        if "holds" in entry.fields:
+            self.held.update(entry.names("holds"))
         if kind in JUDGED:
             self._take_commit(entry)
         elif kind == "review":
@@ -138,6 +141,8 @@ class Memory:
             self.questions.pop(id, None)
             self.proposals.pop(id, None)
             self._withdraw_answer(id)  # One that the owner keeps is logged again, as theirs.
+        if entry.fields.get("about") == "added":
+            self.held.difference_update(entry.names("concerns"))
         for test in entry.names("calms"):
             self.calmed[test] = entry.id
             self.restless.discard(test)

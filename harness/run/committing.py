@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 
 from harness import files
+from harness.errors import HarnessError
 from harness.gate import locks
+from harness.gate.hooks import run_git
 from harness.git import worktree
 from harness.git.repo import Repo
-from harness.model import message
+from harness.model import message, tokens
 from harness.model.plan import NONE
 from harness.model.text import escape, one_line
 from harness.rules import codes
@@ -25,6 +27,7 @@ from harness.workflows.recovery.rescue import WorkState
 
 # One formatter may undo another's work for ever.
 _TRIES = 4
+TIMEOUT = "hooks-timeout"
 _DETACHED_FROM = "detached-from"
 Trailers = list[tuple[str, str]]
 
@@ -70,13 +73,12 @@ class Hooks:
             # The gate stands aside for a commit that has a receipt.
             files.write(receipt := place.state(f"receipt-{pid}"), b"")
             try:
-                call = place.start(
-                    *command, "hook", "run", "--ignore-missing", name, "--", *arguments, env=env
+                ended = run_git(
+                    place, *command, "hook", "run", "--ignore-missing", name, "--", *arguments, env=env
                 )
-                ended = call.finish()
             finally:
                 files.remove(receipt)
-        said = (ended.output + ended.errors).decode(errors="replace")[-300:]
+        said = tokens.masked((ended.output + ended.errors).decode(errors="replace"))[-300:]
         return (one_line(said) or f"{name} exited with code {ended.code}") if ended.code else ""
 
     def _is_elsewhere(self) -> bool:
@@ -110,28 +112,43 @@ class Hooks:
             place.run("--literal-pathspecs", *restore, "--pathspec-from-file=-", data=worktree.join(mended))
         return objection
 
-    def require_open(self, branch: str | None) -> None:
-        """Raise `Protected` where the hooks refuse what is staged on `branch`, and only there.
-
-        HEAD is left at the branch's commit, and is on the branch only if it was before.
-        """
+    @contextmanager
+    def _head_at(self, oid: str) -> Iterator[None]:
+        """Detach HEAD for a while. The index and the files stay, so all that differs is staged."""
         place = self._place
+        head, branch = place.revision("HEAD"), place.branch()
+        if branch and head == oid:
+            files.write(place.state(_DETACHED_FROM), os.fsencode(branch))
+        place.run("update-ref", "--no-deref", "HEAD", oid)
+        try:
+            yield
+        finally:
+            place.run(
+                *(("symbolic-ref", "HEAD", branch) if branch else ("update-ref", "--no-deref", "HEAD", head))
+            )
+            files.remove(place.state(_DETACHED_FROM))
+
+    def require_open(self, branch: str | None) -> None:
+        """Raise `Protected` where the hooks refuse the worker's files on `branch`, and only there."""
         if branch is None:
             return
-        was_on_it, tip = place.branch() == branch, place.revision(branch)
-        try:
-            if not was_on_it:
-                place.run("symbolic-ref", "HEAD", branch)
+        with self._head_at(tip := self._place.revision(branch)):
+            self._place.run("symbolic-ref", "HEAD", branch)
             if objection := self._to_commit():
-                if was_on_it:
-                    files.write(place.state(_DETACHED_FROM), os.fsencode(branch))
-                place.run("update-ref", "--no-deref", "HEAD", tip)
+                self._place.run("update-ref", "--no-deref", "HEAD", tip)
                 if not self._to_commit():
                     raise Protected(branch, objection)
-        finally:
-            if not was_on_it:
-                place.run("update-ref", "--no-deref", "HEAD", tip)
-            reattach(place)
+
+    def objection_since(self, base: str) -> str:
+        """What pre-commit says to all the work since `base`. What a formatter mends is left staged."""
+        place, objection = self._place, ""
+        with self._head_at(base):
+            for _ in range(_TRIES):
+                before, objection = _files(place), self._objection("pre-commit")
+                if _files(place) == before:
+                    break
+                worktree.stage_files(place, worktree.Survey(place).changes().unstaged)
+        return objection
 
 
 def _files(repo: Repo) -> str | None:
@@ -162,7 +179,9 @@ def require_open(repo: Repo) -> None:
     if branch := repo.branch():
         with suppress(Refusal):
             commit.stage_everything(repo)
-        Hooks(Worker(repo)).require_open(branch)
+        # A hook that hangs on this work protects nothing.
+        with suppress(HarnessError):
+            Hooks(Worker(repo)).require_open(branch)
 
 
 def commit_tracked(repo: Repo, subject: str, trailers: Trailers) -> None:

@@ -53,7 +53,7 @@ class _Transcript:
     """A client reports its totals and its failure last, so it is the middle that goes."""
 
     def __init__(self, path: str) -> None:
-        self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o666)
+        self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
 
     def add(self, data: bytes) -> None:
         # On a full disk the processes must still be ended.

@@ -11,75 +11,88 @@ import os
 import socket
 import time
 import uuid
-from contextlib import suppress
 
+from harness import files
 from harness.errors import ENVIRONMENT, USAGE, HarnessError
-from harness.git import graph, porcelain, trees, worktree, writing
+from harness.gate.hooks import run_git
+from harness.git import graph, trees, worktree, writing
 from harness.git.objects import SUBMODULE
 from harness.git.repo import Repo
 from harness.install import launcher
+from harness.model import paths
 from harness.model.message import Message
 from harness.model.text import escape_all, one_line, some
+from harness.process import Ended
 from harness.rules.violation import Refusal
 from harness.run import committing, leftovers, processes
-from harness.run.others import Interventions
-from harness.run.settling import Setback, account
+from harness.run.authors import Interventions
+from harness.run.settling import why_refused
 from harness.run.state import Stop
-from harness.run.worker import Worker
+from harness.run.worker import Worker, dismiss, hire
 from harness.store.snapshot import Snapshot
 from harness.workflows import verify
 from harness.workflows.live.checkout_lock import CheckoutLock
 from harness.workflows.overview import Overview
+from harness.workflows.recovery import switching
 
 
-def _start_merge(repo: Repo, oid: str) -> tuple[int, str, str]:
+def _start_merge(repo: Repo, oid: str, how: str = "--no-ff") -> Ended:
     # A fresh clone has no merge driver yet.
     driver = f"merge.harness.driver={launcher.driver(launcher.python(), launcher.ENTRY)}"
-    return porcelain.attempt(repo.root, "-c", driver, "merge", "--no-ff", "--no-commit", oid)
+    options = (how, "--no-commit", "--no-overwrite-ignore", "--no-autostash")
+    return run_git(repo, "-c", driver, "merge", *options, oid)
 
 
 def _join_owners_commits(checkout: Repo, remote: str) -> bool:
     """Merge what other machines have landed, where the owner's commands are why this branch has parted."""
-    if not Interventions(Worker(checkout), remote).commits or Overview(checkout).dirty:
+    view = Overview(checkout)
+    if not Interventions(Worker(checkout), remote).commits or view.dirty:
         return False
-    with suppress(Refusal):
-        if not _start_merge(checkout, remote)[0] and not verify.set_up(Overview(checkout)):
-            committing.commit_tracked(checkout, "Merge what other machines have landed", [])
-            return True
-    porcelain.attempt(checkout.root, "merge", "--abort")
-    return False
-
-
-def merge(worker: Worker, id: str, work: Snapshot, tip: str) -> Setback | None:
-    """Leave HEAD at the work on top of `tip`, tested. Else save the work, and say why."""
-    if graph.is_ancestor(worker.repo.objects, tip, work.oid):
-        worker.go_to(work.oid)
-        return None
-    worker.go_to(tip)
-    code, output, errors = _start_merge(worker.repo, work.oid)
-    problem = ""
+    # The merge is made in a worktree, as Git's own would overwrite ignored files.
+    worker = hire(checkout, "merge", view.head.oid, None)
     try:
-        if code:
-            conflicts = worktree.Survey(worker.repo).changes().conflicts
-            problem = (
-                "it conflicts with work that landed meanwhile:"
-                f" {some(conflicts) or one_line(errors or output, 200)}"
-            )
+        with worker.repo:
+            worker.move_in(view.head.oid)
+            if merge(worker, "Merge what other machines have landed", remote, view.head.oid):
+                return False
+            switching.advance(checkout, worker.repo.head() or "", "merge what other machines have landed")
+            return True
+    finally:
+        dismiss(checkout, os.path.dirname(worker.repo.root), worker.repo.root)
+
+
+def merge(worker: Worker, subject: str, work: str, tip: str) -> str:
+    """Leave HEAD at the work on top of `tip`, tested. Else leave it at the work, and say why."""
+    repo, problem = worker.repo, ""
+    if graph.is_ancestor(repo.objects, tip, work):
+        worker.go_to(work)
+        return ""
+    worker.go_to(tip)
+    try:
+        if (ended := _start_merge(repo, work)).code:
+            said = one_line((ended.errors or ended.output).decode(errors="replace"), 200)
+            conflicts = worktree.Survey(repo).changes().conflicts
+            problem = f"it conflicts with work that landed meanwhile: {some(conflicts) or said}"
         else:
             worker.follow_submodules()
             # The work that landed meanwhile may need something installed.
-            if failed := verify.set_up(Overview(worker.repo)):
+            if failed := verify.set_up(Overview(repo)):
                 raise Refusal(failed)
-            committing.commit_tracked(worker.repo, f"Merge the work on {one_line(id, 60)}", [])
-    except Refusal as refusal:
-        problem = f"merged with work that landed meanwhile, it fails: {account(refusal.violations)}"
-    except HarnessError:
-        worker.go_to(work.oid)
-        raise
-    if not problem:
-        return None
-    worker.go_to(work.oid)
-    return Setback(problem, worker.save(problem))
+            committing.commit_tracked(repo, subject, [])
+            return ""
+    except HarnessError as error:
+        problem = f"merged with work that landed meanwhile, it fails: {why_refused(error)}"
+    worker.go_to(work)
+    return problem
+
+
+def bring_back(worker: Worker, work: str) -> None:
+    """Put work that could not land into the files, conflicts and all, as if it had never been committed."""
+    repo = worker.repo
+    _start_merge(repo, work, "--squash")
+    repo.run("restore", "--source=HEAD", "--staged", "--worktree", "--", paths.LIST, paths.LOG, paths.FOLDER)
+    files.remove(os.path.join(repo.git_dir, "SQUASH_MSG"))
+    worker.follow_submodules()
 
 
 def _ref_word(text: str) -> str:
@@ -124,11 +137,12 @@ class Trunk:
     def _fast_forward(self, commit: str) -> None:
         if commit != (before := self.repo.head()):
             processes.clear_locks(self.repo)
-            code, _, errors = porcelain.attempt(
-                self.repo.root, "merge", "--quiet", "--ff-only", "--no-autostash", commit
-            )
-            if code:
-                raise Stop(f"finished work cannot land in {self.repo.root}: {one_line(errors, 300)}")
+            try:
+                switching.advance(self.repo, commit, "land finished work")
+            except HarnessError as error:
+                raise Stop(
+                    f"finished work cannot land in {self.repo.root}: {error.message}; {error.fix}"
+                ) from None
             self.moved = True
             old, new = (Snapshot.of(self.repo, oid).tree for oid in (before, commit))
             changed = trees.difference(self.repo.objects, old, new)
@@ -158,10 +172,9 @@ class RemoteTrunk(Trunk):
     def _git(self, command: str, *arguments: str) -> tuple[int, str]:
         options = [word for word in arguments if word.startswith("--")]
         refspecs = [word for word in arguments if not word.startswith("--")]
-        code, output, errors = porcelain.attempt(
-            self.repo.root, command, *options, "--", self._remote, *refspecs, env={"LC_ALL": "C"}
-        )
-        return code, output + errors
+        env = {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0"}
+        ended = run_git(self.repo, command, *options, "--", self._remote, *refspecs, env=env)
+        return ended.code, (ended.output + ended.errors).decode(errors="replace")
 
     def _push(self, *arguments: str) -> bool:
         """False where another clone was quicker."""

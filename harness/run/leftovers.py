@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import shutil
-import time
+import stat
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
+from harness.gate.shelf import Shelf
 from harness.git import porcelain, worktree, writing
 from harness.git.objects import SUBMODULE
 from harness.git.repo import Repo
@@ -14,50 +16,37 @@ from harness.model import events, paths
 from harness.model.text import some
 from harness.suites.furnishing import is_build_cache
 from harness.workflows.overview import Overview
+from harness.workflows.recovery import ignored
 
 KEPT = "refs/harness/kept/"
 _FETCH = ("fetch", "--quiet", "--no-tags", "--update-shallow", "--no-recurse-submodules")
 _NO_SIDE_EFFECTS = ("-c", f"core.hooksPath={os.devnull}", "-c", "protocol.file.allow=always")
 
 
-class Shelf:
-    """A folder that is never pruned. It exists once something is on it, and then the run says where it is."""
-
-    def __init__(self, repo: Repo, feature: str | None, what: str) -> None:
-        self._repo, self._feature, self._what = repo, feature, what
-        name = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
-        # Not under `.git/harness/`, which holds only what may be deleted.
-        self.folder = os.path.join(repo.common_dir, "harness-rescue", name)
-        self.names: list[str] = []
-
-    def take(self, source: str, name: str) -> None:
-        target = os.path.join(self.folder, name)
-        os.makedirs(self.folder, 0o700, exist_ok=True)
-        os.makedirs(os.path.dirname(target), exist_ok=True)
-        shutil.move(source, target, copy_function=_copy)
-        self.names.append(name)
-        if os.path.isfile(os.path.join(target, ".git")):
-            # Git would prune a linked worktree that it cannot find, and with it that worktree's HEAD.
-            porcelain.attempt(self._repo.common_dir, "worktree", "repair", target)
-
-    def __enter__(self) -> Shelf:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self.names:
-            told = f"left {self._what}: {some(self.names)}"
-            self._repo.listener(events.LeftoverSaved(self._feature, told, self.folder))
+@contextmanager
+def shelving(repo: Repo, feature: str | None, what: str) -> Iterator[Shelf]:
+    """Afterwards the run says what is on the shelf, and where that is."""
+    shelf = Shelf(repo)
+    try:
+        yield shelf
+    finally:
+        if shelf.names:
+            repo.listener(events.LeftoverSaved(feature, f"left {what}: {some(shelf.names)}", shelf.folder))
 
 
-def _copy(source: str, target: str) -> None:
-    """A socket or a named pipe holds nothing, and cannot be copied to another disk."""
-    if os.path.isfile(source):
-        shutil.copy2(source, target)
+def make_writable(repo: Repo, changed: list[str]) -> None:
+    """Nothing can be moved out of a read-only folder, such as those of Go's module cache."""
+    folders = {path[:end] for path in changed for end, letter in enumerate(path) if letter == "/"}
+    for place in map(repo.path, ["", *sorted(folders), *changed]):
+        needed = stat.S_IRWXU if os.path.isdir(place) else stat.S_IRUSR
+        with suppress(OSError):
+            if not os.path.islink(place) and ~(mode := os.stat(place).st_mode) & needed:
+                os.chmod(place, mode | needed)
 
 
 def move_nested(repo: Repo, feature: str | None) -> bool:
     """No commit can hold a nested repository, and no run starts beside one. True if there was any."""
-    with Shelf(repo, feature, "a nested repository") as shelf:
+    with shelving(repo, feature, "a nested repository") as shelf:
         for path in Overview(repo).dirty:
             if path.endswith("/"):
                 shelf.take(repo.path(path[:-1]), path[:-1])
@@ -66,7 +55,7 @@ def move_nested(repo: Repo, feature: str | None) -> bool:
 
 def restore_submodules(repo: Repo, feature: str | None, changed: list[str]) -> bool:
     """True if any of the `changed` paths was a submodule."""
-    with Shelf(repo, feature, "a nested repository") as shelf:
+    with shelving(repo, feature, "a nested repository") as shelf:
         saved = _put_back(repo, changed, shelf) if changed else {}
     for path, ref in saved.items():
         repo.listener(events.LeftoverSaved(feature, f"left work in the submodule {path}", f"its {ref}"))
@@ -77,13 +66,6 @@ def clear(repo: Repo, feature: str | None) -> bool:
     """After a revert, this leaves the worktree clean. True if anything was moved."""
     dirty = Overview(repo).dirty
     return bool(dirty) and restore_submodules(repo, feature, dirty) | move_nested(repo, feature)
-
-
-def ignored(repo: Repo) -> list[str]:
-    """The ignored files and folders, without the caches."""
-    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignored=matching")
-    rows = worktree.split(repo.run("--no-optional-locks", "status", *options))
-    return [row[3:].rstrip("/") for row in rows if row.startswith("!!") and not paths.is_cache(row[3:])]
 
 
 def _pieces(repo: Repo, path: str) -> Iterator[str]:
@@ -118,8 +100,12 @@ def shelve_unseen(worker: Repo, since: float) -> None:
     nested = [
         path[:-1] for path in worktree.split(worker.run("ls-files", "-z", "--others")) if path[-1] == "/"
     ]
-    unseen = {piece for path in [*ignored(worker), *vacant, *nested] for piece in _pieces(worker, path)}
-    with Shelf(worker, None, "what Git does not track") as shelf:
+    unseen = {
+        piece
+        for path in [*ignored.listed(worker), *vacant, *nested]
+        for piece in _pieces(worker, path.rstrip("/"))
+    }
+    with shelving(worker, None, "what Git does not track") as shelf:
         for piece in sorted(unseen):
             place = worker.path(piece)
             if (

@@ -7,12 +7,11 @@ import time
 
 from harness import files
 from harness.errors import HarnessError, explain, usage_error
-from harness.git import porcelain
 from harness.git.repo import Repo
 from harness.model import events
 from harness.model.text import shell_word, some
 from harness.results import FeatureCounts, RunSummary, ToPush
-from harness.run import committing, leftovers, planning, processes, reviewing, rounds
+from harness.run import belongings, committing, leftovers, planning, processes, reviewing, rounds
 from harness.run import worker as workers
 from harness.run.landing import RemoteTrunk, Trunk
 from harness.run.rounds import Round
@@ -55,7 +54,10 @@ def _work_alone(run: Run, repo: Repo) -> bool:
         )
     try:
         with run.control.live_in(repo):
-            passes_here = _work_until_stopped(run, repo)
+            try:
+                passes_here = _work_until_stopped(run, repo)
+            finally:
+                belongings.release_ignored(repo)
             run.notifier.look(repo)
             _end_steering(run, Overview(repo))
             return passes_here
@@ -91,6 +93,7 @@ def _get_ready(run: Run, repo: Repo) -> None:
     processes.clear_locks(repo)
     committing.reattach(repo)
     require_project(repo)
+    repo.hook_seconds = Overview(repo).config.timeout
     run.notifier.look(repo)
     _resume(run, Worker(repo), Trunk(repo))
     if run.options.spec is not None and planning.is_needed(run, repo):
@@ -114,11 +117,12 @@ def _play(run: Run, trunk: Trunk) -> None:
             hooks = committing.Hooks(Worker(repo))
             hooks.learn_style()
             hooks.require_open(repo.branch())
-        for folder in workers.folders(repo):
+        for room, folder in workers.rooms(repo).items():
             if left := workers.find(repo, folder):
                 with left.repo:
                     _resume(run, left, trunk)
-            workers.dismiss(repo, folder)
+            workers.dismiss(repo, room, folder)
+        belongings.forget_sessions(repo)
         reviewing.ask_again(run, repo)
         rounds.review(run, Worker(repo))
         owner_commits.forget(repo)
@@ -143,16 +147,25 @@ def _serve(run: Run, trunk: Trunk, number: int | None) -> None:
                 if not worker.is_checkout:
                     with trunk.lock:
                         leftovers.lend_submodules(trunk.repo, worker.repo)
-                        worker.move_in(tip)
+                    worker.move_in(tip)
                 Round(run, worker, trunk, id).play()
             finally:
                 with trunk.lock:
                     trunk.release(id)
             with trunk.lock:
                 run.notifier.look(trunk.repo)
+                _notice_edits(run, trunk.repo, id)
     finally:
         if worker and not worker.is_checkout:
             worker.repo.close()
+
+
+def _notice_edits(run: Run, checkout: Repo, id: str) -> None:
+    """An agent may leave its worker, and write in the user's checkout. So may the user, so the files stay."""
+    if new := [path for path in Overview(checkout).dirty if path not in run.tally.noticed]:
+        run.tally.noticed.update(new)
+        told = f"may have left work in your checkout, where this is now uncommitted: {some(new)}"
+        run.tell(events.LeftoverSaved(id, told, None))
 
 
 def _candidates(run: Run, view: Overview) -> list[str]:
@@ -209,8 +222,8 @@ def _serve_in_worktrees(run: Run, trunk: Trunk) -> None:
         numbers = range(1, run.options.jobs + 1)
         with run.control.owners_turn():
             _oversee(run, trunk, [threading.Thread(target=serve, args=[one], daemon=True) for one in numbers])
-        for folder in workers.folders(repo):
-            workers.dismiss(repo, folder)
+        for room, folder in workers.rooms(repo).items():
+            workers.dismiss(repo, room, folder)
         if failures:
             raise failures[0]
 
@@ -288,7 +301,8 @@ def _leave_default_branch(run: Run, repo: Repo) -> None:
     stem = time.strftime("harness-run-%Y%m%d-%H%M%S")
     names = (stem + f"-{number}" * (number > 1) for number in range(1, len(taken) + 2))
     name = next(name for name in names if _HEADS + name not in taken)
-    porcelain.run(repo.root, "switch", "--quiet", "--no-track", "--create", name)
+    repo.run("update-ref", _HEADS + name, "HEAD", "")
+    repo.run("symbolic-ref", "-m", "harness: start a branch for the run", "HEAD", _HEADS + name)
     run.tell(events.BranchStarted(name))
 
 

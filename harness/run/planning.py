@@ -11,25 +11,23 @@ from typing import TYPE_CHECKING
 from harness import files, resources
 from harness.errors import REFUSED, USAGE, HarnessError, usage_error
 from harness.gate import locks
-from harness.git import worktree, writing
+from harness.git import worktree
 from harness.git.objects import EXECUTABLE
 from harness.git.repo import Repo
 from harness.history import past_commit
 from harness.importers import ImportedPlan, adopt_list
 from harness.importers.decoding import decode
-from harness.model import events, log_text, paths, plan, plan_text
+from harness.model import events, paths, plan, plan_text
 from harness.model.epics import SEPARATOR
 from harness.model.plan import NONE, Plan, strings
 from harness.model.settings import Config, Goals
 from harness.model.text import count, one_line, some
-from harness.rules.violation import Refusal
 from harness.run import committing, leftovers, rounds, session, settling
-from harness.run.others import Interventions
-from harness.run.settling import account
+from harness.run.authors import Interventions
 from harness.run.state import Run, Stop
 from harness.run.worker import Journal, Worker
 from harness.runners import stacks
-from harness.store import owner_commits, settings, working_log
+from harness.store import owner_commits, settings
 from harness.store.snapshot import Snapshot
 from harness.workflows import verify
 from harness.workflows.overview import Overview
@@ -261,19 +259,8 @@ def _as_uncommitted(worker: Worker, entry: Journal) -> Journal:
     commits = past_commit.between(Snapshot.of(repo, entry.start), Snapshot.head(repo))
     for past in itertools.takewhile(owners.has, commits):
         entry.start = past.commit.oid
-    if repo.head() != entry.start:
-        worker.save("What the initializer committed")
-        writing.move_head(repo, entry.start, repo.head(), "take the initializer's commits through the gate")
-    repo.run("read-tree", "--reset", entry.start)
+    settling.uncommit(worker, Snapshot.of(repo, entry.start))
     leftovers.move_nested(repo, None)
-    head = Snapshot.head(repo)
-    committed = head.read(paths.LOG) or b""
-    added = log_text.free_text(log_text.surplus(working_log.read(repo) or b"", committed))
-    log = log_text.append(
-        log_text.union(committed, log_text.terminated(added.encode())),
-        working_log.uncommitted(repo, head.log),
-    )
-    files.write(repo.path(paths.LOG), log)
     owners.restore()
     return worker.begin(None, epic=entry.epic)
 
@@ -282,11 +269,8 @@ def _commit_scaffold(run: Run, repo: Repo) -> None:
     try:
         committing.commit_all(repo, NONE, ["Add the scaffold"], [])
     except HarnessError as error:
-        if error.exit_code != REFUSED:
-            raise
         if error.code != "nothing-staged":
-            problem = account(error.violations) if isinstance(error, Refusal) else error.message
-            _put_aside(run, repo, f"had its scaffold refused: {problem}")
+            _put_aside(run, repo, f"had its scaffold refused: {settling.why_refused(error)}")
 
 
 def _put_aside(run: Run, repo: Repo, problem: str) -> None:

@@ -19,7 +19,7 @@ from harness.git.repo import Repo
 from harness.model import entries, events, log_text
 from harness.model.entries import FAIL, MISSING, PASS, Entry
 from harness.model.text import count, one_line, some
-from harness.run import leftovers, session
+from harness.run import authors, leftovers, session
 from harness.run.state import Options, Run, Stop
 from harness.run.worker import Worker, dismiss, hire
 from harness.store.snapshot import Snapshot
@@ -83,8 +83,9 @@ def take_stock(repo: Repo) -> _Owed | None:
         owed = _Owed(**json.loads(files.read(repo.state(_OWED)) or b""))
     except (ValueError, TypeError):
         return None
+    owed.start = authors.after_pull(repo, repo.revision(owed.start))
     # The user may have left that line of history since a run was killed.
-    if not (repo.revision(owed.start) and graph.is_ancestor(repo.objects, owed.start, repo.head() or "")):
+    if not graph.is_ancestor(repo.objects, owed.start, repo.head() or ""):
         owed.start, owed.features = repo.head() or "", owed.features or []
     if owed.features is None:
         view, start = Overview(repo), Snapshot.of(repo, owed.start)
@@ -186,7 +187,7 @@ def _hold(run: Run, worker: Worker, id: str, prompt: str) -> tuple[session.Endin
             place.move_in(head, with_dependencies=False)
             ending, verdict = _ask(run, worker, place, id, prompt)
     finally:
-        dismiss(worker.checkout, place.repo.root, head)
+        dismiss(worker.checkout, os.path.dirname(place.repo.root), place.repo.root, head)
     # A command may exit 1 to say that it fails the work. But one that crashed or hung has passed nothing.
     if (ending.trouble or ending.cut_short) and verdict.result != FAIL:
         causes = filter(None, [ending.trouble, ending.outcome.message])
@@ -205,7 +206,7 @@ def _ask(run: Run, worker: Worker, place: Worker, id: str, prompt: str) -> tuple
             )
             return session.attend(run, worker, id, start), verdicts.in_file(path)
     folders, words = [place.repo.git_dir, place.repo.common_dir], list(run.options.agent_arguments)
-    launch = launching.launch_reviewer(client, prompt, folders, words)
+    launch = launching.launch_reviewer(client, prompt, folders, words, run.limits.dollars_left)
     start = session.Start(place, client, shlex.join(launch.argv), launch.env, launch.stdin, is_review=True)
     ending = session.attend(run, worker, id, start)
     return ending, verdicts.in_transcript(client, ending.session.transcript)

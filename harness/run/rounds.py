@@ -5,22 +5,23 @@ from __future__ import annotations
 import time
 
 from harness import resources
-from harness.gate import locks
+from harness.errors import HarnessError
+from harness.gate import locks, repair
 from harness.gate.tree_test import Extent
 from harness.git import graph
 from harness.git.repo import Repo
+from harness.history import past_commit
 from harness.model import entries, events, log_text, paths
 from harness.model.plan import reworded
 from harness.model.text import count, one_line, shell_word, some
 from harness.rules import ownership
 from harness.rules.selection import EVERY, REGULAR
-from harness.run import landing, leftovers, processes, reviewing, session, settling
+from harness.run import authors, belongings, landing, leftovers, processes, reviewing, session, settling
+from harness.run.authors import Interventions
 from harness.run.committing import Hooks, Protected
 from harness.run.landing import Trunk
-from harness.run.others import Interventions
 from harness.run.session import Ending
-from harness.run.settling import Setback
-from harness.run.state import Run, Stop
+from harness.run.state import Conflict, Run, Setback, Stop
 from harness.run.worker import Journal, Worker
 from harness.store import started, working_log
 from harness.store.snapshot import Snapshot
@@ -34,6 +35,7 @@ from harness.workflows.plan import states
 # A feature that passes and is reopened again and again has no failed attempts, but must not loop for ever.
 _SESSIONS_PER_ATTEMPT = 3
 _LANDING_TRIES = 20
+_MOST_CONFLICTS = 3
 _SECONDS_FOR_AN_EDIT = 600
 
 
@@ -49,6 +51,7 @@ OVERTAKEN = Conclusion(events.CUT_SHORT, "is no attempt, as the owner changed th
 class Round:
     def __init__(self, run: Run, worker: Worker, trunk: Trunk, id: str) -> None:
         self.run, self.worker, self.repo, self.trunk, self.id = run, worker, worker.repo, trunk, id
+        self._conflict = run.tally.conflicts.get(id)  # that this round is to resolve
 
     def play(self) -> None:
         """It uses up a session that the caller has reserved, or gives that back."""
@@ -68,9 +71,11 @@ class Round:
     def resume(self, journal: Journal) -> None:
         """Finish the round of a run that was interrupted. Work that the user has touched since is theirs."""
         run, worker, repo = self.run, self.worker, self.repo
+        belongings.put_back(worker, self.id, worker.last_seen)
         if journal.settled:
             processes.end_strays(repo)
             processes.clear_locks(repo)
+            repair.finish_killed(repo)
             worker.go_to(journal.start)
         elif not worker.was_touched(journal, Overview(repo).dirty if worker.is_checkout else []):
             found = settling.settle(worker, journal, "the run was interrupted", cut_short=True)
@@ -107,6 +112,7 @@ class Round:
         # While the tests ran, the owner may have changed what the feature was chosen by.
         if not may_start or Interventions(self.worker, chosen_at).concern(self.id):
             return None
+        belongings.LocalFiles(self.repo).note()
         return self.worker.begin(self.id)
 
     def _is_given_up(self) -> bool:
@@ -118,8 +124,8 @@ class Round:
         if held >= allowed and held >= allowed * (1 + Interventions(self.worker, None).count(id)):
             states.block(self.repo, id, "It passes and is reopened again and again.")
             return True
-        if problem := run.tally.doubts.collect(id):
-            came = record_failure(run, self.repo, id, Setback(problem))
+        if failure := run.tally.doubts.collect(id):
+            came = record_failure(run, self.repo, id, failure)
             amend_outcome(run, id, came, None)
             return came.outcome == events.BLOCKED
         return False
@@ -129,8 +135,12 @@ class Round:
     def _hold(self) -> Ending:
         try:
             reviewing.expect(self.run, self.repo)
-            return session.hold(self.run, self.worker, self.id, _prompt(self.repo, self.id))
-        except Exception:
+            prompt = _prompt(self.repo, self.id, self._conflict)
+            if self._conflict:
+                landing.bring_back(self.worker, self._conflict.work)
+            return session.hold(self.run, self.worker, self.id, prompt)
+        except HarnessError:
+            # The client cannot be started as it was asked to.
             reviewing.forget(self.repo)
             self.worker.end()
             raise
@@ -140,16 +150,20 @@ class Round:
     def _settle(self, journal: Journal, ending: Ending) -> Conclusion:
         trouble = "the session was cut short" if ending.cut_short else ending.trouble
         found = settling.settle(self.worker, journal, trouble, ending.cut_short)
+        found.said = ending.said
+        if not ending.cut_short:
+            self.run.tally.conflicts.pop(self.id, None)
         self.worker.begin(self.id)
         session.log_spending(self.run, self.repo)
-        if found.protection:
-            # The notes wait in the working log, for a run on another branch.
+        if found.stop:
+            # The notes wait in the working log, for the next run.
             came = Conclusion(events.CUT_SHORT, "cannot be committed")
-            self.run.control.stop(found.protection)
+            self.run.control.stop(found.stop)
         else:
             came = self._conclude(ending, found, Snapshot.of(self.repo, journal.start))
             commit_notes(self.repo)
-        session.conclude(self.run, ending.session, came.outcome, came.result, found.saved, ending.last_words)
+        details = [f"its last words: {found.said}"] if found.said and came.outcome != events.PASSED else []
+        session.conclude(self.run, ending.session, came.outcome, came.result, found.saved, details)
         return came
 
     def _conclude(self, ending: Ending, found: Setback, before: Snapshot) -> Conclusion:
@@ -158,8 +172,8 @@ class Round:
             _reopen_if_reworded(self.repo, id, before)
         view = Overview(self.repo)
         progressed = not view.head.same_but_log(owners.applied_to(before))
-        idle = not (progressed or found.problem or found.moved)
-        if not (ending.cut_short or (idle and ending.trouble)):
+        idle = not (progressed or found.problem or found.moved or id in view.progress.blocks)
+        if not (ending.cut_short or idle):
             self.run.tally.doubts.agent_works()
         if view.plan.is_passing(id):
             return Conclusion(events.PASSED, f"passes ({view.standing(view.plan[id])})")
@@ -170,24 +184,22 @@ class Round:
             return OVERTAKEN
         if ending.cut_short:
             return Conclusion(events.CUT_SHORT, "cut short")
-        if idle and ending.trouble and (doubted := self._doubt(view, ending)):
-            return doubted
         unfinished = (
             "the session committed work, but did not finish" if progressed else "the session changed nothing"
         )
         found.problem = found.problem or ending.trouble or unfinished
-        return record_failure(self.run, self.repo, id, found)
+        return (self._doubt(view, found) if idle else None) or record_failure(self.run, self.repo, id, found)
 
-    def _doubt(self, view: Overview, ending: Ending) -> Conclusion | None:
-        """For a session that failed and changed nothing. None where no other feature can be tried."""
+    def _doubt(self, view: Overview, found: Setback) -> Conclusion | None:
+        """For a session that changed nothing. None where no other feature can be tried."""
         tally = self.run.tally
-        if tally.doubts.add(self.id, ending.trouble):
+        if tally.doubts.add(self.id, found):
             return Conclusion(
-                events.CUT_SHORT, f"failed as another feature did: {ending.trouble}", shared=True
+                events.CUT_SHORT, f"failed as another feature did: {found.problem}", shared=True
             )
         has_others = any(feature.id != self.id for feature in view.progress.ready())
         if has_others and (self.run.limits.has_sessions_left or set(tally.working) - {self.id}):
-            return Conclusion(events.FAILED, f"failed, and changed nothing: {ending.trouble}")
+            return Conclusion(events.FAILED, f"failed: {found.problem}")
         tally.doubts.collect(self.id)
         return None
 
@@ -200,7 +212,6 @@ class Round:
             if self.run.control.halt.is_set():
                 return
             work = Snapshot.head(self.repo)
-            worker.save_uncommitted(self.id)
             # While HEAD is away from the work, only the journal leads a resumed run back to it.
             worker.begin(self.id, settled=True)
             with self.trunk.lock:
@@ -232,29 +243,37 @@ class Round:
 
     def _merge(self, work: Snapshot, tip: str) -> Setback | None:
         """A landing runs no commit hook on the branch, so they are asked here, with the work staged."""
-        worker, owners = self.worker, Interventions(self.worker, work.oid)
+        worker, id, owners = self.worker, self.id, Interventions(self.worker, work.oid)
         worker.go_to(work.oid)
-        if Snapshot.of(self.repo, tip).plan[self.id].dropped:
+        if Snapshot.of(self.repo, tip).plan[id].dropped:
             return Setback("the feature is dropped", worker.save("Not landed"), excused=True)
         try:
             Hooks(worker).require_open(self.trunk.branch)
         except Protected:
             # The worker stays, and the next run lands its work.
-            worker.go_to(work.oid)
-            self.run.tell(events.WorkPutAside(self.id, "may not land here", worker.save("Not landed")))
+            self.run.tell(events.WorkPutAside(id, "may not land here", worker.save("Not landed")))
             raise
-        if failure := landing.merge(worker, self.id, work, tip):
-            failure.excused = owners.concern(self.id) or owners.changed_more_than_the_list()
-        return failure
+        if not (problem := landing.merge(worker, f"Merge the work on {one_line(id, 60)}", work.oid, tip)):
+            return None
+        excused = owners.concern(id) or owners.changed_more_than_the_list()
+        times = 1 + (self._conflict.times if self._conflict else 0)
+        if not excused and times <= _MOST_CONFLICTS:
+            self.run.tally.conflicts[id] = Conflict(work.oid, problem, times)
+        return Setback(problem, worker.save(problem), excused=excused)
 
     def _give_account(self, work: Snapshot, tip: str, failure: Setback) -> None:
-        """A failed attempt on top of `tip`. The session's notes and its cost are kept."""
+        """On top of `tip`. The session's notes, its cost and the features that it added are kept."""
         repo, id = self.repo, self.id
         self.worker.go_to(tip)
+        for past in past_commit.between(Snapshot.of(repo, tip), work):
+            if any(entry.kind in ("plan", "proposal") or "holds" in entry.fields for entry in past.entries):
+                authors.repeat(repo, past)
         added = entries.parse(log_text.surplus(work.log, Snapshot.head(repo).log))
         working_log.append(repo, [entry for entry in added if entry.kind in (*entries.NOTES, "session")])
-        if failure.excused:
-            came, text = OVERTAKEN, f"Work put aside after a change of the plan: {failure.problem}"
+        if failure.excused or id in self.run.tally.conflicts:
+            goes_back = Conclusion(events.CUT_SHORT, f"goes back to a session: {failure.problem}")
+            came = OVERTAKEN if failure.excused else goes_back
+            text = f"Work put aside, as no attempt: {failure.problem}"
             working_log.append(repo, [entries.new("rescue", id, text, {"saved": failure.saved})])
             commit_notes(repo)
         else:
@@ -300,8 +319,10 @@ def baseline(run: Run, repo: Repo, id: str | None = None, afresh: bool = False) 
         if not violations:
             view = Overview(repo)
             scope = EVERY if _needs_done_suites(view, id, afresh) else REGULAR
-            # What an earlier run left in the cache says nothing of the machine as it is now.
-            extent = Extent(scope, cached=bool(run.tally.sessions) and not afresh, retries=int(view.green))
+            # An earlier run's cache says nothing of the machine now, nor does any after a failed session.
+            ended = [one.outcome for one in run.tally.sessions if one.outcome and not one.is_review]
+            went_well = ended[-1:] in ([events.PASSED], [events.PLANNED])
+            extent = Extent(scope, cached=went_well and not afresh, retries=int(view.green))
             tested = verify.test_head(view, extent=extent)
             verify.make_checkpoint(view, tested)
             violations = tested.verdict.violations
@@ -316,7 +337,7 @@ def baseline(run: Run, repo: Repo, id: str | None = None, afresh: bool = False) 
     raise Stop(f"the baseline is not green: {settling.account(violations)}. {advice}")
 
 
-def _prompt(repo: Repo, id: str) -> str:
+def _prompt(repo: Repo, id: str, conflict: Conflict | None) -> str:
     view = Overview(repo)
     feature = view.plan[id]
     started.start(repo, id)
@@ -325,6 +346,8 @@ def _prompt(repo: Repo, id: str) -> str:
         *briefing.context_lines(start.context(view, feature)),
         *reviewing.feedback(view, id),
     ]
+    if conflict:
+        told.append(resources.template("run/conflict.md", problem=conflict.problem))
     if style := commit_style.of(view.head):
         told.append(f"Commit subjects here follow Conventional Commits: `{style.format('feat')}add ...`")
     return resources.template(
@@ -343,7 +366,7 @@ def record_failure(run: Run, repo: Repo, id: str, found: Setback) -> Conclusion:
     view = Overview(repo)
     number, allowed = view.memory.attempts.get(id, 0) + 1, run.options.attempts
     text = f"Attempt {number} failed\n\n{found.problem}"
-    OwnCommit(view.head, view.head, "attempt", id, text, {"saved": found.saved}).land()
+    OwnCommit(view.head, view.head, "attempt", id, text, {"saved": found.saved, "said": found.said}).land()
     if number < allowed:
         return Conclusion(events.FAILED, f"failed (attempt {number} of {allowed}): {found.problem}")
     states.block(repo, id, f"{count(number, 'attempt')} failed. The last: {found.problem}")

@@ -13,13 +13,15 @@ from dataclasses import dataclass
 
 from harness import files, resources
 from harness.agents import clients
+from harness.gate import locks
 from harness.git.repo import LOCATION_VARIABLES, Repo
 from harness.model import entries, events
 from harness.model.events import AgentSession
-from harness.model.text import escape_all, one_line
-from harness.run import processes
+from harness.model.text import escape_all, one_line, some
+from harness.run import belongings, processes
 from harness.run.state import POLL_SECONDS, USAGE, Run, Stop
 from harness.run.worker import Worker
+from harness.runners import ports
 from harness.store import steering, working_log
 from harness.store.snapshot import Snapshot
 from harness.suites import environment, pruning
@@ -31,7 +33,8 @@ _FIRST_WAIT, _LONGEST_WAIT = 15.0, 900.0
 _WAITS_FOR_SAME_FAILURE = (15.0, 30.0, 60.0)
 _PASSING = {events.USAGE_LIMIT: "a usage limit", events.OUTAGE: "an outage"}
 _MOST_BYTES = 1 << 16
-_UNLOGGED = "unlogged"
+_UNLOGGED, _PORT, _PAID = "unlogged", "HARNESS_PORT", "paid usage"
+_SECONDS_TO_EXIT, _SECONDS_BETWEEN_READINGS = 30.0, 2.0
 
 
 @dataclass
@@ -42,10 +45,11 @@ class Ending:
     cut_short: bool = False  # by us, by a usage limit or by an outage: no fault of the agent's
 
     @property
-    def last_words(self) -> list[str]:
-        """For the screen. The log is committed, and an agent's output may hold a secret."""
-        said = self.outcome.message if self.trouble else ""
-        return [f"its last words: {one_line(said[-300:])}"] if said else []
+    def said(self) -> str:
+        """The client's error, or else the agent's last words, with any permission that it was denied."""
+        outcome = self.outcome
+        denied = f"It was denied permission for {some(outcome.denied)}." if outcome.denied else ""
+        return " ".join(filter(None, [outcome.last_words or outcome.message, denied]))
 
 
 @dataclass
@@ -137,7 +141,9 @@ def hold(run: Run, worker: Worker, feature: str | None, prompt: str) -> Ending:
         start = Start(worker, options.agent, options.command or "", {steering.HEARD: heard}, prompt)
         if options.agent:
             folders, words = [worker.repo.git_dir, worker.repo.common_dir], list(options.agent_arguments)
-            launch = clients.launch(options.agent, prompt, folders, options.unrestricted, words)
+            launch = clients.launch(
+                options.agent, prompt, folders, options.unrestricted, words, run.limits.dollars_left
+            )
             start.command, start.stdin, start.env = (
                 shlex.join(launch.argv),
                 launch.stdin,
@@ -167,50 +173,105 @@ def _read_result(
 def _open(run: Run, worker: Worker, feature: str | None, start: Start) -> AgentSession:
     label = "plan" if feature is None else f"review-{feature}" if start.is_review else feature
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-{{}}-{escape_all(label)[:60]}.log"
-    folder = worker.repo.shared_state("transcripts")
+    # An agent may print any secret that it has read.
+    os.makedirs(folder := worker.repo.shared_state("transcripts"), exist_ok=True)
+    os.chmod(folder, 0o700)
     session = run.tally.open_session(feature, worker.number, lambda number: f"{folder}/{name.format(number)}")
     session.is_review = start.is_review
-    files.write(_beside(session.transcript, ".prompt"), start.stdin.encode(errors="replace"))
+    files.write(_beside(session.transcript, ".prompt"), start.stdin.encode(errors="replace"), 0o600)
     unlogged = files.load(worker.repo.state(_UNLOGGED)) or []
     files.save(worker.repo.state(_UNLOGGED), [*unlogged, (feature, start.client, session.transcript)])
     run.tell(events.SessionStarted(session))
     return session
 
 
+class _Watch:
+    """Sees when a session must be ended, which then is `late` or has `lingered`."""
+
+    def __init__(self, run: Run, session: AgentSession, start: Start) -> None:
+        self._options, self._transcript, self._start = run.options, session.transcript, start
+        self._began = self._active = self._read = time.time()
+        self._finished: float | None = None
+        self.late = ""
+        self.lingered = False
+
+    def is_over(self) -> bool:
+        now, options, printed = time.time(), self._options, _modified(self._transcript)
+        self._active = max(self._active, printed)
+        if self._start.client and printed >= self._read and now > self._read + _SECONDS_BETWEEN_READINGS:
+            has_finished = clients.read_outcome(self._start.client, 0, self._transcript).finished
+            self._read, self._finished = now, (self._finished or printed) if has_finished else None
+        if now - self._active > options.idle_seconds:
+            self._active = max(self._active, _last_change(self._start.place.repo))
+        if self._finished and now > min(
+            self._finished + _SECONDS_TO_EXIT, self._began + options.session_seconds
+        ):
+            self.lingered = True
+        elif now - self._began > options.session_seconds:
+            self.late = f"the session timed out after {options.session_seconds:g} s"
+        elif now - self._active > options.idle_seconds and not self._finished:
+            self.late = f"the session printed nothing and changed no file for {options.idle_seconds:g} s"
+        return self.lingered or bool(self.late)
+
+
+def _modified(path: str) -> float:
+    try:
+        return os.lstat(path).st_mtime
+    except OSError:
+        return 0
+
+
+def _last_change(repo: Repo) -> float:
+    """The gate's tests run elsewhere and may be silent, but they have a time limit of their own."""
+    if not (gate := locks.gate(repo)).acquire(wait=False):
+        return time.time()
+    gate.release()
+    newest = _modified(os.path.join(repo.git_dir, "index"))
+    for folder, inner, names in os.walk(repo.root):
+        inner[:] = [name for name in inner if name != ".git"]
+        newest = max([newest, _modified(folder), *(_modified(f"{folder}/{name}") for name in names)])
+    return min(newest, time.time())
+
+
 def attend(run: Run, worker: Worker, feature: str | None, start: Start) -> Ending:
     """`worker` logs what the session spends, even where that has a place of its own."""
-    session, place, control = _open(run, worker, feature, start), start.place, run.control
-    deadline = time.monotonic() + run.options.session_seconds
+    belongings.note(place := start.place)
+    session, control = _open(run, worker, feature, start), run.control
     prompt, usage_path = (_beside(session.transcript, suffix) for suffix in (".prompt", ".usage"))
-    env = {**_environment(place.repo, feature), USAGE: usage_path, **start.env}
+    env = {**_environment(place.repo, feature), USAGE: usage_path, _PORT: str(ports.free_port()), **start.env}
+    watch = _Watch(run, session, start)
     place.beat()
     with (
         control.owners_turn(),
         processes.Agent(place.repo, start.command, env, prompt, session.transcript) as agent,
     ):
-        while (
-            agent.runs_after(POLL_SECONDS) and time.monotonic() < deadline and not control.must_end_sessions
-        ):
+        while agent.runs_after(POLL_SECONDS) and not (watch.is_over() or control.must_end_sessions):
             place.beat()
             _take_usage(session, read_usage(usage_path))
             control.show()
-        is_late = time.monotonic() >= deadline
-    code = agent.code
     place.beat()
-    outcome, usage = _read_result(session, start.client, code or 0)
-    if outcome.kind == clients.RAN and (code is not None or is_late):
-        # What a command wrote earlier is not its total, unless it was ended in the middle of a write.
-        spoilt = usage.problem and start.client is None and code is not None
-        last = session.replace(cost_usd=usage.cost_usd, tokens=usage.tokens) if spoilt else session
-        run.limits.expect_report(last, start.client, usage.problem)
+    belongings.put_back(place, feature, math.inf)
     _prune_transcripts(run, session)
-    if code is None and is_late:
-        return Ending(
-            session, outcome, trouble=f"the session timed out after {run.options.session_seconds:g} s"
-        )
-    if code is None or outcome.kind != clients.RAN:
+    return _ending(run, session, start.client, 0 if watch.lingered else agent.code, watch.late)
+
+
+def _ending(run: Run, session: AgentSession, client: str | None, code: int | None, late: str) -> Ending:
+    """`code` is None for a session that the run has ended."""
+    outcome, usage = _read_result(session, client, code or 0)
+    if outcome.is_paid_extra and _PAID not in run.tally.noticed:
+        run.tally.noticed.add(_PAID)
+        run.tell(events.PaidUsage())
+    if outcome.kind != clients.RAN or (code is None and not late):
         return Ending(session, outcome, cut_short=True)
-    return Ending(session, outcome, trouble=f"the {_role(session)} exited with code {code}" if code else "")
+    # What a command wrote earlier is not its total, unless it was ended in the middle of a write.
+    spoilt = usage.problem and client is None and code is not None
+    last = session.replace(cost_usd=usage.cost_usd, tokens=usage.tokens) if spoilt else session
+    run.limits.expect_report(last, client, usage.problem)
+    if outcome.met_budget:
+        run.control.stop(run.limits.reached() or f"the {_role(session)} has spent its budget")
+        return Ending(session, outcome, cut_short=True)
+    crash = f"the {_role(session)} exited with code {code}" if code else ""
+    return Ending(session, outcome, trouble=late if code is None else crash)
 
 
 def log_spending(run: Run, repo: Repo) -> bool:
@@ -262,12 +323,14 @@ def _wait(run: Run, waiting: events.Waiting) -> None:
 
 
 def back_off(run: Run, ending: Ending) -> None:
-    """Wait after a failure that different features have shared, or stop the run."""
-    said = one_line(ending.outcome.message or ending.trouble, 400)
+    """Sessions on different features have changed nothing. A crash may pass, but a clean exit will not."""
+    said = one_line(ending.said or ending.trouble or "it said nothing", 700)
+    if not ending.trouble:
+        raise Stop(f"the agent changes nothing on different features: {said}")
     rounds = max(0, run.tally.doubts.repeats - 1) // run.options.jobs
     seconds = min(sum(_WAITS_FOR_SAME_FAILURE[rounds : rounds + 1]), run.limits.seconds_to_wait)
     if seconds <= 0:
-        raise Stop(f"the agent fails in the same way on different features, and changes nothing: {said}")
+        raise Stop(f"the agent fails on different features, and changes nothing: {said}")
     _wait(run, events.Waiting(seconds, said, events.SAME_FAILURE))
 
 

@@ -2,43 +2,37 @@
 
 from __future__ import annotations
 
+import itertools
 import os
+import re
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 
 from harness import files
 from harness.errors import REFUSED, HarnessError
 from harness.gate import locks, repair
 from harness.gate.tree_test import Extent
-from harness.git import graph, porcelain, worktree, writing
+from harness.git import graph, porcelain, trees, worktree, writing
 from harness.git.repo import Repo
-from harness.history import checkpoints, past_commit
+from harness.history import checkpoints, since_checkpoint
 from harness.history.past_commit import PastCommit
-from harness.model import message
+from harness.model import entries, events, log_text, message, paths, tokens
 from harness.model.plan import Feature
-from harness.model.text import one_line
-from harness.rules import codes
+from harness.model.text import one_line, some
+from harness.rules import codes, ownership
 from harness.rules.selection import EVERY, REGULAR
 from harness.rules.violation import Refusal, Violation
-from harness.run import committing, leftovers, processes
-from harness.run.committing import Protected
-from harness.run.leftovers import Shelf
-from harness.run.others import Interventions
-from harness.run.worker import Journal, Worker
+from harness.run import authors, belongings, committing, leftovers, processes
+from harness.run.committing import Hooks, Protected
+from harness.run.state import Setback
+from harness.run.worker import Journal, Worker, branch_tips
+from harness.store import working_log
 from harness.store.snapshot import Snapshot
 from harness.workflows import verify
 from harness.workflows.overview import Overview
-from harness.workflows.recovery import rescue
+from harness.workflows.own_commit import OwnCommit
+from harness.workflows.recovery import rescue, switching
 from harness.workflows.recovery.revert import revert
-
-
-@dataclass
-class Setback:
-    problem: str = ""  # why work was put aside
-    saved: str = ""
-    moved: bool = False  # a nested repository, or work in a submodule, was moved out of the way
-    protection: str = ""  # how the project's hook forbids commits on this branch, so that the run must stop
-    excused: bool = False  # the owner's changes may be the cause
 
 
 def account(violations: list[Violation]) -> str:
@@ -52,10 +46,17 @@ def account(violations: list[Violation]) -> str:
     return one_line("; ".join(told), 380)
 
 
+def why_refused(error: HarnessError) -> str:
+    """For a commit that the gate or a hook did not let through. Any other error is not the work's doing."""
+    if error.exit_code != REFUSED and error.code != committing.TIMEOUT:
+        raise error
+    return account(error.violations) if isinstance(error, Refusal) else error.message
+
+
 def _mend_git_files(repo: Repo, feature: str | None) -> None:
     """A scaffolder may put a repository of its own in a worker's place, and a crash may cut the index off."""
     link, index = repo.path(".git"), os.path.join(repo.git_dir, "index")
-    with Shelf(repo, feature, "what Git cannot use") as shelf:
+    with leftovers.shelving(repo, feature, "what Git cannot use") as shelf:
         if repo.git_dir != repo.common_dir and not os.path.isfile(link):
             if os.path.lexists(link):
                 shelf.take(link, "repository/.git")
@@ -73,14 +74,18 @@ def tidy(worker: Worker, journal: Journal) -> str:
     _mend_git_files(repo, journal.feature)
     repair.finish_killed(repo)
     changes = worktree.Survey(repo).changes()
+    leftovers.make_writable(repo, changes.beyond_head)
     for flag in ("--no-assume-unchanged", "--no-skip-worktree") if changes.hidden else ():
         repo.run("update-index", flag, "-z", "--stdin", data=worktree.join(changes.hidden))
     worktree.stage_files(repo, changes.conflicts)
     offence = ""
     if operation := worktree.operation(repo):
+        operation = "am" if os.path.exists(f"{repo.git_dir}/rebase-apply/applying") else operation
         repo.start(operation, "--quit").finish()
         offence = f"it left a `git {operation}` unfinished"
     head = repo.head()
+    if head and worker.is_checkout:
+        journal.start = authors.after_pull(repo, journal.start)
     if head is None or not graph.is_ancestor(repo.objects, journal.start, head):
         offence = "it rewrote commits from before its session"
         if head:
@@ -97,30 +102,50 @@ def tidy(worker: Worker, journal: Journal) -> str:
     return offence
 
 
-def _offence(past: PastCommit, owners: Interventions) -> str:
-    if owners.has(past):
-        return ""
-    if lasting := [violation for violation in past.violations if violation.lasting]:
-        return account(lasting)
-    if past.undoes_plan:
-        return "it undid a change of the plan, which only the owner may"
-    forbidden = [entry for entry in past.entries if owners.is_usurped(entry)]
-    return f"it did what only the owner may: {one_line(forbidden[0].subject, 100)}" if forbidden else ""
+def _take_side_branch(repo: Repo, journal: Journal) -> None:
+    """An agent may do its work on a branch of its own, and then come back without it."""
+    visited = repo.text("rev-list", "--walk-reflogs", "HEAD").split()
+    tips = branch_tips(repo, "--no-merged=HEAD")
+    found = {name: oid for name, oid in tips.items() if oid in visited and oid != journal.branches.get(name)}
+    for name, oid in found.items():
+        if len(found) == 1 and repo.head() == journal.start and not Overview(repo).dirty:
+            with suppress(HarnessError):
+                switching.advance(repo, oid, f"take the session's work from {name}")
+        if repo.head() != oid:
+            repo.listener(events.LeftoverSaved(journal.feature, f"left commits on the branch {name}", None))
 
 
-def _extent(view: Overview, start: Snapshot) -> Extent:
-    """How to test what a session has made of `start`. A tree that has passed gets one retry."""
-    flipped = set(view.plan.passing()) - set((start.last_valid_plan() or view.plan).passing())
-    return Extent(EVERY if flipped else REGULAR, cached=False, retries=int(view.green))
+def uncommit(worker: Worker, base: Snapshot) -> None:
+    """Move the branch back to `base`. What the commits since then changed stays in the files, as do notes."""
+    repo, head = worker.repo, Snapshot.head(worker.repo)
+    work = authors.Commits(worker, base)
+    notes = [entry for past in work.own for entry in past.entries if entry.kind in entries.LOOSE]
+    notes = [entry for entry in notes if not ownership.is_owners(entry)] + working_log.uncommitted(
+        repo, head.log
+    )
+    text = log_text.free_text(log_text.surplus(working_log.read(repo) or b"", base.log))
+    if head.oid != base.oid:
+        if not any(map(work.exposes, work.own)):
+            rescue.keep_commits(repo, [head.oid], "Commits that were taken off the branch")
+        writing.move_head(repo, base.oid, head.oid, "take a session's commits off the branch")
+    repo.run("read-tree", "--reset", base.oid)
+    for path, (was, _) in trees.difference(repo.objects, base.tree, head.tree).items():
+        if was is None and paths.is_entry_file(path):
+            files.remove(repo.path(path))
+    log = log_text.union(base.read(paths.LOG) or b"", log_text.terminated(tokens.masked(text).encode()))
+    files.write(repo.path(paths.LOG), log_text.append(log, notes))
 
 
-def _retest(repo: Repo, start: Snapshot) -> str:
+def _retest(repo: Repo, start: Snapshot, even_unchanged: bool) -> str:
     """Trailers and the cache are within an agent's reach, so the tests run once more."""
     with locks.gate(repo):
         view = Overview(repo)
-        if view.head.same_but_log(start):
+        if view.head.same_but_log(start) and not even_unchanged:
             return ""
-        tested = verify.test_head(view, start, _extent(view, start))
+        flipped = set(view.plan.passing()) - set((start.last_valid_plan() or view.plan).passing())
+        # A tree that has passed gets one retry.
+        extent = Extent(EVERY if flipped else REGULAR, cached=False, retries=int(view.green))
+        tested = verify.test_head(view, start, extent)
         verify.make_checkpoint(view, tested)
     return account(tested.verdict.violations)
 
@@ -131,24 +156,18 @@ def _may_pass_unflipped(view: Overview, feature: Feature) -> bool:
     return bool(has_checks) and view.progress.is_ready(view.plan[feature.id])
 
 
-def _through_gate(repo: Repo, journal: Journal, commits: list[PastCommit]) -> str:
-    """Commit again, as one, all that the session did from its first ungated commit among `commits` on."""
+def _through_gate(repo: Repo, id: str, ungated: list[PastCommit]) -> str:
+    """Commit again, as one, all that the session did from the first of the `ungated` commits on."""
     view = Overview(repo)
-    ungated = [past for past in commits if past.ungated and past.commit.oid in view.since.ungated]
-    feature = view.plan[journal.feature or ""]
+    feature = view.plan[id]
     if not ungated and not view.dirty and not _may_pass_unflipped(view, feature):
         return ""
     base = ungated[0].commit.parents[0] if ungated else view.head.oid
     told = [past.message for past in ungated]
-    trailers = [
-        (key, value)
-        for one in told
-        for key in (message.PROOF, message.TEST_CHANGE)
-        for value in one.values(key)
-    ]
-    paragraphs = [one.story for one in reversed(told) if one.story] or [
-        f"Work on {one_line(feature.description, 64)}"
-    ]
+    keys = (message.PROOF, message.TEST_CHANGE)
+    trailers = [(key, value) for one in told for key in keys for value in one.values(key)]
+    stories = [one.story for one in reversed(told) if one.story]
+    paragraphs = stories or [f"Work on {one_line(feature.description, 64)}"]
     writing.move_head(repo, base, view.head.oid, "take ungated commits through the gate")
     try:
         if _may_pass_unflipped(Overview(repo), feature):
@@ -160,74 +179,148 @@ def _through_gate(repo: Repo, journal: Journal, commits: list[PastCommit]) -> st
     except HarnessError as error:
         if repo.head() == base:
             writing.move_head(repo, view.head.oid, base, "put refused commits back")
-        if error.exit_code != REFUSED:
-            raise
-        if error.code != "nothing-staged":
-            return account(error.violations) if isinstance(error, Refusal) else error.message
+        return "" if error.code == "nothing-staged" else why_refused(error)
     return ""
 
 
-def _last_good(start: Snapshot, head: Snapshot, commits: list[PastCommit], owners: Interventions) -> Snapshot:
-    """The newest checkpoint that the session reached before it broke any rule."""
-    line = set()
-    for snapshot in checkpoints.main_line(head):
-        if snapshot.oid == start.oid:
-            break
-        line.add(snapshot.oid)
-    good = start
-    for past in commits:
-        if _offence(past, owners):
-            break
-        if past.commit.oid in line and checkpoints.is_green(past.snapshot):
-            good = past.snapshot
-    return good
+def _has_markers(text: bytes | None) -> bool:
+    return all(re.search(rb"(?m)^%s{7} " % sign, text or b"") for sign in (b"<", b">"))
 
 
-def _put_aside(worker: Worker, journal: Journal, target: Snapshot, problem: str) -> str:
-    repo, owners = worker.repo, Interventions(worker, journal.start)
-    reverted = revert(repo, target.oid, problem, feature=journal.feature, takes_back=owners.is_usurped)
-    leftovers.clear(repo, journal.feature)
-    return reverted.rescue or ""
+class _Judgement:
+    """Of a tidy worker."""
+
+    def __init__(self, worker: Worker, journal: Journal) -> None:
+        self.worker, self.repo, self.feature = worker, worker.repo, journal.feature or ""
+        self.start = Snapshot.of(self.repo, journal.start)
+        self._journal = journal
+        self.work = self._commits()
+        # Git remembers the files whose conflicts were marked as resolved.
+        rows = worktree.split(self.repo.run("ls-files", "-z", "--resolve-undo"))
+        merged = {row.partition("\t")[2] for row in rows}
+        self._conflicted = sorted(path for path in merged if not _has_markers(self.start.read(path)))
+
+    def _commits(self) -> authors.Commits:
+        return authors.Commits(self.worker, self.start, self._journal)
+
+    def _in_files(self, read: Callable[[str], bytes | None], exposed: list[str]) -> str:
+        if exposed:
+            return f"it brought files into Git that must stay out: {some(exposed)}"
+        marked = [path for path in self._conflicted if _has_markers(read(path))]
+        return f"it left conflict markers in {some(marked)}" if marked else ""
+
+    def _offence(self, past: PastCommit) -> str:
+        if past not in self.work.own:
+            return ""
+        if lasting := [violation for violation in past.violations if violation.lasting]:
+            return account(lasting)
+        if past.undoes_plan:
+            return "it undid a change of the plan, which only the owner may"
+        if forbidden := [entry for entry in past.entries if self.work.owners.is_usurped(entry)]:
+            return f"it did what only the owner may: {one_line(forbidden[0].subject, 100)}"
+        return self._in_files(past.snapshot.read, self.work.exposes(past))
+
+    def offence(self) -> str:
+        def read(path: str) -> bytes | None:
+            return files.read(place) if os.path.isfile(place := self.repo.path(path)) else None
+
+        in_commits = next(filter(None, map(self._offence, self.work.all)), "")
+        return in_commits or self._in_files(read, self.work.seized(Overview(self.repo).dirty))
+
+    def last_good(self) -> Snapshot:
+        """The newest checkpoint that the session reached before it broke any rule."""
+        good = self.start
+        for past in itertools.takewhile(lambda past: not self._offence(past), self.work.all):
+            if past.commit.oid in self.work.line and checkpoints.is_green(past.snapshot):
+                good = past.snapshot
+        return good
+
+    def admit(self, trouble: str) -> tuple[str, Snapshot]:
+        """Commit the work that has not been through the gate. Else say why not, and what may stay."""
+        view, work = Overview(self.repo), self.work
+        skipped = [past for past in work.own if past.ungated]
+        unchecked = [past for past in skipped if past.commit.oid in view.since.ungated]
+        if problem := (view.dirty or unchecked) and (trouble or _why_unwanted(view, self.feature)):
+            return problem, self.last_good()
+        # What a later checkpoint or someone else's commit stands on cannot be committed again.
+        again = [past for past in unchecked if past in work.rewritable]
+        if buried := [past for past in skipped if past not in again]:
+            if objection := Hooks(self.worker).objection_since(buried[0].commit.parents[0]):
+                return f"it skipped the project's hook, which refuses the work: {objection}", self.start
+        return "" if trouble else _through_gate(self.repo, self.feature, again), self.last_good()
+
+    def put_aside(self, target: Snapshot, problem: str) -> str:
+        """Return to `target`, or as near to it as the branch's remote allows. Gives where the work is."""
+        repo, work = self.repo, self._commits()
+        target = work.shared_after(target)
+        # A revert would take back the work of others too, and would leave a secret in the history.
+        if not work.can_revert_to(target):
+            uncommit(self.worker, target)
+        if since_checkpoint.of(target).findings:
+            return next(iter(switching.reset(repo, target.oid, problem)), "")
+        owners = belongings.owners_ignored(self.worker.checkout)
+        reverted = revert(
+            repo,
+            target.oid,
+            problem,
+            feature=self.feature,
+            takes_back=work.owners.is_usurped,
+            owners=[name + "/" * os.path.isdir(repo.path(name)) for name in owners],
+            makes_room=True,
+        )
+        for remark in reverted.remarks:
+            repo.listener(events.WorkPutAside(self.feature, f"is put aside. {remark}", None))
+        leftovers.clear(repo, self.feature)
+        return reverted.rescue or ""
 
 
-def _why_unwanted(view: Overview, feature: str | None) -> str:
-    if feature in view.plan.items and view.plan[feature or ""].dropped:
+def _why_unwanted(view: Overview, feature: str) -> str:
+    if feature in view.plan.items and view.plan[feature].dropped:
         return "the feature is dropped"
     return "the feature is blocked" if feature in view.progress.blocks else ""
+
+
+def _hold_follow_ups(repo: Repo, feature: str, start: Snapshot) -> None:
+    """Features that beget features would keep a run going for ever."""
+    view, before = Overview(repo), start.last_valid_plan()
+    added = view.memory.added
+    new = [id for id in added if before and id not in before.items and id not in view.memory.held]
+    if feature in added and (held := list(filter(view.progress.is_open, new))):
+        text = f"Hold {one_line(some(held, 3), 60)} for the owner's review"
+        with locks.gate(repo):
+            OwnCommit(view.head, view.head, "log", None, text, {"holds": held}).land()
 
 
 def settle(worker: Worker, journal: Journal, trouble: str, cut_short: bool = False) -> Setback:
     """After `trouble`, such as a crash, only what went through the gate is kept."""
     repo, problem = worker.repo, tidy(worker, journal)
-    moved = leftovers.move_nested(repo, journal.feature)
-    start = Snapshot.of(repo, journal.start)
-    commits = past_commit.between(start, Snapshot.head(repo))
-    owners = Interventions(worker, journal.start)
-    problem = problem or next(filter(None, (_offence(past, owners) for past in commits)), "")
-    view = Overview(repo)
-    if not problem and (view.dirty or any(past.commit.oid in view.since.ungated for past in commits)):
-        problem = trouble or _why_unwanted(view, journal.feature)
+    setback = Setback(moved=leftovers.move_nested(repo, journal.feature))
+    _take_side_branch(repo, journal)
+    judged = _Judgement(worker, journal)
+    owners, start = judged.work.owners, judged.start
+    problem, good = problem or judged.offence(), judged.last_good()
     try:
-        if not (problem or trouble):
-            # An owner's commit must stay, and so must what it stands on.
-            fixed = max((place for place, past in enumerate(commits, 1) if owners.has(past)), default=0)
-            problem = _through_gate(repo, journal, commits[fixed:])
-        elif view.dirty and not cut_short:
+        if not problem:
+            problem, good = judged.admit(trouble)
+        if problem == trouble and Overview(repo).dirty and not cut_short:
             committing.require_open(repo)
+    except HarnessError as error:
+        problem = why_refused(error)
     except Protected as stop:
-        saved = _put_aside(worker, journal, Snapshot.head(repo), "the project's hook protects the branch")
-        owners.restore()
-        return Setback(saved=saved, protection=str(stop))
-    setback = Setback(problem, moved=moved)
+        setback.stop, problem, good = str(stop), "the project's hook protects the branch", Snapshot.head(repo)
     if problem:
-        setback.saved = _put_aside(
-            worker, journal, _last_good(start, Snapshot.head(repo), commits, owners), problem
-        )
+        setback.problem, setback.saved = problem, judged.put_aside(good, problem)
     elif leftovers.clear(repo, journal.feature):
         setback.moved, setback.problem = True, "it left uncommitted work in a submodule"
     owners.restore()
-    if failure := _retest(repo, start):
-        setback.problem = failure
-        setback.saved = _put_aside(worker, journal, start, failure) or setback.saved
+    local = belongings.LocalFiles(repo)
+    changed = local.changed()
+    if not setback.stop and (failure := _retest(repo, start, even_unchanged=bool(changed))):
+        local.put_back(journal.feature, changed)
+        setback.problem, setback.saved = failure, judged.put_aside(start, failure) or setback.saved
+        owners.restore()
+        if judged.work.shared_after(start) is not start and (failure := _retest(repo, start, False)):
+            setback.stop = f"the tests fail on commits that the remote has, so they stay: {failure}"
+    _hold_follow_ups(repo, judged.feature, start)
     setback.excused = owners.shared_the_checkout and bool(setback.problem or trouble) and not cut_short
     return setback

@@ -35,6 +35,7 @@ class Options:
     max_sessions: int | None = None
     max_minutes: float | None = None
     session_seconds: float = 3600
+    idle_seconds: float = 1200
     wait_minutes: float = 360
     jobs: int = 1
     remote: str | None = None
@@ -47,6 +48,25 @@ class Options:
     review_command: str | None = None
 
 
+@dataclass
+class Setback:
+    problem: str = ""  # why work was put aside
+    saved: str = ""
+    moved: bool = False  # a nested repository, or work in a submodule, was moved out of the way
+    stop: str = ""  # why no feature can be committed on this branch, which is no fault of this one
+    said: str = ""  # the agent's last words
+    excused: bool = False  # the owner's changes may be the cause
+
+
+@dataclass
+class Conflict:
+    """Finished work that could not be merged with what had landed meanwhile."""
+
+    work: str
+    problem: str
+    times: int
+
+
 class Doubts:
     """Tells a feature's failure from a failure of everything, where the client's words do not.
 
@@ -56,18 +76,18 @@ class Doubts:
 
     def __init__(self) -> None:
         self.repeats = 0  # sessions that failed with another, since the last one that did something
-        self._open: dict[str, str] = {}
-        self._due: dict[str, str] = {}
+        self._open: dict[str, Setback] = {}
+        self._due: dict[str, Setback] = {}
         self._lock = threading.Lock()
 
     def preferred(self, ready: list[str]) -> list[str]:
         """Those of the ready features whose session would tell something new, or else all."""
         return [feature for feature in ready if feature not in self._open] or ready
 
-    def add(self, feature: str, problem: str) -> bool:
+    def add(self, feature: str, failure: Setback) -> bool:
         """True where another feature's session has changed nothing either."""
         with self._lock:
-            self._open[feature] = problem
+            self._open[feature] = failure
             self.repeats += (shared := len(self._open) > 1)
             return shared
 
@@ -76,10 +96,10 @@ class Doubts:
             self._due |= {} if self.repeats else self._open
             self._open, self.repeats = {}, 0
 
-    def collect(self, feature: str) -> str:
+    def collect(self, feature: str) -> Setback | None:
         """The failure that has turned out to be this feature's own, if any. It is given once."""
         with self._lock:
-            return self._due.pop(feature, "") or ("" if self.repeats else self._open.pop(feature, ""))
+            return self._due.pop(feature, None) or (None if self.repeats else self._open.pop(feature, None))
 
 
 class Tally:
@@ -91,6 +111,8 @@ class Tally:
         self.doubts = Doubts()
         self.unreviewed: set[str] = set()  # features on which this run got no verdict
         self.red_trees: set[str] = set()  # the digests of those on which a suite that waits has failed
+        self.conflicts: dict[str, Conflict] = {}  # by feature
+        self.noticed: set[str] = set()  # what the run says only once
         self.heard: set[str] = set()  # the owner's messages that have reached a session
         self._lock = threading.Lock()
 
@@ -132,6 +154,11 @@ class Limits:
     @property
     def seconds_to_wait(self) -> float:
         return min(60 * self._options.wait_minutes - self._tally.waited, self.seconds_left)
+
+    @property
+    def dollars_left(self) -> float | None:
+        cap = self._options.max_cost
+        return None if cap is None else cap - (self._tally.total("cost_usd") or 0)
 
     @property
     def has_sessions_left(self) -> bool:

@@ -5,21 +5,24 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import subprocess
+import time
 from contextlib import closing, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from harness import files
 from harness.errors import HarnessError
+from harness.gate import repair
 from harness.git import porcelain, worktree
 from harness.git.commit import Commit
 from harness.git.repo import Repo
-from harness.model import events, paths
+from harness.model import events
 from harness.run import leftovers, processes
-from harness.run.leftovers import Shelf
 from harness.store import started
 from harness.store.snapshot import Snapshot
 from harness.suites import furnishing, homes
-from harness.workflows.recovery import rescue
+from harness.suites.checkout import neighbours
+from harness.workflows.recovery import rescue, switching
 from harness.workflows.recovery.rescue import WorkState
 
 _JOURNAL, _FIRST_SESSION = "session", "unshed"
@@ -35,6 +38,13 @@ class Journal:
     branch: str | None
     settled: bool = False  # the session is judged, and `start` is its result, which has yet to land
     epic: str | None = None  # that the session is to write
+    branches: dict[str, str] = field(default_factory=dict)  # the commit of each, when it began
+    began: float = 0
+
+
+def branch_tips(repo: Repo, *options: str) -> dict[str, str]:
+    rows = repo.text("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", *options, "refs/heads")
+    return dict(row.split() for row in rows.splitlines())
 
 
 class Worker:
@@ -45,7 +55,10 @@ class Worker:
         self.is_checkout = repo is None
 
     def begin(self, feature: str | None, settled: bool = False, epic: str | None = None) -> Journal:
-        journal = Journal(feature, self.repo.head() or "", self.repo.branch(), settled, epic)
+        repo = self.repo
+        journal = Journal(
+            feature, repo.head() or "", repo.branch(), settled, epic, branch_tips(repo), time.time()
+        )
         files.write(self.repo.state(_JOURNAL), json.dumps(asdict(journal)).encode())
         return journal
 
@@ -66,6 +79,11 @@ class Worker:
         with suppress(FileNotFoundError):
             os.utime(self.repo.state(_JOURNAL))
 
+    @property
+    def last_seen(self) -> float:
+        """A time after which the last session cannot have changed anything."""
+        return _time(self.repo.state(_JOURNAL)) + _SLACK_SECONDS
+
     def was_touched(self, journal: Journal, dirty: list[str]) -> bool:
         """Whether the user has edited, committed or switched branches here since the session ended."""
         repo, head = self.repo, self.repo.head()
@@ -73,24 +91,20 @@ class Worker:
         edits = [_time(repo.path(path)) for path in dirty] + [repo.objects.commit(head).time if head else 0]
         moves = [_time(os.path.join(repo.git_dir, name)) for name in ("HEAD", "reftable/tables.list")]
         switched = repo.branch() != journal.branch and max(moves) > ended + _SLACK_SECONDS_FOR_HEAD
-        return self.is_checkout and (switched or max(edits) > ended + _SLACK_SECONDS)
+        return self.is_checkout and (switched or max(edits) > self.last_seen)
 
     def save(self, subject: str) -> str:
         """HEAD and the files, under a rescue ref."""
         with closing(WorkState(Snapshot.head(self.repo))) as state:
             return state.save(subject, {"Kind": "session"})
 
-    def save_uncommitted(self, feature: str | None) -> None:
-        """Even a judged session may leave some, in the files that `dirty_ok` names."""
-        with closing(WorkState(Snapshot.head(self.repo))) as state:
-            if set(state.changed) - {paths.LOG}:
-                ref = state.save("What a worker left uncommitted", {"Kind": "session"})
-                self.repo.listener(events.LeftoverSaved(feature, "left uncommitted files in its worker", ref))
-
     def go_to(self, oid: str) -> None:
-        porcelain.run(
-            self.repo.root, "checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", oid
-        )
+        """For a worktree. Even a judged session may leave work there, in the files that `dirty_ok` names."""
+        repo = self.repo
+        if worktree.operation(repo) == "merge":
+            repo.run("merge", "--abort")
+        for place in switching.reset(repo, oid, "What a worker left uncommitted"):
+            repo.listener(events.LeftoverSaved(None, "left uncommitted files in its worker", place))
         self.follow_submodules()
 
     def follow_submodules(self) -> None:
@@ -100,7 +114,9 @@ class Worker:
     def move_in(self, oid: str, with_dependencies: bool = True) -> None:
         """Bring a worktree to this commit, with all that the tests get in their checkout."""
         self.go_to(oid)
-        furnishing.furnish(self.checkout, self.repo, with_dependencies)
+        # Other threads use the run's own `Repo`.
+        with Repo.open(self.checkout.root) as checkout:
+            furnishing.furnish(checkout, self.repo, with_dependencies)
 
 
 def _time(path: str) -> float:
@@ -115,17 +131,38 @@ def home(checkout: Repo) -> str:
     )
 
 
-def folders(checkout: Repo) -> list[str]:
-    """Those of the workers that exist."""
-    place = home(checkout)
-    return [os.path.join(place, name) for name in sorted(os.listdir(place))] if os.path.isdir(place) else []
+def _lock_reason(checkout: Repo) -> str:
+    """It names the checkout in a way that outlives a renaming of the project."""
+    return f"harness run ({os.path.relpath(checkout.git_dir, checkout.common_dir)})"
+
+
+def _is_ours(checkout: Repo, folder: str) -> bool:
+    """After a renaming of the project, its link is mended. After a copying, it is still the original's."""
+    link = os.fsdecode(files.read(f"{folder}/.git") or b"") if os.path.isfile(f"{folder}/.git") else ""
+    git_dir = os.path.join(folder, link.removeprefix("gitdir:").strip())
+    if not os.path.isdir(git_dir):
+        porcelain.attempt(checkout.root, "worktree", "repair", folder)
+    return not link or not os.path.isdir(git_dir) or os.path.samefile(f"{git_dir}/../..", checkout.common_dir)
+
+
+def rooms(checkout: Repo) -> dict[str, str]:
+    """Each folder that the run has made for a worker, with the worktree that is or was in it."""
+    place = os.path.realpath(home(checkout))
+    found = (
+        {f"{place}/{name}": f"{place}/{name}" for name in os.listdir(place)} if os.path.isdir(place) else {}
+    )
+    for record in porcelain.run(checkout.root, "worktree", "list", "--porcelain", "-z").split("\0\0"):
+        facts = dict(row.partition(" ")[::2] for row in record.split("\0"))
+        if facts.get("locked") == _lock_reason(checkout) and _is_ours(checkout, facts["worktree"]):
+            found[os.path.dirname(facts["worktree"])] = facts["worktree"]
+    return dict(sorted(found.items()))
 
 
 def find(checkout: Repo, folder: str, number: int | None = None) -> Worker | None:
     repo = Repo.find(folder) if os.path.isfile(os.path.join(folder, ".git")) else None
     if repo is None:
         return None
-    repo.listener = checkout.listener
+    repo.listener, repo.hook_seconds = checkout.listener, checkout.hook_seconds
     return Worker(checkout, repo, number)
 
 
@@ -135,16 +172,32 @@ def _changing_worktrees(checkout: Repo) -> files.Lock:
 
 
 def hire(checkout: Repo, name: str, oid: str, number: int | None) -> Worker:
-    folder = os.path.join(home(checkout), name)
-    if os.path.lexists(folder):
-        dismiss(checkout, folder, oid)  # A killed run has left it.
+    """Its folder has the project's name, and links to the project's neighbours, as in `../shared`."""
+    room = os.path.join(os.path.realpath(home(checkout)), name)
+    folder = os.path.join(room, os.path.basename(checkout.root) or "root")
+    if os.path.lexists(room):
+        dismiss(checkout, room, folder, oid)  # A killed run has left it.
     with _changing_worktrees(checkout):
-        # A `worktree add` that was killed leaves its place locked, which takes the second `--force`.
-        porcelain.run(
-            checkout.root, "worktree", "add", "--quiet", "--force", "--force", "--detach", folder, oid
+        # Locked, it is safe from tools that tidy worktrees. A killed `add` takes the second `--force`.
+        options = (
+            "--force",
+            "--force",
+            "--detach",
+            "--no-checkout",
+            "--lock",
+            "--reason",
+            _lock_reason(checkout),
         )
+        porcelain.run(checkout.root, "worktree", "add", *options, folder, oid)
     worker = find(checkout, folder, number)
     assert worker
+    # git-crypt looks for its key in each worktree's own Git folder.
+    if os.path.isdir(keys := os.path.join(checkout.git_dir, "git-crypt")):
+        os.symlink(keys, os.path.join(worker.repo.git_dir, "git-crypt"))
+    worker.repo.run("read-tree", "--reset", "-u", "--no-recurse-submodules", oid)
+    for neighbour, real in neighbours(checkout).items():
+        if not os.path.lexists(link := os.path.join(room, neighbour)):
+            os.symlink(real, link)
     return worker
 
 
@@ -183,33 +236,39 @@ def _empty(worker: Worker, start: str) -> None:
     repo = worker.repo
     processes.end_strays(repo)
     processes.clear_locks(repo)
+    repair.finish_killed(repo)
     _save_unreachable(repo, start)
     leftovers.restore_submodules(repo, None, worktree.Survey(repo).changes().unstaged)
     leftovers.hand_over_submodules(repo, worker.checkout)
-    worker.save_uncommitted(None)
     leftovers.shelve_unseen(repo, _time(repo.state(_FIRST_SESSION)) or float("inf"))
+    worker.go_to(repo.head() or "")
 
 
-def dismiss(checkout: Repo, folder: str, start: str = "") -> None:
-    """Remove a worker, unless its session is open. One that cannot be read is shelved whole.
+def dismiss(checkout: Repo, room: str, folder: str, start: str = "") -> None:
+    """Remove a worker, unless its session is open. What Git cannot read is shelved whole.
 
     A reviewer has its `start` at work that has not landed yet, and that another worker still has.
     """
-    with _changing_worktrees(checkout), Shelf(checkout, None, "a worker that Git cannot read") as shelf:
+    with (
+        _changing_worktrees(checkout),
+        leftovers.shelving(checkout, None, "files in a worker's place") as shelf,
+    ):
+        subprocess.run(["chmod", "-R", "u+rwX", room], capture_output=True)
         if worker := find(checkout, folder):
             with worker.repo:
                 if (journal := worker.journal()) and journal.feature is not None:
                     return
                 try:
                     _empty(worker, start or checkout.head() or "")
+                    files.remove_tree(folder)
                 except (HarnessError, OSError):
+                    files.remove(os.path.join(folder, ".git"))
                     shelf.take(worker.repo.git_dir, "git")
-                    os.unlink(os.path.join(folder, ".git"))
-                    shelf.take(folder, "files")
-        elif os.path.isdir(folder) and os.listdir(folder):
-            shelf.take(folder, "files")
+        for entry in list(os.scandir(room)) if os.path.isdir(room) else []:
+            if not entry.is_symlink():
+                shelf.take(entry.path, entry.name)
         homes.remove(checkout, folder)
-        files.remove_tree(folder)
+        files.remove_tree(room)
         porcelain.attempt(checkout.root, "worktree", "remove", "--force", "--force", folder)
         with suppress(OSError):
-            os.rmdir(os.path.dirname(folder))
+            os.rmdir(os.path.dirname(room))

@@ -41,6 +41,10 @@ class Codex(Client):
         schema = ["--output-schema", resources.path(VERDICT_SCHEMA)]
         return Launch([*_EXEC, *own, *mode, *schema, "--json", "-"], stdin=request.prompt)
 
+    def has_finished(self, transcript: Transcript) -> bool:
+        last = transcript.last("turn.started", "turn.completed", "turn.failed")
+        return last.get("type") in ("turn.completed", "turn.failed")
+
     def read(self, transcript: Transcript) -> Reading:
         ending = transcript.last("turn.completed", "turn.failed")
         items = {text(event, "item", "type") for event in transcript.of("item.started", "item.completed")}

@@ -22,6 +22,7 @@ class LaunchRequest:
     git_dirs: list[str]
     unrestricted: bool
     extra: list[str]
+    budget_usd: float | None = None  # what the run has left to spend
 
     def has(self, *flags: str) -> bool:
         """Whether the user passed one of these flags, and so has made that choice already."""
@@ -55,6 +56,9 @@ class Reading:
     cost_usd: float | None = None
     tokens: int | None = None
     last_message: str = ""  # the model's
+    denied: list[str] = field(default_factory=list)  # the tools that it was not allowed to use
+    met_budget: bool = False
+    is_paid_extra: bool = False  # the plan's allowance is used up, and requests cost money
 
 
 class Client(Protocol):
@@ -74,6 +78,10 @@ class Client(Protocol):
     def launch_reviewer(self, request: LaunchRequest) -> Launch | None:
         """A session that can only read, whatever the user allows the agent. None where there is no such."""
         return None
+
+    def has_finished(self, transcript: Transcript) -> bool:
+        """Whether the client has given its result, and the model has not gone on since."""
+        return transcript.last("result", "assistant", "message").get("type") == "result"
 
     def status_in(self, exit_code: int) -> int | None:
         """The HTTP status of the failed request, for a client whose exit code tells it."""

@@ -58,6 +58,7 @@ class Cursor(Client):
         return Reading(
             answered=bool(transcript.of("assistant", "tool_call") or (result and not failed)),
             failure=text(result, "result") if failed else "",
+            last_message="" if failed else text(result, "result"),
             tokens=total(
                 result.get("usage"), "inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"
             ),

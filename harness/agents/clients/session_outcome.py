@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import signal
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.agents.clients import failures, resets, table
 from harness.agents.clients.contract import Reading
@@ -14,6 +14,7 @@ from harness.agents.clients.transcript import Transcript, text
 from harness.model.text import one_line
 
 MESSAGE_LIMIT = 600
+LAST_WORDS_LIMIT = 500
 _LONGEST_STATEMENT = 40  # lines
 _NOT_RUNNABLE = (126, 127)
 _TRY_LATER = 75  # EX_TEMPFAIL
@@ -34,6 +35,11 @@ class SessionOutcome:
     resets_at: float | None = None
     cost_usd: float | None = None
     tokens: int | None = None
+    last_words: str = ""  # the agent's own
+    denied: tuple[str, ...] = ()
+    finished: bool = False  # the client has given its result
+    met_budget: bool = False
+    is_paid_extra: bool = False
 
 
 # Programs that were written against the first release know it by this name.
@@ -44,16 +50,30 @@ def read_outcome(name: str | None, exit_code: int, transcript_path: str) -> Sess
     """Whether the session counts as an attempt. What it achieved is for the repository to say."""
     transcript = Transcript(transcript_path)
     if name is None:
-        return _of_command(exit_code, transcript)
+        return replace(
+            _of_command(exit_code, transcript), last_words=_end_of("\n".join(transcript.closing_lines))
+        )
     client = table.load(name)
     reading = client.read(transcript)
     reading.status = reading.status or client.status_in(exit_code)
-    return _of_client(reading, exit_code, transcript)
+    return replace(
+        _of_client(reading, exit_code, transcript),
+        last_words=_end_of(reading.last_message),
+        denied=tuple(reading.denied),
+        finished=client.has_finished(transcript),
+        met_budget=reading.met_budget,
+        is_paid_extra=reading.is_paid_extra,
+    )
+
+
+def _end_of(words: str) -> str:
+    line = one_line(words)
+    return line if len(line) <= LAST_WORDS_LIMIT else "…" + line[1 - LAST_WORDS_LIMIT :]
 
 
 def _of_client(reading: Reading, exit_code: int, transcript: Transcript) -> SessionOutcome:
     failure = reading.failure
-    if not failure and exit_code and not _was_killed(exit_code):
+    if not (failure or reading.met_budget) and exit_code and not _was_killed(exit_code):
         lines = transcript.closing_lines if reading.closing_lines is None else reading.closing_lines
         failure = _closing_words(lines, exit_code)
     kind = failures.of_client(failure, reading.status)

@@ -94,4 +94,6 @@ def failure_lines(memory: Memory, id: str) -> list[str]:
             )
         saved = f" (work saved at {entry.fields['saved']})" if "saved" in entry.fields else ""
         lines.append(f"  - {entry.time[:10]} {one_line(told, room)}{saved}")
+        if "said" in entry.fields and len(lines) == 1:
+            lines.append(f"    Its last words: {one_line(entry.fields['said'])}")
     return ["What failed before:", *lines] if lines else []

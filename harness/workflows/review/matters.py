@@ -140,6 +140,9 @@ def _additions(view: Overview) -> Iterator[Matter]:
     for id, entry in view.memory.added.items():
         if id in view.plan.items and not view.plan[id].dropped:
             cause = f"urgent, {entry.fields['urgent']}" if "urgent" in entry.fields else ""
+            cause = (
+                "a follow-up, which no session takes until you accept it" if id in view.memory.held else cause
+            )
             yield Matter(kinds.ADDED, id_of(kinds.ADDED, id, entry.id), [id], entry, cause=cause)
 
 

@@ -63,7 +63,9 @@ def _text(view: Overview, matter: Matter) -> list[str]:
         if kind in kinds.REOPENING:
             lines += _proof(view, id)
         if kind == kinds.BLOCKED:
-            lines += [f"  failed: {one_line(one.text, 400)}" for one in view.memory.failures.get(id, [])[-3:]]
+            for one in view.memory.failures.get(id, [])[-3:]:
+                lines.append(f"  failed: {one_line(one.text, 400)}")
+                lines += [f"    its last words: {one.fields['said']}"] if "said" in one.fields else []
     return lines
 
 

@@ -1,0 +1,213 @@
+"""Who made each commit that came during a session. What the owner or anyone else did must outlive it."""
+
+from __future__ import annotations
+
+import itertools
+import os
+
+from harness.gate import locks
+from harness.git import graph, trees
+from harness.git.repo import Repo
+from harness.history import checkpoints, past_commit
+from harness.history.past_commit import PastCommit
+from harness.model import entries, message, paths
+from harness.model.entries import Entry, Fields
+from harness.rules import ownership
+from harness.run import belongings
+from harness.run.worker import Journal, Worker
+from harness.store import owner_commits
+from harness.store.snapshot import Snapshot
+from harness.workflows.own_commit import OwnCommit
+from harness.workflows.recovery import abandoned
+
+# These tell of the commit that an entry first came in, and not of the owner's decision.
+_OF_THE_COMMIT = (
+    "result passes reopens changes files evidence settles accepts tests ran not-run flaky ignored"
+)
+
+
+def _decisions(past: PastCommit) -> list[Entry]:
+    """A commit also carries the notes that waited, which may be the agent's."""
+    return [entry for entry in past.entries if entry.kind not in entries.LOOSE or ownership.is_owners(entry)]
+
+
+class Interventions:
+    """The owner's commits that the commit `start` does not have. With no `start`, all of this run's."""
+
+    def __init__(self, worker: Worker, start: str | None) -> None:
+        self._repo = repo = worker.repo
+        self.commits: list[PastCommit] = []
+        self._here: list[PastCommit] = []
+        for one in owner_commits.read(repo):
+            is_here = one.git_dir == repo.git_dir
+            if not (is_here or one.git_dir == worker.checkout.git_dir):
+                continue
+            if repo.objects.find_commit(one.oid) and not (
+                start and graph.is_ancestor(repo.objects, one.oid, start)
+            ):
+                snapshot = Snapshot.of(repo, one.oid)
+                self.commits.append(PastCommit(snapshot, snapshot.parents()))
+                self._here += self.commits[-1:] * is_here
+
+    def has(self, past: PastCommit) -> bool:
+        return any(one.commit.oid == past.commit.oid for one in self.commits)
+
+    def wrote(self, entry: Entry) -> bool:
+        return any(one.id == entry.id for past in self.commits for one in _decisions(past))
+
+    def count(self, feature: str) -> int:
+        return sum(any(feature in entry.features() for entry in _decisions(past)) for past in self.commits)
+
+    def concern(self, feature: str) -> bool:
+        return self.count(feature) > 0
+
+    def applied_to(self, start: Snapshot) -> Snapshot:
+        """This worktree as it would be, had its agent done nothing."""
+        return abandoned.with_plan_changes(start, self._here, lambda entry: False) if self._here else start
+
+    def changed_more_than_the_list(self) -> bool:
+        """Such as the config or a pinned test, which work that was done without them may fail."""
+        return any(
+            set(one.names("files")) - {paths.LIST} for past in self.commits for one in _decisions(past)
+        )
+
+    def _lost(self) -> list[PastCommit]:
+        head = self._repo.head() or ""
+        return [
+            past for past in self._here if not graph.is_ancestor(self._repo.objects, past.commit.oid, head)
+        ]
+
+    @property
+    def shared_the_checkout(self) -> bool:
+        """Then they may be why a session failed: its `git commit` can collide, and its list can go stale."""
+        return bool(self._here)
+
+    def is_usurped(self, entry: Entry) -> bool:
+        """Whether a revert of the session must take the entry back.
+
+        A plan change that an agent has amended may hold more than the owner wrote. `restore` makes it anew.
+        """
+        if not ownership.is_owners(entry):
+            return False
+        source = next((past for past in self.commits if entry.id in [one.id for one in past.entries]), None)
+        return source is None or (entry.kind not in entries.LOG_ONLY and source in self._lost())
+
+    def restore(self) -> None:
+        """Commit again what an agent's reset, amend or rebase has taken off the branch."""
+        for past in self._lost():
+            if repeat(self._repo, past):
+                owner_commits.add(self._repo, self._repo.head() or "")
+            owner_commits.remove(self._repo, [past.commit.oid])
+
+
+def repeat(repo: Repo, past: PastCommit) -> bool:
+    """Commit the decisions of another commit on HEAD. False where HEAD has them."""
+    with locks.gate(repo):
+        if commit := _repetition(Snapshot.head(repo), past):
+            commit.trailers = [(message.PLAN_CHANGE, why) for why in past.message.values(message.PLAN_CHANGE)]
+            commit.land()
+    return commit is not None
+
+
+def _repetition(head: Snapshot, past: PastCommit) -> OwnCommit | None:
+    """Entries that change no file come back as they were, since others may name them by their ids."""
+    decisions = _decisions(past)
+    missing = [one for one in decisions if one.kind in entries.LOG_ONLY and one.id.encode() not in head.log]
+    changes = [one for one in decisions if one.kind not in entries.LOG_ONLY]
+    tree = abandoned.with_change(head, past, changes[-1]) if changes else head
+    if tree.same_but_log(head):
+        text = f"Restore: {past.commit.subject}"
+        return OwnCommit(head, head.with_entries(missing, head.log), "log", None, text) if missing else None
+    entry = changes[-1]
+    fields: Fields = {key: value for key, value in entry.fields.items() if key not in _OF_THE_COMMIT.split()}
+    text = f"{entry.subject}\n\n{entry.body}"
+    return OwnCommit(head, tree.with_entries(missing, tree.log), entry.kind, entry.feature, text, fields)
+
+
+def after_pull(repo: Repo, start: str) -> str:
+    """The commit that stands for `start` on this branch, where `git pull --rebase` has made it anew."""
+    if graph.is_ancestor(repo.objects, start, repo.head() or ""):
+        return start
+    old = repo.objects.commit(start)
+    for new in map(repo.objects.commit, repo.text("rev-list", "HEAD", f"^{start}", "--").split()):
+        if (new.identity("author"), new.subject) == (old.identity("author"), old.subject):
+            return new.oid if _held(repo, start, new.oid, "--remotes") else start
+    return start
+
+
+def _held(repo: Repo, start: str, tip: str, *holders: str) -> set[str]:
+    """Those of the commits from `start` to `tip` that one of the `holders` has too."""
+    span = ("rev-list", "--ignore-missing", tip, f"^{start}")
+    return set(repo.text(*span, "--").split()) - set(repo.text(*span, "--not", *holders, "--").split())
+
+
+class Commits:
+    """The commits that a worker has gained since `start`, oldest first, and which are the session's own.
+
+    The others are the owner's changes of the plan, and what a remote or an older branch holds too. A session
+    may have pulled or merged those. One that it has pushed is no longer its own either.
+    """
+
+    def __init__(self, worker: Worker, start: Snapshot, journal: Journal | None = None) -> None:
+        repo, head = worker.repo, Snapshot.head(worker.repo)
+        self._repo, self._start, self._began = repo, start, journal.began if journal else 0
+        self._ignored = set(belongings.owners_ignored(worker.checkout))
+        self.owners = Interventions(worker, start.oid)
+        self.all = past_commit.between(start, head)
+        line = itertools.takewhile(lambda one: one.oid != start.oid, checkpoints.main_line(head))
+        self.line = [snapshot.oid for snapshot in line]  # newest first
+        older = list(journal.branches.values()) if journal else []
+        landed = [] if worker.is_checkout else [repo.text("-C", worker.checkout.root, "rev-parse", "HEAD")]
+        self._others = _held(repo, start.oid, head.oid, "--remotes", *older, *landed)
+        self.own = [
+            past for past in self.all if not (past.commit.oid in self._others or self.owners.has(past))
+        ]
+        twins = []
+        if branch := (repo.branch() or "").removeprefix("refs/heads/"):
+            twins = [
+                f"--remotes=*/{branch}",
+                *filter(None, [repo.ask("rev-parse", "-q", "--verify", "@{upstream}")]),
+            ]
+        self._shared = _held(repo, start.oid, head.oid, *twins)
+
+    @property
+    def rewritable(self) -> list[PastCommit]:
+        """The session's last commits, which neither stand under anyone else's nor merge any."""
+        last = itertools.takewhile(
+            lambda past: past in self.own and self._others.isdisjoint(past.commit.parents[1:]), self.all[::-1]
+        )
+        return list(last)[::-1]
+
+    def shared_after(self, target: Snapshot) -> Snapshot:
+        """The newest commit of this branch that its remote has, where that is newer than `target`."""
+        later = itertools.takewhile(lambda oid: oid != target.oid, self.line)
+        return next((Snapshot.of(self._repo, oid) for oid in later if oid in self._shared), target)
+
+    def can_revert_to(self, target: Snapshot) -> bool:
+        """Whether all since then is the session's or the owner's, and may stay in the history."""
+        later = (
+            {oid for oid, _ in graph.listed(self._repo, self.all[-1].commit.oid, f"^{target.oid}")}
+            if self.all
+            else set()
+        )
+        exposing = {past.commit.oid for past in self.own if self.exposes(past)}
+        return later.isdisjoint(self._others | exposing)
+
+    def exposes(self, past: PastCommit) -> list[str]:
+        """The private files that a commit adds, and the owner's ignored ones."""
+        changed = trees.difference(
+            self._repo.objects, past.parents[0].tree if past.parents else None, past.snapshot.tree
+        )
+        added = [path for path in changed if not any(parent.item(path) for parent in past.parents)]
+        return list(dict.fromkeys([*(one.path for one in past.private), *self.seized(added)]))
+
+    def seized(self, changed: list[str]) -> list[str]:
+        """Those of the paths that were there, and ignored, when the session began."""
+
+        def was_in_ignored_folder(path: str) -> bool:
+            folders = (path[:end] for end, letter in enumerate(path) if letter == "/")
+            is_inside = not self._ignored.isdisjoint(folders) and os.path.lexists(self._repo.path(path))
+            return is_inside and os.lstat(self._repo.path(path)).st_mtime < self._began
+
+        ignored = [path for path in changed if path in self._ignored or was_in_ignored_folder(path)]
+        return [path for path in ignored if not self._start.item(path)]
