@@ -24,6 +24,9 @@ def inherited() -> dict[str, str]:
     }
     if env.get("GIT_EDITOR") == ":":
         del env["GIT_EDITOR"]
+    # The agent's own server may listen there, and the tests would take it for theirs.
+    if "HARNESS_RUN" in env:
+        env.pop("HARNESS_PORT", None)
     return env
 
 
