@@ -59,6 +59,7 @@ __all__ = [
     "Note",
     "Noted",
     "NoticeFailed",
+    "PaidUsage",
     "Passage",
     "Passages",
     "PhaseInfo",

@@ -141,42 +141,51 @@ def _held(repo: Repo, start: str, tip: str, *holders: str) -> set[str]:
     return set(repo.text(*span, "--").split()) - set(repo.text(*span, "--not", *holders, "--").split())
 
 
-class Commits:
-    """The commits that a worker has gained since `start`, oldest first, and which are the session's own.
+def _remote_twins(repo: Repo) -> list[str]:
+    """What names this branch on the remotes."""
+    if not (branch := (repo.branch() or "").removeprefix("refs/heads/")):
+        return []
+    upstream = repo.ask("rev-parse", "--quiet", "--verify", "@{upstream}")
+    return [f"--remotes=*/{branch}", *filter(None, [upstream])]
 
-    The others are the owner's changes of the plan, and what a remote or an older branch holds too. A session
-    may have pulled or merged those. One that it has pushed is no longer its own either.
+
+class Commits:
+    """`all` that a worker has gained since `start`, oldest first, and which are the session's `own`.
+
+    The rest are the owner's changes of the plan, and what the session has pulled or merged. No commit that is
+    held elsewhere may be reverted or made anew, even one of its own that it has pushed.
     """
 
-    def __init__(self, worker: Worker, start: Snapshot, journal: Journal | None = None) -> None:
+    def __init__(self, worker: Worker, start: Snapshot, journal: Journal) -> None:
         repo, head = worker.repo, Snapshot.head(worker.repo)
-        self._repo, self._start, self._began = repo, start, journal.began if journal else 0
+        self._repo, self._start, self._head, self._began = repo, start, head.oid, journal.began
         self._ignored = set(belongings.owners_ignored(worker.checkout))
         self.owners = Interventions(worker, start.oid)
         self.all = past_commit.between(start, head)
         line = itertools.takewhile(lambda one: one.oid != start.oid, checkpoints.main_line(head))
         self.line = [snapshot.oid for snapshot in line]  # newest first
-        older = list(journal.branches.values()) if journal else []
         landed = [] if worker.is_checkout else [repo.text("-C", worker.checkout.root, "rev-parse", "HEAD")]
-        self._others = _held(repo, start.oid, head.oid, "--remotes", *older, *landed)
-        self.own = [
-            past for past in self.all if not (past.commit.oid in self._others or self.owners.has(past))
-        ]
-        twins = []
-        if branch := (repo.branch() or "").removeprefix("refs/heads/"):
-            twins = [
-                f"--remotes=*/{branch}",
-                *filter(None, [repo.ask("rev-parse", "-q", "--verify", "@{upstream}")]),
-            ]
-        self._shared = _held(repo, start.oid, head.oid, *twins)
+        merged = _held(repo, start.oid, head.oid, *journal.branches.values(), *landed)
+        published = _held(repo, start.oid, head.oid, "--remotes")
+        self._elsewhere = merged | published
+        self._shared = _held(repo, start.oid, head.oid, *_remote_twins(repo))
+        others = merged | {oid for oid in published if not self._is_made_here(oid)}
+        self.own = [past for past in self.all if not (past.commit.oid in others or self.owners.has(past))]
+
+    def _is_made_here(self, oid: str) -> bool:
+        commit, me = self._repo.objects.commit(oid), self._repo.ask("var", "GIT_COMMITTER_IDENT") or ""
+        return commit.time >= int(self._began) and f"<{commit.identity('committer')[1]}>" in me
 
     @property
     def rewritable(self) -> list[PastCommit]:
-        """The session's last commits, which neither stand under anyone else's nor merge any."""
-        last = itertools.takewhile(
-            lambda past: past in self.own and self._others.isdisjoint(past.commit.parents[1:]), self.all[::-1]
-        )
-        return list(last)[::-1]
+        """The session's last commits, none of which is held elsewhere or merges one that is."""
+
+        def is_free(past: PastCommit) -> bool:
+            return past in self.own and self._elsewhere.isdisjoint(
+                [past.commit.oid, *past.commit.parents[1:]]
+            )
+
+        return list(itertools.takewhile(is_free, self.all[::-1]))[::-1]
 
     def shared_after(self, target: Snapshot) -> Snapshot:
         """The newest commit of this branch that its remote has, where that is newer than `target`."""
@@ -185,13 +194,9 @@ class Commits:
 
     def can_revert_to(self, target: Snapshot) -> bool:
         """Whether all since then is the session's or the owner's, and may stay in the history."""
-        later = (
-            {oid for oid, _ in graph.listed(self._repo, self.all[-1].commit.oid, f"^{target.oid}")}
-            if self.all
-            else set()
-        )
+        later = {oid for oid, _ in graph.listed(self._repo, self._head, f"^{target.oid}")}
         exposing = {past.commit.oid for past in self.own if self.exposes(past)}
-        return later.isdisjoint(self._others | exposing)
+        return later.isdisjoint(self._elsewhere | exposing)
 
     def exposes(self, past: PastCommit) -> list[str]:
         """The private files that a commit adds, and the owner's ignored ones."""

@@ -36,7 +36,7 @@ def note(worker: Worker) -> None:
     """Before a session. While another one runs, the config and the stash may already show its doing."""
     with _lock(worker.checkout), Repo.open(worker.checkout.root) as checkout:
         working, config, stash = files.load(checkout.state(_SHARED)) or ([], b"", [])
-        if not working:
+        if not (working := [one for one in working if one != worker.repo.git_dir]):
             config, stash = files.read(_config_file(checkout)) or b"", _stash(checkout)
         _save_shared(checkout, [*working, worker.repo.git_dir], config, stash)
         listed = {path.rstrip("/") for path in ignored.listed(checkout) if not paths.is_cache(path)}
@@ -61,6 +61,7 @@ def put_back(worker: Worker, feature: str | None, ended: float) -> None:
 def forget_sessions(checkout: Repo) -> None:
     """For when none is left to settle."""
     files.remove(checkout.state(_SHARED))
+    files.remove_tree(checkout.state(_LOCAL))
 
 
 def _save_shared(checkout: Repo, working: list[str], config: bytes, stash: list[str]) -> None:

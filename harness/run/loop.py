@@ -154,7 +154,8 @@ def _serve(run: Run, trunk: Trunk, number: int | None) -> None:
                     trunk.release(id)
             with trunk.lock:
                 run.notifier.look(trunk.repo)
-                _notice_edits(run, trunk.repo, id)
+                if not worker.is_checkout:
+                    _notice_edits(run, trunk.repo, id)
     finally:
         if worker and not worker.is_checkout:
             worker.repo.close()

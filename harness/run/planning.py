@@ -259,7 +259,7 @@ def _as_uncommitted(worker: Worker, entry: Journal) -> Journal:
     commits = past_commit.between(Snapshot.of(repo, entry.start), Snapshot.head(repo))
     for past in itertools.takewhile(owners.has, commits):
         entry.start = past.commit.oid
-    settling.uncommit(worker, Snapshot.of(repo, entry.start))
+    settling.uncommit(worker, entry, Snapshot.of(repo, entry.start))
     leftovers.move_nested(repo, None)
     owners.restore()
     return worker.begin(None, epic=entry.epic)

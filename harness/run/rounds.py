@@ -71,13 +71,13 @@ class Round:
     def resume(self, journal: Journal) -> None:
         """Finish the round of a run that was interrupted. Work that the user has touched since is theirs."""
         run, worker, repo = self.run, self.worker, self.repo
-        belongings.put_back(worker, self.id, worker.last_seen)
         if journal.settled:
             processes.end_strays(repo)
             processes.clear_locks(repo)
             repair.finish_killed(repo)
             worker.go_to(journal.start)
         elif not worker.was_touched(journal, Overview(repo).dirty if worker.is_checkout else []):
+            belongings.put_back(worker, self.id, worker.last_seen)
             found = settling.settle(worker, journal, "the run was interrupted", cut_short=True)
             commit_notes(repo)
             reviewing.take_stock(repo)
@@ -253,6 +253,8 @@ class Round:
             # The worker stays, and the next run lands its work.
             self.run.tell(events.WorkPutAside(id, "may not land here", worker.save("Not landed")))
             raise
+        except HarnessError as error:
+            return Setback(problem := settling.why_refused(error), worker.save(problem))
         if not (problem := landing.merge(worker, f"Merge the work on {one_line(id, 60)}", work.oid, tip)):
             return None
         excused = owners.concern(id) or owners.changed_more_than_the_list()

@@ -14,7 +14,7 @@ from harness.gate import locks, repair
 from harness.gate.tree_test import Extent
 from harness.git import graph, porcelain, trees, worktree, writing
 from harness.git.repo import Repo
-from harness.history import checkpoints, since_checkpoint
+from harness.history import checkpoints, past_commit, since_checkpoint
 from harness.history.past_commit import PastCommit
 from harness.model import entries, events, log_text, message, paths, tokens
 from harness.model.plan import Feature
@@ -115,10 +115,21 @@ def _take_side_branch(repo: Repo, journal: Journal) -> None:
             repo.listener(events.LeftoverSaved(journal.feature, f"left commits on the branch {name}", None))
 
 
-def uncommit(worker: Worker, base: Snapshot) -> None:
+def _clear_side_branches(repo: Repo, journal: Journal) -> None:
+    """A secret must not stay on a branch that the session has made either. Git's reflog keeps the commits."""
+    visited, start = repo.text("rev-list", "--walk-reflogs", "HEAD").split(), Snapshot.of(repo, journal.start)
+    for name, oid in branch_tips(repo).items():
+        is_new = oid in visited and name not in journal.branches and f"refs/heads/{name}" != journal.branch
+        if is_new and any(past.private for past in past_commit.between(start, Snapshot.of(repo, oid))):
+            repo.run("update-ref", "-m", "harness: private files", f"refs/heads/{name}", start.oid, oid)
+            told = f"committed private files on the branch {name}, which is set back from {oid[:10]}"
+            repo.listener(events.LeftoverSaved(journal.feature, told, None))
+
+
+def uncommit(worker: Worker, journal: Journal, base: Snapshot) -> None:
     """Move the branch back to `base`. What the commits since then changed stays in the files, as do notes."""
     repo, head = worker.repo, Snapshot.head(worker.repo)
-    work = authors.Commits(worker, base)
+    work = authors.Commits(worker, base, journal)
     notes = [entry for past in work.own for entry in past.entries if entry.kind in entries.LOOSE]
     notes = [entry for entry in notes if not ownership.is_owners(entry)] + working_log.uncommitted(
         repo, head.log
@@ -142,6 +153,8 @@ def _retest(repo: Repo, start: Snapshot, even_unchanged: bool) -> str:
         view = Overview(repo)
         if view.head.same_but_log(start) and not even_unchanged:
             return ""
+        if unsettled := view.since.violations():
+            return account(unsettled)
         flipped = set(view.plan.passing()) - set((start.last_valid_plan() or view.plan).passing())
         # A tree that has passed gets one retry.
         extent = Extent(EVERY if flipped else REGULAR, cached=False, retries=int(view.green))
@@ -235,12 +248,14 @@ class _Judgement:
                 good = past.snapshot
         return good
 
-    def admit(self, trouble: str) -> tuple[str, Snapshot]:
+    def admit(self, trouble: str, cut_short: bool) -> tuple[str, Snapshot]:
         """Commit the work that has not been through the gate. Else say why not, and what may stay."""
         view, work = Overview(self.repo), self.work
         skipped = [past for past in work.own if past.ungated]
         unchecked = [past for past in skipped if past.commit.oid in view.since.ungated]
         if problem := (view.dirty or unchecked) and (trouble or _why_unwanted(view, self.feature)):
+            if view.dirty and not cut_short:
+                committing.require_open(self.repo)
             return problem, self.last_good()
         # What a later checkpoint or someone else's commit stands on cannot be committed again.
         again = [past for past in unchecked if past in work.rewritable]
@@ -255,7 +270,7 @@ class _Judgement:
         target = work.shared_after(target)
         # A revert would take back the work of others too, and would leave a secret in the history.
         if not work.can_revert_to(target):
-            uncommit(self.worker, target)
+            uncommit(self.worker, self._journal, target)
         if since_checkpoint.of(target).findings:
             return next(iter(switching.reset(repo, target.oid, problem)), "")
         owners = belongings.owners_ignored(self.worker.checkout)
@@ -296,14 +311,13 @@ def settle(worker: Worker, journal: Journal, trouble: str, cut_short: bool = Fal
     repo, problem = worker.repo, tidy(worker, journal)
     setback = Setback(moved=leftovers.move_nested(repo, journal.feature))
     _take_side_branch(repo, journal)
+    _clear_side_branches(repo, journal)
     judged = _Judgement(worker, journal)
     owners, start = judged.work.owners, judged.start
     problem, good = problem or judged.offence(), judged.last_good()
     try:
         if not problem:
-            problem, good = judged.admit(trouble)
-        if problem == trouble and Overview(repo).dirty and not cut_short:
-            committing.require_open(repo)
+            problem, good = judged.admit(trouble, cut_short)
     except HarnessError as error:
         problem = why_refused(error)
     except Protected as stop:
@@ -320,7 +334,7 @@ def settle(worker: Worker, journal: Journal, trouble: str, cut_short: bool = Fal
         setback.problem, setback.saved = failure, judged.put_aside(start, failure) or setback.saved
         owners.restore()
         if judged.work.shared_after(start) is not start and (failure := _retest(repo, start, False)):
-            setback.stop = f"the tests fail on commits that the remote has, so they stay: {failure}"
+            setback.stop = f"commits that the remote has must stay, but are not green: {failure}"
     _hold_follow_ups(repo, judged.feature, start)
     setback.excused = owners.shared_the_checkout and bool(setback.problem or trouble) and not cut_short
     return setback

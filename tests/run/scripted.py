@@ -68,6 +68,19 @@ def add_submodule(project):
     project.commit("Add lib", "--trailer", "Feature: none")
 
 
+def with_a_teammate(project):
+    """The project gets a remote, to which the teammate's clone has just pushed `menu.txt`."""
+    hub = project.clone(project.path.parent / "hub", "--bare")
+    project.git("remote", "add", "origin", str(hub.path))
+    project.git("push", "-qu", "origin", "main")
+    mate = hub.clone(project.path.parent / "mate")
+    mate.git("config", "user.email", "mate@example.invalid")
+    mate.write("menu.txt", "mended\n")
+    mate.commit("Mend the menu")
+    mate.git("push", "-q")
+    return mate
+
+
 def findable(project):
     """All the text in the files, on the shelf, in stashes, and under any repository's refs."""
     git_dir = project.path / ".git"
