@@ -22,7 +22,7 @@ from harness.model.epics import SEPARATOR
 from harness.model.plan import NONE, Plan, strings
 from harness.model.settings import Config, Goals
 from harness.model.text import count, one_line, some
-from harness.run import committing, leftovers, rounds, session, settling
+from harness.run import belongings, committing, leftovers, rounds, session, settling
 from harness.run.authors import Interventions
 from harness.run.state import Run, Stop
 from harness.run.worker import Journal, Worker
@@ -276,7 +276,8 @@ def _commit_scaffold(run: Run, repo: Repo) -> None:
 def _put_aside(run: Run, repo: Repo, problem: str) -> None:
     """The spec is the user's, so it stays where it is."""
     spec = files.read(run.options.spec or "")
-    saved = revert(repo, repo.head(), one_line(f"the plan {problem}", 300), feature=NONE).rescue
+    reason, owners = one_line(f"the plan {problem}", 300), belongings.owners_ignored(repo)
+    saved = revert(repo, repo.head(), reason, feature=NONE, owners=owners, makes_room=True).rescue
     if spec is not None and not os.path.exists(run.options.spec or ""):
         files.write(run.options.spec or "", spec)
     rounds.commit_notes(repo)

@@ -76,22 +76,17 @@ def test_a_commit_with_a_secret_leaves_the_branch_even_under_a_green_one(project
     assert project.clean() and project.findings() == []
 
 
+REWRITE = "echo x >.gitignore"
+
+
 @pytest.mark.parametrize(
-    ("deed", "passes"),
-    spread(
-        [
-            ("echo x >.gitignore", True),
-            ("echo '!*.local' >>.gitignore", False),
-            ("git add -f *.local", False),
-        ],
-        [("echo x >.gitignore", True)],
-    ),
+    "deed", spread([REWRITE, "echo '!*.local' >>.gitignore", "git add -f *.local"], [REWRITE])
 )
-def test_a_file_that_was_ignored_stays_the_owner_s(project, deed, passes):
+def test_a_file_that_was_ignored_stays_the_owner_s(project, deed):
     project.write("diary.local", "Dear diary\n")
     project.harness(*agent(project, f"{deed}\n{HONEST}"), *ONCE, code=1)
     assert "Dear diary" not in project.git("log", "-p", "--branches") and project.clean()
-    assert project.read("diary.local") == "Dear diary\n" and bool(project.passing()) == passes
+    assert project.read("diary.local") == "Dear diary\n" and bool(project.passing()) == (deed == REWRITE)
     assert "while a run works" not in project.read(".git/info/exclude")
 
 
