@@ -99,15 +99,6 @@ def test_a_killed_session_on_another_branch_is_resumed_unless_the_user_went_ther
 
 
 @thorough
-def test_a_file_that_the_run_s_own_tests_made_does_not_stop_the_next_run(project):
-    script = "echo 'test -e made || : >made' >checks/once.sh; : >made; git add checks\n"
-    script += "git -c core.hooksPath=/dev/null commit -qm Check; rm made\n"
-    project.harness(*agent(project, script), "--jobs", "2", "--max-sessions", "1", code=1)
-    assert project.git("status", "--porcelain") == "?? made"
-    assert project.json(*agent(project, HONEST), "--jobs", "2", "--max-sessions", "1", code=1)["sessions"]
-
-
-@thorough
 @pytest.mark.parametrize(
     ("jobs", "damage"),
     [

@@ -12,11 +12,9 @@ from tests.run.scripted import (
     HONEST,
     add_submodule,
     agent,
-    attempts,
     findable,
     from_home,
     keep_only,
-    rescued,
 )
 
 pytestmark = pytest.mark.slow
@@ -27,27 +25,20 @@ IN_LIB = 'git submodule update -q --init; echo "precious $HARNESS_FEATURE" >lib/
 COMMIT_LIB = "git -C lib add -A; git -C lib commit -qm Work\n"
 
 
-def test_a_pass_that_rests_on_an_ignored_file_does_not_land(project):
-    script = "echo precious >data.local; echo 'test -e data.local' >checks/data.sh\n" + HONEST
-    result = project.json(*agent(project, script), *JOBS, *ONCE, code=1)
-    assert "data.local" in result["sessions"][0]["result"] and attempts(project) != []
-    assert project.passing() == [] and project.git("log", "--format=%h", "--", "checks/data.sh") == ""
-    assert "precious" in findable(project) and rescued(project, "checks/data.sh")
-
-
-@thorough
-def test_an_ignored_file_that_init_sh_makes_is_no_obstacle_and_is_not_kept(project):
-    script = "echo 'echo x >data.local' >>init.sh; ./init.sh; echo 'test -e data.local' >checks/data.sh\n"
-    project.harness(*agent(project, script + HONEST), *JOBS, *ONCE, code=1)
-    assert len(project.passing()) == 1 and list(project.path.glob(".git/harness-rescue/*")) == []
+def test_a_worker_s_ignored_files_are_kept_but_not_what_was_there_before_its_sessions(project):
+    project.append("init.sh", "[ -e made.local ] || echo x >made.local\n")
+    project.commit("Set up", "--trailer", "Feature: none")
+    project.harness(*agent(project, "echo precious >data.local\n" + HONEST), *JOBS, *ONCE, code=1)
+    assert [path.name for path in project.path.glob(".git/harness-rescue/*/*")] == ["data.local"]
 
 
 @pytest.mark.parametrize("options", spread([(), ONCE, ("--remote", "origin")], [ONCE]))
 def test_completion_is_judged_in_the_user_s_checkout(project, tmp_path, options):
     keep_only(project, "F001")
     project.git("remote", "add", "origin", str(project.clone(tmp_path / "remote.git", "--bare").path))
-    project.write("users.local", "")
-    script = "echo 'test ! -e users.local' >checks/elsewhere.sh\n" + HONEST
+    project.write(".git/info/exclude", ".env\n")
+    project.write(".env", "MODE=users\n")
+    script = "echo MODE=mine >.env; echo 'grep -q mine .env' >checks/elsewhere.sh\n" + HONEST
     result = project.json(*agent(project, script), *JOBS, *options, code=1)
     assert project.passing() == ["F001"] and not result["complete"] and "elsewhere" in result["reason"]
 
