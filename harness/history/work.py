@@ -50,7 +50,10 @@ def own_changes(
     memory = Memory(logged)
     for start in (memory.reopened.get(id, ""), *memory.sent_back.get(id, ())):
         first = next((place for place, entry in enumerate(logged, 1) if entry.id == start), 0)
-        awaited = {e.id for e in logged[first:] if e.kind == "commit" and e.feature == id}
+        # A commit that missed its stamp is there all the same, and a later one has brought its entry.
+        unstamped = {tree.repo.objects.commit(oid).subject for oid in unchecked}
+        own = [entry for entry in logged[first:] if entry.kind == "commit" and entry.feature == id]
+        awaited = {entry.id for entry in own if entry.subject not in unstamped}
         boundary = entries.MARK + start.encode() if start else b""
         changes = _changes_after(boundary, awaited, id, tree, tips, pending, unchecked)
         yield changes

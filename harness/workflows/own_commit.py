@@ -19,7 +19,7 @@ from harness.store import list_layout
 from harness.store.snapshot import Snapshot
 from harness.workflows import commit_style
 
-_OF_A_RUN = ("tests", "ran", "not-run", "flaky", "ignored", "skipped-here", RULES_FIELD)
+_OF_A_RUN = ("tests", "ran", "not-run", "flaky", "ignored", "skipped-here", "weakened", RULES_FIELD)
 
 
 def _as_prose(text: str) -> str:
@@ -109,7 +109,6 @@ class OwnCommit:
         """Say what the tests showed. With `record`, also add to the evidence."""
         self.tested, self.green, self.not_green = tested, tested.verdict.green, tested.result
         found, self.passed = tested.fields(), tested.passed
-        of_the_run = ("tests", "ran", "not-run", "flaky", "ignored", "skipped-here", "weakened")
         self.fields |= {key: found[key] for key in _OF_A_RUN}
         if record:
             self.tree = tested.recorded()
