@@ -14,7 +14,7 @@ _edits = itertools.count()
 
 def rust():
     functions = "".join(
-        f"pub fn f{n}(a: u64) -> u64 {{ (0..a).map(|b| b ^ {n}).sum() }}\n" for n in range(200)
+        f"pub fn f{n}(a: u64) -> u64 {{ (0..a).map(|b| b ^ {n}).sum() }}\n" for n in range(30)
     )
     test = "#[test]\nfn sums() { assert!(f1(5_000_000) > 0); }\n"
     files = {f"src/m{n}.rs": functions + test for n in MODULES}
