@@ -158,7 +158,7 @@ FILES_LACKING = Rule(
 STRAY_CODE = Rule(
     "tests-failed",
     "the tests load {paths}, which is not the code of this commit",
-    "install the project as editable from this folder (`pip install -e .`), or remove that copy",
+    "have them name files from the project's root; replace an installed copy with `pip install -e .`",
 )
 NOT_TESTABLE = Rule("tests-failed", "{problem}", "{advice}")
 NO_TESTS_RAN = Rule("no-tests", "no test ran", "see that the test command finds and runs the tests")

@@ -53,10 +53,12 @@ class Checkout:
         # Tools name things after the project's folder.
         self.folder = os.path.join(home.folder, "tree", os.path.basename(self._root) or "root")
         self._documents = Documents(self.folder, os.path.join(home.folder, "documents"))
-        self.runner = running.run  # The trial watches it.
+        self.runner = running.run  # or one that watches the real folder meanwhile
 
     def run(self, tree: str, head: str | None, request: SuiteRequest, builds: list[str]) -> SuiteRun:
-        place = self.show(tree, head)
+        return self.run_shown(self.show(tree, head), tree, request, builds)
+
+    def run_shown(self, place: Place, tree: str, request: SuiteRequest, builds: list[str]) -> SuiteRun:
         place.builds = builds
         place.variables |= outer_environment(self._repo, request.config, f"{self.home}/environment")
         if request.fence:

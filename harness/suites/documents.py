@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from harness import files
+from harness.model import paths
 
 _ENDINGS = (".md", ".markdown", ".rst", ".adoc")
 _NAMES = ("readme", "license", "licence", "copying", "notice", "authors", "changelog", "changes", "news")
@@ -14,6 +15,11 @@ def is_document(path: str) -> bool:
     name = path.rpartition("/")[2].lower()
     is_manual = name.endswith(".txt") and path.startswith(("doc/", "docs/"))
     return name.endswith(_ENDINGS) or name.removesuffix(".txt") in _NAMES or is_manual
+
+
+def is_code(path: str) -> bool:
+    """As against what Git, editors and the harness itself read at any time."""
+    return not (path in paths.REQUIRED or is_document(path) or "/." in f"/{path}" or paths.is_cache(path))
 
 
 def _date_back(path: str) -> None:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from harness.git import worktree
 from harness.git.repo import Repo
 from harness.model.suite_run import SuiteRun
-from harness.suites import checkout, in_place
+from harness.suites import in_place
+from harness.suites.checkout import Checkout
+from harness.suites.documents import is_code
+from harness.suites.homes import Home
 from harness.suites.placement import Baseline, Placement
 from harness.suites.request import SuiteRequest
 
@@ -26,4 +30,21 @@ def test(
         from harness.suites.trial import Trial  # Few commits are the first.
 
         return Trial(repo, tree, request, baseline(), placement).hold()
-    return checkout.run(repo, tree, repo.head(), request)
+    return _in_checkout(repo, tree, request, placement.builds)
+
+
+def _in_checkout(repo: Repo, tree: str, request: SuiteRequest, builds: list[str]) -> SuiteRun:
+    """Since the trial, a test may have come to read the real folder. That matters where the two differ."""
+    uncommitted = repo.start("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+    with Home(repo) as home:
+        checkout = Checkout(repo, home)
+        place = checkout.show(tree, repo.head())
+        if not (names := list(filter(is_code, worktree.split(uncommitted.output())))):
+            return checkout.run_shown(place, tree, request, builds)
+        from harness.suites.reaching import Reaching  # It loads `ctypes`.
+
+        reaching = Reaching(repo, names)
+        checkout.runner = reaching.watch
+        found = checkout.run_shown(place, tree, request, builds)
+        found.strays += reaching.confirmed(lambda: checkout.run(tree, repo.head(), request, builds))
+        return found

@@ -8,18 +8,25 @@ sets off further runs, to tell a commit that is wrong from a checkout that is.
 from __future__ import annotations
 
 import os
+import re
+from pathlib import Path
 
 from harness import files
+from harness.git import worktree
 from harness.git.repo import Repo
 from harness.model.suite_run import PASSED, SuiteRun, file_of
 from harness.model.suites import quoted
 from harness.model.text import one_line, some
+from harness.runners import scripts
 from harness.suites import in_place
 from harness.suites.checkout import Checkout
 from harness.suites.homes import Home
+from harness.suites.place import Place
 from harness.suites.placement import Baseline, Placement
 from harness.suites.reaching import Reaching
 from harness.suites.request import SuiteRequest
+
+_CONTAINERS = re.compile(r"\b(docker|docker-compose|podman|vagrant|devcontainer)\b")
 
 
 class Trial:
@@ -39,15 +46,39 @@ class Trial:
         """Gives the run of the tree, from wherever this clone turns out to test."""
         with Home(self._repo) as home:
             self._checkout = Checkout(self._repo, home)
-            reaching = Reaching(self._repo, self._tree, self._request.commands, home.folder)
-            self._checkout.runner = reaching.watch
+            self._sites = os.path.join(home.folder, "sites")
+            files.remove(self._sites)
+            self._repo.objects.flush()
+            names = worktree.split(self._repo.run("ls-tree", "-r", "-z", "--name-only", self._tree))
+            self._reaching, self._checkout.runner = Reaching(self._repo, names), self._watch
             moved = self._run()
-            if reached := reaching.confirmed(self._run):
+            if reached := self._installed_elsewhere() or self._reached():
                 return self._stay(Placement(self._known.key, why=reached, reaches_real_folder=True))
             # With no checkpoint, only a run in place shows how the project's own tests end.
             if not self._baseline.is_adoption and (self._ends_well(moved) or self._checkpoint_ends_well()):
                 return self._move(moved)
             return self._compare(moved)
+
+    def _watch(self, request: SuiteRequest, place: Place) -> SuiteRun:
+        place.variables["HARNESS_SITES"] = self._sites  # Python notes there where its packages lie.
+        return self._reaching.watch(request, place)
+
+    def _installed_elsewhere(self) -> str:
+        """A Python environment outside the project is not copied, and `pip install -e .` would repoint it."""
+        for site in set(os.fsdecode(files.read(self._sites) or b"").splitlines()):
+            links = filter(Path.is_file, [*Path(site).glob("*.pth"), *Path(site).glob("__editable__*")])
+            if any(os.fsencode(self._checkout.home) in link.read_bytes() for link in links):
+                return f"the tests install the folder in which they run into {site}"
+        return ""
+
+    def _reached(self) -> str:
+        if reached := self._reaching.confirmed(self._run):
+            return f"the tests read {some(reached, 2)} from a checkout too"
+        if self._reaching.can_see:
+            return ""
+        texts = (scripts.reachable_text(one, [self._repo.root]) for one in self._request.commands)
+        found = _CONTAINERS.search("\n".join(texts))
+        return f"the tests use {found[0]}, which may hold the real folder" if found else ""
 
     def _run(self, builds: list[str] | None = None) -> SuiteRun:
         return self._checkout.run(self._tree, self._repo.head(), self._request, builds or self._known.builds)
@@ -82,9 +113,8 @@ class Trial:
     def _remove_litter(self, written: set[str]) -> None:
         """What the tests have made in both places is theirs, and would end up in the next commit."""
         for path in written:
-            if os.path.isfile(f"{self._checkout.folder}/{path}") and not self._repo.objects.item(
-                self._tree, path
-            ):
+            is_tracked = self._repo.objects.item(self._tree, path)
+            if not is_tracked and os.path.isfile(f"{self._checkout.folder}/{path}"):
                 files.remove(self._repo.path(path))
 
     def _is_built(self, builds: list[str], moved: SuiteRun) -> bool:

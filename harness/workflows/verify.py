@@ -97,4 +97,6 @@ def check(repo: Repo) -> StatusCheck:
         view = Overview(repo)
         tested = tested_tree.of_committed(_with_work(view), [view.head], view.since, THOROUGH)
         note_flakes(view, tested)
+        if tested.verdict.violations and view.dirty and view.complete:
+            test_head(view)  # The plan is not complete if the fault is HEAD's.
         return StatusCheck(not tested.verdict.violations, tested.suite.counts(), tested.verdict.violations)

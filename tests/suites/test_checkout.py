@@ -79,6 +79,14 @@ def test_the_refusal_names_what_the_commit_lacks(project, path, script, told):
     assert told in project.refused("tests-failed", "git", "commit", "-m", "Done")
 
 
+def test_a_test_that_reads_uncommitted_work_by_its_path_makes_nothing_green(project):
+    check(project, f"grep -qx one '{project.path}/app.txt'")
+    project.write("app.txt", "broken\n")
+    project.git("add", "app.txt")
+    project.write("app.txt", "one\n")
+    assert "not green (the tests load" in project.run("git", "commit", "-m", CHORE).text
+
+
 def test_a_failure_speaks_of_the_real_files(project):
     project.write("checks/where.sh", 'echo "Error: in $PWD/app.txt"; false\n')
     assert f"Error: in {project.path}/app.txt" in project.refused_commit("tests-failed", CHORE)
