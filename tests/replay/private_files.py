@@ -25,7 +25,7 @@ def judged(repo, commits):
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.replay.private_files", description=__doc__)
     parser.add_argument("clones", nargs="+", help="local repositories, which are only read")
-    parser.add_argument("--most", type=int, default=1500, help="commits of each, spread over its history")
+    parser.add_argument("--most", type=int, default=10000, help="commits of each, spread over its history")
     options = parser.parse_args()
     total = refusals = 0
     for clone in options.clones:
