@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from harness.git.calls import GitFailure
 from harness.git.commit import Commit
 from harness.git.repo import Repo
 
@@ -50,22 +49,6 @@ def rebuild(repo: Repo, commit: Commit, tree: str, message: bytes, signing_key: 
     return _commit_tree(
         repo, tree, commit.parents, message, f"-S{signing_key}", commit.encoding or "UTF-8", env
     )
-
-
-def merge_trees(repo: Repo, base: str | None, ours: str | None, theirs: str | None) -> tuple[str, list[str]]:
-    """The merged tree, and the paths that have conflicts in it."""
-    empty = repo.objects.put("tree", b"")
-    # Before Git 2.40 the base cannot be named, so it is made the parent of both sides.
-    root = create_private(repo, base or empty, [], "Base\n")
-    sides = [create_private(repo, tree or empty, [root], "Side\n") for tree in (ours, theirs)]
-    asked = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides)
-    ended = repo.start(*asked).finish()
-    if ended.code > 1 or not ended.output:
-        raise GitFailure(asked, ended.errors.decode(errors="replace"))
-    tree, *conflicts = os.fsdecode(ended.output).split("\0")[:-1]
-    # A file that clashes with a folder is moved to a name that ends in its side's id.
-    moved = [path.removesuffix(f"~{side}") for path in conflicts for side in sides if path.endswith(side)]
-    return tree, conflicts + moved
 
 
 def move_head(repo: Repo, new: str, old: str | None, reason: str, refs: dict[str, str] | None = None) -> None:

@@ -7,12 +7,11 @@ from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 from harness.errors import HarnessError
-from harness.git import graph, writing
-from harness.history import changes, checkpoints
+from harness.git import graph
+from harness.history import checkpoints
 from harness.history.past_commit import PastCommit
 from harness.model import entries, paths
 from harness.model.entries import Entry
-from harness.model.merging import merge_plans
 from harness.model.plan import Plan, reworded
 from harness.model.text import one_line
 from harness.store.snapshot import Snapshot
@@ -52,51 +51,6 @@ def _first_with(kept: PastCommit, tip: PastCommit) -> str:
     objects, oid = tip.snapshot.repo.objects, kept.commit.oid
     line = (commit.oid for commit in graph.first_parents(objects, tip.commit.oid))
     return list(itertools.takewhile(lambda one: graph.is_ancestor(objects, oid, one), line))[-1]
-
-
-def with_other_commits(
-    target: Snapshot, head: Snapshot, since: list[PastCommit], given_up: list[PastCommit]
-) -> tuple[Snapshot, list[str]]:
-    """The target's tree with those commits `since` it that are not given up.
-
-    Also gives the files in which they cannot be told apart. Those stay as `head` has them.
-    """
-    if not given_up:
-        return (head if since else target), []
-    repo, tainted = target.repo, {past.commit.oid for past in given_up}
-    whole, picked = [], []
-    for past in [past for past in since if past.commit.oid not in tainted]:
-        if tainted.isdisjoint(past.commit.parents):
-            whole.append(past.commit.oid)
-        else:
-            tainted.add(past.commit.oid)
-            picked.append(past)
-    tree = target
-    entangled: list[str] = []
-    # Commits that build on none of those given up are merged. The others are picked, one by one.
-    merged = [target.oid]
-    for tip in repo.text("merge-base", "--independent", *whole).split() if whole else []:
-        base = Snapshot.of(repo, repo.ask("merge-base", tip, *merged))
-        tree, conflicts = _merged(base, tree, Snapshot.of(repo, tip))
-        merged, entangled = [*merged, tip], entangled + conflicts
-    for past in picked:
-        if len(past.parents) == 1:
-            tree, conflicts = _merged(past.parents[0], tree, past.snapshot)
-            entangled += conflicts
-    return tree.edited({path: head.item(path) for path in entangled}), sorted(set(entangled))
-
-
-def _merged(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> tuple[Snapshot, list[str]]:
-    """Git merges the project's files, and the harness its own. The log stays as ours."""
-    if ours.same_but_log(base):
-        return theirs, []
-    repo, own = ours.repo, (paths.LIST, paths.LOG, paths.EVIDENCE, paths.ENTRY_FILES)
-    sides = [side.edited(dict.fromkeys(own)).tree for side in (base, ours, theirs)]
-    tree, conflicts = writing.merge_trees(repo, *sides)
-    expected = changes.Merge(base, ours, theirs).expected()
-    result = Snapshot(repo, tree).edited({path: expected.item(path) for path in own})
-    plans = [side.last_valid_plan() or Plan({}) for side in (base, ours, theirs)]
-    return result.with_plan(merge_plans(*plans)[0]), conflicts
 
 
 def with_plan_changes(

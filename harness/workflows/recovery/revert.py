@@ -14,7 +14,7 @@ from harness.history.past_commit import PastCommit
 from harness.model import entries, log_text, paths
 from harness.model.entries import Entry, Fields
 from harness.model.plan import NONE
-from harness.model.text import one_line, some
+from harness.model.text import one_line
 from harness.results import Reverted
 from harness.store.snapshot import Snapshot
 from harness.workflows.overview import Overview
@@ -90,13 +90,12 @@ def revert(
     dry_run: bool = False,
     feature: str | None = None,
     takes_back: Callable[[Entry], bool] = lambda entry: False,
-    only: Collection[str] | None = None,
     owners: Collection[str] = (),
     makes_room: bool = False,
 ) -> Reverted:
     """Plan changes and approvals outlive the revert, but for those that it `takes_back`.
 
-    With `only`, so does every other commit. The files that `owners` covers are neither saved nor removed.
+    The files that `owners` covers are neither saved nor removed.
     An ignored file in the way stops it, unless it `makes_room` by shelving that.
     """
     with locks.gate(repo):
@@ -104,23 +103,16 @@ def revert(
         view = Overview(repo)
         repair.require_head(repo, view.head.oid)
         head, target = view.head, _target(view, to)
-        since = past_commit.between(target, head)
-        commits = [past for past in since if only is None or past.commit.oid in only]
+        commits = past_commit.between(target, head)
         if to is None:
             abandoned.require_own_red_work(commits, target)
-        tree, entangled = abandoned.with_other_commits(target, head, since, commits)
-        tree = _vouched(target, abandoned.with_plan_changes(tree, commits, takes_back))
+        tree = _vouched(target, abandoned.with_plan_changes(target, commits, takes_back))
         logged = [entry for past in commits for entry in past.entries]
         voids = [entry.id for entry in logged if entry.kind in entries.LOG_ONLY and takes_back(entry)]
-        staying = {past.key for past in since} - {past.key for past in commits}
-        settles = [key for key in view.since.keys() if key not in staying]
+        settles = view.since.keys()
         differs = voids or settles or not tree.same_but_log(head) or (commits and not view.green)
         with closing(WorkState(head, owners, tree)) as state:
             result = _outlook(state, target, commits, to)
-            if entangled:
-                result.remarks.append(
-                    f"Left as it is, because others changed the same lines: {some(entangled)}"
-                )
             shelved = switching.clearing(state, tree, state.private_on_disk(), makes_room)
             log = switching.whole_log(target.log, head.log, state.index.log, state.work.log)
             result.dry_run = dry_run
