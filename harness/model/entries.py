@@ -14,6 +14,7 @@ import sys
 import time
 import zlib
 
+from harness.model.paths import LOG
 from harness.model.text import escape, one_line, unescape, visible
 from harness.model.tokens import masked
 
@@ -78,6 +79,11 @@ class Entry:
     def excused(self) -> list[str]:
         """The features whose tests it was allowed to change. Otherwise `altered` only notes a doubt."""
         return self.names("altered") if "test-change" in self.fields or self.kind == "undo" else []
+
+    @property
+    def edits_log(self) -> bool:
+        """Whether the owner took text out of the log with this commit."""
+        return self.kind == "plan" and LOG in self.names("files")
 
     def features(self) -> list[str]:
         """Every feature that the entry bears on."""

@@ -100,7 +100,7 @@ def on_files(change: Change) -> list[Violation]:
     if owners := change.unaccounted(change.changed_evidence, "evidence"):
         rule = codes.ENTRY_EVIDENCE_CHANGED if in_entry_files else codes.EVIDENCE_CHANGED
         found.append(rule.broken(owners, source=source))
-    is_owners = any(entry.kind == "plan" and paths.LOG in entry.names("files") for entry in change.entries)
+    is_owners = any(entry.edits_log for entry in change.entries)
     if change.lost_line is not None and paths.LOG not in change.deleted_files and not is_owners:
         rule = codes.ENTRY_FILE_REWRITTEN if in_entry_files else codes.LOG_REWRITTEN
         found.append(rule.broken(line=change.lost_line, source=source))

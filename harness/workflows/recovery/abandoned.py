@@ -83,7 +83,7 @@ def with_change(target: Snapshot, past: PastCommit, entry: Entry) -> Snapshot:
 
 
 def _with_files(tree: Snapshot, past: PastCommit, entry: Entry) -> Snapshot:
-    names = [path for path in entry.names("files") if path != paths.LIST]
+    names = [path for path in entry.names("files") if path not in (paths.LIST, paths.LOG)]
     items = {path: past.snapshot.item(path) for path in names}
     return tree.edited({path: item for path, item in items.items() if item or path == paths.INCLUDE})
 

@@ -114,7 +114,11 @@ def revert(
         with closing(WorkState(head, owners, tree)) as state:
             result = _outlook(state, target, commits, to)
             shelved = switching.clearing(state, tree, state.private_on_disk(), makes_room)
-            log = switching.whole_log(target.log, head.log, state.index.log, state.work.log)
+            # What the owner has taken out of the log stays out.
+            is_edited = any(entry.edits_log and not takes_back(entry) for entry in logged)
+            log = switching.whole_log(
+                b"" if is_edited else target.log, head.log, state.index.log, state.work.log
+            )
             result.dry_run = dry_run
             is_staged = state.staged.tree != state.index.tree
             if dry_run or not (differs or result.files or is_staged or log != state.work.log):
