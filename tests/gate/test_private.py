@@ -11,7 +11,7 @@ from harness.history import past_commit, private_files
 from harness.model.private import LARGEST
 from harness.store.snapshot import Snapshot
 from tests.made_up import TOKEN, token
-from tests.project import LIST, LOG
+from tests.project import CALC, LIST, LOG
 
 OWNER = ("--reason", "R", "--as-owner")
 CODE = f"import os\n\nTOKEN = '{TOKEN}'\n"
@@ -144,12 +144,14 @@ def test_init_writes_nothing_of_a_plan_with_a_secret(repo):
     assert repo.clean()
 
 
-def test_after_init_it_is_safe_to_add_everything(repo):
-    for path in ("app.txt", ".env", "a [b]/.env", "node_modules/a/i.js"):
-        repo.write(path, "x\n")
-    assert "node_modules/" in repo.harness("init", "--feature", "One", "--test", "test -f app.txt").text
-    repo.commit("F001: the work so far")
-    assert repo.git("show", "--format=", "--name-only").split() == ["app.txt", LOG]
+def test_init_s_advice_commits_the_work_and_nothing_private(repo):
+    for path, text in {**CALC, ".env": "A=1", "a [b]/.env": "A=1", "node_modules/a/i.js": "x"}.items():
+        repo.write(path, text)
+    said = repo.harness("init", "--feature", "One", "--test", "python -m pytest").text
+    assert "node_modules/" in said
+    repo.run("sh", "-c", said.partition("Next: ")[2].partition("\n")[0])
+    assert repo.green() and repo.clean()
+    assert repo.git("ls-files", "calc.py", "*.env", "node_modules") == "calc.py"
 
 
 def test_notes_messages_and_output_are_masked(project):
@@ -192,7 +194,7 @@ def test_the_owner_takes_text_out_of_the_log(project, on_a_branch):
         project.configure(pull_requests=True)
         project.git("switch", "-c", "work")
     project.harness("block", "F002", "--reason", "The door code swordfish is wrong")
-    project.finish("F001")
+    before = project.finish("F001")
     project.harness("note", "fact", "This one waits")
     (path,) = project.git("grep", "-l", "swordfish").split()
     project.replace(path, "swordfish", "REMOVED")
@@ -206,4 +208,6 @@ def test_the_owner_takes_text_out_of_the_log(project, on_a_branch):
     assert "The door code REMOVED is wrong" in project.harness("show", "F002").text
     project.harness("unblock", "F002")
     project.finish("F002")
+    project.harness("revert", "--to", before)
+    project.git("grep", "swordfish", "HEAD", code=1)
     assert project.findings() == []

@@ -156,8 +156,8 @@ def _first_run(
         )
         if not (result.cause or request.set_up) and red_start.skips_many(tested):
             result.next_command = red_start.SET_UP
-    elif config.suites and own_work and not last.green:
-        result.cause, result.next_command = red_start.uncommitted(sorted(own_work)), red_start.COMMIT_WORK
+    if config.suites and not (last.green or result.cause) and (work := Overview(repo).dirty):
+        result.cause, result.next_command = red_start.uncommitted(sorted(work)), red_start.COMMIT_WORK
     return result
 
 
