@@ -5,6 +5,7 @@ from __future__ import annotations
 from harness import files
 from harness.git import worktree
 from harness.model import entries, log_text, paths
+from harness.store import filtering
 from harness.store.snapshot import Snapshot
 from harness.workflows.own_commit import OwnCommit
 
@@ -21,7 +22,7 @@ class LogEdits:
             if old is None or working is None or not (lost := log_text.surplus(old, working)).strip():
                 continue
             self._working[path] = head.repo.objects.put("blob", working)
-            new = working if b"\r\n" in old else working.replace(b"\r\n", b"\n")
+            new = filtering.stored(head, {path: working})[path]
             self.contents[path] = entries.mended(new, entries.ids_in(lost))
 
     def enter(self, draft: OwnCommit) -> None:
