@@ -51,8 +51,10 @@ def rebuild(repo: Repo, commit: Commit, tree: str, message: bytes, signing_key: 
     )
 
 
-def move_head(repo: Repo, new: str, old: str | None, reason: str) -> None:
-    """Fails where someone else has moved HEAD meanwhile."""
+def move_head(repo: Repo, new: str, old: str | None, reason: str, refs: dict[str, str] | None = None) -> None:
+    """Fails where someone else has moved HEAD meanwhile. The new `refs` are made with it, or not at all."""
     # A subject may be longer than an argument can be, and have letters that the locale lacks.
     told = os.fsdecode(f"harness: {reason[:200]}".encode(errors="replace"))
-    repo.run("update-ref", "-m", told, "HEAD", new, old or "")
+    steps = [f"create {ref} {oid}\n" for ref, oid in (refs or {}).items()]
+    steps.append(f"update HEAD {new} {old or '0' * len(new)}\n")
+    repo.run("update-ref", "-m", told, "--stdin", data="".join(steps).encode())

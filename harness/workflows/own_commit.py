@@ -8,11 +8,12 @@ from harness.gate.landing import Landing, require_whole
 from harness.gate.tested_tree import TestedTree
 from harness.gate.tree_test import Extent
 from harness.git import writing
-from harness.history import changes, checkpoints, since_checkpoint, suite_passes
-from harness.model import entries, log_text, message
+from harness.history import changes, checkpoints, private_files, since_checkpoint, suite_passes
+from harness.model import entries, log_text, message, paths
 from harness.model.entries import Entry, Fields
 from harness.model.text import one_line, visible
 from harness.results import Recorded
+from harness.rules import private
 from harness.rules.selection import CHANGED, EVERY
 from harness.rules.stored_proof import RULES_FIELD
 from harness.store import list_layout
@@ -42,8 +43,12 @@ class OwnCommit:
     ) -> None:
         self.repo = head.repo
         self.head = head
+        self.stored = head  # has the log that this commit adds to
         if kind == "plan" and tree.usable_config().pull_requests:
             tree = list_layout.for_plan_change(head, tree)
+        if kind in ("init", "plan"):
+            # The others add only text that is masked, or bring back what was committed before.
+            private.refuse(private_files.in_tree(tree, [head], tree.usable_config()))
         self.tree = tree
         self.kind = kind
         self.feature = feature
@@ -85,7 +90,7 @@ class OwnCommit:
         entry = entries.new(
             self.kind, self.feature, logged, {"result": self.result, **self.accounts, **self.fields}
         )
-        final = self.tree.to_commit([*self._carried_notes(), entry], self.tree.log, self.head)
+        final = self.tree.to_commit([*self._carried_notes(), entry], self.tree.log, self.stored)
         trailers = [*self.trailers, *final.trailers(self.feature, self.green, self.passed)]
         text = _as_prose(styled) + "\n\n" + "".join(f"{key}: {one_line(value)}\n" for key, value in trailers)
         assert final.tree
@@ -99,6 +104,9 @@ class OwnCommit:
         assert new.tree and new.commit
         repair.require_head(self.repo, old.oid or None)
         landing = Landing(new.oid, old.tree, new.tree, {} if self.landed else self.adopted)
+        # `init` has put its lines into the user's edited files itself.
+        if not self.landed and self.kind != "init":
+            landing.require_room(self.repo)
         self.repo.before_own_commit(new.oid)
         landing.land(self.repo, old.oid or None, new.commit.subject)
         self.landed = new
@@ -145,5 +153,7 @@ class OwnCommit:
         )
         if self.kind == "plan" and self.tree.usable_config().pull_requests:
             summary += list_layout.warning(self.head, self.tree)
+        if self.stored is not self.head:
+            summary += f"\n  took your edits of {paths.LOG}; earlier commits still hold the old text"
         problems = self.tested.verdict.violations if self.tested else []
         return Recorded(self.landed.oid, self.green, self.feature, summary, problems)

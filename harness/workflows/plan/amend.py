@@ -17,8 +17,9 @@ from harness.model.settings import Goals
 from harness.model.text import count, one_line, shell_word, some
 from harness.results import PlanChanged
 from harness.rules import ownership
-from harness.store import settings, validation
+from harness.store import filtering, settings, validation
 from harness.store.snapshot import Snapshot
+from harness.workflows.log_edits import LogEdits
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
 from harness.workflows.plan import epics, urgency
@@ -175,7 +176,7 @@ def _edited_by_hand(view: Overview) -> dict[str, bytes]:
                 "protected-file", f"{path} is missing", f"restore it with `git checkout {source} -- {path}`"
             )
         found[path] = data
-    return found
+    return filtering.stored(view.head, found)
 
 
 def _with_include(view: Overview, tree: Snapshot) -> Snapshot:
@@ -183,7 +184,9 @@ def _with_include(view: Overview, tree: Snapshot) -> Snapshot:
     if paths.INCLUDE not in worktree.Survey(view.repo).changes().beyond_head:
         return tree
     data = files.read(view.repo.path(paths.INCLUDE))
-    return tree.edited({paths.INCLUDE: None}) if data is None else tree.with_files({paths.INCLUDE: data})
+    if data is None:
+        return tree.edited({paths.INCLUDE: None})
+    return tree.with_files(filtering.stored(view.head, {paths.INCLUDE: data}))
 
 
 def _keeping_every_feature(view: Overview, new: Plan) -> Plan:
@@ -212,7 +215,8 @@ def commit(repo: Repo, reason: str) -> PlanChanged:
         view = Overview(repo)
         head, behind = view.head, view.since
         by_hand = _edited_by_hand(view)
-        tree = _with_include(view, head.with_files(by_hand))
+        log_edits = LogEdits(head)
+        tree = _with_include(view, head.with_files(by_hand | log_edits.contents))
         if tree is head and not behind.keys():
             fix = f"edit {some([paths.LIST, *paths.OWNERS])} first"
             raise HarnessError("no-change", "the plan has no edits, and nothing is unsettled", fix)
@@ -228,6 +232,7 @@ def commit(repo: Repo, reason: str) -> PlanChanged:
         draft.adopted = {path: tree.blob_id(path) or "" for path in by_hand}
         if tree.item(paths.INCLUDE) != head.item(paths.INCLUDE):
             draft.adopted[paths.INCLUDE] = tree.blob_id(paths.INCLUDE) or ""
+        log_edits.enter(draft)
         if behind.keys():
             _settle(draft, view)
         return finish(draft)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from harness import files, install, resources
@@ -14,7 +15,7 @@ from harness.gate import locks, repair
 from harness.git import porcelain, worktree
 from harness.git.objects import EXECUTABLE, FILE, Item
 from harness.git.repo import Repo
-from harness.history import since_checkpoint
+from harness.history import private_files, since_checkpoint
 from harness.install import excludes
 from harness.model import paths
 from harness.model.events import Event
@@ -22,9 +23,9 @@ from harness.model.log_text import terminated
 from harness.model.settings import Config
 from harness.model.text import count, some
 from harness.results import FirstRun, Initialised, Recorded
-from harness.rules import ownership
+from harness.rules import ownership, private
 from harness.runners import layout
-from harness.store import settings, validation
+from harness.store import filtering, settings, validation
 from harness.store.snapshot import Snapshot
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
@@ -88,13 +89,22 @@ def init(folder: str, request: InitRequest, listener: Callable[[Event], None]) -
             repo = stack.enter_context(Repo.open(root))
         repo.listener = listener
         stack.enter_context(locks.gate(repo))
+        stored = filtering.stored(Snapshot.head(repo), own)
+        _refuse_secrets(Snapshot.head(repo), stored)
         installation = install.install(repo, request.hooks)
         first.remarks += installation.remarks
         if first.replaced is not None:
             ref = rescue.keep_file(repo, paths.LIST, first.replaced)
             first.remarks.append(f"The list as it was: `git show {ref}:{paths.LIST}`")
-        commit = _commit(repo, own, [*edits, *installation.edits.items()], installation.executable, first)
+        edits += installation.edits.items()
+        commit = _commit(repo, own, stored, edits, installation.executable, first)
         return _first_run(repo, commit, request, first.remarks)
+
+
+def _refuse_secrets(head: Snapshot, own: dict[str, bytes]) -> None:
+    """The commit would be refused as well, but only once its files had been written."""
+    tree = head.with_files(own)
+    private.refuse(private_files.in_tree(tree, [head], tree.usable_config()))
 
 
 def _green_at_last(repo: Repo, request: InitRequest) -> Initialised:
@@ -146,8 +156,8 @@ def _first_run(
         )
         if not (result.cause or request.set_up) and red_start.skips_many(tested):
             result.next_command = red_start.SET_UP
-    elif config.suites and own_work and not last.green:
-        result.cause, result.next_command = red_start.uncommitted(sorted(own_work)), red_start.COMMIT_WORK
+    if config.suites and not (last.green or result.cause) and (work := Overview(repo).dirty):
+        result.cause, result.next_command = red_start.uncommitted(sorted(work)), red_start.COMMIT_WORK
     return result
 
 
@@ -217,7 +227,8 @@ def _appending(block: str, mark: str) -> Edit:
         if mark.encode() in old:
             return old
         newline = b"\r\n" if b"\r\n" in old else b"\n"
-        return terminated(old) + (newline if old.strip() else b"") + block.encode().replace(b"\n", newline)
+        added = block.encode(errors="surrogateescape").replace(b"\n", newline)
+        return terminated(old) + (newline if old.strip() else b"") + added
 
     return edit
 
@@ -239,6 +250,15 @@ def _additions(found: layout.Layout) -> dict[str, Edit]:
     return {**edits, ".gitignore": ignoring} if patterns else edits
 
 
+def _ignoring_private(tree: Snapshot, remarks: list[str]) -> Iterator[tuple[str, Edit]]:
+    """So that `git add -A` is safe. It looks only when asked, by which time the other lines are written."""
+    untracked = worktree.Survey(tree.repo).changes().untracked
+    if found := [one.path for one in private_files.in_folder(tree, untracked, lines=False)]:
+        remarks.append(f"Added what must stay out of Git to .gitignore: {some(found, 10)}.")
+        block = "".join(f"{os.fsdecode(excludes.pattern(path))}\n" for path in found)
+        yield ".gitignore", _appending(block, "\0")
+
+
 def _edit_on_disk(repo: Repo, path: str, edit: Edit) -> None:
     old = files.read(repo.path(path))
     if edit(old) != old:
@@ -246,7 +266,12 @@ def _edit_on_disk(repo: Repo, path: str, edit: Edit) -> None:
 
 
 def _commit(
-    repo: Repo, own: dict[str, bytes], edits: list[tuple[str, Edit]], executable: set[str], first: FirstPlan
+    repo: Repo,
+    own: dict[str, bytes],
+    stored: dict[str, bytes],
+    edits: list[tuple[str, Edit]],
+    executable: set[str],
+    first: FirstPlan,
 ) -> OwnCommit:
     head, objects = Snapshot.head(repo), repo.objects
     modified = worktree.Survey(repo).changes().beyond_head
@@ -258,34 +283,34 @@ def _commit(
         runs = os.access(repo.path(path), os.X_OK) if existed else path == paths.INIT_SCRIPT
         if files.read(repo.path(path)) != data:
             worktree.write(repo, path, data, 0o755 if runs else None)
-        changes[path] = (EXECUTABLE if runs else FILE, objects.put("blob", data))
+        changes[path] = (EXECUTABLE if runs else FILE, objects.put("blob", stored[path]))
     adopted = {path: item[1] for path, item in changes.items() if item}
 
     # A file of the user's has up to three versions. Each gets our lines, and only HEAD's is committed.
     # Two edits may name one file, also through a link, and then build on each other.
     inside = []
-    for name, edit in edits:
+    for name, edit in chain(edits, _ignoring_private(head.edited(changes), first.remarks)):
         path = ignored_files.target(repo.root, name)
-        if path.startswith(".." + os.sep):
+        if path.startswith(".." + os.sep) or filtering.other_repository(head, path):
             first.remarks.append(f"{name} links to a file outside the repository, and is left alone.")
             continue
         _edit_on_disk(repo, path, edit)
         inside.append((name, path, edit))
     # Git is asked only now, because our lines in .gitignore may change its answer.
-    private = excludes.ignored(repo, [path for _, path, _ in inside])
-    if private:
+    ignored = excludes.ignored(repo, [path for _, path, _ in inside])
+    if ignored:
         first.remarks.append(
-            f"Git ignores {some(private, 10)}, so the harness's lines there stay in this clone."
+            f"Git ignores {some(ignored, 10)}, so the harness's lines there stay in this clone."
         )
     for name, path, edit in inside:
-        if path in private:
+        if path in ignored:
             continue
         so_far = changes.get(path) or head.item(path)
         mode = EXECUTABLE if name in executable else (so_far or (FILE,))[0]
-        changes[path] = (mode, objects.put("blob", edit(objects.blob(so_far[1]) if so_far else None)))
+        changes[path] = (mode, filtering.edited(repo, path, so_far[1] if so_far else None, edit))
         staged = worktree.staged_items(repo, [path]).get(path)
         if staged and staged != head.item(path):
-            item = (staged[0], objects.put("blob", edit(objects.blob(staged[1]))))
+            item = (staged[0], filtering.edited(repo, path, staged[1], edit))
             objects.flush()
             worktree.stage_items(repo, {path: item}, [])
 
