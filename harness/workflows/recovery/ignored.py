@@ -41,6 +41,13 @@ def spared(head: Snapshot, target: Snapshot, changed: list[str], owners: Collect
     return found | _ignored_by(target, rules, new) if rules else found
 
 
+def exposed(old: Snapshot, new: Snapshot, names: list[str]) -> list[str]:
+    """Those of the paths that the rules of `old` ignore, and those of `new` do not."""
+    if not (rules := _rules_among(trees.difference(old.repo.objects, old.tree, new.tree))):
+        return []
+    return sorted(_ignored_by(old, rules, names) - _ignored_by(new, rules, names))
+
+
 def keep_ignored(now: Snapshot, target: Snapshot, owners: Collection[str]) -> list[str]:
     """List in info/exclude what the target's rules would not ignore, or `git add -A` might commit a secret.
 
