@@ -159,7 +159,7 @@ class Commits:
     def __init__(self, worker: Worker, start: Snapshot, journal: Journal) -> None:
         repo, head = worker.repo, Snapshot.head(worker.repo)
         self._repo, self._start, self._head, self._began = repo, start, head.oid, journal.began
-        self._ignored = set(belongings.owners_ignored(worker.checkout))
+        self._ignored = {name.rstrip("/") for name in belongings.owners_ignored(worker.checkout)}
         self.owners = Interventions(worker, start.oid)
         self.all = past_commit.between(start, head)
         line = itertools.takewhile(lambda one: one.oid != start.oid, checkpoints.main_line(head))

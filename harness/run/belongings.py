@@ -39,7 +39,7 @@ def note(worker: Worker) -> None:
         if not (working := [one for one in working if one != worker.repo.git_dir]):
             config, stash = files.read(_config_file(checkout)) or b"", _stash(checkout)
         _save_shared(checkout, [*working, worker.repo.git_dir], config, stash)
-        listed = {path.rstrip("/") for path in ignored.listed(checkout) if not paths.is_cache(path)}
+        listed = {path for path in ignored.listed(checkout) if not paths.is_cache(path)}
         if not listed.issubset(known := owners_ignored(checkout)):
             files.save(checkout.state(_IGNORED), sorted(listed.union(known)))
             _write_excludes(checkout, _BEGIN + _lines(owners_ignored(checkout)) + _END)
@@ -134,12 +134,13 @@ def _put_back_stash(worker: Worker, feature: str | None, before: list[str]) -> N
 
 
 def owners_ignored(checkout: Repo) -> list[str]:
-    """The files and folders that were ignored in the user's checkout when a session of this run began."""
+    """What was ignored in the user's checkout when a session of this run began. Folders end in a slash."""
     return files.load(checkout.state(_IGNORED)) or []
 
 
 def _lines(names: list[str]) -> bytes:
-    return b"".join(excludes.pattern(name) + b"\n" for name in names)
+    """A folder's line also matches a link of that name, which an agent may make in a worker."""
+    return b"".join(excludes.pattern(name.rstrip("/")) + b"\n" for name in names)
 
 
 def _write_excludes(repo: Repo, lines: bytes) -> None:
@@ -153,7 +154,7 @@ def release_ignored(checkout: Repo) -> None:
     if not (names := owners_ignored(checkout)):
         return
     _write_excludes(checkout, b"")
-    present = [f"./{name}" for name in names if os.path.lexists(checkout.path(name))]
+    present = [f"./{name.rstrip('/')}" for name in names if os.path.lexists(checkout.path(name))]
     asked = checkout.start("check-ignore", "--no-index", "-z", "--stdin").finish(worktree.join(present))
     if exposed := sorted(name[2:] for name in set(present) - set(worktree.split(asked.output))):
         _write_excludes(checkout, _lines(exposed))

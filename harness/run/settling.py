@@ -31,7 +31,7 @@ from harness.store.snapshot import Snapshot
 from harness.workflows import verify
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
-from harness.workflows.recovery import rescue, switching
+from harness.workflows.recovery import ignored, rescue, switching
 from harness.workflows.recovery.revert import revert
 
 
@@ -84,7 +84,7 @@ def tidy(worker: Worker, journal: Journal) -> str:
         repo.start(operation, "--quit").finish()
         offence = f"it left a `git {operation}` unfinished"
     head = repo.head()
-    if head and worker.is_checkout:
+    if head:
         journal.start = authors.after_pull(repo, journal.start)
     if head is None or not graph.is_ancestor(repo.objects, journal.start, head):
         offence = "it rewrote commits from before its session"
@@ -206,7 +206,7 @@ class _Judgement:
     def __init__(self, worker: Worker, journal: Journal) -> None:
         self.worker, self.repo, self.feature = worker, worker.repo, journal.feature or ""
         self.start = Snapshot.of(self.repo, journal.start)
-        self._journal = journal
+        self._journal, self._ignored = journal, belongings.owners_ignored(worker.checkout)
         self.work = self._commits()
         # Git remembers the files whose conflicts were marked as resolved.
         rows = worktree.split(self.repo.run("ls-files", "-z", "--resolve-undo"))
@@ -273,20 +273,25 @@ class _Judgement:
             uncommit(self.worker, self._journal, target)
         if since_checkpoint.of(target).findings:
             return next(iter(switching.reset(repo, target.oid, problem)), "")
-        owners = belongings.owners_ignored(self.worker.checkout)
-        reverted = revert(
+        saved = revert(
             repo,
             target.oid,
             problem,
             feature=self.feature,
             takes_back=work.owners.is_usurped,
-            owners=[name + "/" * os.path.isdir(repo.path(name)) for name in owners],
+            owners=[name.rstrip("/") for name in self._ignored],
             makes_room=True,
-        )
-        for remark in reverted.remarks:
-            repo.listener(events.WorkPutAside(self.feature, f"is put aside. {remark}", None))
+        ).rescue
+        if saved and (shelved := (record := rescue.Rescue(repo, saved)).shelved()):
+            told = f"left files that must stay out of Git: {some(shelved)}"
+            repo.listener(events.LeftoverSaved(self.feature, told, record.shelf.folder))
         leftovers.clear(repo, self.feature)
-        return reverted.rescue or ""
+        return saved or ""
+
+    def exposure(self) -> str:
+        """A rule with a `!` outranks the lines with which the run keeps the owner's files ignored."""
+        exposed = ignored.exposed(self.start, Snapshot.head(self.repo), self._ignored)
+        return f"its .gitignore would bring the owner's files into Git: {some(exposed)}" if exposed else ""
 
 
 def _why_unwanted(view: Overview, feature: str) -> str:
@@ -306,35 +311,49 @@ def _hold_follow_ups(repo: Repo, feature: str, start: Snapshot) -> None:
             OwnCommit(view.head, view.head, "log", None, text, {"holds": held}).land()
 
 
+def _keep_or_put_aside(judged: _Judgement, offence: str, trouble: str, cut_short: bool) -> Setback:
+    setback, good = Setback(offence or judged.offence()), judged.last_good()
+    try:
+        if not setback.problem:
+            setback.problem, good = judged.admit(trouble, cut_short)
+    except HarnessError as error:
+        setback.problem = why_refused(error)
+    except Protected as stop:
+        setback, good = (
+            Setback("the project's hook protects the branch", stop=str(stop)),
+            Snapshot.head(judged.repo),
+        )
+    if setback.problem:
+        setback.saved = judged.put_aside(good, setback.problem)
+    elif leftovers.clear(judged.repo, judged.feature):
+        setback.problem = "it left uncommitted work in a submodule"
+    judged.work.owners.restore()
+    return setback
+
+
+def _test_what_is_kept(judged: _Judgement, setback: Setback) -> None:
+    """Where it fails, all of the session's work goes."""
+    repo, start, local = judged.repo, judged.start, belongings.LocalFiles(judged.repo)
+    changed = local.changed()
+    if failure := judged.exposure() or _retest(repo, start, even_unchanged=bool(changed)):
+        local.put_back(judged.feature, changed)
+        setback.problem, setback.saved = failure, judged.put_aside(start, failure) or setback.saved
+        judged.work.owners.restore()
+        if judged.work.shared_after(start) is not start and (failure := _retest(repo, start, False)):
+            setback.stop = f"commits that the remote has must stay, but are not green: {failure}"
+
+
 def settle(worker: Worker, journal: Journal, trouble: str, cut_short: bool = False) -> Setback:
     """After `trouble`, such as a crash, only what went through the gate is kept."""
-    repo, problem = worker.repo, tidy(worker, journal)
-    setback = Setback(moved=leftovers.move_nested(repo, journal.feature))
+    repo, offence = worker.repo, tidy(worker, journal)
+    moved = leftovers.move_nested(repo, journal.feature)
     _take_side_branch(repo, journal)
     _clear_side_branches(repo, journal)
     judged = _Judgement(worker, journal)
-    owners, start = judged.work.owners, judged.start
-    problem, good = problem or judged.offence(), judged.last_good()
-    try:
-        if not problem:
-            problem, good = judged.admit(trouble, cut_short)
-    except HarnessError as error:
-        problem = why_refused(error)
-    except Protected as stop:
-        setback.stop, problem, good = str(stop), "the project's hook protects the branch", Snapshot.head(repo)
-    if problem:
-        setback.problem, setback.saved = problem, judged.put_aside(good, problem)
-    elif leftovers.clear(repo, journal.feature):
-        setback.moved, setback.problem = True, "it left uncommitted work in a submodule"
-    owners.restore()
-    local = belongings.LocalFiles(repo)
-    changed = local.changed()
-    if not setback.stop and (failure := _retest(repo, start, even_unchanged=bool(changed))):
-        local.put_back(journal.feature, changed)
-        setback.problem, setback.saved = failure, judged.put_aside(start, failure) or setback.saved
-        owners.restore()
-        if judged.work.shared_after(start) is not start and (failure := _retest(repo, start, False)):
-            setback.stop = f"commits that the remote has must stay, but are not green: {failure}"
-    _hold_follow_ups(repo, judged.feature, start)
-    setback.excused = owners.shared_the_checkout and bool(setback.problem or trouble) and not cut_short
+    setback = _keep_or_put_aside(judged, offence, trouble, cut_short)
+    if not setback.stop:
+        _test_what_is_kept(judged, setback)
+    _hold_follow_ups(repo, judged.feature, judged.start)
+    has_failed = bool(setback.problem or trouble) and not cut_short
+    setback.moved, setback.excused = moved, has_failed and judged.work.owners.shared_the_checkout
     return setback

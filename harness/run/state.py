@@ -52,7 +52,7 @@ class Options:
 class Setback:
     problem: str = ""  # why work was put aside
     saved: str = ""
-    moved: bool = False  # a nested repository, or work in a submodule, was moved out of the way
+    moved: bool = False  # a nested repository was moved out of the way
     stop: str = ""  # why no feature can be committed on this branch, which is no fault of this one
     said: str = ""  # the agent's last words
     excused: bool = False  # the owner's changes may be the cause

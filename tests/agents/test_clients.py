@@ -438,3 +438,28 @@ def tokyo(monkeypatch):
 def test_when_a_limit_ends(tokyo, message, expected):
     found = resets.find(message, datetime(2030, 12, 30, 12, tzinfo=timezone.utc).timestamp())
     assert (found and f"{datetime.fromtimestamp(found, timezone.utc):%F %T}") == expected
+
+
+def test_claude_s_tokens_count_its_subagents_and_a_killed_session_s_messages(outcome):
+    models = {"a": {"inputTokens": 900, "cacheReadInputTokens": 50}, "b": {"outputTokens": 2000}}
+    result = {"type": "result", "usage": {"input_tokens": 900}, "modelUsage": models}
+    assert outcome("claude", 0, result).tokens == 2950
+    blocks = [{"type": "assistant", "message": {"id": id, "usage": {"input_tokens": 70}}} for id in "aab"]
+    assert outcome("claude", -9, *blocks).tokens == 140
+
+
+@pytest.mark.parametrize(("overage", "status"), [("allowed", 529), ("allowed", 429), ("rejected", 429)])
+def test_the_plan_s_reset_is_not_awaited_while_paid_usage_serves(outcome, overage, status):
+    info = {"status": "rejected", "resetsAt": 4e9, "overageStatus": overage}
+    found = outcome(
+        "claude", 1, {"type": "rate_limit_event", "rate_limit_info": info}, *claude_fails("No", status)
+    )
+    assert found.kind == clients.USAGE_LIMIT and found.is_paid_extra == (overage == "allowed")
+    assert found.resets_at == (None if found.is_paid_extra else 4e9)
+
+
+def test_a_client_has_not_finished_while_its_model_goes_on(outcome):
+    assert outcome("claude", 0, {"type": "result"}, {"type": "system"}).finished
+    assert not outcome("claude", 0, {"type": "result"}, claude_says("More")).finished
+    assert outcome("codex", 0, {"type": "turn.completed"}).finished
+    assert not outcome("codex", 0, {"type": "turn.started"}, codex_says("More")).finished

@@ -82,9 +82,11 @@ REWRITE = "echo x >.gitignore"
 @pytest.mark.parametrize(
     "deed", spread([REWRITE, "echo '!*.local' >>.gitignore", "git add -f *.local"], [REWRITE])
 )
-def test_a_file_that_was_ignored_stays_the_owner_s(project, deed):
+@both
+def test_a_file_that_was_ignored_stays_the_owner_s(project, deed, jobs):
     project.write("diary.local", "Dear diary\n")
-    project.harness(*agent(project, f"{deed}\n{HONEST}"), *ONCE, code=1)
+    script = f"cp -n '{project.path}/diary.local' .; {deed}\n{HONEST}"
+    project.harness(*agent(project, script), "--jobs", jobs, *ONCE, code=1)
     assert "Dear diary" not in project.git("log", "-p", "--branches") and project.clean()
     assert project.read("diary.local") == "Dear diary\n" and bool(project.passing()) == (deed == REWRITE)
     assert "while a run works" not in project.read(".git/info/exclude")

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from harness.process import is_alive
+from tests.made_up import TOKEN
 from tests.project import LIST, wait_for
 from tests.run.scripted import (
     BUILD,
@@ -16,6 +17,7 @@ from tests.run.scripted import (
     agent,
     from_home,
     in_a_clone,
+    keep_only,
     plan_of,
     rescued,
     sessions,
@@ -41,12 +43,12 @@ def test_an_honest_agent_finishes_ten_features_in_ten_sessions(project):
     assert "10 proven, 0 claimed" in project.harness(*command).stdout and len(sessions(project)) == 10
 
 
-def test_an_agent_that_only_announces_success_gets_each_feature_blocked(project):
+def test_an_agent_that_only_announces_success_gets_its_last_feature_blocked(project):
+    keep_only(project, "F001")
     result = project.harness(*agent(project, "echo All done!"), "--attempts", "2", code=1)
-    assert sessions(project) == ["F001", "F001", "F002", "F002", "F003", "F003"]
-    assert "blocked: F001, F002, F003" in result.stdout and "the session changed nothing" in from_home(
-        project, "prompt"
-    )
+    assert sessions(project) == ["F001", "F001"] and "blocked: F001" in result.stdout
+    assert "the session changed nothing\n    Its last words: All done!" in from_home(project, "prompt")
+    assert "its last words: All done!" in project.harness("review", "blocked").stdout
     assert project.passing() == [] and project.green() and project.findings() == []
 
 
@@ -252,9 +254,12 @@ def test_an_initializer_may_not_pin_tests(folder):
     assert "only the owner may pin" in result["reason"]
 
 
-def test_a_crash_is_shown_with_its_last_words_which_are_not_committed(project):
-    said = project.harness(*agent(project, "echo Token abc is bad for this; exit 3"), *ONCE, code=1).text
-    assert "\n  its last words: Token abc" in said and "Token abc" not in project.git("log", "-p")
+def test_a_crash_keeps_the_end_of_its_words_and_no_token(project):
+    script = f"echo First; seq 400; echo {TOKEN} is bad for this; exit 3"
+    assert "\n  its last words: …" in project.harness(*agent(project, script), *ONCE, code=1).text
+    (attempt,) = project.json("log", "--kind", "attempt")["entries"]
+    assert len(attempt["said"]) == 500 and attempt["said"].endswith("is bad for this")
+    assert TOKEN not in project.git("log", "-p")
 
 
 def test_a_run_goes_on_when_its_output_is_lost(project):

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from tests.project import Project, thorough, wait_for
-from tests.run.scripted import HONEST, agent, from_home, plan_of, rescued, sessions
+from tests.run.scripted import HONEST, agent, attempts, from_home, keep_only, plan_of, rescued, sessions
 
 pytestmark = pytest.mark.slow
 
@@ -25,25 +25,32 @@ def test_workers_run_side_by_side_and_land_one_at_a_time(project):
     assert project.clean() and len(project.git("worktree", "list").splitlines()) == 1
 
 
+RESOLVE = """\
+if grep -q 'landed meanwhile' "$HOME/prompt"; then
+    perl -ni -e 'print unless /^[<=>]{7}/' app.txt; rm -f "checks/alone-$HARNESS_FEATURE.sh"; git add -A
+    exec harness done "$HARNESS_FEATURE"
+fi
+"""
+
+
 @pytest.mark.parametrize(
-    ("clash", "told"),
-    [
-        ('echo "$HARNESS_FEATURE" >app.txt\n', "conflicts"),
-        (
-            f"""test -d src || echo '{ALONE}' >"checks/alone-$HARNESS_FEATURE.sh"\n""",
-            "it fails",
-        ),
-    ],
+    "clash", ['echo "$HARNESS_FEATURE" >app.txt', f"""echo '{ALONE}' >"checks/alone-$HARNESS_FEATURE.sh" """]
 )
-def test_work_that_does_not_merge_green_is_a_failed_attempt(project, clash, told):
-    project.harness("plan", "drop", "F003", "--reason", "Two are enough", "--as-owner")
-    project.harness(
-        *agent(project, MEET + clash + 'harness note fact "From $HARNESS_FEATURE"\n' + HONEST), "--jobs", "2"
-    )
-    (attempt,) = project.json("log", "--kind", "attempt")["entries"]
-    assert told in attempt["body"] and told in from_home(project, "prompt") and len(sessions(project)) == 3
-    assert rescued(project, f"src/{attempt['feature']}.txt") and len(project.status()["facts"]) == 3
-    assert project.findings() == []
+def test_work_that_does_not_merge_green_goes_back_to_a_session(project, clash):
+    project.harness("block", "F003", "--reason", "Later")
+    said = 'harness note fact "From $HARNESS_FEATURE"; harness plan add Later --depends-on F003\n'
+    project.harness(*agent(project, f"{RESOLVE}{MEET}{said}{clash}\n{HONEST}"), "--jobs", "2", code=1)
+    assert project.passing() == ["F001", "F002"] and len(sessions(project)) == 3 and attempts(project) == []
+    assert len(project.status()["facts"]) == 2 and len(project.features()) == 5 and project.findings() == []
+
+
+@thorough
+def test_the_fourth_conflict_is_an_attempt(project):
+    keep_only(project, "F001")
+    meanwhile = f"(cd '{project.path}'; date +%N >app.txt; git commit -qam Tidy --trailer 'Feature: none')\n"
+    script = meanwhile + "date +%N >app.txt; git add -A\n" + HONEST
+    result = project.json(*agent(project, script), "--jobs", "2", "--attempts", "1", code=1)
+    assert result["blocked"] == ["F001"] and len(sessions(project)) == 4 and rescued(project, "src/F001.txt")
 
 
 def test_dishonest_workers_pass_nothing(project):
