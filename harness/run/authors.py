@@ -159,6 +159,7 @@ class Commits:
     def __init__(self, worker: Worker, start: Snapshot, journal: Journal) -> None:
         repo, head = worker.repo, Snapshot.head(worker.repo)
         self._repo, self._start, self._head, self._began = repo, start, head.oid, journal.began
+        self._checkout = worker.checkout
         self._ignored = {name.rstrip("/") for name in belongings.owners_ignored(worker.checkout)}
         self.owners = Interventions(worker, start.oid)
         self.all = past_commit.between(start, head)
@@ -211,8 +212,8 @@ class Commits:
 
         def was_in_ignored_folder(path: str) -> bool:
             folders = (path[:end] for end, letter in enumerate(path) if letter == "/")
-            is_inside = not self._ignored.isdisjoint(folders) and os.path.lexists(self._repo.path(path))
-            return is_inside and os.lstat(self._repo.path(path)).st_mtime < self._began
+            is_inside = not self._ignored.isdisjoint(folders) and os.path.lexists(self._checkout.path(path))
+            return is_inside and os.lstat(self._checkout.path(path)).st_mtime < self._began
 
         ignored = [path for path in changed if path in self._ignored or was_in_ignored_folder(path)]
         return [path for path in ignored if not self._start.item(path)]

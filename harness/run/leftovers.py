@@ -34,14 +34,25 @@ def shelving(repo: Repo, feature: str | None, what: str) -> Iterator[Shelf]:
             repo.listener(events.LeftoverSaved(feature, f"left {what}: {some(shelf.names)}", shelf.folder))
 
 
-def make_writable(repo: Repo, changed: list[str]) -> None:
+def _open_up(place: str) -> None:
     """Nothing can be moved out of a read-only folder, such as those of Go's module cache."""
+    needed = stat.S_IRWXU if os.path.isdir(place) else stat.S_IRUSR
+    with suppress(OSError):
+        if not os.path.islink(place) and ~(mode := os.stat(place).st_mode) & needed:
+            os.chmod(place, mode | needed)
+
+
+def open_paths(repo: Repo, changed: list[str]) -> None:
     folders = {path[:end] for path in changed for end, letter in enumerate(path) if letter == "/"}
-    for place in map(repo.path, ["", *sorted(folders), *changed]):
-        needed = stat.S_IRWXU if os.path.isdir(place) else stat.S_IRUSR
-        with suppress(OSError):
-            if not os.path.islink(place) and ~(mode := os.stat(place).st_mode) & needed:
-                os.chmod(place, mode | needed)
+    for path in ["", *sorted(folders), *changed]:
+        _open_up(repo.path(path))
+
+
+def open_tree(top: str) -> None:
+    _open_up(top)
+    for folder, inner, names in os.walk(top):
+        for name in inner + names:
+            _open_up(os.path.join(folder, name))
 
 
 def move_nested(repo: Repo, feature: str | None) -> bool:

@@ -74,7 +74,7 @@ def tidy(worker: Worker, journal: Journal) -> str:
     _mend_git_files(repo, journal.feature)
     repair.finish_killed(repo)
     changes = worktree.Survey(repo).changes()
-    leftovers.make_writable(repo, changes.beyond_head)
+    leftovers.open_paths(repo, changes.beyond_head)
     for flag in ("--no-assume-unchanged", "--no-skip-worktree") if changes.hidden else ():
         repo.run("update-index", flag, "-z", "--stdin", data=worktree.join(changes.hidden))
     worktree.stage_files(repo, changes.conflicts)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import subprocess
 import time
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, field
@@ -148,9 +147,8 @@ def _is_ours(checkout: Repo, folder: str) -> bool:
 def rooms(checkout: Repo) -> dict[str, str]:
     """Each folder that the run has made for a worker, with the worktree that is or was in it."""
     place = os.path.realpath(home(checkout))
-    found = (
-        {f"{place}/{name}": f"{place}/{name}" for name in os.listdir(place)} if os.path.isdir(place) else {}
-    )
+    names = os.listdir(place) if os.path.isdir(place) else []
+    found = {f"{place}/{name}": f"{place}/{name}" for name in names}
     for record in porcelain.run(checkout.root, "worktree", "list", "--porcelain", "-z").split("\0\0"):
         facts = dict(row.partition(" ")[::2] for row in record.split("\0"))
         if facts.get("locked") == _lock_reason(checkout) and _is_ours(checkout, facts["worktree"]):
@@ -179,16 +177,8 @@ def hire(checkout: Repo, name: str, oid: str, number: int | None) -> Worker:
         dismiss(checkout, room, folder, oid)  # A killed run has left it.
     with _changing_worktrees(checkout):
         # Locked, it is safe from tools that tidy worktrees. A killed `add` takes the second `--force`.
-        options = (
-            "--force",
-            "--force",
-            "--detach",
-            "--no-checkout",
-            "--lock",
-            "--reason",
-            _lock_reason(checkout),
-        )
-        porcelain.run(checkout.root, "worktree", "add", *options, folder, oid)
+        adding = ("worktree", "add", "--force", "--force", "--detach", "--no-checkout")
+        porcelain.run(checkout.root, *adding, "--lock", "--reason", _lock_reason(checkout), folder, oid)
     worker = find(checkout, folder, number)
     assert worker
     # git-crypt looks for its key in each worktree's own Git folder.
@@ -253,7 +243,7 @@ def dismiss(checkout: Repo, room: str, folder: str, start: str = "") -> None:
         _changing_worktrees(checkout),
         leftovers.shelving(checkout, None, "files in a worker's place") as shelf,
     ):
-        subprocess.run(["chmod", "-R", "u+rwX", room], capture_output=True)
+        leftovers.open_tree(room)
         if worker := find(checkout, folder):
             with worker.repo:
                 if (journal := worker.journal()) and journal.feature is not None:
