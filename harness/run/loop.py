@@ -100,11 +100,7 @@ def _get_ready(run: Run, repo: Repo) -> None:
         planning.make_plan(run, Worker(repo), lambda: _leave_default_branch(run, repo))
     require_idle(repo)
     view = Overview(repo)
-    if view.dirty:
-        fix = "commit it, or put it aside with `git stash -u` or `harness revert`"
-        raise HarnessError(
-            "dirty-tree", f"a run will not start on top of uncommitted work: {some(view.dirty)}", fix
-        )
+    rounds.require_clean(repo, view.config)
     if view.next is not None or (run.options.review and reviewing.shortfall(run, view)):
         _leave_default_branch(run, repo)
 

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from harness import files, resources
 from harness.errors import REFUSED, USAGE, HarnessError, usage_error
 from harness.gate import locks
-from harness.git import worktree
 from harness.git.objects import EXECUTABLE
 from harness.git.repo import Repo
 from harness.history import past_commit
@@ -57,11 +56,7 @@ def _spec(run: Run) -> str:
 
 def _require_clean(run: Run, repo: Repo, config: Config) -> None:
     spec = os.path.relpath(os.path.realpath(run.options.spec or ""), repo.root)
-    if dirty := [path for path in config.dirty(worktree.Survey(repo).changes().beyond_head) if path != spec]:
-        fix = "commit it, or put it aside with `git stash -u`"
-        raise HarnessError(
-            "dirty-tree", f"a run will not start on top of uncommitted work: {some(dirty)}", fix
-        )
+    rounds.require_clean(repo, config, but=spec)
 
 
 def _invalid(problems: list[str]) -> HarnessError:

@@ -8,11 +8,12 @@ from harness import resources
 from harness.errors import HarnessError
 from harness.gate import locks, repair
 from harness.gate.tree_test import Extent
-from harness.git import graph
+from harness.git import graph, worktree
 from harness.git.repo import Repo
 from harness.history import past_commit
 from harness.model import entries, events, log_text, paths
 from harness.model.plan import reworded
+from harness.model.settings import Config
 from harness.model.text import count, one_line, shell_word, some
 from harness.rules import ownership
 from harness.rules.selection import EVERY, REGULAR
@@ -295,6 +296,18 @@ def _await_owner(run: Run, checkout: Repo) -> None:
         run.control.waits_until = 0
         run.control.show()
     commit_notes(checkout)
+
+
+def require_clean(repo: Repo, config: Config, but: str = "") -> None:
+    """A run would take the user's uncommitted work for its agent's."""
+    changes = worktree.Survey(repo).changes()
+    if dirty := [path for path in config.dirty(changes.beyond_head) if path != but]:
+        fix = "commit it, or put it aside with `git stash -u`"
+        if set(dirty) & set(changes.hidden):
+            fix = f"`git update-index --no-skip-worktree PATH` or `--no-assume-unchanged`, then {fix}"
+        raise HarnessError(
+            "dirty-tree", f"a run will not start on top of uncommitted work: {some(dirty)}", fix
+        )
 
 
 def _half_built(view: Overview) -> list[str]:

@@ -274,3 +274,9 @@ def test_a_terminal_gets_a_live_table_and_a_pipe_plain_ones(project):
     assert re.search(table, live.replace("\x1b[K", "")) and "\x1b[JWorker" not in live
     plain = project.run(*command, code=1).text
     assert "\x1b" not in plain and "session 1: F002 passes (proven)" in plain
+
+
+def test_an_edit_that_git_overlooks_is_refused_with_a_fix_that_works(project):
+    project.git("update-index", "--skip-worktree", "app.txt")
+    project.write("app.txt", "local\n")
+    assert "--no-skip-worktree" in project.json(*agent(project, HONEST), code=1)["error"]["fix"]
