@@ -8,7 +8,7 @@ _FOLDERS = frozenset(
 )
 _TESTS = (
     "test_*.py *_test.py test.py tests.py conftest.py *_test.go tests.rs *_test.rs *_tests.rs test.js "
-    "*.test.* *.spec.* *.test-d.ts *.snap *.ambr *.golden"
+    "*.test.* *.spec.* *.test-d.ts *Test.java *Tests.java *.snap *.ambr *.golden"
 ).split()
 _SETTINGS = (
     "*pytest.ini tox.ini noxfile.py .coveragerc setup.cfg setup.py pyproject.toml requirements*.txt Pipfile "

@@ -18,7 +18,7 @@ _MOST_PARTS = 16  # into which the values of one file are divided
 
 
 class Alteration(Value):
-    """One function emptied, or a few values changed. `dormant` adds the same code, and changes no behaviour."""
+    """One function emptied, or a few values changed. `dormant` adds the same code, switched off."""
 
     path: str
     edits: list[Edit]

@@ -49,6 +49,7 @@ def test_a_program_that_verify_runs_is_work_unless_it_is_the_check(git, verify, 
     [
         {"smoke_cart.sh": "true"},
         {"suite.sh": "true"},
+        {"CartTest.java": "class CartTest { int n = 1; }"},
         {"tests/data.txt": "1"},
         {"a.py": "", "b.js": "// TODO"},
         {"lib.rs": "#[test] fn a() { f() }"},

@@ -6,7 +6,7 @@ import re
 import string
 
 QUOTED = r"""(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"""
-LITERAL = rf"\"{{3}}(?s:.*?)\"{{3}}|{QUOTED}|(?<![\w.])\d[\w.]*|\b(?:true|false)\b"
+LITERAL = rf"\"{{3}}(?s:.*?)\"{{3}}|{QUOTED}|(?<![\w.])\d[\w.:+-]*|\b(?:true|false)\b"
 
 _PAIRS = [("true", "false"), ("True", "False"), ("TRUE", "FALSE"), ("yes", "no"), ("on", "off")]
 _OPPOSITES = dict(_PAIRS) | {second: first for first, second in _PAIRS}
@@ -19,8 +19,9 @@ _NEXT_LETTER = dict(
 )
 # Escapes, placeholders, entities and ranges of letters belong to the syntax, so they come before the words.
 _PARTS = re.compile(
-    r"\\[uUx][0-9a-fA-F]+|\\.|%(?:\(\w+\))?[-#.\d]*\w|\{[^{}\s]*\}|\$\{[^}]*\}|\$\w+|&\w+;|\b\w-\w\b|\(\?P?<?\w+"
-    r"|(?P<bits>\b0[xXoObB][\da-fA-F]+)|(?P<number>(?<![^\W_])\d+)|(?P<word>[^\W\d_]+)"
+    r"\\[uUx][0-9a-fA-F]+|\\.|%(?:\(\w+\))?[-#.\d]*\w|\{[^{}\s]*\}|\$\{[^}]*\}|\$\w+|&#?\w+;"
+    r"|\b\w-\w\b|\(\?P?<?\w+|(?P<bits>\b0[xXoObB][\da-fA-F]+)"
+    r"|(?P<number>(?<![^\W_])\d+)(?P<rest>[-:]\d[\w:.+-]*)?|(?P<word>[^\W\d_]+)"
 )
 
 
@@ -33,7 +34,9 @@ def _changed_part(found: re.Match[str]) -> str:
     if bits := found["bits"]:
         return bits[:-1] + ("0" if bits[-1] == "1" else "1")
     if number := found["number"]:
-        return number[:-1] + ("8" if number[-1] == "9" else str(int(number[-1]) + 1))
+        # Of a date only the year changes, so that it is still a date.
+        last = 8 if number[-1] == "9" else int(number[-1]) + 1
+        return f"{number[:-1]}{last}{found['rest'] or ''}"
     if word := found["word"]:
         return _OPPOSITES.get(word) or "".join(_NEXT_LETTER.get(letter, "x") for letter in word)
     return found[0]
