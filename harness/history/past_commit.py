@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from harness.errors import HarnessError
 from harness.git import graph
-from harness.history import changes, checkpoints, keys, weakening
+from harness.history import changes, checkpoints, keys, private_files, weakening
 from harness.history.describing import add_settings
 from harness.model import entries, log_text, message, paths
 from harness.model.entries import Entry
 from harness.model.message import Message
 from harness.model.plan import Plan
+from harness.model.private import Private
 from harness.rules.change import Change
 from harness.rules.commit import BEFORE_INIT, HISTORY, DescribedCommit
 from harness.rules.verdict import judge
@@ -37,6 +38,7 @@ class PastCommit:
         self.parents = parents
         self.message = Message(self.commit.message)
         self.violations: list[Violation] = []
+        self.private: list[Private] = []  # what it adds that must stay out of Git, if it is new
         self.entries: list[Entry] = []
         self.settles: frozenset[str] = frozenset()  # the names of the commits whose findings it settles
         self.unchecked: list[str] = []  # features that it passed or reworded outside the gate
@@ -58,6 +60,9 @@ class PastCommit:
             described.config = described.config if self.ungated else snapshot.usable_config()
             described.weakening = weakening.of_past(snapshot, parents, described.change.own_passes)
             self.weakened = list(described.weakening.assertions)
+        if is_new and managed and not self.restores:
+            add_settings(described, parents[0], snapshot)
+            self.private = described.private = private_files.in_tree(snapshot, parents, described.config)
         verdict = judge(described)
         self.violations = verdict.violations
         self.feature = verdict.feature if verdict.named else None
@@ -74,6 +79,15 @@ class PastCommit:
     def undoes_plan(self) -> bool:
         undone = self.undone
         return undone is not None and (undone.adopts or any(entry.kind == "plan" for entry in undone.entries))
+
+    def without_logs(self) -> PastCommit:
+        """For a long list of commits, which would otherwise hold every version of the log."""
+        light = [
+            Snapshot(one.repo, one.tree, one.commit, one.list_path) for one in (self.snapshot, *self.parents)
+        ]
+        self.snapshot, *self.parents = light
+        self.undone = self.undone and self.undone.without_logs()
+        return self
 
     def _brings_config_back(self) -> bool:
         """Where the parent had lost its config, only a new `init` entry starts afresh."""
@@ -164,6 +178,8 @@ def between(older: Snapshot, tip: Snapshot) -> list[PastCommit]:
     """The commits that `tip` has and `older` has not, oldest first, judged as the work of a session."""
     repo = tip.repo
     return [
-        PastCommit(Snapshot.of(repo, oid), [Snapshot.of(repo, parent) for parent in parents], is_new=True)
+        PastCommit(
+            Snapshot.of(repo, oid), [Snapshot.of(repo, parent) for parent in parents], is_new=True
+        ).without_logs()
         for oid, parents in reversed(graph.listed(repo, tip.oid, f"^{older.oid}"))
     ]

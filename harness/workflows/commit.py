@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import signal
 
 from harness import files
 from harness.errors import HarnessError, usage_error
@@ -13,19 +12,22 @@ from harness.gate.staging import Staging
 from harness.git import worktree
 from harness.git.invocation import Invocation
 from harness.git.repo import Repo
+from harness.history import private_files
 from harness.model import message, paths, plan, plan_text
 from harness.model.message import Message, clean
 from harness.model.plan import Feature
 from harness.model.text import escape, one_line, shell_word, some
+from harness.model.tokens import masked
 from harness.process import Ended
 from harness.results import Committed, Done
-from harness.rules import codes, ownership
+from harness.rules import codes, ownership, private
 from harness.rules.violation import Refusal
+from harness.store.snapshot import Snapshot
 from harness.workflows.overview import Overview
 
 
 def compose(paragraphs: list[str], trailers: list[tuple[str, str]]) -> str:
-    told = Message(clean("\n\n".join(paragraphs), None))
+    told = Message(clean(masked("\n\n".join(paragraphs)), None))
     if not told.subject:
         raise usage_error("the commit message is empty", "say what the commit does, with `-m`")
     added = [f"{key}: {one_line(value)}" for key, value in trailers if value not in told.values(key)]
@@ -35,15 +37,8 @@ def compose(paragraphs: list[str], trailers: list[tuple[str, str]]) -> str:
 def _git_commit(repo: Repo, pid: int, text: str) -> Ended:
     # The user's own hooks run as for any commit. Ours see the receipt and stand aside.
     options = ("--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-")
-    call = repo.start("commit", *options, env={"HARNESS_RECEIPT": str(pid)})
-    try:
-        return call.finish(text.encode(errors="replace"))
-    except KeyboardInterrupt:
-        # Git must not go on to commit while the staging is taken back.
-        if not call.closed:
-            os.kill(call.pid, signal.SIGTERM)
-        call.close()
-        raise
+    told, env = text.encode(errors="replace"), {"HARNESS_RECEIPT": str(pid)}
+    return hooks.run_git(repo, "commit", *options, data=told, env=env)
 
 
 def _through_gate(repo: Repo, text: str, by_owner: bool = False) -> Committed:
@@ -55,8 +50,8 @@ def _through_gate(repo: Repo, text: str, by_owner: bool = False) -> Committed:
     hooks.admit_staged(repo, pid, text, Invocation([]), by_owner)
     if (ended := _git_commit(repo, pid, text)).code:
         receipts.discard(repo, pid)
-        said = (ended.output + ended.errors).decode(errors="replace").strip()[-2000:]
-        raise Refusal([codes.GIT_REFUSED.broken(detail=said.splitlines())])
+        said = (ended.output + ended.errors).decode(errors="replace").strip()
+        raise Refusal([codes.GIT_REFUSED.broken(detail=masked(said)[-2000:].splitlines())])
     stamped = stamp.after_commit(repo, pid)
     if stamped is None:
         raise HarnessError(
@@ -83,23 +78,17 @@ def commit(repo: Repo, text: str) -> Committed:
 
 
 def stage_everything(repo: Repo) -> list[str]:
-    """Gives the new files. Caches stay out, and what may be a secret stops it."""
+    """Gives the new files. Caches stay out, and what is private stops it."""
     changes = worktree.Survey(repo).changes()
     if changes.conflicts:
         fix = "resolve the conflicts, and mark each with `git add`"
         raise HarnessError("in-progress", f"{some(changes.conflicts)} has conflicts", fix)
     new = [path for path in changes.untracked if not paths.is_cache(path) and not path.endswith("/")]
-    if secrets := [path for path in new if paths.looks_secret(path, _start_of(repo.path(path)))]:
-        raise Refusal([codes.SECRET.broken(paths=secrets)])
+    # The gate would refuse these too, but only after Git had copied them, whatever their size.
+    gone = [path for path in changes.beyond_head if not os.path.lexists(repo.path(path))]
+    private.refuse(private_files.in_folder(Snapshot.head(repo), new + gone, lines=False))
     worktree.stage_files(repo, changes.unstaged + new)
     return new
-
-
-def _start_of(path: str) -> bytes:
-    if not os.path.isfile(path):
-        return b""
-    with open(path, "rb") as file:
-        return file.read(200)
 
 
 def _feature_to_finish(view: Overview, name: str | None, working: plan.Plan) -> Feature:

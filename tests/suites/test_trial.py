@@ -46,7 +46,7 @@ def test_where_reads_cannot_be_seen_a_container_stays_in_place(repo, monkeypatch
 
 
 def test_tests_that_fail_or_skip_anywhere_else(repo):
-    assert "checks/a.sh::a does not pass" in begin(
+    assert "checks/a.sh::a did not pass" in begin(
         repo, "sh suite.sh", {"checks/a.sh": f"[ $PWD = {repo.path} ] || exit 77"}
     )
     assert repo.green() and "Tests run in place" in repo.harness("status").stdout
@@ -58,6 +58,18 @@ def test_an_ignored_file_is_named_and_including_it_ends_the_stay(repo):
     repo.write(".worktreeinclude", "seed.local\n")
     repo.harness("plan", "commit", "--reason", "Seeds", "--as-owner")
     assert repo.green() and not why(repo)
+
+
+def test_tests_on_record_that_a_checkout_does_not_collect(project, tmp_path):
+    project.configure(in_place=True)
+    project.write("checks/native.sh", "true\n")
+    project.replace("suite.sh", '[ -f "$check" ]', "[ $check != checks/native.sh -o -f built.local ]")
+    project.write("built.local", "x")
+    project.commit(CHORE)
+    clone = project.clone(tmp_path / "clone")
+    clone.write("built.local", "x")
+    clone.configure(in_place=False)
+    assert clone.green() and "native did not pass" in why(clone)
 
 
 def test_verify_holds_the_trial_again(repo):

@@ -1,0 +1,172 @@
+"""Find the private files that a commit, or the working folder, would add to what is committed already."""
+
+from __future__ import annotations
+
+import os
+
+from harness import files
+from harness.git import trees, worktree
+from harness.git.objects import EXECUTABLE, FILE, Item, Objects
+from harness.model import log_text, paths, private, tokens
+from harness.model.private import GENERATED, HUGE, LARGEST, SECRET_FILE, TOKEN, Private
+from harness.values import Value
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Sequence
+
+    from harness.model.settings import Config
+    from harness.store.snapshot import Snapshot
+
+_STORED_ELSEWHERE = (b"lfs", b"git-crypt", b"crypt")
+
+
+class _File(Value):
+    size: int
+    read: Callable[[], bytes]
+    oid: str = ""
+
+
+class _Before:
+    """What is committed already. Each of the `touched` paths says whether its file is gone now."""
+
+    def __init__(self, objects: Objects, sides: Sequence[Snapshot], touched: dict[str, bool]) -> None:
+        self._objects, self._sides, self._touched = objects, sides, touched
+        self._gone = [path for path, is_gone in touched.items() if is_gone]
+        self._secrets: dict[str, set[str]] = {}
+
+    def _blobs(self, path: str) -> list[str]:
+        return [item[1] for side in self._sides if (item := side.item(path)) and _is_file(item)]
+
+    def has_folder(self, folder: str) -> bool:
+        """Whether these generated files are there, or under the same name in a place that they have left."""
+        left = (_last_name(private.generated(path) or "") for path in self._gone)
+        return any(side.item(folder.rstrip("/")) for side in self._sides) or _last_name(folder) in left
+
+    def has_file(self, path: str, file: _File) -> bool:
+        """Whether it is there, or has moved: with its name to another folder, or unchanged to any place."""
+        if any(self._blobs(old) for old in [path, *self._gone] if _last_name(old) == _last_name(path)):
+            return True
+        return any(self._is_same(file, oid) for old in self._gone for oid in self._blobs(old))
+
+    def has_huge(self, path: str, file: _File) -> bool:
+        is_old = any(self._objects.size(oid) > LARGEST for oid in self._blobs(path))
+        return is_old or any(self._is_same(file, oid) for old in self._gone for oid in self._blobs(old))
+
+    def _is_same(self, file: _File, oid: str) -> bool:
+        if file.oid:
+            return file.oid == oid
+        is_as_long = self._objects.size(oid) == file.size
+        return is_as_long and (file.size > LARGEST or self._objects.blob(oid) == file.read())
+
+    def has_secret(self, path: str, value: str) -> bool:
+        # Nearly always it is in the same file, which spares reading the others.
+        places = (path, *self._touched)
+        return any(value in self._secrets_of(old, oid) for old in places for oid in self._blobs(old))
+
+    def _secrets_of(self, path: str, oid: str) -> set[str]:
+        if oid not in self._secrets:
+            data = self._objects.blob(oid) if self._objects.size(oid) <= LARGEST else b""
+            self._secrets[oid] = {one.value for one in private.secrets_in(path, private.text_of(data))}
+        return self._secrets[oid]
+
+
+def _is_file(item: Item) -> bool:
+    return item[0] in (FILE, EXECUTABLE)
+
+
+def _last_name(path: str) -> str:
+    return path.rstrip("/").rpartition("/")[2]
+
+
+def _as_a_whole(path: str, file: _File, before: _Before) -> Private | None:
+    if file.size > LARGEST:
+        return None if before.has_huge(path, file) else Private(path, HUGE)
+    is_secret = private.is_secret_file(path, file.read) and not before.has_file(path, file)
+    return Private(path, SECRET_FILE) if is_secret else None
+
+
+def _by_its_lines(path: str, file: _File, before: _Before) -> Private | None:
+    text = private.text_of(file.read()) if file.size <= LARGEST else ""
+    for secret in private.secrets_in(path, text):
+        if not before.has_secret(path, secret.value):
+            return Private(path, TOKEN, text.count("\n", 0, secret.start) + 1, secret.kind)
+    return None
+
+
+def _find(
+    changed: Iterable[str], look: Callable[[str], _File], before: _Before, config: Config, lines: bool = True
+) -> list[Private]:
+    """A new folder of generated files is named once, and none of its files is looked at."""
+    found: list[Private] = []
+    is_new: dict[str, bool] = {}
+    for path in changed:
+        if config.allows(path):
+            continue
+        if (folder := private.generated(path)) and folder not in is_new:
+            is_new[folder] = not before.has_folder(folder)
+            found += [Private(folder, GENERATED)] * is_new[folder]
+        if folder and is_new[folder]:
+            continue
+        file = look(path)
+        if one := _as_a_whole(path, file, before) or (lines and _by_its_lines(path, file, before)):
+            found.append(one)
+    return found
+
+
+def in_tree(tree: Snapshot, committed: Sequence[Snapshot], config: Config) -> list[Private]:
+    """What `tree` has, and none of the `committed` ones: its parents, or the commit that it replaces."""
+    objects = tree.repo.objects
+    differences = [trees.difference(objects, side.tree, tree.tree) for side in committed]
+    first, *others = differences or [trees.difference(objects, None, tree.tree)]
+    changed = {
+        path: now[1]
+        for path, (_, now) in first.items()
+        if now and _is_file(now) and all(path in other for other in others)
+    }
+    if committed and paths.LOG in changed:
+        # The log is long and only grows, so its new lines tell whether the whole is worth a look.
+        if not tokens.find(private.text_of(log_text.surplus(tree.log, committed[0].log))):
+            del changed[paths.LOG]
+    touched = {path: now is None for difference in differences for path, (_, now) in difference.items()}
+
+    def look(path: str) -> _File:
+        oid = changed[path]
+        # Git cannot tell the size of an object that we have yet to write.
+        return _File(objects.size(oid) or len(objects.blob(oid)), lambda: objects.blob(oid), oid)
+
+    return _find(changed, look, _Before(objects, committed, touched), config)
+
+
+def in_folder(head: Snapshot, changed: Sequence[str], lines: bool = True) -> list[Private]:
+    """The same for working files that differ from `head`. Name deleted ones too, so that a move is seen.
+
+    Without `lines`, it finds only the files that are private as a whole, and reads next to none.
+    """
+    repo = head.repo
+    present = [
+        path for path in changed if os.path.isfile(repo.path(path)) and not os.path.islink(repo.path(path))
+    ]
+
+    def look(path: str) -> _File:
+        place = repo.path(path)
+        return _File(
+            os.path.getsize(place), lambda: (files.read(place) or b"") if os.access(place, os.R_OK) else b""
+        )
+
+    before = _Before(repo.objects, [head], {path: not os.path.lexists(repo.path(path)) for path in changed})
+    found = _find(present, look, before, head.usable_config(), lines)
+    if not found:
+        return found
+    # Git LFS, git-crypt and transcrypt commit something else than the working file.
+    answers = repo.run(
+        "check-attr", "-z", "--stdin", "filter", data=worktree.join([one.path for one in found])
+    )
+    filters = answers.split(b"\0")[2::3]
+    return [one for one, name in zip(found, filters, strict=True) if name not in _STORED_ELSEWHERE]
+
+
+def covered(found: list[Private], changed: Iterable[str]) -> list[str]:
+    """Those of the paths that were found, or lie in a folder that was."""
+    places = {one.path for one in found}
+    return [path for path in changed if path in places or private.generated(path) in places]
