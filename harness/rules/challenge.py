@@ -11,13 +11,13 @@ from harness.values import Value
 _WHY = {
     FAILS_WITHOUT: "its checks fail without its work",
     PASSES_WITHOUT: "its checks still pass with its work taken away",
-    PASSES_EMPTIED: "its checks still pass with the bodies of its functions emptied",
-    NO_WORK: "its commits changed nothing but tests",
+    PASSES_EMPTIED: "its checks still pass with its functions emptied, or its values changed",
+    NO_WORK: "its commits changed nothing but tests and comments",
     CANNOT_RUN: "the challenge could not run",
 }
 _ADVICE = {
     PASSES_WITHOUT: "a test that runs the new code, and checks what it does",
-    PASSES_EMPTIED: "a test that calls the real functions, not mocks, and checks what they do",
+    PASSES_EMPTIED: "a test that calls the real code, not a stub or a mock, and checks what it does",
     NO_WORK: "the code that builds the feature, with a test that fails without it (if that code is older,"
     " first remove it in a chore, while the feature is open)",
 }

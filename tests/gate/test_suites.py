@@ -120,7 +120,7 @@ def test_a_suite_that_stops_reporting_loses_no_test_even_with_a_reason(three):
 
 
 def test_a_slow_test_belongs_to_the_feature_that_brought_it(three):
-    three.append("e2e.test.txt", "second test -f web/two.txt\n")
+    three.append("e2e.test.txt", "second grep -q two web/two.txt\n")
     three.write("web/two.txt", "two\n")
     three.commit("F002: the page")
     assert waiting(three) == ["e2e"]
@@ -133,7 +133,7 @@ def test_a_slow_test_belongs_to_the_feature_that_brought_it(three):
 
 def test_a_flip_runs_every_suite_and_the_challenge_only_its_own(three):
     three.write("api/one.txt", "one\n")
-    three.append("api/api.test.txt", "first test -f one.txt\n")
+    three.append("api/api.test.txt", "first grep -q one one.txt\n")
     three.harness("done", "F001")
     assert ran(three) == ["api", "web", "e2e"] and waiting(three) == []
     assert three.json("show", "F001")["feature"]["challenge"] == "fails-without"

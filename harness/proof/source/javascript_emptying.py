@@ -48,7 +48,7 @@ def emptying(is_typed: bool, node: Node, body: Node, is_on: bool) -> list[Edit]:
         return [edit for one, its in inner if its for edit in emptying(is_typed, one, its, is_on)]
     # A test command may also check the style.
     edits = _early_return(node, body, is_typed, f"{is_on:d}")
-    return edits and [insertion(node.start_byte, "/* eslint-disable */ "), *edits]
+    return edits and [insertion(node.start_byte, "/* eslint-disable */ /* prettier-ignore */ "), *edits]
 
 
 def _products(body: Node) -> list[Node]:
