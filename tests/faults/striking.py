@@ -98,3 +98,10 @@ def work(project):
 
 def unsettled(project):
     return [finding for finding in project.findings() if not finding["settled"]]
+
+
+def shelved(project):
+    """The text of all that is on any shelf, by its path there."""
+    shelves = (project.path / ".git/harness-rescue").glob("*")
+    found = ((path.relative_to(shelf), path) for shelf in shelves for path in shelf.rglob("*"))
+    return {str(name): path.read_text() for name, path in found if path.is_file()}

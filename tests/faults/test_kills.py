@@ -161,7 +161,6 @@ class Revert(Command):
     def ready(self, project, before):
         assert work(project) == before
         assert NOTE in project.read(LOG)
-        assert "interrupted" not in project.warnings()
         made = project.git("log", "--format=%s").count("Revert to")
         assert project.read(LOG).count("Revert to") == made
 
@@ -202,7 +201,7 @@ def go_on_with_the_harness(command, project, before):
 def go_on_with_git(command, project, before):
     """A plain commit either lands with all in order, or is refused with a fix."""
     project.write("more.txt", "more\n")
-    was_revert = (project.path / ".git/harness/reverting").exists()
+    was_revert = isinstance(command, Revert) and (project.path / ".git/harness/landing").exists()
     result = project.commit(
         "Go on", *([] if "F001" in command.passing else ["-m", "Feature: none"]), "--allow-empty", code=None
     )
@@ -224,7 +223,7 @@ SPREAD = {
     (Commit, "kill"): ["write F001.txt", "git update-index"],
     (Done, "full"): ["git commit"],
     (Init, "kill"): ["git update-ref"],
-    (Revert, "kill"): ["write index"],
+    (Revert, "kill"): ["git read-tree"],
     (UndoThenRevert, "term"): ["git unpack-objects"],
 }
 

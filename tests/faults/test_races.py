@@ -5,7 +5,10 @@ import signal
 
 import pytest
 
+from harness.errors import HarnessError
+from harness.git.repo import Repo
 from harness.process import is_alive
+from harness.workflows.commit import done
 from tests.faults.striking import finish, start, unsettled, work
 from tests.project import LOG, Project, wait_for
 
@@ -61,6 +64,41 @@ def test_the_same_work_committed_twice_at_once_lands_once(project, pause, comman
     assert sorted(bool(process.returncode) for process in (first, second)) == [False, True]
     assert_in_order(project, 1)
     assert project.git("rev-parse", "HEAD^") == before
+
+
+def test_a_commit_keeps_its_message_while_another_waits(project, pause):
+    pause_in_tests(project)
+    project.git("add", "-A")
+    first = paused(project, pause, "git", "commit", "-m", "Build F001")
+    project.write("b.txt", "b\n")
+    project.git("add", "b.txt")
+    second = start(project, "git", "commit", "-m", "F002: b")
+    wait_for(lambda: "F002" in project.read(".git/COMMIT_EDITMSG"))
+    (pause / "go").touch()
+    finish(first), finish(second)
+    assert project.git("log", "-1", "--format=%s", "--", "src/F001.txt") == "Build F001"
+
+
+def test_a_caller_bounds_the_wait_for_a_hook(project, pause):
+    pause_in_hook(project, "pre-commit")
+    project.build("F001")
+    project.flip("F001", to=False)
+    before, heard = work(project), []
+    with Repo.open(str(project.path)) as repo, pytest.raises(HarnessError) as stopped:
+        repo.env["PAUSE"], repo.hook_seconds = str(pause), 3
+        repo.listener = lambda event: heard.append(event.render())
+        done(repo, "F001", [], [])
+    assert stopped.value.code == "hooks-timeout" and any("`git commit`" in line for line in heard)
+    wait_for(lambda: not is_alive(int((pause / "pid").read_text())))
+    assert work(project) == before
+
+
+def test_what_a_hook_leaves_running_is_not_waited_for(project, pause):
+    first, _, rest = project.read(".git/hooks/pre-commit").partition("\n")
+    project.write(".git/hooks/pre-commit", f"{first}\n(\n{PAUSE}) &\n{rest}")
+    project.build("F001")
+    project.harness("done", "F001")
+    assert (pause / "pid").exists() and project.green()
 
 
 def test_a_second_commit_lands_before_the_first_is_stamped(project, pause):

@@ -6,7 +6,12 @@ import sys
 
 import pytest
 
-from tests.faults.striking import finish, on_disk, spread, start, work
+from harness.git.repo import Repo
+from harness.model.private import LARGEST
+from harness.workflows.recovery import ignored
+from harness.workflows.recovery.revert import revert
+from tests.faults.striking import finish, on_disk, shelved, spread, start, work
+from tests.made_up import TOKEN
 from tests.project import LOG, Project
 
 
@@ -90,6 +95,79 @@ def test_ignored_files_stay_and_stay_ignored(project):
         project.git("check-ignore", "settings/new.py", code=1)
 
     assert "keys.local" not in there_and_back(project, between)
+
+
+def in_any_ref(project):
+    return project.git("log", "--all", "--patch", "--text", "--diff-merges=separate")
+
+
+def test_private_huge_and_encrypted_files_are_saved_outside_git(project):
+    for way in ("clean", "smudge"):
+        project.git("config", f"filter.vault.{way}", "tr a-z n-za-m")
+    project.append(".gitattributes", "*.vault filter=vault\n")
+    chore(project)
+    project.write(".env", "PASSWORD=staged\n")
+    project.git("add", ".env")
+    project.write(".env", "PASSWORD=unstaged\n", 0o600)
+    project.write("app.txt", f"token = {TOKEN}\n")
+    project.write("plans.vault", "swordfish\n")
+    with open(project.path / "dump.bin", "wb") as file:
+        file.truncate(LARGEST + 1)
+
+    def between():
+        assert project.git("status", "--porcelain") == f" M {LOG}"
+        assert "dump.bin" not in project.git("rev-list", "--all", "--objects")
+        assert not [word for word in ("PASSWORD", TOKEN, "swordfish") if word in in_any_ref(project)]
+        (shelf,) = (project.path / ".git/harness-rescue").iterdir()
+        assert shelf.stat().st_mode & 0o077 == 0
+        project.git("gc", "--prune=now")
+
+    assert "Kept outside Git" in there_and_back(project, between)
+
+
+def test_undo_saves_a_newer_private_file_that_it_replaces(project):
+    project.write(".env", "PASSWORD=first\n")
+    project.harness("revert")
+    project.write(".env", "PASSWORD=second\n")
+    project.write("other/.env", "PASSWORD=other\n")
+    assert project.json("undo")["replaced"] == [".env"]
+    assert (project.read(".env"), project.read("other/.env")) == ("PASSWORD=first\n", "PASSWORD=other\n")
+    assert shelved(project) == {"files/.env": "PASSWORD=second\n"} and "PASSWORD" not in in_any_ref(project)
+
+
+@pytest.mark.parametrize("how", spread(["untracked", "staged", "committed"], ["staged", "committed"]))
+def test_files_that_the_work_stopped_ignoring_stay_and_are_not_saved(project, how):
+    project.write("customers.local", "my only copy\n")
+    project.write(".gitignore", "")
+    if how == "staged":
+        project.git("add", "-A")
+    if how == "committed":
+        project.commit_ungated("Ignore less")
+    project.append("customers.local", "newer rows\n")
+    assert "customers.local" not in project.json("revert")["files"]
+    assert project.read("customers.local") == "my only copy\nnewer rows\n"
+    assert project.git("status", "--porcelain", "--ignored", "customers.local") == "!! customers.local"
+    assert "newer rows" not in in_any_ref(project)
+    project.harness("undo")
+    assert (project.read(".gitignore"), project.read("customers.local")) == ("", "my only copy\nnewer rows\n")
+
+
+def test_a_run_s_revert_spares_what_was_ignored_and_makes_room(project):
+    project.append(".git/info/exclude", "data/\n")
+    project.write("data/rows", "my only copy\n")
+    with Repo.open(str(project.path)) as repo:
+        owners = ignored.listed(repo)
+        project.write(".git/info/exclude", "")
+        project.git("rm", "--cached", "app.txt")
+        project.append(".gitignore", "app.txt\n")
+        project.write("app.txt", "no longer tracked\n")
+        project.git("add", "-A")
+        revert(repo, owners=owners, makes_room=True)
+    assert (project.read("data/rows"), project.read("app.txt")) == ("my only copy\n", "one\n")
+    assert not project.status()["dirty"] and "my only copy" not in in_any_ref(project)
+    assert shelved(project) == {"files/app.txt": "no longer tracked\n"}
+    project.harness("undo")
+    assert project.read("app.txt") == "no longer tracked\n"
 
 
 @pytest.mark.parametrize("name", ["app.txt", "app.txt/link"])
@@ -212,8 +290,13 @@ def test_a_kill_while_git_is_writing_the_files(project):
     finish(start(project, "harness", "revert"))
     project.git("config", "--unset", "filter.trap.smudge")
     assert (project.read("a.txt"), project.read("z.txt")) == ("old\n", "new\n")
-    assert "interrupted" in project.warnings()
+    assert "[interrupted]" in project.commit("Go on", code=1).text
+    project.git("reset")
     project.write("since.txt", "written after the kill\n")
+    project.write("a.txt", "edited after the kill\n")
+    assert "a.txt stood in the way" in project.harness("status").stderr
+    assert [project.read(name) for name in ("a.txt", "m.txt", "z.txt")] == ["old\n"] * 3
+    assert shelved(project) == {"files/a.txt": "edited after the kill\n", "files/m.txt": "new\n"}
     project.harness("undo")
     (project.path / "since.txt").unlink()
     assert work(project) == before
