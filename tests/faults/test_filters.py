@@ -49,7 +49,7 @@ def test_a_file_that_the_harness_reads_cannot_be_encrypted(repo):
 
 
 def test_line_endings_are_converted_both_ways(project):
-    project.git("config", "core.autocrlf", "true")
+    project.write(".git/info/attributes", "*.yaml text eol=crlf\n")
     for path in (CONFIG, GOALS):
         (project.path / path).unlink()
     project.git("checkout", "--", CONFIG, GOALS)

@@ -98,6 +98,7 @@ def revert(
     The files that `owners` covers are neither saved nor removed.
     An ignored file in the way stops it, unless it `makes_room` by shelving that.
     """
+    repair.finish_killed(repo)
     with locks.gate(repo):
         require_idle(repo)
         view = Overview(repo)
