@@ -89,21 +89,20 @@ def init(folder: str, request: InitRequest, listener: Callable[[Event], None]) -
             repo = stack.enter_context(Repo.open(root))
         repo.listener = listener
         stack.enter_context(locks.gate(repo))
-        stored = filtering.stored(Snapshot.head(repo), own)
-        _refuse_secrets(Snapshot.head(repo), stored)
+        _require_committable(Snapshot.head(repo), own)
         installation = install.install(repo, request.hooks)
         first.remarks += installation.remarks
         if first.replaced is not None:
             ref = rescue.keep_file(repo, paths.LIST, first.replaced)
             first.remarks.append(f"The list as it was: `git show {ref}:{paths.LIST}`")
         edits += installation.edits.items()
-        commit = _commit(repo, own, stored, edits, installation.executable, first)
+        commit = _commit(repo, own, edits, installation.executable, first)
         return _first_run(repo, commit, request, first.remarks)
 
 
-def _refuse_secrets(head: Snapshot, own: dict[str, bytes]) -> None:
+def _require_committable(head: Snapshot, own: dict[str, bytes]) -> None:
     """The commit would be refused as well, but only once its files had been written."""
-    tree = head.with_files(own)
+    tree = head.with_files(filtering.stored(head, own))
     private.refuse(private_files.in_tree(tree, [head], tree.usable_config()))
 
 
@@ -266,12 +265,7 @@ def _edit_on_disk(repo: Repo, path: str, edit: Edit) -> None:
 
 
 def _commit(
-    repo: Repo,
-    own: dict[str, bytes],
-    stored: dict[str, bytes],
-    edits: list[tuple[str, Edit]],
-    executable: set[str],
-    first: FirstPlan,
+    repo: Repo, own: dict[str, bytes], edits: list[tuple[str, Edit]], executable: set[str], first: FirstPlan
 ) -> OwnCommit:
     head, objects = Snapshot.head(repo), repo.objects
     modified = worktree.Survey(repo).changes().beyond_head
@@ -283,8 +277,7 @@ def _commit(
         runs = os.access(repo.path(path), os.X_OK) if existed else path == paths.INIT_SCRIPT
         if files.read(repo.path(path)) != data:
             worktree.write(repo, path, data, 0o755 if runs else None)
-        changes[path] = (EXECUTABLE if runs else FILE, objects.put("blob", stored[path]))
-    adopted = {path: item[1] for path, item in changes.items() if item}
+        changes[path] = (EXECUTABLE if runs else FILE, objects.put("blob", data))
 
     # A file of the user's has up to three versions. Each gets our lines, and only HEAD's is committed.
     # Two edits may name one file, also through a link, and then build on each other.
@@ -296,7 +289,10 @@ def _commit(
             continue
         _edit_on_disk(repo, path, edit)
         inside.append((name, path, edit))
-    # Git is asked only now, because our lines in .gitignore may change its answer.
+    # Git is asked only now, because our lines in .gitattributes and .gitignore may change its answers.
+    stored = filtering.stored(head, {path: own[path] for path in changes})
+    adopted = {path: objects.put("blob", data) for path, data in stored.items()}
+    changes = {path: (item[0], adopted[path]) for path, item in changes.items() if item}
     ignored = excludes.ignored(repo, [path for _, path, _ in inside])
     if ignored:
         first.remarks.append(
