@@ -3,7 +3,7 @@
 import pytest
 
 from tests.faults.test_rescue import add_submodule, chore
-from tests.project import CONFIG
+from tests.project import CONFIG, LIST
 
 OWNER = ("--reason", "Mine", "--as-owner")
 GOALS = ".harness/goals.yaml"
@@ -46,6 +46,13 @@ def test_a_file_that_the_harness_reads_cannot_be_encrypted(repo):
     assert repo.clean()
     repo.append(".git/info/attributes", "/.harness/* -filter\n")
     repo.harness("init", "--test", "true")
+
+
+def test_an_adopted_list_keeps_its_line_endings(repo):
+    repo.git("config", "core.autocrlf", "true")
+    repo.write(LIST, '[\r\n{"id": "F1", "description": "Add", "steps": [], "passes": false}\r\n]\r\n')
+    repo.harness("init", "--test", "true")
+    assert "i/crlf" in repo.git("ls-files", "--eol", LIST) and repo.clean()
 
 
 def test_line_endings_are_converted_both_ways(project):
