@@ -66,7 +66,7 @@ class Rig:
         home.mkdir()
         isolated_environment(self.home)
         for name in ("bin", "tmp", ".codex", ".gemini"):
-            (self.home / name).mkdir()
+            (self.home / name).mkdir(exist_ok=True)
         (self.home / ".codex/config.toml").write_text(CODEX_CONFIG)
         (self.home / ".gemini/settings.json").write_text(json.dumps(GEMINI_SETTINGS))
         programs = {

@@ -63,3 +63,9 @@ def test_a_usage_limit_is_no_attempt(rig, project, name):
     code, output = run(rig, project, name, [{"fail": "limit"}], "--attempts", "1", "--max-wait", "0")
     assert code == 1 and "usage limit" in output
     assert project.status()["features"]["blocked"] == 0
+
+
+def test_claude_code_holds_the_cap_within_a_session(rig, project):
+    code, output = run(rig, project, "claude", [{"shell": BUILD}] * 200, "--max-cost", "0.01")
+    assert code == 1 and "reaches the cap" in output and len(rig.requests) < 200, output
+    assert project.json("log", "--kind", "attempt")["entries"] == [] and project.clean()
