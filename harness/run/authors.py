@@ -10,7 +10,7 @@ from harness.git import graph, trees
 from harness.git.repo import Repo
 from harness.history import checkpoints, past_commit
 from harness.history.past_commit import PastCommit
-from harness.model import entries, message, paths
+from harness.model import entries, message
 from harness.model.entries import Entry, Fields
 from harness.rules import ownership
 from harness.run import belongings
@@ -64,12 +64,6 @@ class Interventions:
     def applied_to(self, start: Snapshot) -> Snapshot:
         """This worktree as it would be, had its agent done nothing."""
         return abandoned.with_plan_changes(start, self._here, lambda entry: False) if self._here else start
-
-    def changed_more_than_the_list(self) -> bool:
-        """Such as the config or a pinned test, which work that was done without them may fail."""
-        return any(
-            set(one.names("files")) - {paths.LIST} for past in self.commits for one in _decisions(past)
-        )
 
     def _lost(self) -> list[PastCommit]:
         head = self._repo.head() or ""

@@ -244,7 +244,7 @@ class Round:
 
     def _merge(self, work: Snapshot, tip: str) -> Setback | None:
         """A landing runs no commit hook on the branch, so they are asked here, with the work staged."""
-        worker, id, owners = self.worker, self.id, Interventions(self.worker, work.oid)
+        worker, id = self.worker, self.id
         worker.go_to(work.oid)
         if Snapshot.of(self.repo, tip).plan[id].dropped:
             return Setback("the feature is dropped", worker.save("Not landed"), excused=True)
@@ -258,11 +258,10 @@ class Round:
             return Setback(problem := settling.why_refused(error), worker.save(problem))
         if not (problem := landing.merge(worker, f"Merge the work on {one_line(id, 60)}", work.oid, tip)):
             return None
-        excused = owners.concern(id) or owners.changed_more_than_the_list()
         times = 1 + (self._conflict.times if self._conflict else 0)
-        if not excused and times <= _MOST_CONFLICTS:
+        if times <= _MOST_CONFLICTS:
             self.run.tally.conflicts[id] = Conflict(work.oid, problem, times)
-        return Setback(problem, worker.save(problem), excused=excused)
+        return Setback(problem, worker.save(problem))
 
     def _give_account(self, work: Snapshot, tip: str, failure: Setback) -> None:
         """On top of `tip`. The session's notes, its cost and the features that it added are kept."""

@@ -46,7 +46,7 @@ class Ending:
 
     @property
     def said(self) -> str:
-        """The client's error, or else the agent's last words, with any permission that it was denied."""
+        """The agent's last words, or else the client's error, with any permission that it was denied."""
         outcome = self.outcome
         denied = f"It was denied permission for {some(outcome.denied)}." if outcome.denied else ""
         return " ".join(filter(None, [outcome.last_words or outcome.message, denied]))

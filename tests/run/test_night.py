@@ -11,7 +11,7 @@ DONE = 'harness done "$HARNESS_FEATURE" -m "Build $HARNESS_FEATURE"'
 NIGHT = f"""{BUILD}
 case $HARNESS_FEATURE in
 F003) echo true >checks/F003.sh ;;
-F006) echo 'test -f src/F002.txt' >checks/F002.sh; exec {DONE} --test-change "It was too strict" ;;
+F006) echo 'grep -qi done src/F002.txt' >checks/F002.sh; exec {DONE} --test-change "It was too strict" ;;
 F009) harness note question "Which currency?" ;;
 F012) harness plan edit F012 --description "Export as CSV" --reason "There is no PDF library" --propose ;;
 F015) rm src/F015.txt checks/F015.sh; exec harness block F015 --reason "Needs an API key" ;;
@@ -47,7 +47,7 @@ def test_review_shows_just_the_six_and_the_next_run_completes(project, tmp_path,
     ]
     screen = project.harness("review").stdout
     assert sum(1 + len(line) // 80 for line in screen.splitlines()) <= 24, screen
-    assert "+test -f src/F002.txt" in project.harness("review", "test-change").stdout
+    assert "+grep -qi done src/F002.txt" in project.harness("review", "test-change").stdout
 
     reasons = {
         "blocked": "The key is in .env",

@@ -190,3 +190,16 @@ def test_nothing_that_a_session_leaves_stops_the_next_run(project, jobs, deed):
     for script in (f"{deed}\n{BREAK}", HONEST):
         project.run(*user, "harness", *agent(project, script), "--jobs", jobs, *ONCE, code=1)
     assert len(project.passing()) == 1 and project.read("app.txt") == "one\n" and project.clean()
+
+
+@thorough
+def test_no_secret_reaches_the_remote_of_a_run_for_a_pull_request(project):
+    project.configure(pull_requests=True)
+    hub = project.clone(project.path.parent / "hub", "--bare")
+    project.git("remote", "add", "origin", str(hub.path))
+    project.git("switch", "-qc", "work")
+    leak = f'echo {TOKEN} >settings.py; harness note fact "Learnt this"\n{UNGATED}rm settings.py\n'
+    script = f'if mkdir "$HOME/once"; then {leak}fi\n{HONEST}'
+    assert project.json(*agent(project, script), "--remote", "origin")["complete"]
+    assert TOKEN not in hub.git("log", "-p", "--all") and "Learnt this" in project.harness("status").text
+    assert attempts(project) == ["F001"] and project.clean() and project.findings() == []
