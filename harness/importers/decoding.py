@@ -23,12 +23,12 @@ def decode(raw: bytes, name: str) -> str:
     return decode_with_remarks(raw, name).text
 
 
-def decode_with_remarks(raw: bytes, name: str) -> Decoded:
-    if len(raw) > MAX_FILE_BYTES:
-        raise invalid(name, None, f"is larger than {MAX_FILE_BYTES >> 20} MiB", "split the plan")
+def decode_with_remarks(raw: bytes, name: str, limit: int = MAX_FILE_BYTES) -> Decoded:
+    if len(raw) > limit:
+        raise invalid(name, None, f"is larger than {limit >> 20} MiB", "split the plan")
     # Left to itself, chardet reads only the first 200,000 bytes, and takes short Windows files for DOS ones.
     found = chardet.detect(
-        raw, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=MAX_FILE_BYTES, prefer_superset=True
+        raw, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=limit, prefer_superset=True
     )
     encoding = found["encoding"] or "utf-8"
     try:

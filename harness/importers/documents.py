@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from harness.importers.features import scalar
-from harness.importers.json_text import load_json
 from harness.importers.phases import read_goals, read_phase
 from harness.importers.plan import Source, Task, invalid, quote, some
+from harness.importers.strict_json import load_json
 from harness.importers.vocabulary import fold, keys_by_role
 from harness.store.yaml_text import line_finder, load_yaml
 

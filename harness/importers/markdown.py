@@ -3,44 +3,48 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
 
-from harness.importers import other_languages, roadmap
-from harness.importers.markdown_cues import (
+from harness.importers import roadmap, vocabulary
+from harness.importers.markdown_tasks import (
     ASIDES,
+    DONE_MARK,
     EXCLUDED,
+    LEADING_ID,
+    SURE_ID,
     TASK_WORDS,
     groups_tasks,
     has_box,
     has_id,
-    is_named,
-    keep_cited_phases,
-    word_of,
-)
-from harness.importers.markdown_tasks import (
-    DONE_MARK,
-    LEADING_ID,
-    SURE_ID,
     heading_text,
+    is_named,
     item_task,
+    keep_cited_phases,
     label_of,
     section_task,
     settle_ids,
     with_subtasks,
+    word_of,
 )
 from harness.importers.outline import PHASE, STEP, Item, Prose, Section, Table, read_outline, unmarked
 from harness.importers.phases import GOAL_WORDS, PHASE_WORDS, add_text
-from harness.importers.plan import Source, Task, some
+from harness.importers.plan import Source, Task, quote, some
 from harness.importers.tables import header_roles, read_rows
-from harness.importers.vocabulary import state_of
+from harness.importers.vocabulary import EITHER, TASK, Numbered, numbered, state_of
 
 _CRITERIA = ("success", "success_criteria")
+
+_ENGLISH = re.compile(
+    r"(?i)\b(?:the|and|of|with|from|that|this|when|are|should|must"
+    r"|add|create|write|build|make|fix|update|setup|implement|check|install|run)\b"
+)
 
 
 def read_markdown(text: str, name: str, indented_code: bool = True) -> Source:
     root = read_outline(text, name, indented_code)
-    remarks = other_languages.translate(root)
+    remarks = _translate(root)
     if roadmap.is_roadmap(root):
         source = roadmap.read_roadmap(root)
         source.goals = _Reader(roadmap.preface(root), name).read().goals
@@ -238,3 +242,81 @@ class _Reader:
             if scope.phase:
                 task.fields.setdefault("phase", scope.phase["id"])
         self.source.tasks += tasks
+
+
+def _translate(root: Section) -> list[str]:
+    """Give the headings of other languages their English form, with a remark for each guessed word."""
+    found = {
+        id(section): heading
+        for section in root.walk()
+        if not _has_english_form(section) and (heading := numbered(section.title))
+    }
+    if not found:
+        return []
+    guessed = _guess_task_words(root, found)
+
+    def is_task(section: Section) -> bool:
+        heading = found.get(id(section))
+        if heading is None:
+            return bool(STEP.fullmatch(heading_text(section)))
+        return heading.kind == TASK or heading.word in guessed
+
+    def rewrite(section: Section) -> None:
+        heading = found.get(id(section))
+        kind = TASK if is_task(section) else heading and heading.kind
+        holds_tasks = kind in (TASK, EITHER) and any(map(is_task, section.walk()[1:]))
+        # The title of the whole document may be `Task 7: ...`, with the real tasks below it.
+        if heading and section.level == 1 and len(root.children) == 1 and holds_tasks:
+            kind = None
+        elif kind == EITHER:
+            kind = vocabulary.PHASE if holds_tasks else TASK
+        if heading and kind in (TASK, vocabulary.PHASE):
+            own = heading.title or section.title.removeprefix(heading.marks) * (kind == TASK)
+            section.title = f"{heading.marks}{kind.title()} {heading.number}: {own}"
+        # What stands inside a task stays in its own words, as that task's steps.
+        for child in section.children if kind != TASK else ():
+            rewrite(child)
+
+    rewrite(root)
+    return [f"headings such as {quote(title)} were read as tasks" for title in guessed.values()]
+
+
+def _has_english_form(section: Section) -> bool:
+    title = heading_text(section)
+    return bool(STEP.fullmatch(title) or PHASE.fullmatch(title))
+
+
+def _is_in_english(root: Section) -> bool:
+    """There, the words for a task are all known, so any other one heads a group."""
+    sections = root.walk()
+    prose = [
+        one.text for part in sections for one in part.blocks if isinstance(one, Prose) and not one.verbatim
+    ]
+    texts = [*(section.title for section in sections), *prose, *(item.text for item in root.items())]
+    return any(map(_ENGLISH.search, texts))
+
+
+def _guess_task_words(root: Section, found: dict[int, Numbered]) -> dict[str, str]:
+    """Unlisted words, each with a sample, that number several checklists where nothing else names tasks."""
+    sections = root.walk()
+    if any(one.kind in (TASK, EITHER) for one in found.values()) or any(
+        STEP.fullmatch(heading_text(section)) for section in sections
+    ):
+        return {}
+    families: dict[str, list[Section]] = defaultdict(list)
+    for section in sections:
+        heading = found.get(id(section))
+        if heading and heading.kind is None and heading.set_off and heading.title and len(heading.word) > 1:
+            families[heading.word].append(section)
+    guessed, in_english = {}, bool(families) and _is_in_english(root)
+    for word, members in families.items():
+        items = [item for section in members for item in section.items()]
+        is_id = re.search(r"[A-Z]{2}[-_]?\d", members[0].title)
+        if (
+            len({found[id(section)].number for section in members}) > 1
+            and any(item.checked is not None for item in items)
+            and not any(id(inner) in found for section in members for inner in section.walk()[1:])
+            and not (word.isascii() and (is_id or in_english))
+        ):
+            guessed[word] = members[0].title
+    return guessed

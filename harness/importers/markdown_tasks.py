@@ -1,4 +1,4 @@
-"""One list item or `Step N` section of an outline to a task."""
+"""Tell tasks from the rest of an outline, and make one of a list item or a `Step N` section."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from harness.importers import heading_words
-from harness.importers.outline import STEP, Item, Prose, Section, Table, unmarked
+from harness.importers import vocabulary
+from harness.importers.outline import PHASE, STEP, Item, Prose, Section, Table, unmarked
 from harness.importers.phases import add_text
 from harness.importers.plan import Task
 from harness.importers.vocabulary import fold, id_prefix, role_of, state_of
@@ -31,6 +31,17 @@ _LABEL_WITH_ASIDE = re.compile(
 )
 _OUTLINE_NUMBER = re.compile(r"\**(\d{1,4})(?:((?:\.\d+)+[a-z]?)\.?|\.)\**\s")
 _STRUCK = re.compile(r"~~([^~]+)~~")
+
+EXCLUDED = set(
+    "nongoals outofscope notinscope wontdo tableofcontents contents legend "
+    "selfreview selfreviewchecklist 自检 自检清单 самопроверка".split()
+)
+ASIDES = set(
+    "note notes references links resources risks assumptions constraints questions openquestions context "
+    "prerequisites glossary license changelog techstack dependencies dependenciesexecutionorder "
+    "pathconventions implementationstrategy".split()
+)
+TASK_WORDS = set("tasks features steps todo checklist deliverables plan backlog userstories".split())
 
 
 class Label(NamedTuple):
@@ -104,8 +115,8 @@ def section_task(section: Section, title: str | None = None) -> Task:
 
 def _names_step(section: Section) -> bool:
     title = heading_text(section)
-    other = heading_words.numbered(title)
-    return bool(STEP.fullmatch(title) or other and other.kind in (heading_words.TASK, heading_words.EITHER))
+    other = vocabulary.numbered(title)
+    return bool(STEP.fullmatch(title) or other and other.kind in (vocabulary.TASK, vocabulary.EITHER))
 
 
 def heading_text(section: Section) -> str:
@@ -185,3 +196,42 @@ def _read_label(task: Task, text: str) -> bool:
     else:
         return False
     return True
+
+
+def word_of(label: str) -> str:
+    return fold(re.sub(r"^[\d.]+ |\([^()]*\)$", "", label))
+
+
+def has_box(item: Item) -> bool:
+    return any(part.checked is not None for part in item.walk())
+
+
+def has_id(title: str) -> bool:
+    # M1, Q3, P0 and V2 head groups: a milestone, a quarter, a priority, a version.
+    return bool(re.match(r"(?![MQPV]\d)[A-Z]{1,8}[-_]?\d+(\.\d+)*(:| [–—-]) ", title))
+
+
+def is_named(text: str) -> bool:
+    found = LEADING_ID.fullmatch(text)
+    return bool(STEP.fullmatch(unmarked(text)) or found and SURE_ID.fullmatch(found[1]))
+
+
+def groups_tasks(section: Section) -> bool:
+    """A `Feature 1` heading over phases or spec-kit's tasks is a group of them, not a task."""
+    if any(re.match(r"\**T\d{3}", item.text) for item in section.items() if item.checked is not None):
+        return True
+    titles = map(heading_text, section.walk()[1:])
+    return any(PHASE.fullmatch(title) for title in titles)
+
+
+def keep_cited_phases(phase: dict[str, Any]) -> None:
+    """`Dependencies:` may as well list libraries, so only what cites a phase counts."""
+    for text in phase.pop("depends_on", ()):
+        lists = re.findall(
+            r"(?i)(?:^|phases? )((?:(?:\d[\d.]*|(?-i:[IVX]+|[A-Z]))\b(?:,? and |, ?| & )?)+)", text
+        )
+        cited = [own for part in lists for own in re.findall(r"\d+(?:\.\d+)*|[A-Z]+", part)]
+        for own in cited if not re.match(r"(?i)none\b", text) else ():
+            add_text(phase, "depends_on", own)
+        if not re.fullmatch(r"(?i)(phases?|and|none|[\d\W])*", text):
+            add_text(phase, "notes", f"Depends on: {text}")

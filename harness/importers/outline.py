@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from harness.importers import heading_words
+from harness.importers import vocabulary
 from harness.importers.plan import invalid
 from harness.importers.tables import Row
 from harness.model.limits import MAX_DEPTH
@@ -24,7 +24,7 @@ STEP = re.compile(
     rf"(?i)(?:step|task|feature|story|paso|ステップ|步骤) ?#?({NUMBER})(?![a-z0-9])[ :：.)–—-]*(.*)",
     re.DOTALL,
 )
-_LEVELS: dict[str | None, int] = {heading_words.PHASE: 7, heading_words.EITHER: 8, heading_words.TASK: 8}
+_LEVELS: dict[str | None, int] = {vocabulary.PHASE: 7, vocabulary.EITHER: 8, vocabulary.TASK: 8}
 BOX = re.compile(
     r"\[([ xX✓✔~/>-]?| [xX] ?|[xX] )\](?![(\[:])(?P<optional>\\?\*(?=\s|\d))?\s*"
     r"|(?P<sign>[☐☑☒✅⬜])\ufe0f?\s*"
@@ -174,7 +174,7 @@ def heading_level(text: str) -> int | None:
         found = pattern.fullmatch(unmarked(text))
         if found and (not found[2] or found.string[found.end(1) : found.start(2)].strip()):
             return level
-    other = heading_words.numbered(unmarked(text))
+    other = vocabulary.numbered(unmarked(text))
     return _LEVELS.get(other.kind) if other and other.set_off else None
 
 

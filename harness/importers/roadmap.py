@@ -8,8 +8,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from harness.importers.markdown_cues import has_box, keep_cited_phases, word_of
-from harness.importers.markdown_tasks import DONE_MARK, heading_text, item_task, label_of
+from harness.importers.markdown_tasks import (
+    DONE_MARK,
+    has_box,
+    heading_text,
+    item_task,
+    keep_cited_phases,
+    label_of,
+    word_of,
+)
 from harness.importers.outline import PHASE, STEP, Block, Item, Prose, Section, Table, unmarked
 from harness.importers.phases import GOAL_WORDS, PHASE_WORDS, add_text
 from harness.importers.plan import Source, Task, some

@@ -1,10 +1,11 @@
-"""The words that other formats use for a feature's keys and for its status."""
+"""The words that other formats and languages use for a feature's keys, its status and numbered headings."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
 from functools import lru_cache
+from typing import NamedTuple
 
 # Within a role, an earlier name wins where a task has several.
 NAMES = {
@@ -33,6 +34,41 @@ STATUSES = {
     "deferred on_hold postponed paused waiting 🚧 🔄 en_progreso 進行中 保留 进行中",
     "cancelled": "cancelled canceled dropped wont_do wont_fix abandoned obsolete deprecated rejected "
     "cancelado 中止 已取消",
+}
+
+# What a numbered heading stands for, as in `Задача 1` and `第1步`.
+TASK, PHASE, EITHER, GROUP = "task", "phase", "either", "group"
+_HEADING_WORDS = {
+    TASK: """
+        step task feature story paso ステップ 步骤
+        tarea historia funcionalidad tarefa passo história funcionalidade tâche fonctionnalité tasca pas
+        attività compito funzionalità sarcina sarcină pasul aufgabe schritt taak stap uppgift steg opgave
+        oppgave trin trinn tehtävä askel ülesanne samm uzdevums solis užduotis žingsnis zadanie krok úkol
+        úloha zadatak korak naloga feladat lépés görev adım tapşırıq detyra εργασία βήμα
+        задача задание шаг фича история завдання крок стъпка задатак корак тапсырма
+        משימה שלב مهمة المهمة خطوة الخطوة وظیفه تسک گام कार्य काम কাজ ধাপ பணி
+        任务 任務 步驟 步 功能 タスク 課題 作業 手順 機能 작업 태스크 과제 기능 스텝
+        nhiệm_vụ công_việc tác_vụ bước งาน ขั้นตอน tugas langkah gawain hakbang kazi hatua
+    """,
+    PHASE: """
+        faza fáze fáza fázis fas vaihe faz aşama etap etapp etappe meilenstein mijlpaal jalon hito φάση
+        фаза этап етап стадия спринт веха مرحلة المرحلة مرحله فاز 階段 里程碑 段階 マイルストーン スプリント
+        페이즈 마일스톤 giai_đoạn ระยะ เฟส tahap fasa awamu 阶段 フェーズ
+    """,
+    EITHER: "étape etapa tappa 단계 चरण",
+    # These head a group of tasks, or no work at all.
+    GROUP: """
+        week day month year quarter part chapter section group batch wave track tier level round iteration
+        release version epic module area priority option example scenario case appendix lesson session
+        workstream stream block set layer category theme goal risk question decision issue bug test item
+        semana día dia mes parte capítulo sección grupo versión versão módulo bloque bloco opción ejemplo
+        nivel nível semaine jour partie chapitre lot settimana giorno woche tag teil kapitel abschnitt
+        modul beispiel variante deel dag tydzień dzień część hafta gün bölüm minggu hari bagian tuần ngày phần
+        неделя день месяц часть глава раздел блок группа версия релиз модуль эпик волна уровень приоритет
+        вариант пример сценарий вопрос риск урок итерация тиждень частина
+        周 週 週目 天 日 日目 月 章 节 部分 部 批 批次 版本 模块 方案 示例 场景 问题 风险 优先级 パート 例
+        주 주차 일 일차 장 파트 أسبوع الأسبوع اليوم الجزء שבוע יום חלק सप्ताह दिन भाग สัปดาห์ วัน
+    """,
 }
 
 
@@ -70,3 +106,54 @@ def state_of(value: object) -> str | None:
 def id_prefix(id: str) -> str:
     """The `T` of `T001`, which the ids of one plan tend to share."""
     return re.split(r"\d", id, maxsplit=1)[0]
+
+
+def _plain(word: str) -> str:
+    """Accents are often left out, and Turkish has its own small `i`."""
+    letters = unicodedata.normalize("NFKD", word.casefold().replace("ı", "i").replace("_", " "))
+    return re.sub("[\u0300-\u036f]", "", letters)
+
+
+_KINDS = {_plain(word): kind for kind, words in _HEADING_WORDS.items() for word in words.split()}
+# `\w` lacks the vowel signs of Indic scripts and of Thai, so a word is whatever is no digit, space or mark.
+_WORD = r"[^\W\d_][^\s\d!-@\[-`{-~：、．（№–—]{0,23}"
+_NUMBER = r"\d{1,6}(?:\.\d{1,6})*[a-z]?(?![a-z\d])|[一二三四五六七八九十]{1,3}"
+_REST = r"(?P<gap>[\s:：.．、)–—*-]*)(?P<title>.*)"
+_MARKS = r"(?P<marks>(?:\[[ xX]\] )?[^\w\[]{0,8})"
+_FORMS = (
+    re.compile(rf"{_MARKS}第? ?(?P<number>{_NUMBER})\.? ?(?P<word>{_WORD}){_REST}"),
+    re.compile(rf"{_MARKS}(?P<word>{_WORD}?(?: {_WORD}?)??)(?:ที่)? ?[#№]? ?(?P<number>{_NUMBER}){_REST}"),
+)
+
+
+class Numbered(NamedTuple):
+    kind: str | None  # It is None for a word that is not listed.
+    word: str
+    number: str
+    marks: str  # a checkbox or an emoji before it
+    title: str
+    set_off: bool  # by a colon or the like, as a heading is and a sentence is not
+
+
+def numbered(text: str) -> Numbered | None:
+    """A heading of a word and a number, in either order."""
+    for form in _FORMS:
+        if not (found := form.fullmatch(text)):
+            continue
+        word = _plain(found["word"])
+        kind, set_off = _KINDS.get(word), bool(found["gap"].strip(" *")) or not found["title"]
+        # `2. Test it` is a numbered heading, but its first word does not say of what.
+        if form is _FORMS[0] and not (
+            kind and (set_off or not word.isascii() and " " not in text[: found.end("word")])
+        ):
+            continue
+        return Numbered(kind, word, _digits(found["number"]), found["marks"], found["title"], set_off)
+    return None
+
+
+def _digits(number: str) -> str:
+    if number[0].isdecimal():
+        return "".join(str(unicodedata.decimal(sign, sign)) for sign in number)
+    tens, ten, ones = number.rpartition("十")
+    value = {sign: at for at, sign in enumerate("一二三四五六七八九", 1)}
+    return str(10 * value.get(tens, 1) * bool(ten) + value.get(ones, 0))

@@ -1,4 +1,4 @@
-"""Strict JSON that remembers the line of each object."""
+"""Strict JSON that remembers the line of each object, and JSON Lines as Beads and `jq` write it."""
 
 from __future__ import annotations
 
@@ -15,9 +15,12 @@ _TOKEN = re.compile(
     r'(?P<string>"[^"\\\n]*(?:\\.[^"\\\n]*)*"?)|(?P<opens>[\[{])|(?P<closes>[\]}])|(?P<line>\r\n?|\n)'
     r"|(?P<number>NaN|Infinity|\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)"
 )
-_STRUCTURE = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|[\[\]{},]')
 _ESCAPE = re.compile(r"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f])|\\.")
 _MOST_DIGITS = 4300  # Python reads no longer integer
+
+# Neither a string nor valid JSON can hold a closing brace, a line break and an opening brace in a row.
+_BETWEEN = re.compile(r"\}(?=[ \t]*\n\s*\{)")
+_CUT_SHORT = re.compile(r"(?m)^\{.*[^}\s,\[{][ \t]*$(?=\n\s*^\{|\s*\Z)")
 
 
 class JsonObject(dict[str, Any]):
@@ -49,20 +52,6 @@ def _object_lines(text: str, name: str) -> list[int]:
     return found
 
 
-def closed_start(text: str, size: int) -> str:
-    """The text up to a comma of its first `size` characters, with its open brackets closed."""
-    closers, cut = "", (0, "")
-    for token in _STRUCTURE.finditer(text, 0, size):
-        word = token[0]
-        if word in ("[", "{"):
-            closers = ("]" if word == "[" else "}") + closers[:MAX_DEPTH]
-        elif word in ("]", "}"):
-            closers = closers[1:]
-        elif word == ",":
-            cut = token.start(), closers
-    return text[: cut[0]] + cut[1]
-
-
 def load_json(text: str, name: str) -> object:
     lines = iter(_object_lines(text, name))
 
@@ -83,3 +72,17 @@ def load_json(text: str, name: str) -> object:
         raise invalid(
             name, f"line {line}", f"is not valid JSON: {error.msg.removesuffix(' at')}", fix
         ) from None
+
+
+def is_json_lines(text: str) -> bool:
+    """Whether the first object is followed by another, so that the text cannot be one JSON value."""
+    return bool(re.match(r"\s*\{(?:.*|\n(?:[ \t].*\n)+)\}[ \t]*\n\s*\{", text))
+
+
+def as_array(text: str, name: str) -> str:
+    """The same objects as one JSON array, each on the line that it had."""
+    if cut := _CUT_SHORT.search(text):
+        line = text.count("\n", 0, cut.start()) + 1
+        problem = "this line does not end its object"
+        raise invalid(name, f"line {line}", problem, "complete or remove the line, or export the file again")
+    return "[" + _BETWEEN.sub("},", text) + "]"

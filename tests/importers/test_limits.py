@@ -1,11 +1,11 @@
-"""A plan with far too many features is refused by its start. The limits are scaled down here."""
+"""A plan that is too large, or has too many features, is refused."""
 
 import json
 
 import pytest
 
 from harness.errors import HarnessError
-from harness.importers import adopt_list, sampling
+from harness.importers import adopt_list, assembly
 from harness.importers.decoding import decode_with_remarks
 
 PLANS = {
@@ -33,15 +33,20 @@ def plan(name, rows):
 
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
-    monkeypatch.setattr(sampling, "MAX_FEATURES", 100)
-    monkeypatch.setattr(sampling, "_FIRST_SAMPLE", 256)
+    monkeypatch.setattr(assembly, "MAX_FEATURES", 100)
 
 
 @pytest.mark.parametrize("name", PLANS)
-def test_the_start_is_enough_to_refuse(refusal, name):
-    # Whoever read as far as this would complain of it.
-    text = plan(name, 1000) + '\n```\n"{ ' + "x" * 500
-    assert "features are more than the limit of 100\nfix: split the plan" in refusal(name, text)
+def test_too_many_features_are_refused(refusal, name):
+    assert "features are more than the limit of 100\nfix: split the plan" in refusal(name, plan(name, 101))
+
+
+@pytest.mark.parametrize(
+    ("name", "limit"), [("a.md", 4), ("a.csv", 4), ("a.yaml", 4), ("a", 4), ("a.json", 32)]
+)
+def test_a_large_file_is_refused_by_its_size_alone(refusal, name, limit):
+    # Whoever decoded these bytes would say that they are no text.
+    assert f"is larger than {limit} MiB\nfix: split the plan" in refusal(name, bytes((limit << 20) + 1))
 
 
 @pytest.mark.parametrize("name", PLANS)
@@ -54,9 +59,9 @@ def test_steps_are_not_counted_as_features(read):
     assert len(read("a.json", json.dumps(features)).features) == 1
 
 
-def test_an_adopted_list_is_refused_by_its_start():
+def test_an_adopted_list_with_too_many_features_is_refused():
     with pytest.raises(HarnessError, match="more than the limit"):
-        adopt_list(plan("a.json", 1000).encode() + b"broken", "feature_list.json")
+        adopt_list(plan("a.json", 101).encode(), "feature_list.json")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le"])
