@@ -2,33 +2,180 @@
 
 from __future__ import annotations
 
+import itertools
 import json
+import math
 import os
+import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
+from harness import resources
 from harness.git.repo import Repo
-from harness.model import record
+from harness.history import origins
+from harness.model import budget, entries, log_text, paths, record
 from harness.model.entries import Entry
 from harness.model.memory import Memory
-from harness.model.plan import WORDING, Feature
+from harness.model.plan import NONE, WORDING, Feature
 from harness.model.settings import Phase
-from harness.report import attention, history, long_text, proof
-from harness.report.proof import Cost
+from harness.model.text import count, visible
+from harness.report import history
+from harness.results import ReviewItem
 from harness.rules import progress
+from harness.store import working_log
 from harness.suites import pictures
 from harness.suites.pictures import Picture
 from harness.workflows.audit import audit
 from harness.workflows.briefing import epic_summary
 from harness.workflows.briefing import text as briefing
+from harness.workflows.briefing.reasons import stored_challenge
 from harness.workflows.overview import Overview
+from harness.workflows.review import kinds, listing, whole
+from harness.workflows.review.matters import Matter
+
+MOST_ITEMS, MOST_DIFFS = 200, 20
+_MOST_LINES, _MOST_DIFF_BYTES = 60, 30_000
+
+MOST_OF_AN_ENTRY = 50_000
+_ENTRY_LINE = re.compile(rb"(?m)^%s.*\n?" % re.escape(entries.MARK))
 
 # A feature's state, with `done` split by how well it is shown.
 MARKS = ("proven", "claimed", progress.IN_PROGRESS, progress.BLOCKED, progress.NOT_STARTED)
 _OWN_PLACE = ("id", "description", "passes", "dropped", "steps", "phase", "depends_on", WORDING)
 _MOST_VERDICTS = 3
 _NAMING_FIELDS = ("passes", "reopens", "changes", "altered")
+
+
+def passed_by(held: frozenset[str]) -> list[str]:
+    """How a passing feature was passed. Where it is only claimed, this is the reader's clue to why."""
+    ways = record.ways(held)
+    if not record.tests_in(held):
+        ways = ["tests that are no longer on record" if way == "tests" else way for way in ways]
+    return ways if held else ["no proof on record"]
+
+
+def challenge(view: Overview, feature: Feature) -> str:
+    """What the challenge showed, or why a passing feature has had none."""
+    if result := view.challenge(feature.id):
+        return f"{result}, as {stored_challenge(view.entries, feature.id, result).why}"
+    return f"none, as {why}" if (why := view.why_claimed(feature.id)) else ""
+
+
+class Cost(NamedTuple):
+    """A figure is None where no session reported it, which is not the same as nothing spent."""
+
+    sessions: int
+    usd: float | None
+    tokens: float | None
+
+    @property
+    def amounts(self) -> list[str]:
+        found = [] if self.usd is None else ["under $0.01" if 0 < self.usd < 0.01 else f"${self.usd:,.2f}"]
+        return found if self.tokens is None else [*found, f"{self.tokens:,.0f} tokens"]
+
+    def __str__(self) -> str:
+        return f"{' and '.join(self.amounts)} in {count(self.sessions, 'session')}"
+
+
+def _figure(entry: Entry, field: str) -> float | None:
+    try:
+        figure = float(entry.fields[field])
+    except (KeyError, ValueError):
+        return None
+    return figure if math.isfinite(figure) and figure >= 0 else None
+
+
+def cost(log: Iterable[Entry]) -> Cost | None:
+    """That of failed attempts counts too."""
+    figures = [(_figure(one, "cost-usd"), _figure(one, "tokens")) for one in log if one.kind == "session"]
+    reported = [pair for pair in figures if pair != (None, None)]
+    usd, tokens = ([one for pair in reported if (one := pair[at]) is not None] for at in (0, 1))
+    return (
+        Cost(len(reported), sum(usd) if usd else None, sum(tokens) if tokens else None) if reported else None
+    )
+
+
+class Needs(NamedTuple):
+    items: list[ReviewItem]
+    total: int  # as `harness review` counts, with each member of a group
+    left_out: int
+
+
+class TestChange(NamedTuple):
+    entry: Entry
+    reason: str  # empty where nobody declared it, and the gate could not judge it
+    features: list[str]
+    commit: str
+    diff: str
+
+
+def _cut(diff: str, command: str) -> str:
+    shown = budget.clip(diff, _MOST_DIFF_BYTES)
+    return diff.rstrip("\n") if shown == diff else f"{shown}\n… more: `{command}`"
+
+
+def _whole(view: Overview, item: ReviewItem, members: list[Matter]) -> ReviewItem:
+    item, command = whole.of_members(view, item, members[-_MOST_LINES - 1 :]), f"harness review {item.id}"
+    text = [budget.clip(line, 2000) for line in item.text[:_MOST_LINES]]
+    text += [f"… more: `{command}`"] * (text != item.text)
+    return item.replace(text=text, diff=_cut(item.diff, command))
+
+
+def _needs(view: Overview) -> Needs:
+    """The items of `harness review`. A diff takes several reads of the log, so only the first get one."""
+    lines = listing.groups(view)
+    items = list(itertools.islice(listing.worded(view, lines), MOST_ITEMS))
+    items[:MOST_DIFFS] = [_whole(view, item, lines[item.id]) for item in items[:MOST_DIFFS]]
+    return Needs(items, sum(map(len, lines.values())), len(lines) - len(items))
+
+
+def choices(item: ReviewItem) -> str:
+    kind = kinds.of(item)
+    return f"Accepting {kind.accept}. Rejecting {kind.reject}."
+
+
+def _diff_of_tests(view: Overview, entry: Entry) -> tuple[str, str]:
+    """Where no file looks like a test, it is the whole commit's diff."""
+    if (commit := origins.commit_of(view.head, entry.id)) is None:
+        return "", ""
+    files = origins.patch(commit, only_tests=True) or origins.patch(commit)
+    start = "".join(text[: _MOST_DIFF_BYTES + 1] for text in files)
+    return commit.oid, _cut(visible(start[: _MOST_DIFF_BYTES + 1]), f"git show {commit.oid[:10]}")
+
+
+def _test_changes(view: Overview) -> tuple[list[TestChange], int]:
+    """The newest, and how many there are."""
+    found = [entry for entry in view.entries if "test-change" in entry.fields or "altered" in entry.fields]
+    return [
+        TestChange(
+            entry,
+            entry.fields.get("test-change", ""),
+            [id for id in entry.names("altered") if id != NONE],
+            *_diff_of_tests(view, entry),
+        )
+        for entry in found[: -MOST_DIFFS - 1 : -1]
+    ], len(found)
+
+
+def shorten(log: list[Entry]) -> None:
+    for entry in log:
+        entry.subject, entry.body = _start(entry.subject), _start(entry.body)
+
+
+def _start(text: str) -> str:
+    more = len(text) - MOST_OF_AN_ENTRY
+    return text if more <= 0 else f"{text[:MOST_OF_AN_ENTRY]}… and {more:,} more characters, in the log"
+
+
+def _free_text(view: Overview) -> str:
+    """What people and other tools wrote in the log."""
+    log = log_text.union(view.head.log, working_log.read(view.repo) or b"").removeprefix(b"\xef\xbb\xbf")
+    free = _ENTRY_LINE.sub(b"", log).replace(b"\r\n", b"\n").strip()
+    written = free.removeprefix(resources.template(paths.LOG).strip().encode()).strip()
+    return written.decode(errors="replace")
 
 
 @dataclass
@@ -61,7 +208,7 @@ class Row:
 
     @cached_property
     def cost(self) -> Cost | None:
-        return proof.cost(self.history)
+        return cost(self.history)
 
     @cached_property
     def verdicts(self) -> list[Entry]:
@@ -117,8 +264,8 @@ def _row(view: Overview, number: int, feature: Feature) -> Row:
         waits=view.progress.waits(feature) if is_open else [],
         tests=record.of_kind(held, record.TEST),
         borrowed=record.of_kind(held, record.BORROWED),
-        passed_by=proof.passed_by(held) if view.standing(feature) else [],
-        challenge=proof.challenge(view, feature),
+        passed_by=passed_by(held) if view.standing(feature) else [],
+        challenge=challenge(view, feature),
         block=view.progress.blocks.get(feature.id),
         pictures=pictures.of(view.repo, feature.id),
         more={
@@ -183,18 +330,17 @@ def _remarks(view: Overview) -> dict[str, str]:
 class ProgressReport:
     def __init__(self, repo: Repo) -> None:
         self.view = view = Overview(repo)
-        # These come first, so that the versions of the log that they read are freed before it is parsed.
         self.audit = audit(repo, view.head.oid)
         self.history = history.read(repo, view.head.oid, set(self.audit.checkpoints))
         self.name = os.path.basename(repo.root)
         self.branch = repo.ask("symbolic-ref", "--quiet", "--short", "HEAD")
-        self.free_text = long_text.FreeText(view)
-        long_text.shorten(view.entries)
-        # The cached memory would hold a second copy of every note.
+        self.free_text = _free_text(view)
+        shorten(view.entries)
+        # The cached memory has the notes at their full length.
         view.memory = Memory(view.entries)
-        self.needs = attention.needs(view)
-        self.test_changes, self.test_changes_total = attention.test_changes(view)
-        self.cost = proof.cost(view.entries)
+        self.needs = _needs(view)
+        self.test_changes, self.test_changes_total = _test_changes(view)
+        self.cost = cost(view.entries)
         self.rows = {
             feature.id: _row(view, number, feature) for number, feature in enumerate(view.plan.features(), 1)
         }

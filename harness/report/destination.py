@@ -6,12 +6,10 @@ still holds is replaced or removed.
 
 from __future__ import annotations
 
-import gc
 import hashlib
 import os
 import re
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from harness import files
@@ -23,7 +21,7 @@ COMMENT = b"<!-- written by harness report: %s -->"
 # For Markdown that may hold no HTML: the definition of a link that nothing uses is not shown either.
 DEFINITION = b"[written by harness report: %s]: ."
 _SEAL = re.compile(rb"(?:<!-- |\[)written by harness report: ([0-9a-f]{16})(?: -->|\]: \.)")
-_PIECE, _WHITE_SPACE = 1 << 16, b" \t\n\r\v\f"
+_WHITE_SPACE = b" \t\n\r\v\f"
 # The pages that come and go with the plan. A copy that a person saved under another name is theirs.
 _PHASE_PAGE = re.compile(r"phase-\d+(-[\w-]+)?\.md|no-phase\.md")
 _PICTURE = re.compile(r"picture-([0-9a-f]{16})\.[a-z]+")
@@ -35,49 +33,14 @@ class Written(NamedTuple):
     removed: list[str]
 
 
-class _Checksum:
+def _checksum(data: bytes) -> bytes:
     """Without white space, so that a committed report is still one after Git has changed its line endings."""
-
-    def __init__(self) -> None:
-        self._hasher = hashlib.sha256()
-
-    def add(self, data: bytes) -> bytes:
-        self._hasher.update(data.translate(None, _WHITE_SPACE))
-        return data
-
-    @property
-    def digits(self) -> bytes:
-        return self._hasher.hexdigest()[:16].encode()
+    return hashlib.sha256(data.translate(None, _WHITE_SPACE)).hexdigest()[:16].encode()
 
 
-def _gathered(pieces: Iterable[str]) -> Iterator[str]:
-    batch, length = [], 0
-    for piece in pieces:
-        batch.append(piece)
-        if (length := length + len(piece)) > _PIECE:
-            yield "".join(batch)
-            batch, length = [], 0
-    yield "".join(batch)
-
-
-def _sealing(pieces: Iterable[str], seal: bytes = COMMENT) -> Iterator[bytes]:
-    """The text is encoded as it comes: one emoji would make all of it four times as large as a string."""
-    checksum, blank = _Checksum(), ""
-    for piece in _gathered(pieces):
-        if text := piece.rstrip():
-            yield checksum.add(f"{blank}{text}".encode())
-            blank = ""
-        blank += piece[len(text) :]
-    yield b"\n\n%s\n" % (seal % checksum.digits)
-
-
-def sealed(pieces: Iterable[str]) -> bytes:
-    """The page waits in a file until what it was made from is freed, so that memory never holds both."""
-    with tempfile.TemporaryFile() as page:
-        page.writelines(_sealing(pieces))
-        gc.collect()
-        page.seek(0)
-        return page.read()
+def sealed(text: str, seal: bytes = COMMENT) -> bytes:
+    data = text.rstrip().encode()
+    return b"%s\n\n%s\n" % (data, seal % _checksum(data))
 
 
 def picture_name(data: bytes, media_type: str) -> str:
@@ -90,20 +53,16 @@ def _objection(path: str) -> str | None:
         return None
     if not os.path.isfile(path):
         return "is not a plain file"
+    data = files.read(path) or b""
     if named := _PICTURE.fullmatch(os.path.basename(path)):
-        intact = hashlib.sha256(files.read(path) or b"").hexdigest().startswith(named[1])
+        intact = hashlib.sha256(data).hexdigest().startswith(named[1])
         return None if intact else "is a picture that has been edited since"
-    checksum = _Checksum()
-    with open(path, "rb") as file:
-        for _ in range(os.path.getsize(path) // _PIECE - 1):
-            checksum.add(file.read(_PIECE))
-        end = file.read()
-    seals = list(_SEAL.finditer(end))
+    seals = list(_SEAL.finditer(data))
     if not seals:
-        return "is not an earlier report" if end else None
+        return "is not an earlier report" if data else None
     seal = seals[-1]  # the log's free text may quote another
-    checksum.add(end[: seal.start()] + end[seal.end() :])
-    return None if seal[1] == checksum.digits else "is a report that has been edited since"
+    intact = seal[1] == _checksum(data[: seal.start()] + data[seal.end() :])
+    return None if intact else "is a report that has been edited since"
 
 
 def _refusal(path: str, objection: str) -> HarnessError:
@@ -111,18 +70,18 @@ def _refusal(path: str, objection: str) -> HarnessError:
     return HarnessError("output-exists", f"{path} {objection}, so nothing was written", fix)
 
 
-def write_file(path: str, text: Iterable[str], name: str = FILE, seal: bytes = COMMENT) -> Written:
+def write_file(path: str, text: str, name: str = FILE, seal: bytes = COMMENT) -> Written:
     """`name` is for a path that is a folder."""
     if os.path.isdir(path) or path.endswith("/"):
         path = os.path.join(path, name)
     path = _absolute(path)
     if objection := _objection(path):
         raise _refusal(path, objection)
-    files.write(path, _sealing(text, seal))
+    files.write(path, sealed(text, seal))
     return Written(path, [path], [])
 
 
-def write_folder(folder: str, pages: Mapping[str, Iterable[str] | bytes]) -> Written:
+def write_folder(folder: str, pages: Mapping[str, str | bytes]) -> Written:
     """A picture is given as bytes, under its `picture_name`."""
     folder = _absolute(folder)
     if os.path.lexists(folder) and not os.path.isdir(folder):
@@ -132,7 +91,7 @@ def write_folder(folder: str, pages: Mapping[str, Iterable[str] | bytes]) -> Wri
         if objection := "is a link" if os.path.islink(path) else _objection(path):
             raise _refusal(path, objection)
     for path, text in texts.items():
-        files.write(path, text if isinstance(text, bytes) else _sealing(text))
+        files.write(path, text if isinstance(text, bytes) else sealed(text))
     passing = [name for name in os.listdir(folder) if _PHASE_PAGE.fullmatch(name) or _PICTURE.fullmatch(name)]
     earlier = [os.path.join(folder, name) for name in passing]
     stale = sorted(path for path in earlier if path not in texts and _is_own(path))

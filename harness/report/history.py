@@ -1,12 +1,15 @@
-"""The branch's first-parent line, with what the list said at each commit.
+"""The branch's first-parent line, with what the list said at each commit, and the chart of it.
 
-The counts come from the list itself and not from the log, so they hold whatever changed it.
+The counts come from the list itself and not from the log, so they hold whatever changed it. Places in the
+chart are percentages, so that it stretches and its text does not.
 """
 
 from __future__ import annotations
 
+import itertools
 import time
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from harness.git import graph
 from harness.git.repo import Repo
@@ -19,6 +22,14 @@ from harness.store.snapshot import Snapshot
 
 Counts = tuple[int, int]  # passing and total
 _LAST_SECOND = 253402300799  # of the year 9999; Git takes later dates than Python can print
+
+_MINUTE, HOUR, _DAY = 60, 3600, 86400
+_TIME_STEPS = (
+    *(1, 2, 5, 15, 30),
+    *(n * _MINUTE for n in (1, 2, 5, 15, 30)),
+    *(n * HOUR for n in (1, 2, 3, 6, 12)),
+)
+_MOST_TICKS = 5
 
 
 @dataclass(frozen=True)
@@ -79,3 +90,94 @@ def read(repo: Repo, tip: str, sealed: set[str]) -> History:
     if len(known) != size:
         cache.save(repo, "report", "counts", known)
     return History(points, bool(commits and commits[0].parents))
+
+
+class Tick(NamedTuple):
+    place: float
+    label: str
+
+
+class Setback(NamedTuple):
+    """A commit after which fewer features pass."""
+
+    x: float
+    y: float
+    point: Point
+
+
+@dataclass(frozen=True)
+class Chart:
+    xs: list[float]  # one for each point
+    top: int
+    passing: str
+    total: str
+    setbacks: list[Setback]
+    x_ticks: list[Tick]
+    y_ticks: list[Tick]
+
+
+def _round_step(span: float) -> int:
+    steps = (digit * 10**power for power in itertools.count() for digit in (1, 2, 5))
+    return int(next(step for step in steps if step * _MOST_TICKS >= span))
+
+
+def _steps(xs: list[float], ys: list[float]) -> str:
+    """A path that keeps each value until the next commit changes it."""
+    moves = (f"H{x:g}V{y:g}" for x, y, before in zip(xs[1:], ys[1:], ys, strict=False) if y != before)
+    return f"M0 {ys[0]:g}{''.join(moves)}H100"
+
+
+def _chart(points: list[Point], places: list[int], ticks: list[tuple[int, str]]) -> Chart:
+    span = places[-1] - places[0]
+
+    def x(place: int) -> float:
+        # The last value needs some width to be seen.
+        return round((place - places[0]) / span * 98, 2) if span else 0
+
+    most = max(1, *(point.total for point in points))
+    step = _round_step(most)
+    top = -(-most // step) * step
+
+    def y(number: int) -> float:
+        return round(100 - number / top * 100, 2)
+
+    xs = [x(place) for place in places]
+    return Chart(
+        xs=xs,
+        top=top,
+        passing=_steps(xs, [y(point.passing) for point in points]),
+        total=_steps(xs, [y(point.total) for point in points]),
+        setbacks=[
+            Setback(at, y(point.passing), point)
+            for at, point, before in zip(xs[1:], points[1:], points, strict=False)
+            if point.passing < before.passing
+        ],
+        x_ticks=[Tick(x(place), label) for place, label in ticks],
+        y_ticks=[Tick(y(number), f"{number:,}") for number in range(0, top + 1, step)],
+    )
+
+
+def by_commit(points: list[Point]) -> Chart:
+    step = _round_step(len(points))
+    ticks = sorted({1, *range(step, len(points) + 1, step)})
+    return _chart(points, list(range(1, len(points) + 1)), [(number, f"{number:,}") for number in ticks])
+
+
+def by_time(points: list[Point]) -> Chart:
+    # Clocks differ between machines, and the line must not run backwards.
+    times = list(itertools.accumulate((point.seconds for point in points), max))
+    span = times[-1] - times[0]
+    step = next((step for step in _TIME_STEPS if step * _MOST_TICKS >= span), 0)
+    step = step or _round_step(span / _DAY) * _DAY
+
+    def label(seconds: int) -> str:
+        if span > 365 * _DAY:
+            pattern = "%b %Y"
+        elif seconds % _DAY == 0:
+            pattern = "%d %b"
+        else:
+            pattern = "%H:%M:%S" if step < _MINUTE else "%H:%M"
+        return time.strftime(pattern, time.gmtime(seconds))
+
+    first = -(-times[0] // step) * step
+    return _chart(points, times, [(at, label(at)) for at in range(first, times[-1] + 1, step)])

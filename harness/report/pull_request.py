@@ -12,7 +12,7 @@ from harness.model.entries import Entry
 from harness.model.memory import Memory
 from harness.model.plan import NONE, Feature
 from harness.model.text import count, one_line, some
-from harness.report import long_text, markdown, proof
+from harness.report import content, pages
 from harness.store import branches
 from harness.store.snapshot import Snapshot
 from harness.workflows.overview import Overview
@@ -31,7 +31,7 @@ _NO_WIDTH = "\u200b"
 def inert(text: str, limit: int = 200) -> str:
     """One line that shows as it was written, and mentions, closes and links to nothing."""
     broken = _LIVE.sub(rf"\g<0>{_NO_WIDTH}", one_line(text, limit))
-    return markdown.as_text(broken).replace("\\<", "&lt;").replace("\\>", "&gt;")
+    return pages.as_markdown_text(broken).replace("\\<", "&lt;").replace("\\>", "&gt;")
 
 
 def _fork_point(repo: Repo, since: str | None, head: str) -> str:
@@ -56,7 +56,7 @@ def _as_committed(repo: Repo, commit: str) -> Overview:
     """Notes that wait for a commit are no part of a pull request."""
     view = Overview(repo)
     view.head, view.uncommitted_notes = Snapshot.of(repo, commit), []
-    long_text.shorten(view.entries)
+    content.shorten(view.entries)
     # The cached memory would hold a second copy of every note.
     view.memory = Memory(view.entries)
     return view
@@ -84,8 +84,8 @@ def _feature(view: Overview, feature: Feature) -> str:
     held, verdict = view.head.record.get(feature.id, record.NOTHING), view.memory.verdicts.get(feature.id)
     tests = record.of_kind(held, record.TEST)
     facts = {
-        "Challenge": proof.challenge(view, feature),
-        "Passed by": "; ".join(way for way in proof.passed_by(held) if way != "tests"),
+        "Challenge": content.challenge(view, feature),
+        "Passed by": "; ".join(way for way in content.passed_by(held) if way != "tests"),
         "Tests": some(tests, 3),
         "Reviewer": ": ".join(filter(None, [verdict.fields.get("verdict"), verdict.body])) if verdict else "",
     }

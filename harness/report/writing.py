@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from harness.errors import usage_error
 from harness.git.repo import Repo
 from harness.model.text import shell_word
-from harness.report import destination, html, markdown, pull_request
+from harness.report import destination, pages, pull_request
 from harness.report.content import ProgressReport
 from harness.results import WrittenReport
 
@@ -27,16 +25,11 @@ def _check(form: str, output: str | None, since: str | None) -> None:
     raise usage_error(problem, fix)
 
 
-def _page(repo: Repo) -> Iterator[str]:
-    """Nothing holds on to the report's content once the last piece is out."""
-    yield from html.render(ProgressReport(repo))
-
-
 def _write_description(repo: Repo, output: str | None, since: str | None) -> WrittenReport:
     text, name = pull_request.describe(repo, since), destination.DESCRIPTION
     if output == "-":
         return WrittenReport("pr", output, text=text)
-    written = destination.write_file(output or repo.state(name), [text], name, destination.DEFINITION)
+    written = destination.write_file(output or repo.state(name), text, name, destination.DEFINITION)
     return WrittenReport("pr", written.path, written.files)
 
 
@@ -44,14 +37,11 @@ def write(repo: Repo, form: str, output: str | None, since: str | None = None) -
     _check(form, output, since)
     if form == "pr":
         return _write_description(repo, output, since)
+    report = ProgressReport(repo)
     if output == "-":
-        return WrittenReport(form, output, html=destination.sealed(_page(repo)))
+        return WrittenReport(form, output, html=destination.sealed(pages.render_html(report)))
     if form == "html":
-        written = destination.write_file(
-            output or repo.state(destination.FILE), html.render(ProgressReport(repo))
-        )
+        written = destination.write_file(output or repo.state(destination.FILE), pages.render_html(report))
     else:
-        written = destination.write_folder(
-            output or repo.state("report"), markdown.render(ProgressReport(repo))
-        )
+        written = destination.write_folder(output or repo.state("report"), pages.render_markdown(report))
     return WrittenReport(form, written.path, written.files, written.removed)

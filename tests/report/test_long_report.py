@@ -1,4 +1,4 @@
-"""A report is written in pieces, which must not show."""
+"""The report of a long log is whole."""
 
 import hashlib
 
@@ -9,14 +9,14 @@ from tests.report.reading import parsed
 
 
 def test_the_seal_is_that_of_the_whole_text():
-    pieces = ["a\x0b é", " \n"] * 1500 + ["x\ty " * 300_000] + ["\n"] * 2500
-    data = "".join(pieces).rstrip().encode()
+    text = "a\x0b é \n" * 1500 + "x\ty " * 300_000 + "\n" * 2500
+    data = text.rstrip().encode()
     checksum = hashlib.sha256(b"".join(data.split())).hexdigest()[:16].encode()
-    assert destination.sealed(pieces) == data + b"\n\n<!-- written by harness report: %s -->\n" % checksum
+    assert destination.sealed(text) == data + b"\n\n<!-- written by harness report: %s -->\n" % checksum
 
 
 @thorough
-def test_long_free_text_and_its_report_survive_being_read_in_pieces(adopt):
+def test_long_free_text_is_shown_whole_and_an_edit_to_its_report_is_noticed(adopt):
     text = "\n".join(["🎉é <&> ````"] * 20_000)
     project = adopt([], log="\ufeff" + text.replace("\n", "\r\n") + "\r\n")
     for form in ("md", "html", "html"):

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.model.text import one_line
-from harness.report.markdown import as_text
+from harness.report.pages import as_markdown_text
 from tests.report.reading import rendered
 
 MARKUP = "# <b>x</b> [a](b) ![c](d) *e* __f__ `g` ~~h~~ | &amp; \\ <!--\n- [x] done\n```\n---"
@@ -66,7 +66,7 @@ def test_an_empty_plan_gets_the_pages_that_need_no_feature(adopt, tmp_path):
 @settings(deadline=None)
 @given(st.text("\\`*_[]()<>&|~#!-+=.:;/ 12aé\n\t\u202e", min_size=1).filter(str.strip))
 def test_any_text_reads_back_as_written(text):
-    escaped = as_text(text)
+    escaped = as_markdown_text(text)
     for markdown, tags in (
         (escaped, ["p"]),
         (f"# {escaped}", ["h1"]),

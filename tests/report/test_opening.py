@@ -5,7 +5,7 @@ import base64
 import pytest
 
 from harness.model import entries
-from harness.report import attention, proof
+from harness.report import content
 from tests.project import LOG, thorough
 from tests.report.night import PICTURE, SHOWN
 from tests.report.reading import page_of, rendered
@@ -104,7 +104,7 @@ def test_long_lists_diffs_and_entries_are_cut_and_say_where_the_rest_is(project)
     project.write("checks/long.sh", "true # 🎉\n" * 20_000)
     project.commit("Replace a check\n\nFeature: none\nTest-Change: Longer")
     notes = [entries.new("deviation", None, "x" * 60_000)]
-    notes += [entries.new("question", None, f"Why {number}?") for number in range(attention.MOST_ITEMS + 5)]
+    notes += [entries.new("question", None, f"Why {number}?") for number in range(content.MOST_ITEMS + 5)]
     project.append(LOG, b"".join(note.render() for note in notes).decode())
     page = page_of(project)
     assert "207 items" in page["review"].text and "harness review has 7 more" in page["review"].text
@@ -122,7 +122,7 @@ def test_long_lists_diffs_and_entries_are_cut_and_say_where_the_rest_is(project)
     ],
 )
 def test_a_cost_that_was_not_reported_is_not_shown_as_zero(fields, told):
-    assert str(proof.cost([entries.new("session", "F1", "A session", fields)])) == told
+    assert str(content.cost([entries.new("session", "F1", "A session", fields)])) == told
 
 
 @thorough
