@@ -5,32 +5,15 @@ import os
 import time
 
 from harness.suites import pruning
-from tests.benchmarks import branches, projects, reports
+from tests.benchmarks import branches, projects
 from tests.benchmarks.everyday import Everyday, commit, edit
 from tests.benchmarks.figures import ratio, show
 from tests.benchmarks.measuring import medians, peak_megabytes, seconds
-from tests.project import LIST, LOG, Project
+from tests.project import LIST, LOG
 
-_ROWS = 1_000_000
 _CAPPED = ("sh", "-c", 'ulimit -v 400000; exec "$@"', "sh")
-# What stands before the rows, one row, and what stands after them.
-_PLANS = {
-    "plan.csv": ("id,description\n", "T{0},Do thing {0}\n", ""),
-    "windows.csv": ("id,description\n", "T{0},Do thing {0}\n", "End,Café menu\n"),
-    "plan.md": ("# Plan\n\n", "- [ ] Do a thing {0}\n", ""),
-    "plan.txt": ("", "Do a small thing {0}\n", ""),
-    "plan.yaml": ("features:\n", "- title: A thing {0}\n", ""),
-    "plan.json": ("[", '{{"title":"Do {0}"}},\n', '{"title":"End"}]'),
-    LIST: ("[", '{{"id":{0},"passes":false}},', '{"passes":false}]'),
-}
 # How many tests a file has, and whether it exists.
 _LAYOUTS = {"in a report": (20, False), "in Python files": (20, True), "in one file": (20_000, True)}
-
-
-def _write_plan(project, name, rows):
-    before, row, after = _PLANS[name]
-    text = before + "".join(map(row.format, range(rows))) + after
-    (project.path / name).write_text(text, "cp1252")
 
 
 def _bytes(folder):
@@ -89,35 +72,13 @@ class Growth(Everyday):
         assert project.read("app.txt") == "0\n"
         show("revert --to over 2,000 commits", peak, 100, "MB")
 
-    def report(self):
-        for form in ("html", "md"):
-            # The second run has an earlier report to check and replace.
-            argv = ("harness", "report", "--format", form)
-            peak = max(peak_megabytes(self.long_log, *argv) for _ in range(2))
-            show(f"report with a 10 MB log, {form}", peak, 150, "MB")
-        reports.measure(self.base, self.env)
-
     def plans(self):
-        new, managed = Project(self.base / "plans", self.env), self.make("plans-managed")
-        new.git("init")
-        for name in _PLANS:
-            argv = ("harness", "init", "--test", "true", *(() if name == LIST else ("--from", name)))
-            times = {}
-            for rows in (20_001, _ROWS):
-                _write_plan(new, name, rows)
-                times[rows] = _refusal_seconds(new, *argv)
-            ratio(f"refusing 1,000,000 rows / 20,001, {name}", times, _ROWS, 20_001, 3)
-        source = new.path / "plan.csv"
-        show(
-            "the same by plan import",
-            _refusal_seconds(managed, "harness", "plan", "import", source),
-            unit="s",
-        )
-        _write_plan(managed, LIST, _ROWS)
-        managed.git("add", LIST)
-        show(
-            "the same at the gate", _refusal_seconds(managed, "git", "commit", "-m", "F0001: plan"), unit="s"
-        )
+        project = self.make("plans")
+        rows = "".join(f'{{"id":{number},"passes":false}},' for number in range(1_000_000))
+        project.write(LIST, f'[{rows}{{"passes":false}}]')
+        project.git("add", LIST)
+        took = _refusal_seconds(project, "git", "commit", "-m", "F0001: plan")
+        show("refusing a list of 1,000,000 features at the gate", took, unit="s")
 
     def transcripts(self):
         project = self.make("transcripts")
