@@ -6,7 +6,6 @@ import os
 from xml.parsers import expat
 
 from harness.errors import HarnessError
-from harness.runners import classnames
 from harness.runners.results import FAILED, PASSED, SKIPPED, SuiteResults
 
 TYPE_CHECKING = False
@@ -22,6 +21,16 @@ WORDS = {
     **dict.fromkeys(("fail", "failed", "failure", "error"), FAILED),
     **dict.fromkeys(("skip", "skipped", "notrun", "disabled", "ignored", "pending", "suppressed"), SKIPPED),
 }
+
+# Tests in these files are grouped by titles, which are free text, and not by classes.
+_TITLED = ("js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts")
+# Some writers put this in every case.
+_PLACEHOLDER = "test"
+
+# What these programs exit with when tests fail, beside the usual 1.
+_OWN_CODES = {"make": 2, "gmake": 2, "phpunit": 2, "bazel": 3, "jasmine": 3, "ctest": 8, "nextest": 100}
+# From here on, the shell is saying that a program did not start or was killed.
+_FIRST_OF_THE_SHELL = 126
 
 
 def files(path: str) -> list[str]:
@@ -88,8 +97,8 @@ def read(path: str, root: str, folder: str = "", numbers_namesakes: bool = False
             if name and "classname" in attributes and get("file"):
                 key = places[place], attributes["classname"]
                 if key not in groups:
-                    groups[key] = classnames.group(key[0][:-2], _prefix(key[1], root)[:-2])
-                if groups[key] and not classnames.starts(name, key[1]):
+                    groups[key] = _group(key[0][:-2], _prefix(key[1], root)[:-2])
+                if groups[key] and not _starts_with(name, key[1]):
                     former, case = case, places[place] + groups[key] + name
                     report.former_ids[case] = former
             if above[place]:
@@ -177,3 +186,37 @@ def _invalid(path: str, line: int, reason: str) -> HarnessError:
         'make the test command write one whole JUnit document in UTF-8 to "$HARNESS_REPORT", '
         "or make that a folder with a file for each",
     )
+
+
+def _group(file: str, classname: str) -> str:
+    """What stands between the file and the name in an id, in the form that the readers of source know."""
+    if classname in ("", _PLACEHOLDER) or f"/{file}".endswith(f"/{classname}"):
+        return ""
+    stem, _, suffix = file.rpartition(".")
+    module, parts = _parts(stem or file), _parts(classname)
+    if suffix in _TITLED:
+        # A title such as "cart" in cart.js is a group like any other.
+        return "" if len(parts) > 1 and parts in (module, [*module, suffix]) else f"{classname} > "
+    # The module may be counted from a folder above or below the one that the file is counted from.
+    for end in range(len(parts), 0, -1):
+        shared = min(end, len(module))
+        if parts[end - shared : end] == module[-shared:]:
+            return "".join(f"{part}::" for part in parts[end:])
+    return f"{classname}::"
+
+
+def _starts_with(name: str, classname: str) -> bool:
+    """Whether the name has the classname in it already."""
+    return name == classname or (name.startswith(classname) and name[len(classname)] in " .:")
+
+
+def _parts(path: str) -> list[str]:
+    return path.replace("\\", ".").replace("/", ".").split(".")
+
+
+def failure_codes(words: list[str], failures: int) -> set[int]:
+    """The exit codes that so many failing tests plausibly give, in a command with these words."""
+    programs = {word.rpartition("/")[2] for word in words}
+    own = {code for program, code in _OWN_CODES.items() if program in programs}
+    # mocha, among others, exits with the number of failures.
+    return {1, *own, failures if failures < _FIRST_OF_THE_SHELL else 1}

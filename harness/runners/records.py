@@ -14,6 +14,7 @@ from __future__ import annotations
 
 import os
 
+from harness.model.tokens import CHECKSUM_WIDTH, MASK
 from harness.runners.results import FAILED, SuiteResults
 
 TYPE_CHECKING = False
@@ -23,6 +24,11 @@ if TYPE_CHECKING:
 
 RECORDS = "records"
 JUNIT = "junit.xml"
+
+_ANY = r"[\s\S]"
+_END = f"(?!{_ANY})"
+# JavaScript's Unicode mode refuses some of the escapes that `re.escape` writes.
+_SPELLING = {**{ord(sign): "\\" + sign for sign in r"\^$.+()[]{}|"}, ord("*"): f"{_ANY}*", ord("?"): _ANY}
 
 
 def variables(
@@ -39,10 +45,9 @@ def variables(
 
 
 def _write_ignored(scratch: str, patterns: Collection[str]) -> str:
-    from harness.runners import ignoring  # Most projects ignore no test.
 
     with open(os.path.join(scratch, "ignored.txt"), "wb") as file:
-        file.write(ignoring.expression(patterns).encode(errors="replace"))
+        file.write(ignoring_expression(patterns).encode(errors="replace"))
     return file.name
 
 
@@ -106,3 +111,22 @@ def _repeats(test: str, heard: list[str]) -> bool:
         else os.path.basename(other) in test
         for other in heard
     )
+
+
+def ignoring_expression(patterns: Collection[str]) -> str:
+    """Matches at the start of each id that a pattern of `ignore_tests` names, in Python and JavaScript alike.
+
+    The probes go by it. The rules still go by `names_test`, so a failure that a probe lets through wrongly
+    is refused all the same.
+    """
+    last_part = "|".join(f"{_ANY}*(?={border})(?!{_ANY}+{border}){border}" for border in ("::", " > "))
+    start = f"(?:|(?:(?!::){_ANY})*::(?:|{last_part}))"
+    return f"^{start}(?:{'|'.join(map(_ignoring_one, patterns))})"
+
+
+def _ignoring_one(pattern: str) -> str:
+    pattern = pattern.removeprefix("./").rstrip("/")
+    first, *masked = pattern.split(MASK)
+    pattern = "*".join([first, *(rest[CHECKSUM_WIDTH:] for rest in masked)])  # a probe sees the token
+    folder = "" if "*" in pattern or "?" in pattern else "|/"
+    return pattern.replace("**/", "*").translate(_SPELLING) + rf"(?:{_END}|::|\[| > {folder})"

@@ -78,17 +78,6 @@ class SuiteResults:
         self.former_ids = {ids.get(test, test): former for test, former in self.former_ids.items()}
         self.former_ids |= {masked: test for test, masked in ids.items() if masked != test}
 
-    def shorten_ids(self) -> None:
-        """Give each test its former id, where no other test has that."""
-        holders: dict[str, list[str]] = {}
-        for test in self.outcomes:
-            holders.setdefault(self.former_ids.get(test, test), []).append(test)
-        ids = {
-            test: former if len(tests) == 1 else test for former, tests in holders.items() for test in tests
-        }
-        self.outcomes = {short: self.outcomes[test] for test, short in ids.items()}
-        self.skip_reasons = {ids[test]: reason for test, reason in self.skip_reasons.items()}
-
     def only(self, tests: Collection[str]) -> SuiteResults:
         """The results of `tests`, with the failures to load their files or the folders around them."""
         known = SuiteResults(dict(self.outcomes))

@@ -16,7 +16,6 @@ __all__ = [
     "StackTest",
     "can_fail",
     "describe",
-    "detect_test",
     "ignore_patterns",
     "known",
     "may_have_tests",
@@ -138,11 +137,6 @@ def other_commands(root: str, run: str) -> list[str]:
         make = _make_test(root)
         others += [build.run for build in _builds(root)[1:]] + ([make.command] if make else [])
     return others
-
-
-def detect_test(root: str) -> str | None:
-    """One command for all the stacks of this folder."""
-    return " && ".join(one.run for one in tests(root)) or None
 
 
 def may_have_tests(root: str) -> bool:

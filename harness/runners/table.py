@@ -4,59 +4,24 @@ from __future__ import annotations
 
 import os
 
-from harness.runners.known import (
-    automake,
-    ava,
-    cargo,
-    ctest,
-    django,
-    go,
-    gradle,
-    jasmine,
-    jest,
-    make,
-    maven,
-    meson,
-    mocha,
-    node_test,
-    package_scripts,
-    playwright,
-    pytest,
-    tap,
-    tape,
-    turbo,
-    unittest,
-    uvu,
-    vitest,
-)
+from harness.runners.known import c, go, jvm, node, python, rust
 from harness.runners.protocol import Launch, Runner
 from harness.runners.results import SuiteResults
 
 # `init` joins the stacks' commands in this order, and takes the first runner of a stack that it detects.
 RUNNERS: list[Runner] = [
-    django.Django(),
-    pytest.Pytest(),
-    unittest.Unittest(),
-    turbo.Turbo(),
-    package_scripts.PackageScripts(),
-    vitest.Vitest(),
-    jest.Jest(),
-    mocha.Mocha(),
-    node_test.NodeTest(),
-    tape.Tape(),
-    ava.Ava(),
-    tap.Tap(),
-    uvu.Uvu(),
-    jasmine.Jasmine(),
-    playwright.Playwright(),
+    python.Django(),
+    python.Pytest(),
+    python.Unittest(),
+    *node.RUNNERS,
     go.GoTest(),
-    cargo.CargoTest(),
-    ctest.CTest(),
-    meson.MesonTest(),
-    automake.Automake(),
-    make.Programs(),
-    maven.Maven(),
-    gradle.Gradle(),
+    rust.CargoTest(),
+    c.CTest(),
+    c.MesonTest(),
+    c.Automake(),
+    c.Programs(),
+    jvm.Maven(),
+    jvm.Gradle(),
 ]
 TAIL_BYTES = 64 * 1024
 

@@ -35,13 +35,6 @@ class Wiring:
         self.folder = root  # where the command starts
         self.readers: list[Callable[[str], SuiteResults | None]] = []
 
-    def collect(self, output_path: str) -> SuiteResults | None:
-        """What `read` gives, with each id as the first release spelled it unless two tests would share it."""
-        results = self.read(output_path)
-        if results is not None and self._tests is None:
-            results.shorten_ids()
-        return results
-
     def read(self, output_path: str) -> SuiteResults | None:
         """The results of the finished run, or None if the suite gave only an exit code."""
         results = records.read(self._scratch, self._root, self.folder)
@@ -73,10 +66,10 @@ class Wiring:
         """Whether failing tests that no probe could reach plausibly gave this exit code."""
         if results.broke_off or not results.unprobed_failures:
             return False
-        from harness.runners.known import junit_writers  # A passing run does not need it.
+        from harness.runners import junit  # A passing run does not need it.
 
         words = list(scripts.words(self._text))
-        return exit_code in junit_writers.failure_codes(words, len(results.unprobed_failures))
+        return exit_code in junit.failure_codes(words, len(results.unprobed_failures))
 
 
 def wire(

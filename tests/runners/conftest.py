@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.runners import wire
+from harness.runners import stacks, wire
 from tests.project import THOROUGH, thorough
 
 TOOLS = Path(__file__).resolve().parents[2] / ".tools"
@@ -30,6 +30,11 @@ old = pytest.mark.skipif(
     not (THOROUGH and OLD_PACKAGES.exists()),
     reason="set HARNESS_TEST_THOROUGH=1, also for tests/tools/install.sh",
 )
+
+
+def detect_test(root):
+    """The commands that `init` finds for the stacks of a folder, as one."""
+    return " && ".join(one.run for one in stacks.tests(root)) or None
 
 
 class Suite:
@@ -113,7 +118,7 @@ class Suite:
         with log.open(errors="replace") as file:
             self.output = file.read(100_000)
         print(self.output)
-        return wiring.read(str(log)) if folder else wiring.collect(str(log))
+        return wiring.read(str(log))
 
     def outcomes(self, command, code=0):
         report = self.run(command)

@@ -1,5 +1,5 @@
 from harness.runners import stacks
-from tests.runners.conftest import slow
+from tests.runners.conftest import detect_test, slow
 
 CONFIGURE = """AC_INIT([calc], [1])
 AM_INIT_AUTOMAKE([foreign])
@@ -24,7 +24,7 @@ FILES = {
 def test_the_detected_command_gives_each_result_and_follows_an_edit(suite):
     suite.need("autoreconf", "automake", "make")
     suite.write(FILES)
-    command = stacks.detect_test(str(suite.root))
+    command = detect_test(str(suite.root))
     first = {"Makefile.am::one/a": "failed", "Makefile.am::one/b": "skipped"}
     report = suite.run(command)
     assert report.outcomes == first | {"Makefile.am::two/a": "passed"}
@@ -38,7 +38,7 @@ def test_the_detected_command_gives_each_result_and_follows_an_edit(suite):
     suite.write({"configure.ac": CONFIGURE})
     for one in (among_sources, command):
         assert suite.outcomes(one, code=2) == first | {"Makefile.am::two/b": "passed"}
-    assert stacks.detect_test(str(suite.root)) == command
+    assert detect_test(str(suite.root)) == command
 
 
 def test_only_the_reports_of_this_run_count_and_ids_leave_out_the_build_folder(suite):
@@ -59,7 +59,7 @@ def test_a_build_that_leaves_its_tests_out_has_run_none(suite):
     options = "AC_ARG_ENABLE([unit-tests])\nAC_ARG_ENABLE([fuzz-tests])"
     built = {"configure": "", "config.status": "", "Makefile": "check:\n"}
     suite.write({"configure.ac": options, "Makefile.am": "if ON\nTESTS = a\nendif\n", **built})
-    command = stacks.detect_test(str(suite.root))
+    command = detect_test(str(suite.root))
     assert "/configure --enable-unit-tests)" in command and suite.outcomes(command) == {}
     suite.write({"Makefile.am": "check-local:\n\t./a\n"})
     assert suite.run(command) is None

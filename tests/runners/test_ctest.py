@@ -1,7 +1,7 @@
 import pytest
 
 from harness.runners import stacks
-from tests.runners.conftest import slow
+from tests.runners.conftest import detect_test, slow
 
 LISTS = """cmake_minimum_required(VERSION 3.20)
 project(calc NONE)
@@ -29,7 +29,7 @@ WOBBLES = "lib/CMakeLists.txt::wobbles"
 def detected(suite):
     suite.need("cmake", "make")
     suite.write({"lib/CMakeLists.txt": LISTS})
-    return stacks.detect_test(str(suite.root / "lib"))
+    return detect_test(str(suite.root / "lib"))
 
 
 def test_the_detected_command_gives_each_result_and_so_does_make(suite, detected):
@@ -80,7 +80,7 @@ def test_only_the_chosen_tests_run(suite, detected):
 def test_the_options_that_turn_the_tests_on(suite, text, options):
     lists = f"project(calc)\n{text}\nenable_testing()"
     suite.write({"CMakeLists.txt": lists, "cmake/developer.cmake": "if(calc_DEVELOPER_MODE)"})
-    assert stacks.detect_test(str(suite.root)).split(" && ")[0].split()[5:] == options.split()
+    assert detect_test(str(suite.root)).split(" && ")[0].split()[5:] == options.split()
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_the_options_that_turn_the_tests_on(suite, text, options):
 )
 def test_tests_that_a_subfolder_enables(suite, outer, inner, source, tested):
     suite.write({"CMakeLists.txt": outer, f"{inner}/CMakeLists.txt": "project(inner)\nenable_testing()"})
-    words = stacks.detect_test(str(suite.root)).split()
+    words = detect_test(str(suite.root)).split()
     assert (words[2], words[-2]) == (source, tested)
 
 
@@ -112,7 +112,7 @@ def test_after_a_red_start_the_extras_are_turned_off(suite):
     options = {"CALC_BUILD_DOCS": "ON", "CALC_EXAMPLES": "OFF", "CALC_NO_DOCS": "ON", "CALC_SHARED": "ON"}
     lists = "".join(f'option({name} "" {default})\n' for name, default in options.items())
     suite.write({"CMakeLists.txt": f"{lists}enable_testing()"})
-    command = stacks.detect_test(str(suite.root))
+    command = detect_test(str(suite.root))
     assert stacks.other_commands(str(suite.root), command) == [
         command.replace(" &&", " -DCALC_BUILD_DOCS=OFF &&", 1)
     ]

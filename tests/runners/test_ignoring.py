@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from harness.model.settings import names_test
-from harness.runners import ignoring
+from harness.runners import records
 from tests.project import THOROUGH, thorough
 
 pytestmark = pytest.mark.slow
@@ -32,7 +32,7 @@ def test_the_expression_names_the_same_tests_as_the_rules(suite):
     patterns = [part for part in parts if part != "/"]
     patterns += ["./a/", "a::a", "a > a", "*", "?", "a*", "*::a", "**/b.py", "?[1]", "a/*.py", "b.py"]
     expected = [[test for test in ids if names_test(pattern, test)] for pattern in patterns]
-    expressions = [ignoring.expression([pattern]) for pattern in patterns]
+    expressions = [records.ignoring_expression([pattern]) for pattern in patterns]
     assert [list(filter(re.compile(one).match, ids)) for one in expressions] == expected
     script = """const [all, ids] = JSON.parse(fs.readFileSync(0, 'utf8'));
     JSON.stringify(all.map((one) => new RegExp(one, 'u')).map((one) => ids.filter((id) => one.test(id))))"""

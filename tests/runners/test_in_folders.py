@@ -2,8 +2,7 @@
 
 import pytest
 
-from harness.runners import stacks
-from tests.runners.conftest import slow
+from tests.runners.conftest import detect_test, slow
 
 
 def test_a_reports_files_count_from_the_root_and_keep_their_former_ids(suite):
@@ -73,4 +72,4 @@ DJANGO = {"manage.py": "import django", "shop/test_cart.py": ""}
 )
 def test_each_runner_is_detected(suite, files, part):
     suite.write(files)
-    assert stacks.detect_test(str(suite.root)).endswith(part)
+    assert detect_test(str(suite.root)).endswith(part)

@@ -116,8 +116,8 @@ def test_a_commit_pays_for_no_heavy_import(tmp_path):
 import __future__, json, os, re
 before = set(sys.modules)
 from harness.runners import stacks, wire
-assert wire("true", sys.argv[1], sys.argv[1], {}).collect(os.devnull) is None
-assert stacks.detect_test(sys.argv[1]) is None
+assert wire("true", sys.argv[1], sys.argv[1], {}).read(os.devnull) is None
+assert stacks.tests(sys.argv[1]) == []
 print([name for name in set(sys.modules) - before if not name.startswith("harness")])
 """
     assert bare_python(code, str(tmp_path)) == "[]\n"
@@ -131,7 +131,7 @@ def test_a_gigabyte_of_output_without_a_newline_is_not_loaded(tmp_path):
 import tracemalloc
 from harness.runners import wire
 tracemalloc.start()
-print(wire("node --test", sys.argv[1], sys.argv[1], {}).collect(sys.argv[1] + "/output").outcomes)
+print(wire("node --test", sys.argv[1], sys.argv[1], {}).read(sys.argv[1] + "/output").outcomes)
 assert tracemalloc.get_traced_memory()[1] < 20_000_000
 """
     assert bare_python(code, str(tmp_path)) == "{}\n"
@@ -160,7 +160,10 @@ def test_a_classname_is_in_the_id_only_where_it_adds_something(suite, file, clas
     suite.write({"report": f"<testsuite>{case}</testsuite>"})
     former = f"{file.removeprefix('./')}::{name}"
     assert junit.read(str(suite.root / "report"), str(suite.root)).outcomes == {id or former: "passed"}
-    assert suite.outcomes(COPY) == suite.run(COPY, tests=[former]).outcomes == {former: "passed"}
+    report = suite.run(COPY)
+    assert (suite.code, report.outcomes) == (0, {id or former: "passed"})
+    assert report.former_ids == ({id: former} if id else {})
+    assert suite.run(COPY, tests=[former]).outcomes == {former: "passed"}
 
 
 def test_namesakes_have_a_result_each(suite):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from harness.runners import stacks
-from tests.runners.conftest import slow
+from tests.runners.conftest import detect_test, slow
 
 SOURCE = "core/src/test/java/shop/CartTest.java"
 TESTS = """package shop;
@@ -97,7 +97,7 @@ def test_maven(suite, java, tmp_path):
     )
     options = f"--offline '-Dmaven.repo.local={tmp_path}/repository' -Dsurefire.rerunFailingTestsCount=1"
     suite.env["LC_ALL"] = "C.UTF-8"
-    report = suite.run(f"{stacks.detect_test(str(suite.root))} {options}")
+    report = suite.run(f"{detect_test(str(suite.root))} {options}")
     assert (report.outcomes, report.flaky, suite.code) == (EXPECTED, [f"{A}wobbles"], 1)
     assert suite.wiring.failures_explain(report, 1)
 
@@ -117,7 +117,7 @@ def test_gradle_runs_tests_that_are_up_to_date_or_cached(suite, java, tmp_path):
         }
     )
     suite.env.update(GRADLE_USER_HOME=str(tmp_path / "gradle"), LC_ALL="C.UTF-8")
-    command = f"{stacks.detect_test(str(suite.root))} --offline"
+    command = f"{detect_test(str(suite.root))} --offline"
     suite.shell(command)
     # Gradle does not know that the test reads this file.
     suite.write({"core/bad": ""})

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from harness.runners import stacks
 from harness.runners.probes import make
+from tests.runners.conftest import detect_test
 
 
 @pytest.fixture
@@ -82,4 +82,4 @@ def test_only_a_command_is_noted(line):
 )
 def test_the_goal_that_runs_the_tests_is_detected(suite, makefile, command):
     suite.write({"Makefile": makefile})
-    assert stacks.detect_test(str(suite.root)) == command
+    assert detect_test(str(suite.root)) == command

@@ -2,9 +2,8 @@ import json
 
 import pytest
 
-from harness.runners import stacks
-from harness.runners.known import meson
-from tests.runners.conftest import slow
+from harness.runners.known import c
+from tests.runners.conftest import detect_test, slow
 
 BUILD = """project('my calc')
 sh = find_program('sh')
@@ -24,7 +23,7 @@ def test_the_detected_command_gives_each_result(suite):
     suite.need("meson", "ninja")
     suite.write({"lib/meson.build": BUILD, "lib/meson_options.txt": OPTIONS})
     for _ in ("new", "configured"):
-        report = suite.run(stacks.detect_test(str(suite.root / "lib")), folder="lib")
+        report = suite.run(detect_test(str(suite.root / "lib")), folder="lib")
         assert report.outcomes == {f"lib/meson.build::{name}": how for name, how in OUTCOMES.items()}
         assert suite.wiring.failures_explain(report, suite.code)
     off = "meson configure .meson-build -Dtests=false && meson test -C .meson-build"
@@ -42,7 +41,9 @@ def test_an_id_is_the_same_in_every_version(suite, shown):
             "output": f"Full log written to {suite.root}/meson-logs/testlog.txt\n",
         }
     )
-    assert meson.read(str(suite.root / "output"), "meson.build").outcomes == {"meson.build::a / b": "failed"}
+    assert c.read_meson(str(suite.root / "output"), "meson.build").outcomes == {
+        "meson.build::a / b": "failed"
+    }
 
 
 @pytest.mark.parametrize(
@@ -55,10 +56,10 @@ def test_an_id_is_the_same_in_every_version(suite, shown):
 )
 def test_what_is_no_suite(suite, files):
     suite.write(files)
-    assert "meson" not in (stacks.detect_test(str(suite.root)) or "")
+    assert "meson" not in (detect_test(str(suite.root)) or "")
 
 
 def test_the_tests_may_be_in_any_folder_that_the_build_enters(suite):
     files = {"": "project('a')\nsubdir('src')", "src/": "subdir('unit')", "src/unit/": "test('a', a)"}
     suite.write({f"{folder}meson.build": text for folder, text in files.items()})
-    assert stacks.detect_test(str(suite.root)).startswith("meson setup")
+    assert detect_test(str(suite.root)).startswith("meson setup")

@@ -8,7 +8,8 @@ import sys
 import pytest
 
 from harness.runners.layout import Layout
-from harness.runners.stacks import detect_test, setup_script
+from harness.runners.stacks import setup_script
+from tests.runners.conftest import detect_test
 
 PYPROJECT = """
 [build-system]

@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from harness.runners.stacks import describe, detect_test, ignore_patterns
+from harness.runners.stacks import describe, ignore_patterns
+from tests.runners.conftest import detect_test
 
 PYTHON = {"tests/test_a.py": "import calc\ndef test_a(): pass\n", "calc.py": ""}
 GO = {"go.mod": "module m\n"}

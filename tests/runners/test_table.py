@@ -10,6 +10,7 @@ from harness import runners
 from harness.runners import project_files, stacks, table
 from harness.runners.known import python
 from harness.runners.protocol import Runner, Stack
+from tests.runners.conftest import detect_test
 
 # Each line of toy.tests is a test, which passes unless it is called `bad`.
 TOY = f"""#!{sys.executable}
@@ -59,7 +60,7 @@ class Toy(Runner):
 def toy(suite, monkeypatch):
     suite.write({"toy.tests": "good\nbad\n", ".venv/bin/toy": TOY})
     (suite.root / ".venv/bin/toy").chmod(0o755)
-    assert suite.run("toy") is None and stacks.detect_test(str(suite.root)) is None
+    assert suite.run("toy") is None and detect_test(str(suite.root)) is None
     monkeypatch.setattr(table, "RUNNERS", [*table.RUNNERS, Toy()])
     return suite
 
@@ -76,11 +77,11 @@ def test_a_new_row_is_wired_and_heard_and_can_choose(toy):
 def test_a_new_row_is_detected(toy):
     root = str(toy.root)
     assert (stacks.describe(root), stacks.ignore_patterns(root)) == (["Toys"], ["/toybox/"])
-    assert stacks.may_have_tests(root) and stacks.detect_test(root) == "toy"
+    assert stacks.may_have_tests(root) and detect_test(root) == "toy"
     toy.write({"Makefile": "test:\n\t./lint\n"})
-    assert stacks.detect_test(root) == "toy && make test"
+    assert detect_test(root) == "toy && make test"
     toy.write({"Makefile": "test:\n\ttoy\n"})
-    assert stacks.detect_test(root) == "make test"
+    assert detect_test(root) == "make test"
 
 
 def test_shared_code_names_no_runner():
@@ -91,15 +92,11 @@ def test_shared_code_names_no_runner():
     assert [path.name for path in shared if named.search(path.read_text())] == []
 
 
-def test_the_released_names_keep_working(tmp_path):
-    report = runners.Report({"a::b": runners.PASSED}, nothing_found=True)
+def test_results_are_added_and_merged():
+    report = runners.SuiteResults({"a::b": runners.PASSED}, nothing_found=True)
     report.add("a::b", runners.SKIPPED)
     report.merge({"a::c": runners.FAILED})
     assert (report.outcomes, report.nothing_found) == ({"a::b": "skipped", "a::c": "failed"}, True)
-    (tmp_path / "junit.xml").write_text('<testsuite name="a"><testcase name="b"/></testsuite>')
-    wiring = runners.Wiring(command="x", env={}, root=str(tmp_path), scratch=str(tmp_path), text="x")
-    collected = wiring.collect(output_path=str(tmp_path / "log"))
-    assert isinstance(collected, runners.Report) and collected.outcomes == {"a::b": "passed"}
 
 
 @pytest.mark.parametrize("command", ["true && pytest", "echo start\npytest", 'test -n "$(pytest)"'])

@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from harness.runners import stacks, workspaces
-from tests.runners.conftest import OLD_PACKAGES, old, slow
+from harness.runners import workspaces
+from tests.runners.conftest import OLD_PACKAGES, detect_test, old, slow
 
 TEST = "require('node:test')('%s', () => { console.log('ran %s'); require('assert').ok(!process.env.CI); });"
 EXPECTED = {"packages/a/a.test.js::a": "passed", "packages/b/b.test.js::b": "passed"}
@@ -32,14 +32,14 @@ def workspace(suite):
 
 def test_npm(workspace):
     workspace.write({"packages/untested/package.json": manifest("untested")})
-    assert workspace.outcomes(stacks.detect_test(str(workspace.root))) == EXPECTED
+    assert workspace.outcomes(detect_test(str(workspace.root))) == EXPECTED
 
 
 @slow
 def test_pnpm(workspace):
     workspace.need("pnpm")
     workspace.write({"package.json": manifest("all"), "pnpm-workspace.yaml": "packages: ['packages/**']"})
-    assert workspace.outcomes(stacks.detect_test(str(workspace.root))) == EXPECTED
+    assert workspace.outcomes(detect_test(str(workspace.root))) == EXPECTED
 
 
 @slow
@@ -63,7 +63,7 @@ def test_turbo_neither_reads_nor_writes_its_cache(workspace, options):
     )
     workspace.env.update(TURBO_TELEMETRY_DISABLED="1", TURBO_NO_UPDATE_NOTIFIER="1")
     workspace.shell("git init -q")
-    plain = stacks.detect_test(str(workspace.root))
+    plain = detect_test(str(workspace.root))
     chosen = {"packages/a/a.test.js::a": "passed"}
     assert workspace.run(f"{plain} {options}", list(chosen)).outcomes == chosen
     assert "ran b" not in workspace.output and "ran b" in workspace.shell(plain)

@@ -1,1 +1,1 @@
-"""One module for each known runner. `python` and `node` hold what the runners of one stack share."""
+"""One module for each language, with its stacks and their runners."""

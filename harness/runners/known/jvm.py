@@ -1,11 +1,11 @@
-"""What Maven and Gradle share: reports in each module's build folder, which name classes and not files."""
+"""Maven and Gradle. They leave reports in each module's build folder, which name classes and not files."""
 
 from __future__ import annotations
 
 import os
 
 from harness.runners import project_files
-from harness.runners.protocol import Launch, Stack
+from harness.runners.protocol import Launch, Runner, Stack
 from harness.runners.results import SuiteResults
 
 TYPE_CHECKING = False
@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 
 SOURCES = (".java", ".kt", ".groovy", ".scala")
 NO_MODULES = {"src", "target", "build", "node_modules"}
+
+MAVEN_REPORTS = ("target/surefire-reports", "target/failsafe-reports")
+
+GRADLE_REPORTS = ("build/test-results",)
 
 
 class Jvm(Stack):
@@ -113,3 +117,68 @@ class _Sources:
         if not (found := in_package or files):
             return test.removesuffix("()")
         return "::".join(filter(None, [self._launch.place(found[0]), *parts]))
+
+
+class MavenProject(Jvm):
+    name = "Maven"
+    manifests = ("pom.xml",)
+    # Each module has one, and a package may have that name too.
+    ignored = ("target/", "!**/src/**/target/")
+    setup = "setup/maven.sh"
+
+
+class Maven(Runner):
+    """Maven, whose Surefire and Failsafe plugins leave a report for each class in each module."""
+
+    stack = MavenProject()
+    in_recipe = r"\bmvnw?\b"
+
+    def wire(self, launch: Launch) -> None:
+        if launch.names("mvn", "mvnw", "mvnd") and not launch.writes_junit("pom.xml"):
+            launch.readers.append(Reports(launch, MAVEN_REPORTS).read)
+
+    def detect(self, root: str, alone: bool) -> str | None:
+        if not project_files.has(root, "pom.xml"):
+            return None
+        return f"{program(root, 'mvnw', 'mvn')} --batch-mode --fail-at-end test"
+
+
+class GradleProject(Jvm):
+    name = "Gradle"
+    manifests = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
+    # Each module has one, and a package may have that name too.
+    ignored = (".gradle/", "build/", "!**/src/**/build/")
+    setup = "setup/gradle.sh"
+
+
+class Gradle(Runner):
+    """Gradle, whose test tasks leave a report for each class, and do not run while they are up to date."""
+
+    stack = GradleProject()
+    in_recipe = r"\bgradlew?\b"
+
+    def wire(self, launch: Launch) -> None:
+        if not launch.names("gradle", "gradlew") or launch.writes_junit("build.gradle"):
+            return
+        launch.extend("GRADLE_OPTS", " ", "-Dorg.gradle.caching=false")
+        reports = Reports(launch, GRADLE_REPORTS)
+        for path in {os.path.dirname(path): path for path in reports.before}.values():
+            _outdate(path)
+        reports.look_again()
+        launch.readers.append(reports.read)
+
+    def detect(self, root: str, alone: bool) -> str | None:
+        # A project that has both builds would run each test twice.
+        if project_files.has(root, "pom.xml") or not project_files.has(root, *self.stack.manifests):
+            return None
+        return f"{program(root, 'gradlew', 'gradle')} test --continue"
+
+
+def _outdate(report: str) -> None:
+    """A task whose output has changed runs again. No option could reach a `./gradlew` inside a script."""
+    try:
+        with open(report, "ab") as file:
+            file.write(b"\n")
+    except OSError:
+        # Gradle cannot replace such a file either, and will say so.
+        return

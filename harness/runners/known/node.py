@@ -1,4 +1,4 @@
-"""What the Node runners share: their stack, and the way to their probes through NODE_OPTIONS."""
+"""Node's stack and runners, whose probes are loaded through NODE_OPTIONS."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import os
 
 from harness.runners import project_files, scripts, workspaces
 from harness.runners.known import python
-from harness.runners.protocol import PROBES, Launch, Stack
+from harness.runners.protocol import PROBES, Launch, Runner, Stack
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
 SCRIPT = r".*\.[cm]?[jt]sx?"
 TEST_FOLDERS = ("test", "tests", "__tests__", "spec")
@@ -22,6 +22,20 @@ FANS_OUT = (
 )
 SEARCHES_ALL = r"\b(jest|vitest)\b|--test\s*$"
 RUNS_TESTS = r"(?<![\w:.-])(jest|vitest|_?mocha|ava|tap|tape|uvu|jasmine|borp)(?![\w:.-])|--test\b"
+
+NODE_TEST_FILE = r"(.*[._-]test|test-.*|test)\.[cm]?js"
+# This is an option of Node itself, which has acted on it before any probe is loaded.
+DO_NOT_WATCH = """case " $* " in *" --test "*)
+    for harness_word do
+        shift
+        [ "$harness_word" = --watch ] || set -- "$@" "$harness_word"
+    done
+esac"""
+
+PLAYWRIGHT_CONFIGS = tuple(
+    f"playwright.config.{suffix}" for suffix in ("ts", "js", "mts", "mjs", "cts", "cjs")
+)
+PLAYWRIGHT_SETTINGS = ("playwright.", "playwright-")
 
 
 class Node(Stack):
@@ -231,3 +245,191 @@ def _package_tool(root: str) -> str:
         if root in workspaces.members(outer):
             return _package_tool(outer)
     return "npm"
+
+
+class Preloaded(Runner):
+    """A runner that needs nothing but its probe, `probes/node/NAME.cjs`. The name is that of its package.
+
+    `init` proposes `command` for a project that depends on the package. With `only_if_named`, the probe is
+    loaded only where the command names the runner. With `junit_settings`, it gives way to a JUnit report that
+    the project has set up, in its command or in a file whose name starts with one of these.
+    """
+
+    stack = STACK
+
+    def __init__(
+        self,
+        name: str,
+        command: str | None = None,
+        in_recipe: str = "",
+        fails_for_no_tests: str = "",
+        only_if_named: bool = False,
+        junit_settings: tuple[str, ...] | None = None,
+        leaves_no_record: Callable[[str], bool] = lambda text: False,
+    ) -> None:
+        self.name = name
+        self.command = command
+        self.in_recipe = in_recipe
+        self.fails_for_no_tests = fails_for_no_tests
+        self.only_if_named = only_if_named
+        self.junit_settings = junit_settings
+        self.leaves_no_record = leaves_no_record
+
+    def wire(self, launch: Launch) -> None:
+        if self.only_if_named and not launch.names(self.name):
+            return
+        if self.junit_settings is None or not launch.writes_junit(*self.junit_settings):
+            preload(launch, f"{self.name}.cjs")
+
+    def may_leave_no_record(self, text: str) -> bool:
+        return self.leaves_no_record(text)
+
+    def detect(self, root: str, alone: bool) -> str | None:
+        return self.command if self.command and depends_on(root, self.name) else None
+
+
+class NodeTest(Runner):
+    """`node --test`, whose probe listens in each process that runs a test file."""
+
+    stack = STACK
+    in_recipe = r"--test\b"
+    fails_for_no_tests = "^Could not find '"
+    passes_with_no_tests = "^[#ℹ] tests 0$"
+
+    def wire(self, launch: Launch) -> None:
+        preload(launch, "node_test.cjs")
+        launch.shim("node", DO_NOT_WATCH, needed={"--test", "--watch"} <= launch.words)
+
+    def may_leave_no_record(self, text: str) -> bool:
+        return "--test" in text
+
+    def detect(self, root: str, alone: bool) -> str | None:
+        folder = os.path.join(root, "test")
+        found = project_files.find(root, NODE_TEST_FILE) or project_files.find(folder, r".*\.[cm]?js")
+        return "node --test" if found and "node:test" in scripts.start_of(found) else None
+
+
+class Playwright(Runner):
+    """Playwright Test, whose probe is a reporter beside the project's own."""
+
+    stack = STACK
+    in_recipe = r"\bplaywright test"
+    is_end_to_end = True
+    direct_call = r"(npx |pnpm exec )?(\S*/)?playwright test"
+
+    def wire(self, launch: Launch) -> None:
+        if not launch.writes_junit(*PLAYWRIGHT_SETTINGS):
+            preload(launch, "playwright.cjs")
+        if "playwright" not in launch.text:
+            return
+        if "HARNESS_PORT" not in launch.env:
+            from harness.runners import ports  # It loads `socket`.
+
+            launch.env["HARNESS_PORT"] = str(ports.free_port())
+        named = [word.rpartition("/")[2] for word in launch.words if ".config." in word]
+        settings = launch.settings(*PLAYWRIGHT_SETTINGS, *named)
+        launch.has_fixed_port = "webServer" in settings and "HARNESS_PORT" not in settings + launch.command
+        if _is_a_second_checkout(launch):
+            launch.env["HARNESS_PROBE_OWN_SERVER"] = "1"
+
+    def detect(self, root: str, alone: bool) -> str | None:
+        is_installed = depends_on(root, "@playwright/test") or depends_on(root, "playwright")
+        return "playwright test" if is_installed and project_files.has(root, *PLAYWRIGHT_CONFIGS) else None
+
+
+def _is_a_second_checkout(launch: Launch) -> bool:
+    """There, a server that is running already would show the files of another checkout."""
+    is_linked = "/worktrees/" in project_files.text(launch.env["HARNESS_PROBE_ROOT"], ".git")
+    return is_linked or "HARNESS_SCRATCH_TREE" in launch.env
+
+
+class PackageScripts(Runner):
+    """The scripts of npm, pnpm and yarn, which start other runners in a package or a whole workspace."""
+
+    stack = STACK
+
+    def wire(self, launch: Launch) -> None:
+        if launch.names("nx", "lerna"):
+            # A cache hit would run no test.
+            launch.set("NX_SKIP_NX_CACHE", "true")
+        # Many test scripts wait for changes for ever, unless this is set.
+        if launch.env.get("CI") or launch.words.isdisjoint(scripts.PACKAGE_TOOLS):
+            return
+        if "CI=" in launch.text:
+            # A probe could not tell the project's own setting from ours, so it takes out neither.
+            launch.env["CI"] = "true"
+        else:
+            launch.set("CI", "true")
+
+    def detect(self, root: str, alone: bool) -> str | None:
+        return for_members(root, "test") if tested_members(root) else None
+
+
+def tested_members(root: str) -> list[str]:
+    """The packages of the workspace at `root` that have a test script which can fail."""
+
+    def is_tested(folder: str) -> bool:
+        found = workspaces.manifest(folder).get("scripts")
+        script = found.get("test") if isinstance(found, dict) else None
+        return isinstance(script, str) and scripts.can_fail(script)
+
+    return [folder for folder in workspaces.members(root) if is_tested(folder)]
+
+
+class Turbo(Runner):
+    """turbo, which hides the wiring from its tasks, and runs nothing where its cache has their output."""
+
+    stack = STACK
+    in_recipe = r"\bturbo (run )?test"
+
+    def wire(self, launch: Launch) -> None:
+        if not launch.names("turbo"):
+            return
+        launch.set("TURBO_ENV_MODE", "loose")
+        # The cache is not written either: a run of chosen tests, or one with a waiver, is no real pass.
+        launch.set("TURBO_CACHE", "local:,remote:")
+        launch.env.pop("TURBO_FORCE", None)
+        preload(launch, "turbo.cjs")
+
+    def detect(self, root: str, alone: bool) -> str | None:
+        has_task = '"test"' in project_files.text(root, "turbo.json", "turbo.jsonc")
+        is_used = has_task and depends_on(root, "turbo") and tested_members(root)
+        return "turbo run test" if is_used else None
+
+
+RUNNERS = (
+    Turbo(),
+    PackageScripts(),
+    Preloaded(
+        "vitest",
+        command="vitest run",
+        in_recipe=r"\bvitest\b",
+        fails_for_no_tests="^No test files found, exiting with code 1",
+    ),
+    Preloaded(
+        "jest",
+        command="jest",
+        in_recipe=r"\bjest\b",
+        fails_for_no_tests="^No tests found, exiting with code 1",
+    ),
+    Preloaded(
+        "mocha",
+        command="mocha",
+        in_recipe=r"\b_?mocha\b",
+        fails_for_no_tests="^Error: No test files found",
+        junit_settings=(".mocharc",),
+        leaves_no_record=lambda text: "mocha" in text,
+    ),
+    NodeTest(),
+    Preloaded("tape", junit_settings=()),
+    Preloaded(
+        "ava",
+        fails_for_no_tests=r"^ +\S Couldn.t find any files to test",
+        junit_settings=(),
+        leaves_no_record=lambda text: "ava" in scripts.words(text),
+    ),
+    Preloaded("tap", only_if_named=True, junit_settings=()),
+    Preloaded("uvu", only_if_named=True, junit_settings=()),
+    Preloaded("jasmine", only_if_named=True, junit_settings=()),
+    Playwright(),
+)

@@ -1,17 +1,36 @@
-"""What the Python runners share: their stack, and the way to their probes through PYTHONPATH."""
+"""Python's stack and runners, which find their probes through PYTHONPATH."""
 
 from __future__ import annotations
 
 import os
 
 from harness.runners import project_files
-from harness.runners.protocol import PROBES, Launch, Stack
+from harness.runners.protocol import PROBES, Launch, Runner, Stack
 
 PROGRAMS = ("python", "python3")
 SETTINGS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
 PROJECT_FILES = ("pyproject.toml", "setup.py", "manage.py")
 TEST_FILE = r"test_.*\.py|.*_test\.py"
 KEPT = ':"$HARNESS_PROBE_PYTHON"'
+
+# Python's own options may come first. Under -I or -E it would not find the probe.
+START_THE_PROBE = """harness_at=option
+for harness_word do
+    shift
+    case $harness_at:$harness_word in
+    option:-munittest) harness_word=-mharness_unittest_probe harness_at=rest ;;
+    module:unittest) harness_word=harness_unittest_probe harness_at=rest ;;
+    value:* | option:-[WX]?*) harness_at=option ;;
+    option:-m?* | option:-*[cIE]*) harness_at=rest ;;
+    option:-*m) harness_at=module ;;
+    option:-*[WX]) harness_at=value ;;
+    option:-[!-]*) ;;
+    *) harness_at=rest ;;
+    esac
+    set -- "$@" "$harness_word"
+done"""
+
+DJANGO_PROGRAMS = ("manage.py", "django-admin", "django", "runtests.py")
 
 
 class Python(Stack):
@@ -186,3 +205,120 @@ def _keep_probes(command: str) -> str:
     # Quoted text is matched first, and so left alone. So is a value that has been extended already.
     pattern = r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(?<![^\s;&(])(PYTHONPATH=[\w./:$-]+)(?=[\s;])"""
     return re.sub(pattern, lambda found: found[0] + (KEPT if found[1] else ""), command)
+
+
+AUTOLOAD = "PYTEST_DISABLE_PLUGIN_AUTOLOAD"
+PYTEST_PROGRAMS = (*PROGRAMS, "pytest")
+NAME_THE_PLUGIN = """case "$harness_program ${1:-} ${2:-}" in
+pytest* | *" -m pytest")
+    if [ -n "${PYTEST_DISABLE_PLUGIN_AUTOLOAD:-}" ]; then
+        export PYTEST_PLUGINS="${PYTEST_PLUGINS:-harness_pytest_probe}"
+    fi
+esac"""
+
+
+class Pytest(Runner):
+    """pytest, which finds its probe as a plugin on PYTHONPATH."""
+
+    stack = STACK
+    in_recipe = "pytest"
+    direct_call = r"(uv run( --frozen| --with \S+)* |poetry run )?(\S*/)?(python[\d.]*'? -m )?pytest"
+
+    def wire(self, launch: Launch) -> None:
+        offer_probes(launch, PYTEST_PROGRAMS)
+        off = AUTOLOAD in launch.env or AUTOLOAD in launch.text or "--disable-plugin-autoload" in launch.text
+        # A plugin that is asked for by name fails the run where it cannot be imported.
+        if off and not may_lose_probes(launch):
+            launch.extend("PYTEST_PLUGINS", ",", "harness_pytest_probe")
+        for program in PYTEST_PROGRAMS:
+            launch.shim(program, NAME_THE_PLUGIN, needed=False)
+
+    def detect(self, root: str, alone: bool) -> str | None:
+        # Beside another stack, settings alone are no reason to expect tests.
+        planned = alone and (
+            project_files.has(root, "pytest.ini") or "pytest" in project_files.text(root, *SETTINGS)
+        )
+        if not planned and not self.stack.may_have_tests(root):
+            return None
+        import shlex
+
+        is_usual = project_files.find(root, TEST_FILE) or "python_files" in self.stack.test_settings(root)
+        return " ".join([self._start(root), *map(shlex.quote, [] if is_usual else plain_test_files(root))])
+
+    def _start(self, root: str) -> str:
+        # This import costs more than all of the wiring, which every commit loads this module for.
+        from shutil import which
+
+        search = os.environ.get("PATH", os.defpath)
+        inner = self._inner_paths(root)
+        if project_files.has(root, "uv.lock") and which("uv", path=search):
+            return _with_path(inner, "uv run --frozen --with pytest python -m pytest")
+        source = os.path.join(root, "src")
+        in_src = not project_files.has(source, "__init__.py") and project_files.find(source, r".*\.py")
+        paths = list(dict.fromkeys([*["src"] * bool(in_src), *inner]))
+        search = f"{os.path.join(root, '.venv', 'bin')}:{search}"
+        program = which("pytest", path=search)
+        if program and os.path.dirname(program) != os.path.dirname(which("python3", path=search) or ""):
+            # As pipx installs it: python3 cannot import this pytest, which leaves the root off sys.path.
+            return _with_path([".", *paths], "pytest")
+        return _with_path(paths, "python3 -m pytest")
+
+    def _inner_paths(self, root: str) -> list[str]:
+        """Where the code lies, if the manifest is here and the tests are all further down."""
+        has_own = any(os.path.isdir(os.path.join(root, name)) for name in ("test", "tests"))
+        if has_own or not project_files.has(root, *self.stack.manifests):
+            return []
+        is_set = "pythonpath" in self.stack.test_settings(root)
+        return [] if is_set else list(import_roots(root).values())
+
+
+def _with_path(folders: list[str], command: str) -> str:
+    import shlex
+
+    return f"PYTHONPATH={shlex.quote(':'.join(folders))} {command}" if folders else command
+
+
+class Unittest(Runner):
+    """`python -m unittest`, which has no plugins, so a shim for `python` starts the probe in its place."""
+
+    stack = STACK
+    in_recipe = "unittest"
+    direct_call = r"(\S*/)?python[\d.]* -m unittest"
+
+    def wire(self, launch: Launch) -> None:
+        offer_probes(launch, PROGRAMS)
+        needed = "unittest" in launch.words or "-munittest" in launch.words
+        for program in PROGRAMS:
+            launch.shim(program, START_THE_PROBE, needed)
+
+
+class Django(Runner):
+    """`manage.py test`, which has no plugins, so the probe comes in as Python's `sitecustomize`."""
+
+    stack = STACK
+    in_recipe = r"(manage\.py|django-admin|-m django)\)? test|\bruntests\.py"
+
+    def wire(self, launch: Launch) -> None:
+        is_used = launch.names(*DJANGO_PROGRAMS) or project_files.has(launch.root, "manage.py")
+        if is_used and not launch.writes_junit():
+            offer_probes(launch, PROGRAMS)
+            site = launch.env["HARNESS_PROBE_SITE"] = os.path.join(PROBES, "django_site")
+            # First, because Python loads only the first such module. Ours then loads the next.
+            launch.extend("PYTHONPATH", ":", site, first=True)
+            launch.command = launch.command.replace(KEPT, f'{KEPT}:"$HARNESS_PROBE_SITE"')
+
+    def detect(self, root: str, alone: bool) -> str | None:
+        if "django" not in project_files.text(root, "manage.py"):
+            return None
+        settings = project_files.text(root, *SETTINGS)
+        if (
+            "DJANGO_SETTINGS_MODULE" in settings
+            or "--ds" in settings
+            or project_files.has(root, "conftest.py", "tests/conftest.py")
+        ):
+            # The project runs its tests through pytest-django.
+            return None
+        from shutil import which  # Only `init` needs it.
+
+        uses_uv = project_files.has(root, "uv.lock") and which("uv")
+        return "uv run --frozen python manage.py test" if uses_uv else "python3 manage.py test"
