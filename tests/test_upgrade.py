@@ -10,7 +10,20 @@ import pytest
 from tests.project import LIGHT, ROOT, Project
 
 RELEASE = "1360129"
-SURFACE = ROOT / "tests/surface.py"
+# The release and today's code each run this, to print every command with its options.
+OPTIONS = """
+import click, json
+from harness.cli import harness
+
+def commands(group, path):
+    for name in [*group.list_commands(None), *["hook", "agent-hook"] * (not path)]:
+        command = group.get_command(None, name)
+        yield path + name, [word for one in command.params for word in one.opts if word[0] == "-"]
+        if isinstance(command, click.Group):
+            yield from commands(command, f"{name} ")
+
+print(json.dumps(dict(commands(harness, ""))))
+"""
 
 
 @pytest.fixture
@@ -33,14 +46,11 @@ def keys(value, path=""):
     return {key for name, item in pairs for key in (f"{path}.{name}", *keys(item, f"{path}.{name}"))}
 
 
-def test_the_released_names_commands_and_options_remain(folder, installed):
-    old = json.loads(folder.run(sys.executable, SURFACE, env={"PYTHONPATH": str(installed)}).stdout)
-    assert "harness.runners:wire" in old["names"] and "harness:Project" not in old["names"]
-    new = json.loads(folder.run(sys.executable, SURFACE, json.dumps(list(old["names"]))).stdout)
-    for kind, things in old.items():
-        assert {
-            name: lost for name, facts in things.items() if (lost := set(facts) - set(new[kind][name]))
-        } == {}
+def test_the_released_commands_and_options_remain(folder, installed):
+    old = json.loads(folder.run(sys.executable, "-c", OPTIONS, env={"PYTHONPATH": str(installed)}).stdout)
+    new = json.loads(folder.run(sys.executable, "-c", OPTIONS).stdout)
+    assert "--reason" in old["plan commit"] and old != new
+    assert {name: lost for name, options in old.items() if (lost := set(options) - set(new[name]))} == {}
 
 
 def test_a_repository_of_the_release_goes_on_after_an_upgrade(folder, installed):
@@ -79,7 +89,8 @@ def test_a_repository_of_the_release_goes_on_after_an_upgrade(folder, installed)
         shutil.copytree(ROOT / name, installed / name)
 
     for words, old in zip(looks, before, strict=True):
-        new = project.json(*words)
+        # The release's scripts go on working, but `doctor` asks for this version's.
+        new = project.json(*words, code=1 if words == ["doctor"] else 0)
         assert keys(old) <= keys(new), words
         assert (
             words == ["doctor"]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 import shlex
@@ -14,8 +13,6 @@ from harness.install import layout, slots
 
 ENTRY = os.path.join(resources.PACKAGE, "hook_entry.py")
 _SECTION = "merge.harness"
-# The first release's `gate`, without this machine's paths, and its `dispatch`.
-_RELEASED = "792cbdfc877f1882741a8f4242b50a605c294a8c14feaafffd1030bfbc70a6b3"
 
 
 def python() -> str:
@@ -31,11 +28,10 @@ def shims(interpreter: str, entry: str) -> dict[str, bytes]:
 
 
 def is_known(repo: Repo, interpreter: str, entry: str) -> bool:
-    """Whether the installed scripts are this version's, or a release's that still work with it."""
-    wanted = shims(interpreter, entry)
-    found = {name: files.read(layout.home(repo, name)) or b"" for name in wanted}
-    portable = re.sub(rb"(?m)^(python|entry)=.*\n", b"", found["gate"]) + found["dispatch"]
-    return found == wanted or hashlib.sha256(portable).hexdigest() == _RELEASED
+    """Whether the installed scripts are this version's."""
+    return all(
+        files.read(layout.home(repo, name)) == text for name, text in shims(interpreter, entry).items()
+    )
 
 
 def driver(interpreter: str, entry: str) -> str:
