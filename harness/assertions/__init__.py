@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from harness.assertions.traces import Trace
+    from harness.assertions.statements import Trace
 
 
 class Language:

@@ -6,14 +6,16 @@ from itertools import islice, product
 
 from harness.assertions import SourceFile
 from harness.assertions import terms as t
-from harness.assertions.filling import Filling
-from harness.assertions.fingerprints import Fingerprints
-from harness.assertions.statements import Each
-from harness.assertions.tables import rows
-from harness.assertions.terms import Term
-from harness.assertions.traces import Check, Trace
+from harness.assertions.likeness import Fingerprints
+from harness.assertions.statements import Check, Each, Trace
+from harness.assertions.tables import Filling, rows
+from harness.assertions.terms import Ref, Term, within
 
 _MOST_ROWS = 5000
+
+_NO_PLACE = {"", "index", "super", "crate", "self"}
+
+Home = tuple[str, ...]  # the packages and the module of an import
 
 
 class Case:
@@ -140,3 +142,34 @@ def _with_tables(trace: Trace, tables: dict[int, Each]) -> Trace:
         for check in trace.checks
     ]
     return copy
+
+
+def rehomed(old: Case, new: Case) -> dict[str, set[Home]]:
+    """The names that the two tests take from unrelated modules, each with its homes in `old`."""
+    if old.traces[0].imports == new.traces[0].imports:
+        return {}
+    before, after = homes(old), homes(new)
+    return {
+        name: before[name]
+        for name in before.keys() & after.keys()
+        if not any(_are_related(was, now) for was in before[name] for now in after[name])
+    }
+
+
+def homes(case: Case) -> dict[str, set[Home]]:
+    found: dict[str, set[Home]] = {}
+    for term in within(case.terms):
+        if isinstance(term, Ref):
+            name = term.written[-1]
+            found.setdefault(name, set()).add(tuple(word for word in places(term.path) if word != name))
+    return found
+
+
+def _are_related(first: Home, second: Home) -> bool:
+    """A package often passes on the names of its modules."""
+    return set(first) <= set(second) or set(second) <= set(first)
+
+
+def places(path: tuple[str, ...]) -> list[str]:
+    """The words by which an import, or a file's path, names a module."""
+    return [stem for part in path if (stem := part.partition(".")[0]) not in _NO_PLACE]

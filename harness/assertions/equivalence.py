@@ -6,11 +6,10 @@ What the test sets up may change and what it expects may not, so a variable is c
 from __future__ import annotations
 
 from harness.assertions import terms as t
-from harness.assertions.leeway import Leeway
-from harness.assertions.narrowing import expects_error, implies, narrows
+from harness.assertions.likeness import Leeway, expects_error, implies, narrows
+from harness.assertions.statements import Trace
 from harness.assertions.tables import rows
 from harness.assertions.terms import UNKNOWN, Ref, Term, Var, is_literal, unwrap, variables
-from harness.assertions.traces import Trace
 
 # A variable's value is compared never, where it is written-out data, or always.
 SUBJECT, DATA, EXPECTED = range(3)

@@ -8,16 +8,11 @@ import tree_sitter_go
 from tree_sitter import Node
 
 from harness.assertions import terms as t
-from harness.assertions.compiled import CompiledFile, origin
-from harness.assertions.compiled_tables import subtest_name
-from harness.assertions.compiled_trees import field, parse, parts, text, walk
-from harness.assertions.go_claims import foreign, plain
-from harness.assertions.go_syntax import SKIP, Lowering, Subtest
-from harness.assertions.nodes import Guard, Statement
-from harness.assertions.statements import MAY_SKIP, Each
+from harness.assertions.compiled import CompiledFile, field, origin, parse, parts, subtest_name, text, walk
+from harness.assertions.go_syntax import SKIP, Lowering, Subtest, foreign, plain
+from harness.assertions.statements import MAY_SKIP, Check, Each, Trace
 from harness.assertions.tables import rows
-from harness.assertions.terms import NOTHING, Ref, Term, Var, dotted, unwrap
-from harness.assertions.traces import Check, Trace
+from harness.assertions.terms import NOTHING, Guard, Ref, Statement, Term, Var, dotted, unwrap
 from harness.assertions.tracing import Frame
 
 _QUIET = ("Log", "Logf", "Parallel", "Helper")

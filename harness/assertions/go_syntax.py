@@ -1,4 +1,4 @@
-"""Lowers Go's statements. An `if` that fails the test becomes an assertion of the opposite."""
+"""Lowers Go to terms and statements. An `if` that fails the test becomes an assertion of the opposite."""
 
 from __future__ import annotations
 
@@ -6,28 +6,258 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from harness.assertions import go_claims
 from harness.assertions import statements as s
 from harness.assertions import terms as t
-from harness.assertions.compiled import unknown
-from harness.assertions.compiled_trees import (
+from harness.assertions.compiled import (
+    Struct,
     binary,
     counting,
     field,
+    is_zero,
+    number,
     opposite,
     parts,
     quote,
     spelling,
     text,
+    unary,
+    unescaped,
+    unknown,
     walk,
 )
-from harness.assertions.go_expressions import Expressions
-from harness.assertions.nodes import Statement
-from harness.assertions.terms import FAIL, NOTHING, UNKNOWN, Term
+from harness.assertions.terms import (
+    FAIL,
+    NOTHING,
+    UNKNOWN,
+    Comparison,
+    Expectation,
+    Literal,
+    Statement,
+    Term,
+    dotted,
+    string,
+)
+
+_COMPARISONS = {
+    **dict.fromkeys(("Equal", "EqualValues", "Exactly", "DeepEqual"), "=="),
+    **dict.fromkeys(("NotEqual", "NotEqualValues"), "!="),
+}
+_ORDERS = {"Less": "<", "LessOrEqual": "<=", "Greater": ">", "GreaterOrEqual": ">="}
+# How many arguments come before the message.
+_ARITY = {
+    **dict.fromkeys(("True", "False", "Nil", "NotNil", "NoError", "NilError", "Error", "Assert", "Check"), 1),
+    **dict.fromkeys(("Empty", "NotEmpty", "Zero", "NotZero", "Panics", "NotPanics", "Positive"), 1),
+    **dict.fromkeys(("Negative", "FileExists", "NoFileExists", "DirExists", "Eventually", "Never"), 1),
+    **dict.fromkeys((*_COMPARISONS, *_ORDERS, "Len", "Contains", "NotContains", "ElementsMatch"), 2),
+    **dict.fromkeys(("ErrorIs", "NotErrorIs", "ErrorAs", "EqualError", "ErrorContains", "Subset"), 2),
+    **dict.fromkeys(("NotSubset", "Same", "NotSame", "IsType", "Implements", "Regexp", "NotRegexp"), 2),
+    **dict.fromkeys(("JSONEq", "YAMLEq", "PanicsWithValue", "PanicsWithError", "EqualExportedValues"), 2),
+    **dict.fromkeys(("InDelta", "InEpsilon", "InDeltaSlice", "WithinDuration", "WithinRange"), 3),
+    **dict.fromkeys(("Fail", "FailNow"), 0),
+}
+_EXPECTED_FIRST = (
+    *("Same", "NotSame", "IsType", "Implements", "Regexp", "NotRegexp", "JSONEq", "YAMLEq", "In"),
+    *("PanicsWith", "WithinDuration", "EqualExported"),
+)
+_EQUALITIES = {
+    ("reflect", "DeepEqual"),
+    ("errors", "Is"),
+    *((name, "Equal") for name in ("bytes", "slices", "maps", "cmp")),
+}
+
+_CONVERSIONS = {
+    *("string", "byte", "rune", "any", "float32", "float64"),
+    *(f"{sign}int{size}" for sign in ("", "u") for size in ("", "8", "16", "32", "64")),
+}
 
 SKIP = t.Syntax([], "skip")
 _FAILURES = ("Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow")
 _HANDLE_TYPES = ("testing.T", "testing.TB", "testing.B", "testing.F", "TestingT")
+
+
+def testify(method: str, arguments: list[Term]) -> Term | None:
+    """In the form of the `if` that says the same, where there is one."""
+    method = method if method in _ARITY else method.removesuffix("f")
+    if method not in _ARITY or len(arguments) < _ARITY[method]:
+        return None
+    if not _ARITY[method]:
+        return FAIL
+    first, *rest = arguments[: _ARITY[method]]
+    if method in _COMPARISONS:
+        return Comparison(_COMPARISONS[method], rest[0], first)
+    if method in _ORDERS:
+        return Comparison(_ORDERS[method], first, rest[0])
+    if method.startswith(_EXPECTED_FIRST):
+        return Expectation(method, rest[0], [first, *rest[1:]], [])
+    match method:
+        case "True" | "Assert" | "Check":
+            return first
+        case "False":
+            return opposite(first)
+        case "Nil" | "NoError" | "NilError":
+            return Comparison("==", first, NOTHING)
+        case "NotNil" | "Error":
+            return Comparison("!=", first, NOTHING)
+        case "Len":
+            return Comparison("==", t.Call(t.Name("len"), [first], []), rest[0])
+        case "ErrorIs":
+            return Comparison("==", first, rest[0])
+        case "EqualError":
+            message = Comparison("==", t.Call(t.Attribute(first, "Error"), [], []), rest[0])
+            return t.And([message, Comparison("!=", first, NOTHING)])
+        case "ErrorContains" | "ErrorAs":
+            return t.And([Expectation(method, first, rest, []), Comparison("!=", first, NOTHING)])
+    return Expectation(method, first, rest, [])
+
+
+def comparison(call: t.Call) -> Term:
+    """A call that only compares two values as a comparison, and any other as it is."""
+    if len(call.arguments) == 2 and dotted(call.callee) in _EQUALITIES:
+        return Comparison("==", *call.arguments)
+    return call
+
+
+def plain(claim: Term) -> Term:
+    """That `cmp.Diff` is empty, or `bytes.Compare` zero, says that the two values are equal."""
+    match claim:
+        case Comparison(operator="==" | "!=", right=t.Literal(value="" | 0)):
+            call = t.unwrap(claim.left)
+            if isinstance(call, t.Call) and len(call.arguments) >= 2:
+                first, second, *options = call.arguments
+                if dotted(call) in (("bytes", "Compare"), ("strings", "Compare")):
+                    return Comparison(claim.operator, first, second)
+                if dotted(call)[-1] == "Diff":
+                    equal = Comparison(claim.operator, second, first)
+                    return t.Syntax([equal, *options], "diff") if options else equal
+    return claim
+
+
+def foreign(name: str, arguments: list[Term]) -> Term | None:
+    """What a function of another file claims, where its name says that it asserts."""
+    given = [one for one in arguments if dotted(one)[-1] != "Commentf"]
+    match given:
+        case [subject, t.Ref(path=[*_, checker]), *wanted] if name in ("Assert", "Check"):
+            # quicktest and gocheck name a checker after the subject.
+            if checker in ("Equals", "DeepEquals") and wanted:
+                return Comparison("==", subject, wanted[0])
+            return testify(checker.removeprefix("Is"), [subject]) or Expectation(checker, subject, wanted, [])
+        case [first, second, *_] if name.lower().startswith("assert"):
+            return Comparison(name, first, second)
+        case [subject] if name.lower().startswith("assert"):
+            return Expectation(name, subject, [], [])
+    return None
+
+
+class Expressions:
+    """`types` has the file's type declarations by name, and `function` lowers a function literal."""
+
+    def __init__(self, types: dict[str, Node], function: Callable[[Node], Term]) -> None:
+        self._types, self._function = types, function
+
+    def all(self, node: Node | None) -> list[Term]:
+        return [self.lower(part) for part in parts(node)]
+
+    def lower(self, node: Node | None) -> Term:
+        if node is None:
+            return NOTHING
+        operand = field(node, "operand")
+        match node.type:
+            case "identifier":
+                return t.Name(text(node))
+            case "nil":
+                return NOTHING
+            case "true" | "false":
+                return Literal("bool", node.type == "true")
+            case "int_literal" | "float_literal":
+                return number(text(node))
+            case "interpreted_string_literal" | "rune_literal":
+                return string(unescaped(text(node)[1:-1]))
+            case "raw_string_literal":
+                return string(text(node)[1:-1].replace("\r", ""))
+            case "parenthesized_expression" | "literal_element":
+                return self.lower(parts(node)[0])
+            case "type_conversion_expression":
+                return self.lower(operand)
+            case "type_assertion_expression":
+                return t.Syntax([self.lower(operand), spelling(field(node, "type"))], "as")
+            case "selector_expression":
+                return t.Attribute(self.lower(operand), text(field(node, "field")))
+            case "index_expression":
+                return t.Index(self.lower(operand), self.lower(field(node, "index")))
+            case "slice_expression":
+                ends = [self.lower(field(node, name)) for name in ("operand", "start", "end")]
+                return t.Operation(ends, "slice")
+            case "unary_expression":
+                return unary(text(field(node, "operator")), self.lower(operand))
+            case "binary_expression":
+                left, right = self.lower(field(node, "left")), self.lower(field(node, "right"))
+                return binary(text(field(node, "operator")), left, right)
+            case "variadic_argument":
+                return t.Spread(self.lower(parts(node)[0]))
+            case "call_expression":
+                return self._call(self.lower(field(node, "function")), self.all(field(node, "arguments")))
+            case "composite_literal":
+                return self._composite(field(node, "body"), field(node, "type"))
+            case "func_literal":
+                return self._function(node)
+        return spelling(node)
+
+    def _call(self, callee: Term, arguments: list[Term]) -> Term:
+        if isinstance(callee, t.Name) and arguments:
+            if callee.id in _CONVERSIONS:
+                return arguments[0]
+            if callee.id == "append":
+                return t.Operation([arguments[0], t.List(arguments[1:])], "+")
+        if t.dotted(callee)[0] == "ioutil" and isinstance(callee, t.Attribute):
+            # Go moved these, and every older project follows sooner or later.
+            home = "io" if callee.name in ("ReadAll", "NopCloser") else "os"
+            callee = t.Attribute(t.Name(home), callee.name)
+        return comparison(t.Call(callee, arguments, []))
+
+    def _composite(self, body: Node | None, kind: Node | None) -> Term:
+        kind = self._underlying(kind)
+        elements = parts(body)
+        pairs = [parts(one) for one in elements if one.type == "keyed_element"]
+        inner = field(kind, "element") or field(kind, "value")
+        if inner and pairs:
+            key = field(kind, "key")
+            return t.Dict(
+                [t.Pair(self._element(one, key), self._element(value, inner)) for one, value in pairs]
+            )
+        declared = _fields(kind)
+        if pairs and all(parts(key)[0].type == "identifier" for key, _ in pairs):
+            given = {text(key): value for key, value in pairs}
+        elif pairs:
+            return t.Dict(
+                [t.Pair(self._element(key, None), self._element(value, None)) for key, value in pairs]
+            )
+        elif declared and len(elements) in (0, len(declared)):
+            given = dict(zip(declared, elements, strict=False))
+        else:
+            return t.List([self._element(one, inner) for one in elements])
+        values = {name: self._element(value, declared.get(name)) for name, value in given.items()}
+        set_fields = [t.Pair(string(name), value) for name, value in values.items() if not is_zero(value)]
+        return Struct(list(set_fields), list(declared))
+
+    def _element(self, element: Node, kind: Node | None) -> Term:
+        """An element may leave out its type."""
+        value = parts(element)[0] if element.type == "literal_element" else element
+        return self._composite(value, kind) if value.type == "literal_value" else self.lower(value)
+
+    def _underlying(self, kind: Node | None) -> Node | None:
+        if kind and kind.type == "pointer_type":
+            kind = parts(kind)[0]
+        return self._types.get(text(kind), kind) if kind and kind.type == "type_identifier" else kind
+
+
+def _fields(kind: Node | None) -> dict[str, Node | None]:
+    """A struct's fields in order, each with its type."""
+    declarations = parts(parts(kind)[0]) if kind and kind.type == "struct_type" else []
+    return {
+        text(name).rpartition(".")[2]: field(declaration, "type")
+        for declaration in declarations
+        for name in declaration.children_by_field_name("name") or declaration.children_by_field_name("type")
+    }
 
 
 class Subtest(t.Expression):
@@ -140,7 +370,7 @@ class Lowering:
             return FAIL
         if text(receiver) in self._asserters or text(receiver).endswith((".Require()", ".Assert()")):
             given = arguments[1:] if arguments and self._is_handle(arguments[0]) else arguments
-            return go_claims.testify(method, [self._value(one) for one in given])
+            return testify(method, [self._value(one) for one in given])
         return None
 
     def _fails(self, block: Node | None) -> bool:

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from harness.assertions.equivalence import Equivalence
-from harness.assertions.fingerprints import Fingerprints
-from harness.assertions.leeway import Leeway
-from harness.assertions.nodes import Guard
-from harness.assertions.statements import Condition, Each
+from harness.assertions.likeness import Fingerprints, Leeway
+from harness.assertions.statements import Check, Condition, Each, Trace
 from harness.assertions.tables import cells, rows, show
-from harness.assertions.terms import Comparison, List, Literal, Term, variables
-from harness.assertions.traces import Check, Trace
+from harness.assertions.terms import Comparison, Guard, List, Literal, Term, variables
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,9 +6,8 @@ import ast
 
 from harness.assertions import statements as s
 from harness.assertions import terms as t
-from harness.assertions.nodes import Statement
 from harness.assertions.statements import CALLBACK, SWALLOWS_ALL, SWALLOWS_ASSERTIONS, Condition
-from harness.assertions.terms import FAIL, NOTHING, UNKNOWN, Term, string
+from harness.assertions.terms import FAIL, NOTHING, UNKNOWN, Statement, Term, string
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

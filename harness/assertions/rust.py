@@ -6,13 +6,12 @@ import tree_sitter_rust
 from tree_sitter import Node
 
 from harness.assertions import terms as t
-from harness.assertions.compiled import CompiledFile, origin
-from harness.assertions.compiled_trees import field, parse, parts, quote, text, tokens, walk
+from harness.assertions.compiled import CompiledFile, field, origin, parse, parts, quote, text, tokens, walk
 from harness.assertions.equivalence import Equivalence
-from harness.assertions.rust_claims import Success, with_implied
+from harness.assertions.rust_forms import Success, with_implied
 from harness.assertions.rust_syntax import declaration, expression, function
+from harness.assertions.statements import Check, Trace
 from harness.assertions.terms import NOTHING, Ref, Scope, Term, Var, dotted
-from harness.assertions.traces import Check, Trace
 
 _QUIET = ("print!", "println!", "eprint!", "eprintln!", "dbg!")
 # That a call into one of these succeeds is a check on the set-up, and says nothing of the code under test.

@@ -6,12 +6,11 @@ import re
 
 from tree_sitter import Node
 
-from harness.assertions import rust_macros as macros
+from harness.assertions import rust_forms as macros
 from harness.assertions import statements as s
 from harness.assertions import terms as t
-from harness.assertions.compiled import unknown
-from harness.assertions.compiled_tables import Struct
-from harness.assertions.compiled_trees import (
+from harness.assertions.compiled import (
+    Struct,
     binary,
     counting,
     field,
@@ -23,9 +22,9 @@ from harness.assertions.compiled_trees import (
     text,
     unary,
     unescaped,
+    unknown,
 )
-from harness.assertions.nodes import Statement
-from harness.assertions.rust_claims import (
+from harness.assertions.rust_forms import (
     SHAPES,
     UNWRAPPED,
     Failure,
@@ -37,7 +36,7 @@ from harness.assertions.rust_claims import (
     shape_of,
     variant,
 )
-from harness.assertions.terms import FAIL, NOTHING, UNKNOWN, Literal, Term, string
+from harness.assertions.terms import FAIL, NOTHING, UNKNOWN, Literal, Statement, Term, string
 
 _PANICS = ("panic", "unreachable")
 _COMPARES = {"assert_eq": "==", "assert_ne": "!="}

@@ -1,13 +1,14 @@
-"""Statements in the form that every language is lowered to, and the guards that they put on assertions."""
+"""Statements in the form that every language is lowered to, their guards, and what tracing them finds."""
 
 from __future__ import annotations
 
-from harness.assertions.nodes import Guard, Statement
-from harness.assertions.terms import NOTHING, Term, string
+from harness.assertions.terms import NOTHING, Guard, Statement, Term, string
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    from harness.assertions.terms import Guard, Term, Var
 
 
 class Condition(Guard):
@@ -100,3 +101,37 @@ class Switch(Statement):
 
 class MayRaise(Statement):
     """A step that can fail the test although it asserts nothing."""
+
+
+class Check:
+    """An assertion, with the conditions, loops and handlers that stand between the test and it.
+
+    `moment` is how many of the test's steps come before it.
+    """
+
+    def __init__(
+        self, claim: Term, guards: tuple[Guard, ...], quote: Callable[[], str], moment: int = 0
+    ) -> None:
+        self.moment = moment
+        self.claim = claim
+        self.guards = guards
+        self.quote = quote
+
+
+class Trace:
+    """What one test does."""
+
+    def __init__(self, can_fail: bool = False) -> None:
+        self.checks: list[Check] = []
+        self.can_fail = can_fail
+        self.steps: list[Term] = []  # what it works out besides its assertions, in order
+        self.names: set[str] = set()
+        self.file_names: set[str] = set()  # shared by all the tests of a file
+        self.inputs: set[Var] = set()
+        # For each imported name, the paths that it was imported from.
+        self.imports: dict[str, set[tuple[str, ...]]] = {}
+        # Of a table's rows, those that a test's run-time name stands for.
+        self.select: Callable[[str, Each, list[Term]], list[Term]] = lambda name, loop, rows: rows
+
+    def defines(self, name: str) -> bool:
+        return name in self.names or name in self.file_names

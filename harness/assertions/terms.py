@@ -1,15 +1,29 @@
 """Expressions in the form that every language is lowered to, with nothing left of their formatting.
 
 Lowering turns source into terms. Tracing then replaces each `Name` in them by a `Var` or a `Ref`.
+They are plain classes because Git hooks load them, and importing `dataclasses` would slow the commit.
 """
 
 from __future__ import annotations
 
-from harness.assertions.nodes import Guard, Node, Statement
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
+
+
+class Node:
+    """It equals another node of its class that has the same fields."""
+
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other) and vars(self) == vars(other)
+
+
+class Statement(Node):
+    """One step of a function's body."""
+
+
+class Guard(Node):
+    """A condition, loop or handler that stands between the start of a test and an assertion."""
 
 
 class Term:

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 from harness.assertions import statements as s
 from harness.assertions import terms as t
-from harness.assertions.bindings import Bindings
-from harness.assertions.constants import is_inert, truth
-from harness.assertions.nodes import Guard, Node, Statement
-from harness.assertions.statements import CALLBACK, MAY_SKIP, SWALLOWS_ALL, Condition, Each
-from harness.assertions.terms import NOTHING, UNKNOWN, Ref, Scope, Term, Var, is_literal, negated
-from harness.assertions.traces import Check, Trace
+from harness.assertions.bindings import Bindings, is_inert, truth
+from harness.assertions.statements import CALLBACK, MAY_SKIP, SWALLOWS_ALL, Check, Condition, Each, Trace
+from harness.assertions.terms import (
+    NOTHING,
+    UNKNOWN,
+    Guard,
+    Node,
+    Ref,
+    Scope,
+    Statement,
+    Term,
+    Var,
+    is_literal,
+    negated,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections import Counter
 
 from harness import assertions
-from harness.assertions.cases import Cases
-from harness.assertions.fingerprints import Fingerprints
-from harness.assertions.homes import places
-from harness.assertions.leeway import Leeway
+from harness.assertions.cases import Cases, places
+from harness.assertions.likeness import Fingerprints, Leeway
 from harness.assertions.renaming import defined, superseded, words
 from harness.assertions.succession import Succession, follow
 from harness.assertions.support import is_code

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness.assertions.leeway import Leeway
+from harness.assertions.likeness import Leeway
 from harness.assertions.succession import Succession, follow
 
 HEAD = "import pytest, calc\n"
