@@ -44,6 +44,7 @@ FORMATS = {
 }
 # The readers of formats other than JSON take a hundred times the size of their text in memory.
 MAX_TEXT_BYTES = 4 * 1024 * 1024
+MAX_TEXT_LINES = 100_000
 _LINES = (".jsonl", ".ndjson")
 TEXT_SUFFIXES = ("", ".txt", ".text", ".list", ".todo")
 HOW_TO_LIST = {
@@ -67,6 +68,8 @@ def read_plan(path: str) -> ImportedPlan:
         raise invalid(path, None, "is empty", "write one feature a line, each starting with '- '", "no-plan")
     if (known in (None, "json") and is_json_lines(text)) or (suffix in _LINES and text.lstrip()[0] == "{"):
         known, text = "json", as_array(text, path)
+    if known != "json" and text.count("\n") > MAX_TEXT_LINES:
+        raise invalid(path, None, f"has more than {MAX_TEXT_LINES:,} lines", "split the plan")
     kind = known or _guess_format(text, path)
     source = _read_source(kind, text, path, choice)
     adapt_issues(source, is_json=kind == "json")

@@ -16,6 +16,7 @@ _TOKEN = re.compile(
     r"|(?P<number>NaN|Infinity|\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)"
 )
 _ESCAPE = re.compile(r"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f])|\\.")
+MAX_OBJECTS = 200_000
 _MOST_DIGITS = 4300  # Python reads no longer integer
 
 # Neither a string nor valid JSON can hold a closing brace, a line break and an opening brace in a row.
@@ -41,6 +42,8 @@ def _object_lines(text: str, name: str) -> list[int]:
         elif kind == "closes" and opened:
             start = opened.pop()
             found += [start] if word == "}" else []
+            if len(found) > MAX_OBJECTS:
+                problem = f"has more than {MAX_OBJECTS:,} objects", "split the plan"
         elif kind == "string" and any(_ESCAPE.findall(word)):
             problem = "a \\u escape is half of a character", "complete or remove the escape"
         elif kind == "number" and (

@@ -54,6 +54,11 @@ def test_a_plan_within_the_limit_is_read_whole(read, name):
     assert len(read(name, plan(name, 99)).features) in (99, 100)
 
 
+def test_too_many_lines_or_objects_are_refused_before_parsing(refusal):
+    assert "has more than 100,000 lines\nfix: split" in refusal("a.csv", "no header\n" * 100_001)
+    assert "has more than 200,000 objects\nfix: split" in refusal("a.json", "[" + "{}," * 200_001 + "broken")
+
+
 def test_steps_are_not_counted_as_features(read):
     features = [{"title": "One", "steps": ["Look"] * 2000}]
     assert len(read("a.json", json.dumps(features)).features) == 1
