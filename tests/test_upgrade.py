@@ -96,6 +96,7 @@ def test_a_repository_of_the_release_goes_on_after_an_upgrade(folder, installed)
             words == ["doctor"]
             or {key: new[key] for key in old if not keys(new[key]) - keys(old[key])}.items() <= old.items()
         )
+    assert "the installed gate is not this version's" in project.harness("doctor", code=1).text
     assert project.warnings() == []
     shown = project.json("show", "F001")["feature"]
     assert (shown["proof"], shown["challenge"]) == ("claimed", None)

@@ -35,8 +35,8 @@ def test_ids_and_outcomes(suite):
         "C::twice": "skipped",
         "C::off": "skipped",
         "C::retried": "passed",
-        "t/a.rb::b": "passed",
-        "t/a.rb::c": "passed",
+        "t/a.rb::C::b": "passed",
+        "t/a.rb::C::c": "passed",
         "outer": "failed",
     }
 

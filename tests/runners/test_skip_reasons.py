@@ -70,11 +70,11 @@ def test_a_report_gives_one_short_line_and_only_for_what_stays_skipped(suite):
     assert suite.run(COPY).skip_reasons == {"C::long": f"no {'x' * 196}…"}
 
 
-@pytest.mark.parametrize("tests", [None, ["t.js::b"]])
-def test_a_reason_follows_a_shortened_id(suite, tests):
+@pytest.mark.parametrize(("tests", "id"), [(None, "t.js::Cart > b"), (["t.js::b"], "t.js::b")])
+def test_a_reason_follows_a_test_that_is_chosen_by_its_former_id(suite, tests, id):
     case = '<testcase file="t.js" classname="Cart" name="b"><skipped message="later"/></testcase>'
     suite.write({"report": f"<testsuite>{case}</testsuite>"})
-    assert suite.run(COPY, tests).skip_reasons == {"t.js::b": "later"}
+    assert suite.run(COPY, tests).skip_reasons == {id: "later"}
 
 
 def test_node(suite):
