@@ -98,7 +98,9 @@ def test_a_report_of_the_projects_own_keeps_its_ids(suite, named_in):
     suite.write({named_in: options})
     in_command = '-R xunit -O output="$HARNESS_REPORT"'
     command = f"mocha test/b.js {in_command if named_in == 'command' else '--config ' + named_in}"
-    assert suite.outcomes(command) == {"test/b.js::breaks": "passed"}
+    report = suite.run(command)
+    assert (suite.code, report.outcomes) == (0, {"test/b.js::sums > breaks": "passed"})
+    assert report.former_ids == {"test/b.js::sums > breaks": "test/b.js::breaks"}
 
 
 def test_a_hook_outside_any_group_fails_under_a_name(suite):
