@@ -8,7 +8,6 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from typing import Any
 
 _OTHER_DISK = 18  # EXDEV, on Linux and on macOS
@@ -23,11 +22,10 @@ def read(path: str) -> bytes | None:
         return None
 
 
-def write(path: str, data: bytes | Iterator[bytes], mode: int | None = None, via: str | None = None) -> None:
+def write(path: str, data: bytes, mode: int | None = None, via: str | None = None) -> None:
     """Replace the file whole or not at all. It keeps its mode, and a symlink stays a symlink.
 
     A kill leaves the draft behind: in the folder `via` if that is on the same disk, else beside the file.
-    Data that comes in pieces can be read only once, so it takes no `via`.
     """
     if os.path.islink(path):
         path = os.path.realpath(path)
@@ -40,7 +38,7 @@ def write(path: str, data: bytes | Iterator[bytes], mode: int | None = None, via
         with open(draft, "wb") as file:
             if mode is not None:
                 os.chmod(draft, mode)
-            file.writelines([data] if isinstance(data, (bytes, bytearray, memoryview)) else data)
+            file.write(data)
         os.replace(draft, path)
     except BaseException as error:
         remove(draft)
