@@ -143,7 +143,8 @@ def test_a_team_merges_in_any_order_and_loses_nothing(project, tmp_path, seed):
     subjects = [entry["subject"] for entry in before]
     assert [subject for subject in team.subjects if subjects.count(subject) != 1] == []
     assert set(host.passing()) == team.finished
-    assert host.status()["features"]["proven"] == len(team.finished) - team.without_work
+    proven = len(team.finished) - team.without_work if team.is_challenged else 0
+    assert host.status()["features"]["proven"] == proven
 
     team.commit_on_main()
     assert logged(host)[:-1] == before

@@ -9,7 +9,7 @@ import pytest
 
 from tests.project import LIGHT, ROOT, Project
 
-RELEASE = "1360129"
+RELEASES = ("1360129", "61142d1")
 # The release and today's code each run this, to print every command with its options.
 OPTIONS = """
 import click, json
@@ -26,11 +26,11 @@ print(json.dumps(dict(commands(harness, ""))))
 """
 
 
-@pytest.fixture
-def installed(tmp_path):
+@pytest.fixture(params=RELEASES)
+def installed(tmp_path, request):
     """The folder in which the release is installed."""
     paths = ("harness", "hooks", "init_templates")
-    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE, *paths], capture_output=True)
+    archive = subprocess.run(["git", "-C", ROOT, "archive", request.param, *paths], capture_output=True)
     if archive.returncode:
         pytest.skip("this checkout lacks the released commit")
     (place := tmp_path / "site-packages").mkdir()
@@ -89,18 +89,19 @@ def test_a_repository_of_the_release_goes_on_after_an_upgrade(folder, installed)
         shutil.copytree(ROOT / name, installed / name)
 
     for words, old in zip(looks, before, strict=True):
-        # The release's scripts go on working, but `doctor` asks for this version's.
-        new = project.json(*words, code=1 if words == ["doctor"] else 0)
+        new = project.json(*words)
         assert keys(old) <= keys(new), words
         assert (
             words == ["doctor"]
             or {key: new[key] for key in old if not keys(new[key]) - keys(old[key])}.items() <= old.items()
         )
-    assert "the installed gate is not this version's" in project.harness("doctor", code=1).text
+    assert "`harness install` brings them up to date" in project.harness("doctor").text
     assert project.warnings() == []
     shown = project.json("show", "F001")["feature"]
-    assert (shown["proof"], shown["challenge"]) == ("claimed", None)
-    assert "F001  claimed      Add (it has had no challenge yet" in project.harness("list").text
+    if "challenge" in before[2]["feature"]:
+        assert (shown["proof"], shown["challenge"]) == ("proven", "fails-without")
+    else:
+        assert "F001  claimed      Add (it has had no challenge yet" in project.harness("list").text
     project.harness("undo")
     assert project.read("draft.txt") == "unfinished\n"
     project.commit("Work that names no feature, as one is started")

@@ -19,6 +19,7 @@ from harness.git.objects import EXECUTABLE, LARGE, Item
 from harness.git.repo import Repo
 from harness.model import entries, log_text, paths
 from harness.model.text import some
+from harness.rules import ownership
 from harness.store import working_log
 from harness.values import Value
 
@@ -49,8 +50,8 @@ class Landing(Value):
             strangers = replacement.strangers
         if edited := edited or [path for path in strangers if changes.get(path, (None,))[0]]:
             problem = f"{some(edited)} has uncommitted edits, and the new commit changes it too"
-            how = "with `harness plan commit`" if set(edited) & set(paths.OWNERS) else "them"
-            raise HarnessError("dirty-tree", problem, f"commit {how} first, then run the command again")
+            how = ownership.advise("plan commit") if set(edited) & set(paths.OWNERS) else "commit them"
+            raise HarnessError("dirty-tree", problem, f"{how} first, then run the command again")
         if strangers:
             raise replacing.in_the_way(strangers)
         self.shelf = Shelf(repo).name

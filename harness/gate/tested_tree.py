@@ -140,6 +140,8 @@ def of_commit(
     saw_the_tree = not (suite.run.differing or suite.run.strays)
     if saw_the_tree:
         _remember(snapshot, before, test, suite, verdict, runs)
+    if saw_the_tree and not (verdict.violations or extent.is_unfinished):
+        _keep_pictures(snapshot, suite, verdict)
     if verdict.to_challenge and not verdict.violations:
         tested.challenges = _challenges(tested, verdict, snapshot, parents, extent.cached)
         verdict = judge(tested)
@@ -175,10 +177,8 @@ def _remember(
     seen.note(tree, **news)
     if verdict.violations:
         runs.forget_pass()
-        return
-    if verdict.green and test.ran:
+    elif verdict.green and test.ran:
         runs.keep_pass()
-    _keep_pictures(tree, suite, verdict)
 
 
 def _unread(tree: Snapshot, before: list[Snapshot], test: TreeTest, suite: SuiteOutcome) -> set[str]:

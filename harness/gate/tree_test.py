@@ -30,6 +30,7 @@ class Extent(Value):
     retries: int = 0  # at least so many, whatever the config says
     may_idle: bool = False  # a change of untested files runs nothing, even if its parent is not green
     tries_again: bool = False  # a clone that tests in place has another trial
+    is_unfinished: bool = False  # the tree holds work that no feature owns yet
     is_start: bool = False  # the project has just been set up, so earlier runs show nothing of it
     is_fresh_clone: bool = False  # the folder is made for this one tree, and so is its checkout
     skips_from: str | None = None  # the commit whose skips are this machine's, if not the last checkpoint

@@ -77,7 +77,8 @@ def _hooks(repo: Repo) -> Iterator[Check]:
         yield Check("hooks", message, MISSING, f"mend what stops before our lines in {slot}, or {REINSTALL}")
     if not silent:
         folder = layout.shown(repo, site.husky or site.folder)
-        yield Check("hooks", f"Git reaches the gate through all {len(layout.HOOKS)} hooks in {folder}")
+        age = "; `harness install` brings them up to date" if launcher.is_earlier(repo) else ""
+        yield Check("hooks", f"Git reaches the gate through all {len(layout.HOOKS)} hooks in {folder}{age}")
 
 
 def _probe(repo: Repo, hook: str) -> str | None:

@@ -28,10 +28,14 @@ def shims(interpreter: str, entry: str) -> dict[str, bytes]:
 
 
 def is_known(repo: Repo, interpreter: str, entry: str) -> bool:
-    """Whether the installed scripts are this version's."""
-    return all(
+    """Whether the installed scripts are this version's, or an earlier one's, which go on working."""
+    return is_earlier(repo) or all(
         files.read(layout.home(repo, name)) == text for name, text in shims(interpreter, entry).items()
     )
+
+
+def is_earlier(repo: Repo) -> bool:
+    return b"# harness gate, format 1." in layout.start_of(layout.home(repo, "gate"))
 
 
 def driver(interpreter: str, entry: str) -> str:

@@ -97,8 +97,10 @@ def check(repo: Repo) -> StatusCheck:
         if violations := set_up(Overview(repo)):
             return StatusCheck(False, "not run", violations)
         view = Overview(repo)
-        tested = tested_tree.of_committed(_with_work(view), [view.head], view.since, THOROUGH)
+        tree = _with_work(view)
+        extent = THOROUGH.replace(is_unfinished=tree is not view.head)
+        tested = tested_tree.of_committed(tree, [view.head], view.since, extent)
         note_flakes(view, tested)
-        if tested.verdict.violations and view.dirty and view.complete:
+        if tested.verdict.violations and extent.is_unfinished and view.complete:
             test_head(view)  # The plan is not complete if the fault is HEAD's.
         return StatusCheck(not tested.verdict.violations, tested.suite.counts(), tested.verdict.violations)

@@ -113,7 +113,7 @@ def bare_python(code, *arguments):
 
 def test_a_commit_pays_for_no_heavy_import(tmp_path):
     code = """
-import __future__, json, os, re
+import __future__, json, os, re, zlib
 before = set(sys.modules)
 from harness.runners import stacks, wire
 assert wire("true", sys.argv[1], sys.argv[1], {}).read(os.devnull) is None

@@ -21,7 +21,7 @@ _Function = _Definition | ast.Lambda
 # Decorators, metaclasses and a module's `__getattr__` run on import too, and there they must still work.
 _NOT_IMPORTING = (
     'not [1 for _f, _ in __import__("traceback").walk_stack(__import__("sys")._getframe())'
-    ' if _f.f_code.co_name == "<module>" and _f.f_code.co_filename.endswith(".py")'
+    ' if _f.f_code.co_name == "<module>" and _f.f_globals.get("__spec__")'
     ' and _f.f_globals.get("__name__") != "__main__"]'
 )
 # A test command may also check types, style and coverage.

@@ -1,6 +1,7 @@
 """Which functions are emptied. Python's are run here too, as that needs no other program."""
 
 import asyncio
+from importlib.machinery import ModuleSpec
 
 import pytest
 
@@ -10,7 +11,8 @@ from tests.proof.source.altered import emptied, versions
 
 
 def loaded(source):
-    source, names = source if isinstance(source, bytes) else source.encode(), {"__name__": "calc"}
+    source = source if isinstance(source, bytes) else source.encode()
+    names = {"__name__": "calc", "__spec__": ModuleSpec("calc", None)}
     exec(compile(emptied("calc.py", b"", source), "calc.py", "exec"), names)
     return names
 
