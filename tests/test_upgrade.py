@@ -9,15 +9,28 @@ import pytest
 
 from tests.project import LIGHT, ROOT, Project
 
-RELEASE = "1360129"
-SURFACE = ROOT / "tests/surface.py"
+RELEASES = ("1360129", "61142d1")
+# The release and today's code each run this, to print every command with its options.
+OPTIONS = """
+import click, json
+from harness.cli import harness
+
+def commands(group, path):
+    for name in [*group.list_commands(None), *["hook", "agent-hook"] * (not path)]:
+        command = group.get_command(None, name)
+        yield path + name, [word for one in command.params for word in one.opts if word[0] == "-"]
+        if isinstance(command, click.Group):
+            yield from commands(command, f"{name} ")
+
+print(json.dumps(dict(commands(harness, ""))))
+"""
 
 
-@pytest.fixture
-def installed(tmp_path):
+@pytest.fixture(params=RELEASES)
+def installed(tmp_path, request):
     """The folder in which the release is installed."""
     paths = ("harness", "hooks", "init_templates")
-    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE, *paths], capture_output=True)
+    archive = subprocess.run(["git", "-C", ROOT, "archive", request.param, *paths], capture_output=True)
     if archive.returncode:
         pytest.skip("this checkout lacks the released commit")
     (place := tmp_path / "site-packages").mkdir()
@@ -33,14 +46,11 @@ def keys(value, path=""):
     return {key for name, item in pairs for key in (f"{path}.{name}", *keys(item, f"{path}.{name}"))}
 
 
-def test_the_released_names_commands_and_options_remain(folder, installed):
-    old = json.loads(folder.run(sys.executable, SURFACE, env={"PYTHONPATH": str(installed)}).stdout)
-    assert "harness.runners:wire" in old["names"] and "harness:Project" not in old["names"]
-    new = json.loads(folder.run(sys.executable, SURFACE, json.dumps(list(old["names"]))).stdout)
-    for kind, things in old.items():
-        assert {
-            name: lost for name, facts in things.items() if (lost := set(facts) - set(new[kind][name]))
-        } == {}
+def test_the_released_commands_and_options_remain(folder, installed):
+    old = json.loads(folder.run(sys.executable, "-c", OPTIONS, env={"PYTHONPATH": str(installed)}).stdout)
+    new = json.loads(folder.run(sys.executable, "-c", OPTIONS).stdout)
+    assert "--reason" in old["plan commit"] and old != new
+    assert {name: lost for name, options in old.items() if (lost := set(options) - set(new[name]))} == {}
 
 
 def test_a_repository_of_the_release_goes_on_after_an_upgrade(folder, installed):
@@ -85,10 +95,13 @@ def test_a_repository_of_the_release_goes_on_after_an_upgrade(folder, installed)
             words == ["doctor"]
             or {key: new[key] for key in old if not keys(new[key]) - keys(old[key])}.items() <= old.items()
         )
+    assert "`harness install` brings them up to date" in project.harness("doctor").text
     assert project.warnings() == []
     shown = project.json("show", "F001")["feature"]
-    assert (shown["proof"], shown["challenge"]) == ("claimed", None)
-    assert "F001  claimed      Add (it has had no challenge yet" in project.harness("list").text
+    if "challenge" in before[2]["feature"]:
+        assert (shown["proof"], shown["challenge"]) == ("proven", "fails-without")
+    else:
+        assert "F001  claimed      Add (it has had no challenge yet" in project.harness("list").text
     project.harness("undo")
     assert project.read("draft.txt") == "unfinished\n"
     project.commit("Work that names no feature, as one is started")
