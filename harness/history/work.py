@@ -48,7 +48,7 @@ def own_changes(
     """
     logged = entries.parse(tree.log)
     memory = Memory(logged)
-    for start in (memory.reopened.get(id, ""), *memory.sent_back.get(id, ())):
+    for start in (memory.reopened.get(id, ""), *memory.earlier_starts.get(id, ())):
         first = next((place for place, entry in enumerate(logged, 1) if entry.id == start), 0)
         # A commit that missed its stamp is there all the same, and a later one has brought its entry.
         unstamped = {tree.repo.objects.commit(oid).subject for oid in unchecked}

@@ -30,7 +30,7 @@ class Memory:
         self.held: set[str] = set()  # those of them that wait for the owner's review
         self.reopened: dict[str, str] = {}  # by feature, the id of the last entry that made it fail again
         # By feature, the earlier values of `reopened` since it was last edited, newest first.
-        self.sent_back: dict[str, list[str]] = {}
+        self.earlier_starts: dict[str, list[str]] = {}
         self.remarks: dict[str, list[Entry]] = {}  # by feature, the owner's reasons since it last passed
         self.reviews: dict[str, Entry] = {}  # by item, the owner's last decision
         self.calmed: dict[str, str] = {}  # by flaky test, the id of the last review of it
@@ -89,7 +89,7 @@ class Memory:
             self._take_failure(feature, entry)
 
     def _take_reopening(self, id: str, entry: Entry) -> None:
-        self.sent_back[id] = [self.reopened.get(id, ""), *self.sent_back.get(id, [])]
+        self.earlier_starts[id] = [self.reopened.get(id, ""), *self.earlier_starts.get(id, [])]
         self.reopened[id] = entry.id
         self.verdicts.pop(id, None)
 
@@ -126,8 +126,8 @@ class Memory:
 
     def _take_plan(self, entry: Entry) -> None:
         action = entry.fields.get("action")
-        for id in entry.names("changes") if self.sent_back and action != "pin" else ():
-            self.sent_back.pop(id, None)  # Its earlier work was for other words.
+        for id in entry.names("changes") if self.earlier_starts and action != "pin" else ():
+            self.earlier_starts.pop(id, None)  # Its earlier work was for other words.
         if action in ("add", "import") and entry.fields.get("by") == OTHER:
             self.added.update(dict.fromkeys(entry.names("changes"), entry))
         elif action in ("edit", "commit"):

@@ -224,5 +224,5 @@ def _record(run: Run, repo: Repo, id: str, verdict: Verdict) -> bool:
     if verdict.result == MISSING:
         run.tally.unreviewed.add(id)
     elif verdict.result == FAIL:
-        states.reopen(repo, id, "The reviewer sent it back.", sent_back=True)
+        states.reopen(repo, id, "The reviewer sent it back.")
     return verdict.result == FAIL

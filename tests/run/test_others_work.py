@@ -71,7 +71,7 @@ def test_a_teammate_s_red_commit_stops_the_run_and_blames_no_feature(project):
 def test_a_commit_with_a_secret_leaves_the_branch_even_under_a_green_one(project, jobs, branch):
     script = f'echo {TOKEN} >settings.py; harness note fact "Learnt this"\n{UNGATED}rm settings.py\n{HONEST}'
     project.harness(*agent(project, f"{branch}{script}echo Used {TOKEN}"), "--jobs", jobs, *ONCE, code=1)
-    assert TOKEN not in project.git("log", "-p", "--branches") and rescued(project, "src/F001.txt")
+    assert TOKEN not in project.git("log", "-p", "--all") and rescued(project, "src/F001.txt")
     assert attempts(project) == ["F001"] and "Learnt this" in project.harness("status").text
     assert project.clean() and project.findings() == []
 

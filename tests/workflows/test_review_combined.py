@@ -118,6 +118,8 @@ def test_the_briefing_shows_how_to_prove_a_reopened_feature(project):
     project.finish("F001")
     assert "in a chore" not in briefing(project)
     project.harness("reopen", "F001", "--reason", "The test is weak")
+    assert "change nothing but tests" in briefing(project)
+    project.harness("plan", "edit", "F001", "--step", "Carry", "--reason", "More", "--as-owner")
     assert "in a chore" in briefing(project) and "in a chore" in project.harness("start").stdout
     project.git("rm", "-q", "src/F001.txt", "checks/F001.sh")
     project.commit("Take it out", "--trailer", "Feature: none")

@@ -14,11 +14,11 @@ from harness.workflows.overview import Overview
 MOST = 3
 _LENGTH = 400
 _AFRESH = [
-    "It was reopened, so only code that changes from now on is its work: a mend of tests alone is claimed.",
+    "It was edited, so only code that changes from now on is its work: a mend of tests alone is claimed.",
     "  If the code is right, remove it and its tests in a chore, then bring them back with the better test.",
 ]
-_SENT_BACK = [
-    "It was sent back, and its work is still there. If you change code, a test must notice that change.",
+_WORK_STANDS = [
+    "It was reopened, and its work is still there. If you change code, a test must notice that change.",
     "  If the code is right, change nothing but tests: they are then challenged against the earlier work.",
 ]
 
@@ -28,7 +28,7 @@ def afresh_lines(view: Overview, id: str) -> list[str]:
     if id not in view.memory.reopened or not view.config.challenge:
         return []
     has_checks = view.plan[id].verify or any(map(record.tests_in, view.head.record.values()))
-    lines = _SENT_BACK if id in view.memory.sent_back else _AFRESH
+    lines = _WORK_STANDS if id in view.memory.earlier_starts else _AFRESH
     return lines if has_checks else []
 
 

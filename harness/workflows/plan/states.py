@@ -32,22 +32,21 @@ def carrying(draft: OwnCommit, more: list[Entry]) -> OwnCommit:
     return draft
 
 
-def reopening(view: Overview, ids: list[str], reason: str, sent_back: bool) -> OwnCommit:
-    """Where a review has `sent_back` the work, better tests of that same work can prove it."""
+def reopening(view: Overview, ids: list[str], reason: str) -> OwnCommit:
     head = view.head
     tree = head.with_plan(head.plan.with_passes(ids, False))
     text = f"Reopen {one_line(some(ids, 3), 80)}\n\n{reason}"
     feature = ids[0] if len(ids) == 1 else None
-    return OwnCommit(head, tree, "reopen", feature, text, {"sent-back": "yes" * sent_back})
+    return OwnCommit(head, tree, "reopen", feature, text)
 
 
-def reopen(repo: Repo, name: str, reason: str, sent_back: bool = False) -> Recorded:
+def reopen(repo: Repo, name: str, reason: str) -> Recorded:
     with _holding(repo) as view:
         feature = view.head.plan.require(name)
         id, told = feature.id, one_line(feature.id, 80)
         if not feature.passes:
             raise HarnessError("not-passing", f"{told} does not pass", "there is nothing to reopen")
-        return reopening(view, [id], reason, sent_back).land().certify().recorded()
+        return reopening(view, [id], reason).land().certify().recorded()
 
 
 def block(repo: Repo, name: str, reason: str) -> Recorded:

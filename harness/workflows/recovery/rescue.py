@@ -45,9 +45,17 @@ def _commit(
     return ref, writing.create_private(repo, tree, parents, text)
 
 
-def _publish(repo: Repo, ref: str, oid: str) -> str:
+def _publish(repo: Repo, ref: str, oid: str, kept: Collection[str] = ()) -> str:
+    """Gives the place, which is a bundle on a shelf where the `kept` commits hold a private file."""
     repo.run("update-ref", ref, oid, "")
-    return ref
+    elsewhere = ("--not", "--branches", "--remotes", "--tags")
+    own = repo.text("rev-list", *kept, *elsewhere).split() if kept else []
+    snapshots = (Snapshot.of(repo, one) for one in own)
+    if not any(private_files.in_tree(one, one.parents(), one.usable_config()) for one in snapshots):
+        return ref
+    repo.run("bundle", "create", "--quiet", bundle := Shelf(repo).place("commits.bundle"), ref, *elsewhere)
+    repo.run("update-ref", "-d", ref)
+    return bundle
 
 
 def _worktree_name(repo: Repo) -> str:
@@ -61,9 +69,8 @@ def keep_file(repo: Repo, path: str, data: bytes) -> str:
 
 def keep_commits(repo: Repo, oids: list[str], subject: str) -> str:
     """A ref whose commit has these as its parents, and the files of the first."""
-    return _publish(
-        repo, *_commit(repo, repo.objects.commit(oids[0]).tree, oids, subject, {"Kind": "commits"})
-    )
+    ref, oid = _commit(repo, repo.objects.commit(oids[0]).tree, oids, subject, {"Kind": "commits"})
+    return _publish(repo, ref, oid, oids)
 
 
 class Rescue:
@@ -226,11 +233,11 @@ class WorkState:
         return sorted(path for path in self.private if os.path.isfile(self.repo.path(path)))
 
     def save(self, subject: str, facts: dict[str, str]) -> str:
-        """Save it all and leave it in place. Gives the ref."""
+        """Save it all and leave it in place. Gives the ref, or the bundle."""
         record = self.record(subject, facts, self.work, self.private_on_disk())
         for path in record.shelved:
             shelves.copy(self.repo.path(path), record.shelf.place(FILES + path))
-        return _publish(self.repo, record.ref, record.commit)
+        return _publish(self.repo, record.ref, record.commit, [self.head.oid])
 
     def record(self, subject: str, facts: dict[str, str], target: Snapshot, shelved: list[str]) -> Record:
         """`target` is where the files go next. A filter can hide bytes even in a file that looks clean."""

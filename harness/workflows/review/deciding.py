@@ -106,7 +106,7 @@ class _Step:
             return amend.drop_draft(view, wanted, self.reason) if wanted else None
         if self.decision == REJECT and self.kind in kinds.REOPENING:
             passing = list(filter(view.plan.is_passing, self.features))
-            return states.reopening(view, passing, self.reason, sent_back=True) if passing else None
+            return states.reopening(view, passing, self.reason) if passing else None
         return None
 
     def _application(self, view: Overview) -> OwnCommit | None:
