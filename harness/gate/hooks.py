@@ -36,7 +36,7 @@ def admit_staged(repo: Repo, pid: int, text: str, asked: Invocation, by_owner: b
     writing_tree = repo.start("write-tree")
     repo.objects.warm()
     # The gate loads while Git writes the tree.
-    from harness.gate import judge, unverified
+    from harness.gate import judge
     from harness.gate.candidate import Candidate
 
     tree = writing_tree.output().decode().strip()
@@ -45,8 +45,11 @@ def admit_staged(repo: Repo, pid: int, text: str, asked: Invocation, by_owner: b
     operation, head = worktree.operation(repo), repo.head()
     if operation in ("rebase", "cherry-pick"):
         return
-    if operation == "revert" and unverified.admit_git_revert(repo, pid, tree, text):
-        return
+    if operation == "revert":
+        from harness.gate import unverified  # It loads what judges past commits.
+
+        if unverified.admit_git_revert(repo, pid, tree, text):
+            return
     amends = asked.amend and head is not None
     parents = repo.objects.commit(head).parents if head and amends else [head, *worktree.merge_heads(repo)]
     staged = Receipt(

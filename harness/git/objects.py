@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import zlib
 
 from harness.errors import ENVIRONMENT, HarnessError
@@ -25,14 +26,29 @@ LARGE = 256 * 1024  # from this size on, a pass over a blob costs more than a Gi
 _FRUGAL = ("core.packedGitWindowSize=4m", "core.packedGitLimit=16m", "core.deltaBaseCacheLimit=16m")
 
 
+def digest(name: str, *parts: bytes | memoryview) -> bytes:
+    """`hashlib` loads OpenSSL, which only large data repays. Python's own code for the hash loads at once."""
+    own = "_sha2" if name == "sha256" and sys.version_info >= (3, 12) else f"_{name}"
+    try:
+        module = __import__(own if sum(map(len, parts)) < LARGE else "hashlib")
+    except ImportError:
+        module = __import__("hashlib")
+    hasher = getattr(module, name)(usedforsecurity=False)
+    for part in parts:
+        hasher.update(part)
+    return bytes(hasher.digest())
+
+
 class _Batch:
-    def __init__(self, git: Git, mode: str) -> None:
-        self.call = git.start(*(word for setting in _FRUGAL for word in ("-c", setting)), "cat-file", mode)
+    def __init__(self, git: Git) -> None:
+        self.call = git.start(
+            *(word for setting in _FRUGAL for word in ("-c", setting)), "cat-file", "--batch-command"
+        )
         self.answers = open(self.call.stdout, "rb", closefd=False)
 
-    def ask(self, name: str) -> list[bytes] | None:
+    def ask(self, command: str, name: str) -> list[bytes] | None:
         try:
-            os.write(self.call.stdin, os.fsencode(name) + b"\n")
+            os.write(self.call.stdin, os.fsencode(f"{command} {name}\n"))
         except BrokenPipeError:
             pass
         line = self.answers.readline()
@@ -49,7 +65,7 @@ class Objects:
 
     def __init__(self, git: Git) -> None:
         self._git = git
-        self._batches: dict[str, _Batch] = {}
+        self._reader: _Batch | None = None
         self._unwritten: dict[str, tuple[str, bytes]] = {}
         self._offered: dict[str, bytes] = {}
         self._trees: dict[str, Tree] = {}
@@ -58,22 +74,22 @@ class Objects:
         self._commits: dict[str, Commit] = {}
         self._width = 0
 
-    def _batch(self, mode: str) -> _Batch:
-        if mode not in self._batches or self._batches[mode].call.closed:
-            self._batches[mode] = _Batch(self._git, mode)
-        return self._batches[mode]
+    def _batch(self) -> _Batch:
+        if self._reader is None or self._reader.call.closed:
+            self._reader = _Batch(self._git)
+        return self._reader
 
     def warm(self) -> None:
         """Start the reader now, so that it is ready when the first question comes."""
-        self._batch("--batch")
+        self._batch()
 
     def _read(self, name: str) -> tuple[str, bytes] | None:
         if name in self._unwritten:
             return name, self._unwritten[name][1]
         if name in self._offered:
             return name, self._offered[name]
-        batch = self._batch("--batch")
-        header = batch.ask(name)
+        batch = self._batch()
+        header = batch.ask("contents", name)
         if header is None:
             return None
         data = batch.answers.read(int(header[2]))
@@ -100,8 +116,8 @@ class Objects:
         return self._offered[oid] == data if oid in self._offered else self.hash("blob", data) == oid
 
     def size(self, oid: str) -> int:
-        header = self._batch("--batch-check=%(objectsize)").ask(oid)
-        return int(header[0]) if header else 0
+        header = self._batch().ask("info", oid)
+        return int(header[2]) if header else 0
 
     def find_commit(self, oid: str) -> Commit | None:
         """None beyond the edge of a shallow clone."""
@@ -156,14 +172,9 @@ class Objects:
         return hasher.hex()
 
     def _hasher(self, *parts: bytes | memoryview) -> bytes:
-        import hashlib  # `status` and post-commit often need none.
-
         if not self._width:
             self._width = 32 if self._git.text("rev-parse", "--show-object-format") == "sha256" else 20
-        hasher = hashlib.new("sha256" if self._width == 32 else "sha1", usedforsecurity=False)
-        for part in parts:
-            hasher.update(part)
-        return hasher.digest()
+        return digest("sha256" if self._width == 32 else "sha1", *parts)
 
     def put(self, kind: str, data: bytes) -> str:
         oid = self.hash(kind, data)

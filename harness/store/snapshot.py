@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
-
 from harness.errors import HarnessError
 from harness.git import trees
 from harness.git.commit import Commit
-from harness.git.objects import FILE, FOLDER, SUBMODULE, Item, Tree
+from harness.git.objects import FILE, FOLDER, SUBMODULE, Item, Tree, digest
 from harness.git.repo import Repo
 from harness.model import entries, log_text, message, paths
 from harness.model.entries import Entry
@@ -291,7 +289,7 @@ class Snapshot:
     def digest(self) -> str:
         if not self._digest:
             listing = "".join(f"{mode} {oid} {name}\0" for name, (mode, oid) in self.content())
-            self._digest = hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()[:32]
+            self._digest = digest("sha256", listing.encode(errors="surrogateescape")).hex()[:32]
         return self._digest
 
     @property

@@ -103,26 +103,32 @@ class Checkout:
         refs = repo.start(
             "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"
         )
-        rows = worktree.split(repo.run("ls-tree", "-r", "-z", tree))
-        # Git rewrites no file because its attributes have changed.
-        attributes = [row for row in rows if row.endswith(".gitattributes")]
-        if files.load(f"{index}.attributes") != attributes:
-            files.remove(index)
-            files.save(f"{index}.attributes", attributes)
+        is_new = not os.path.exists(index)
         files.remove(f"{index}.lock")
         # The real repository writes the files, as it has the filters, such as LFS and git-crypt.
         env = {name: value for name, value in repo.env.items() if name not in LOCATION_VARIABLES}
         git = Git(folder, env | {"GIT_DIR": repo.git_dir, "GIT_WORK_TREE": folder, "GIT_INDEX_FILE": index})
         plain = [word for setting in _PLAIN for word in ("-c", setting)]
-        git.run(*plain, "read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
-        others = git.start(*plain, "ls-files", "-z", "--others", "--directory")
-        _lend_history(repo, os.path.join(folder, ".git"), head, refs.output(), len(tree) == 64)
+        writing = git.start(*plain, "read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+        try:
+            _lend_history(repo, os.path.join(folder, ".git"), head, refs.output(), len(tree) == 64)
+        finally:
+            writing.output()
         os.link(index, os.path.join(folder, ".git", "index"))
-        extra = [inner + path.rstrip("/") for path in worktree.split(others.output())]
+        listed = worktree.split(git.run(*plain, "ls-files", "-z", "-t", "--stage", "--others", "--directory"))
+        rows = [row[2:] for row in listed if row[0] != "?"]
+        # Git rewrites no file because its attributes have changed.
+        attributes = [row for row in rows if row.endswith(".gitattributes")]
+        if files.load(f"{index}.attributes") != attributes:
+            if not is_new:
+                files.remove(index)
+                return self._write(repo, inner, tree, head)
+            files.save(f"{index}.attributes", attributes)
+        extra = [inner + row[2:].rstrip("/") for row in listed if row[0] == "?"]
         for row in rows:
             if row.startswith(SUBMODULE):
                 facts, _, path = row.partition("\t")
-                extra += self._write_submodule(repo, inner, path, facts.split()[2])
+                extra += self._write_submodule(repo, inner, path, facts.split()[1])
         return [row.partition("\t")[2] for row in rows], extra
 
     def _write_submodule(self, repo: Repo, inner: str, path: str, commit: str) -> list[str]:
@@ -163,9 +169,13 @@ def _lend_history(repo: Repo, git_dir: str, head: str | None, refs: bytes, is_sh
 
     `git init` and `git fetch` would take longer than the rest of a commit.
     """
-    files.remove_tree(git_dir)
-    os.makedirs(os.path.join(git_dir, "objects", "info"))
-    os.mkdir(os.path.join(git_dir, "refs"))
+    skeleton = [git_dir, *(f"{git_dir}/{name}" for name in ("refs", "objects", "objects/info"))]
+    for folder in skeleton:
+        if os.path.islink(folder) or not os.path.isdir(folder):
+            files.remove(folder)
+            os.mkdir(folder)
+        for place in {f"{folder}/{name}" for name in os.listdir(folder)}.difference(skeleton):
+            files.remove_tree(place)
     branch = files.read(os.path.join(repo.git_dir, "HEAD")) or b""
     is_on_branch = head is not None and branch.replace(b"ref:", head.encode()) in refs.splitlines(
         keepends=True
@@ -190,7 +200,7 @@ def _clear(folder: str, extra: list[str], kept: set[str]) -> None:
         if path in kept or is_build_cache(place):
             continue
         if os.path.islink(place) or not os.path.isdir(place):
-            files.remove_tree(place)
+            files.remove(place)
         else:
             _clear(folder, [f"{path}/{name}" for name in os.listdir(place)], kept)
             if not os.listdir(place):

@@ -6,7 +6,6 @@ import os
 
 from harness import files
 from harness.model import tokens
-from harness.process import Piped
 
 TRANSCRIPTS_BYTES = 100 << 20
 RUNS_BYTES = 50 << 20
@@ -52,9 +51,11 @@ def _oldest_first(folder: str) -> list[str]:
 
 
 def _remove(paths: list[str]) -> None:
-    for start in range(0, len(paths), 400):
-        # Importing `shutil` costs the commit benchmark more than starting `rm` does.
-        Piped(["rm", "-rf", "--", *paths[start : start + 400]], {"PATH": os.defpath}).finish()
+    for path in paths:
+        try:
+            files.remove_tree(path)
+        except OSError:
+            pass  # Another process may be pruning too.
 
 
 def _shrink(sizes: dict[str, int], excess: int) -> None:

@@ -120,6 +120,13 @@ def test_the_checkout_has_the_history_the_local_settings_and_the_neighbours(proj
     assert project.read("seed.local") == "real\n"
 
 
+def test_files_are_written_anew_when_their_attributes_change(project):
+    check(project, "wc -c <app.txt >~/size")
+    project.append(".gitattributes", "app.txt eol=crlf\n")
+    project.commit(CHORE)
+    assert project.noted("size").strip() == str(len("one\r\n"))
+
+
 def test_a_submodule_is_shown_at_the_commit_that_the_tree_names(project, tmp_path):
     library = project.clone(tmp_path / "library")
     project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.path, "vendor")
