@@ -29,6 +29,8 @@ _PLAIN = (
     "core.untrackedCache=false",
     "core.ignoreStat=false",
     "core.hooksPath=/dev/null",
+    # One user's taste in line endings would break scripts that work in their folder and in every clone.
+    "core.autocrlf=false",
     # Setting a document's time of access is no change of it.
     "core.trustctime=false",
 )

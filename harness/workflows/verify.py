@@ -91,16 +91,21 @@ def _with_work(view: Overview) -> Snapshot:
     return Snapshot(repo, repo.text("write-tree", env=env))
 
 
+def test_work(view: Overview) -> TestedTree:
+    """Test all that a commit of the working files would hold."""
+    tree = _with_work(view)
+    extent = THOROUGH.replace(is_unfinished=tree is not view.head)
+    return tested_tree.of_committed(tree, [view.head], view.since, extent)
+
+
 def check(repo: Repo) -> StatusCheck:
-    """Run `init.sh` and the tests, on all that a commit of the working files would hold."""
+    """Run `init.sh` and the tests."""
     with locks.gate(repo):
         if violations := set_up(Overview(repo)):
             return StatusCheck(False, "not run", violations)
         view = Overview(repo)
-        tree = _with_work(view)
-        extent = THOROUGH.replace(is_unfinished=tree is not view.head)
-        tested = tested_tree.of_committed(tree, [view.head], view.since, extent)
+        tested = test_work(view)
         note_flakes(view, tested)
-        if tested.verdict.violations and extent.is_unfinished and view.complete:
+        if tested.verdict.violations and view.dirty and view.complete:
             test_head(view)  # The plan is not complete if the fault is HEAD's.
         return StatusCheck(not tested.verdict.violations, tested.suite.counts(), tested.verdict.violations)

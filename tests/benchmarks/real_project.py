@@ -33,7 +33,7 @@ def try_it(project, source):
     before, text = contents(project), project.read(source)
     times = []
     for _ in range(2):
-        project.append(source, "# More.\n" if source.endswith(".py") else "// More.\n")
+        project.append(source, "# More.\n" if source.endswith(".py") else "/* More. */\n")
         times.append(round(seconds(project, "git", "commit", "-qam", CHORE), 1))
     head, committed = project.status()["head"], project.read(source)
     project.append(source, "this is ((( no code\n")

@@ -72,7 +72,7 @@ def test_swaps_links_modes_and_intents_survive_a_gc(project):
 def test_bytes_that_a_filter_hides_come_back(project):
     project.git("config", "filter.strip.clean", "sed /^output/d")
     project.git("config", "core.autocrlf", "true")
-    project.append(".gitattributes", "*.nb filter=strip\n*.sh eol=lf\n")
+    project.append(".gitattributes", "*.nb filter=strip\n")
     project.write("committed.nb", "one\n")
     chore(project)
     project.write("committed.nb", "two\noutput of an hour\n")

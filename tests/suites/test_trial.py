@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from harness.suites import reaching
+from tests import forking
 from tests.project import LIGHT
 
 CHORE = "Tidy\n\nFeature: none"
@@ -15,7 +16,8 @@ def begin(repo, test, files=None):
     for path, text in {"init.sh": "", **LIGHT, **(files or {})}.items():
         repo.write(path, text)
     repo.commit("Tests")
-    repo.harness("init", "--feature", "One", "--test", test)
+    # A fork keeps what a test has patched.
+    assert not forking.run(["harness", "init", "--feature", "One", "--test", test], repo.path, "").returncode
     return why(repo)
 
 

@@ -82,13 +82,13 @@ def test_with_no_test_that_passes_the_config_stays(repo):
     assert "no network" in text and CURE not in text and repo.state() == before
 
 
-@thorough
-def test_work_that_was_never_committed(folder):
-    for path, text in (LIGHT | {"checks/broken.sh": "false\n"}).items():
+@pytest.mark.parametrize("check", ["true\n", "false\n"])
+def test_work_that_was_never_committed(folder, check):
+    for path, text in (LIGHT | {"checks/other.sh": check}).items():
         folder.write(path, text)
     text = folder.run("sh", "-c", folder.json("init", "--test", "sh suite.sh")["next_command"]).stdout
-    assert "No test command" not in text and "Git has not committed" in text
-    assert folder.green() and folder.clean()
+    assert "No test command" not in text and ("Git has not committed" in text) == (check == "false\n")
+    assert folder.green() and folder.clean() and not folder.status()["head"]["in_place"]
 
 
 @thorough

@@ -203,7 +203,7 @@ def _position(view: Overview) -> list[str]:
     if view.waiting:
         lines.append(f"Not yet run on these files: {some(view.waiting)} (`harness verify`, or the next flip)")
     if view.why_in_place:
-        lines.append(f"Tests run in place: {one_line(view.why_in_place, 200)}")
+        lines.append(f"Tests run in place: {one_line(view.why_in_place, 300)}")
     if view.memory.flaky:
         lines.append(f"Flaky: {budgets.clip(some(list(view.memory.flaky)[::-1], 3), 300)}")
     if view.dirty:

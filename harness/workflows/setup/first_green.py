@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from harness.errors import HarnessError
 from harness.gate.run_cache import RunCache
+from harness.gate.tested_tree import TestedTree
 from harness.git.repo import Repo
 from harness.model import message, paths
 from harness.model.settings import Config
@@ -89,13 +90,13 @@ class _Attempt(Value):
 class Excuses:
     """The changes to the config that get past all that `red` shows. `remarks` owns up to each."""
 
-    def __init__(self, repo: Repo, red: SuiteOutcome, written: list[str]) -> None:
+    def __init__(self, repo: Repo, red: TestedTree, written: list[str]) -> None:
         """`written` are the files that setting up and testing have changed."""
-        self._repo, self._view = repo, Overview(repo)
+        self._repo, self._view, self._tree = repo, Overview(repo), red.snapshot.tree or ""
         self.remarks: list[str] = []
         self._changes: Data = {}
         config = self._view.config
-        best = {suite.name: self._best(suite, red.by_suite.get(suite.name)) for suite in config.suites}
+        best = {suite.name: self._best(suite, red.suite.by_suite.get(suite.name)) for suite in config.suites}
         if not any(attempt.is_green for attempt in best.values()):
             return
         self._change_commands(config, best)
@@ -162,7 +163,7 @@ class Excuses:
             checks = Checks(self._view.plan, config, Selection({suite.name}))
             command = config.commands[0]
             if result is None or ignored:
-                request, tree = SuiteRequest(config, [command]), self._view.head.tree or ""
+                request, tree = SuiteRequest(config, [command]), self._tree
                 result = trees.test(repo, tree, request, lambda: Baseline(is_adoption=True)).results[command]
             outcome = SuiteOutcome(checks, SuiteRun({command: result}))
             if not outcome.violations([]):

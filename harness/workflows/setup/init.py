@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from harness import files, install, resources
 from harness.errors import HarnessError
 from harness.gate import locks, repair
+from harness.gate.tested_tree import TestedTree
 from harness.git import porcelain, worktree
 from harness.git.objects import EXECUTABLE, FILE, Item
 from harness.git.repo import Repo
@@ -27,6 +28,7 @@ from harness.rules import ownership, private
 from harness.runners import layout
 from harness.store import filtering, settings, validation
 from harness.store.snapshot import Snapshot
+from harness.workflows import verify
 from harness.workflows.overview import Overview
 from harness.workflows.own_commit import OwnCommit
 from harness.workflows.preconditions import require_idle, require_work_tree
@@ -133,15 +135,17 @@ def _first_run(
     if request.set_up:
         remarks += first_green.set_up(repo)
     last = adoption.certify() if adoption else first_green.checkpoint(repo)
-    if request.ignore_failing and last.tested and not last.green:
+    tested, work = _with_work(repo, last)
+    if request.ignore_failing and tested and not last.green:
         written = [path for path in Overview(repo).dirty if path not in own_work]
-        excuses = first_green.Excuses(repo, last.tested.suite, written)
-        last = excuses.commit() or last
+        excuses = first_green.Excuses(repo, tested, written)
+        if commit := excuses.commit():
+            last, (tested, work) = commit, _with_work(repo, commit)
         remarks += excuses.remarks
-    plan, config, tested = last.tree.plan, last.tree.config, last.tested
+    plan, config = last.tree.plan, last.tree.config
     problems = tested.verdict.violations if tested else []
     unchanged = Recorded(last.head.oid, False, None, f"HEAD is {last.result}", problems)
-    recorded = last.recorded() if last.landed else unchanged
+    recorded = last.recorded().replace(problems=problems) if last.landed else unchanged
     result = Initialised(
         bool(adoption), remarks, recorded, len(plan.items), len(plan.passing()), _test(config)
     )
@@ -149,15 +153,22 @@ def _first_run(
         suite = tested.suite
         failed = [test for tests in suite.failed.values() for test in tests]
         result.first_run = FirstRun(suite.counts(), failed, suite.outcomes is not None)
-        result.cause = red_start.cause(tested)
-        result.next_command = red_start.command(
-            tested, was_green or (request.set_up and request.ignore_failing)
+        has_tried = was_green or (request.set_up and request.ignore_failing)
+        result.cause, result.next_command = (
+            red_start.cause(tested, work),
+            red_start.command(tested, work, has_tried),
         )
         if not (result.cause or request.set_up) and red_start.skips_many(tested):
             result.next_command = red_start.SET_UP
-    if config.suites and not (last.green or result.cause) and (work := Overview(repo).dirty):
-        result.cause, result.next_command = red_start.uncommitted(sorted(work)), red_start.COMMIT_WORK
     return result
+
+
+def _with_work(repo: Repo, last: OwnCommit) -> tuple[TestedTree | None, list[str]]:
+    """The run to report, and the files that are not committed. HEAD may be red only for want of those."""
+    view = Overview(repo)
+    if last.green or not (view.config.suites and view.dirty):
+        return last.tested, []
+    return last.tested if view.why_in_place else verify.test_work(view), view.dirty
 
 
 def _test(config: Config) -> str:

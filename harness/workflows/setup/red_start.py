@@ -19,7 +19,7 @@ _NOT_INSTALLED = (
 )
 
 
-def cause(tested: TestedTree) -> str:
+def cause(tested: TestedTree, work: list[str]) -> str:
     """Empty where the start is green, or there is no test yet."""
     suite = tested.suite
     red = [
@@ -29,20 +29,16 @@ def cause(tested: TestedTree) -> str:
     ]
     causes = [_cause(command, result, len(suite.failed.get(command, []))) for command, result in red]
     causes = causes or [one.message for one in tested.verdict.violations[:1]]
-    if tested.untested:
-        causes.append(uncommitted(tested.untested))
+    if work:
+        causes.append(f"Git has not committed {some(sorted(work), 3)}")
     return "; ".join(list(dict.fromkeys(causes))[:4])
 
 
-def uncommitted(files: list[str]) -> str:
-    return f"Git has not committed {some(files, 3)}"
-
-
-def command(tested: TestedTree, has_tried: bool) -> str:
+def command(tested: TestedTree, work: list[str], has_tried: bool) -> str:
     """`has_tried` says that `GET_GREEN` has just run, and so cannot help."""
     if tested.verdict.violations:
-        return "" if has_tried else " && ".join([GET_GREEN, *[COMMIT_WORK] * bool(tested.untested)])
-    return COMMIT_WORK if tested.untested else ""
+        return "" if has_tried else " && ".join([GET_GREEN, *[COMMIT_WORK] * bool(work)])
+    return COMMIT_WORK if work else ""
 
 
 def skips_many(tested: TestedTree) -> bool:
