@@ -58,7 +58,7 @@ _SHAPES = (
 _STARTS = [(start, kind, rest) for kind, starts, rest in _SHAPES for start in starts.split()]
 # A token may follow an escape, as in `\n` or `%20`, but it is never the end of a longer word.
 _BORDER = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[0-9]m)|(?=-))"
-_SHORTEST_WORD, _LONG_TEXT = len("-----BEGIN"), 1 << 20
+_SHORTEST, _SHORT_TEXT = 20, 2000
 
 _MADE_UP = (
     *"example sample dummy fake placeholder redacted changeme your xxxxx 000000 123456 abcdef".split(),
@@ -81,14 +81,12 @@ def is_placeholder(value: str) -> bool:
 
 def find(text: str) -> list[Secret]:
     """In the order of the text."""
-    # Each start is sought in turn, so it pays to drop the short and the repeated words first.
-    words = {text} if len(text) > _LONG_TEXT else set(text.split())
-    if not (sought := " ".join(word for word in words if len(word) >= _SHORTEST_WORD)):
+    if len(text) < _SHORT_TEXT and max(map(len, text.split()), default=0) < _SHORTEST:
         return []
     found = [
         secret
         for start, kind, rest in _STARTS
-        if start in sought
+        if start in text
         for secret in _shaped(text, start, kind, rest)
     ]
     return sorted(found, key=lambda secret: secret.start)

@@ -102,7 +102,11 @@ class TestCommand:
                 result = execute(line, folder, wiring.env, f"{scratch}.log", timeout, clock, place.enclosure)
             finally:
                 lock.release()
-        return _with_report(result, wiring, artifacts)
+        result = _with_report(result, wiring, artifacts)
+        if result.succeeded:
+            # Nobody will look at it, and what is kept must be searched for tokens.
+            files.remove_tree(wiring.env["HARNESS_REPORT"])
+        return result
 
 
 def _with_report(result: CommandResult, wiring: runners.Wiring, artifacts: str) -> CommandResult:
