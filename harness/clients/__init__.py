@@ -6,6 +6,7 @@ from importlib import import_module
 
 from harness.clients.contract import Client, Launch, LaunchRequest
 from harness.errors import USAGE, HarnessError, usage_error
+from harness.model.events import AGENT, EXAMINER, REVIEWER
 
 NAMES = ("claude", "codex", "gemini", "aider", "cursor")
 
@@ -30,33 +31,12 @@ def launch(
     unrestricted: bool,
     extra: list[str],
     budget_usd: float | None = None,
+    role: str = AGENT,
 ) -> Launch:
-    """The narrowest way to start the client so that it can edit, run the shell and commit."""
-    return load(name).launch(LaunchRequest(prompt, git_dirs, unrestricted, extra, budget_usd))
-
-
-def launch_reviewer(
-    name: str, prompt: str, git_dirs: list[str], extra: list[str], budget_usd: float | None = None
-) -> Launch:
-    """A session that can only read, and ends with a verdict."""
-    found = load(name).launch_reviewer(LaunchRequest(prompt, git_dirs, False, extra, budget_usd))
-    if found is None:
-        fix = "name a reviewer with `--review-command CMD`"
-        raise usage_error(f"harness cannot start {name} as a read-only reviewer", fix)
-    return found
-
-
-def launch_examiner(
-    name: str,
-    prompt: str,
-    git_dirs: list[str],
-    unrestricted: bool,
-    extra: list[str],
-    budget_usd: float | None = None,
-) -> Launch:
-    """A session that can run the product and write files, and ends with a list of checks."""
-    found = load(name).launch_examiner(LaunchRequest(prompt, git_dirs, unrestricted, extra, budget_usd))
-    if found is None:
-        fix = "name an examiner with `--examine-command CMD`"
-        raise usage_error(f"harness cannot start {name} as an examiner", fix)
-    return found
+    """The narrowest way to start the client so that it can do what the role asks."""
+    client = load(name)
+    start = {AGENT: client.launch, REVIEWER: client.launch_reviewer, EXAMINER: client.launch_examiner}[role]
+    if found := start(LaunchRequest(prompt, git_dirs, unrestricted, extra, budget_usd)):
+        return found
+    flag = "--review-command" if role == REVIEWER else "--examine-command"
+    raise usage_error(f"harness cannot start {name} as the {role}", f"name one with `{flag} CMD`")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from harness.errors import HarnessError
 from harness.git.trees import Tree
@@ -12,15 +13,17 @@ from harness.model import message, record
 from harness.model.plan import PINNED
 from harness.model.record import Record
 from harness.model.settings import DONE
-from harness.model.suite_run import PASSED, SKIPPED, SuiteRun, file_of
+from harness.model.suite_run import PASSED, SKIPPED, CommandResult, SuiteRun, file_of
 from harness.model.tests import is_test_material
 from harness.proof import following
 from harness.rules import evidence, former_ids, proof
 from harness.rules.commit import DescribedCommit, Observation, Weakening
 from harness.rules.suite import DueChecks, SuiteOutcome
 from harness.store.snapshot import Snapshot
-from harness.suites import checkout, lacking, placement
+from harness.suites import checkout, lacking, logs, placement
 from harness.suites.request import SuiteRequest
+
+_TESTS_PASSED = r"\b[1-9]\d* (tests? )?(passed|passing|specs?)\b|\bpass +[1-9]|\bRan [1-9]"
 
 
 class Observer:
@@ -38,6 +41,10 @@ class Observer:
         migrated = former_ids.heirs(tree.record, run, checks.config, self._is_edited)
         held = tree.record | evidence.followed(tree.record, migrated)
         suite = SuiteOutcome(checks, run, held)
+        if skips_from and (deaf := _with_deaf_probes(suite, held, Snapshot.of(tree.repo, skips_from))):
+            for result in deaf:
+                result.outcomes, result.probe_failed = None, True
+            suite = SuiteOutcome(checks, run, held)
         if any(map(suite.problem, run.results)):
             suite.env_samples = self._env_samples(checks)
         commit = commit.as_tested(suite)
@@ -183,6 +190,29 @@ class Observer:
             for path, why in found.items()
             if is_test_material(path) or os.path.dirname(path) in homes
         ]
+
+
+def _with_deaf_probes(suite: SuiteOutcome, held: Record, green: Snapshot) -> list[CommandResult]:
+    """The results whose runner reports passing tests, of which its probe hears nothing.
+
+    The tests on record must go unheard at the checkpoint `green` too, or the commit may have silenced them.
+    """
+    silent = [
+        one for one in suite.by_suite.values() if one.succeeded and not (one.outcomes or one.probe_failed)
+    ]
+    if not (silent and (lost := _tests_of(held) - suite.heard.keys() - suite.carried)):
+        return []
+    deaf = [
+        one
+        for one in silent
+        if os.path.exists(one.output) and re.search(_TESTS_PASSED, logs.end_of(one.output))
+    ]
+    config, commands = suite.checks.config, [one.command for one in suite.checks.suites]
+    if not deaf or green.usable_config().commands != config.commands:
+        return []
+    before = checkout.run(green.repo, green.tree or "", green.oid, SuiteRequest(config, commands))
+    has_passed = all(one.succeeded for one in before.results.values())
+    return deaf if has_passed and lost.isdisjoint(before.outcomes(commands)) else []
 
 
 def _tests_of(held: Record) -> set[str]:

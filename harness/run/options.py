@@ -10,6 +10,7 @@ from typing import Any
 
 from harness import arguments, clients
 from harness.errors import usage_error
+from harness.model.events import AGENT, EXAMINER, REVIEWER
 
 CLAIMED, ALL = "claimed", "all"
 _ABOVE_ZERO = math.ulp(0)
@@ -129,28 +130,27 @@ class Options:
         for name, flag in FLAGS.items():
             if (value := getattr(self, name)) is not None:
                 flag.check(value)
-        words = list(self.agent_arguments)
-        if self.agent:
-            clients.launch(self.agent, "", [], self.unrestricted, words)
+        self._require_client(AGENT)
         if self.epic is not None and self.spec is None:
             raise usage_error("--epic names the epic that --spec describes", "add `--spec FILE`")
         if self.review_command and not self.review:
             fix = "give both, as in `--review all --review-command CMD`"
             raise usage_error("--review-command needs --review", fix)
         if self.review and not self.review_command:
-            if not self.agent:
-                fix = "name a reviewer with `--review-command CMD`"
-                raise usage_error("with --command, there is no client to do the --review", fix)
-            clients.launch_reviewer(self.agent, "", [], [])
+            self._require_client(REVIEWER, "--review")
         self.examine = self.examine or bool(self.examine_command)
         if self.examine and self.remote:
             fix = "when the machines are done, run once more with the exam and without `--remote`"
             raise usage_error("with --remote, each machine would hold an exam of its own", fix)
         if self.examine and not self.examine_command:
-            if not self.agent:
-                fix = "name an examiner with `--examine-command CMD`"
-                raise usage_error("with --command, there is no client to --examine", fix)
-            clients.launch_examiner(self.agent, "", [], self.unrestricted, words)
+            self._require_client(EXAMINER, "--examine")
+
+    def _require_client(self, role: str, flag: str = "") -> None:
+        if self.agent:
+            clients.launch(self.agent, "", [], self.unrestricted, list(self.agent_arguments), role=role)
+        elif flag:
+            fix = f"name the {role} with `{flag}-command CMD`"
+            raise usage_error(f"with --command, there is no client for {flag}", fix)
 
 
 FLAGS: dict[str, Flag] = {one.name: one.metadata["flag"] for one in fields(Options)}

@@ -221,16 +221,9 @@ def _launch(run: Run, place: Repo, role: str, prompt: str) -> tuple[str | None, 
         prompt += f"{_TO_FILE if own else _AS_ANSWER}\n"
     if own or not options.agent:
         return None, own or "", Launch([], stdin=prompt)
-    folders, words, budget = (
-        [place.git_dir, place.common_dir],
-        list(options.agent_arguments),
-        run.limits.dollars_left,
-    )
-    if role == events.REVIEWER:
-        launch = clients.launch_reviewer(options.agent, prompt, folders, words, budget)
-    else:
-        start = clients.launch if role == events.AGENT else clients.launch_examiner
-        launch = start(options.agent, prompt, folders, options.unrestricted, words, budget)
+    folders, words = [place.git_dir, place.common_dir], list(options.agent_arguments)
+    budget = run.limits.dollars_left
+    launch = clients.launch(options.agent, prompt, folders, options.unrestricted, words, budget, role)
     return options.agent, shlex.join(launch.argv), launch
 
 

@@ -25,6 +25,8 @@ _LONGEST_LOG_TO_MEND = 16 << 20
 _PROBE_STUCK = "its runner got stuck in the harness's probe"
 # A real flake may well strike in one of these too.
 _WHOLE_RUNS = 2
+# Of the timeout, for a suite that hung and runs again with no probe. Mostly the hang is the project's own.
+_SHARE_AFTER_A_HANG = 0.2
 
 
 def run(request: SuiteRequest, place: Place, room: str = "") -> SuiteRun:
@@ -257,21 +259,22 @@ class _Tests:
 
         with Clock(self._commands.listener, self._written, self._name) as clock:
             result = self._once(wiring := wire(), clock)
-            is_stuck = result.cause == _PROBE_STUCK
+            is_stuck, has_hung = result.cause == _PROBE_STUCK, result.ending == suite_run.TIMED_OUT
             has_crashed = result.ending == EXITED and result.exit_code and wiring.may_blame_a_probe(result)
             # A run of chosen tests, or of changed code, is there to be heard, and says nothing without that.
-            if tests is not None or self._request.fence or not (is_stuck or has_crashed):
+            if tests is not None or self._request.fence or not (is_stuck or has_hung or has_crashed):
                 return result
-            bare = self._once(wire().without_probes(), clock)
-            # A crash that does not come back with the probe was the project's own.
-            if is_stuck or (bare.succeeded and not self._once(wire(), clock).succeeded):
+            share = _SHARE_AFTER_A_HANG if has_hung else 1
+            bare = self._once(wire().without_probes(), clock, share)
+            # A fault that does not come back with the probe was the project's own.
+            if is_stuck or (bare.succeeded and not self._once(wire(), clock, min(2 * share, 1)).succeeded):
                 return bare.replace(outcomes=None, probe_failed=True)
             return result
 
-    def _once(self, wiring: Wiring, clock: Clock) -> CommandResult:
+    def _once(self, wiring: Wiring, clock: Clock, share: float = 1) -> CommandResult:
         # A shell goes by the last line alone. `test` is as it was in the first release.
         line = ("set -e; " if self._name and "\n" in self._written else "") + wiring.command
-        timeout = self._suite.timeout if self._suite else self._request.config.timeout
+        timeout = share * (self._suite.timeout if self._suite else self._request.config.timeout)
         # Two checkouts cannot both have a server on the port that the project's config names.
         lock = files.Lock(self._commands.place.repo.shared_state("port.lock"))
         while wiring.has_fixed_port and not lock.acquire(wait=False):

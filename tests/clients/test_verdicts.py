@@ -107,18 +107,18 @@ def test_a_quoted_verdict_is_none(saved, message):
     ],
 )
 def test_a_reviewer_gets_the_users_model_but_not_the_agents_rights(name, wide):
-    plain = clients.launch_reviewer(name, "Judge", [], ["--model", "m"])
-    assert clients.launch_reviewer(name, "Judge", [], [*wide.split(), "--model", "m"]) == plain
+    plain = clients.launch(name, "Judge", [], False, ["--model", "m"], role="reviewer")
+    assert clients.launch(name, "Judge", [], True, [*wide.split(), "--model", "m"], role="reviewer") == plain
     assert "--model m" in " ".join(plain.argv) and plain.stdin == "Judge"
 
 
 @pytest.mark.parametrize("name", ["aider", "cursor"])
 def test_a_client_that_cannot_review_points_to_a_command(name):
     with pytest.raises(HarnessError) as raised:
-        clients.launch_reviewer(name, "", [], [])
+        clients.launch(name, "", [], True, [], role="reviewer")
     assert "--review-command" in raised.value.fix
     with pytest.raises(HarnessError) as raised:
-        clients.launch_examiner(name, "", [], True, [])
+        clients.launch(name, "", [], True, [], role="examiner")
     assert "--examine-command" in raised.value.fix
 
 
@@ -156,7 +156,7 @@ def test_a_malformed_exam_has_no_checks_and_names_its_cause(saved, checks, cause
 
 def test_an_examiner_may_write_but_gets_no_instructions_of_the_agent_and_no_git_folder():
     claude, codex, gemini = (
-        clients.launch_examiner(name, "Try it", ["/p/.git"], False, ["--model", "m"]).argv
+        clients.launch(name, "Try it", ["/p/.git"], False, ["--model", "m"], role="examiner").argv
         for name in ("claude", "codex", "gemini")
     )
     assert {"acceptEdits", "Bash", "--safe-mode", "m"} <= set(claude)

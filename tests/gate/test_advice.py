@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -128,3 +129,19 @@ def test_a_new_manifest_is_taken_into_an_unedited_init_sh(project):
     project.write("go.mod", "module example.invalid/x\n")
     project.commit(CHORE)
     assert project.read("init.sh").endswith("echo mine\n")
+
+
+@pytest.mark.parametrize(("says", "is_accepted"), [("1 passed", True), ("1 collected", False)])
+def test_a_runner_that_its_probe_no_longer_hears_counts_by_its_exit_code(project, says, is_accepted):
+    project.replace("suite.sh", "status=0", "[ -f ~/new-release ] && exec cat ~/new-release\nstatus=0")
+    project.commit(CHORE)
+    Path(project.env["HOME"], "new-release").write_text(says)
+    project.write("app.txt", "two\n")
+    said = project.commit(CHORE, code=0 if is_accepted else 1).text
+    assert ("only the exit code" if is_accepted else "[regression]") in said
+    assert "checks/base.sh::base" in project.read(".harness/evidence/none.txt")
+
+
+def test_a_commit_that_silences_the_runner_is_not_taken_for_a_failed_probe(project):
+    project.write("suite.sh", "echo 1 passed\n")
+    project.refused_commit("regression", CHORE)

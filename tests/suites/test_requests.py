@@ -93,6 +93,15 @@ def test_a_probe_that_is_stuck_does_not_hang_the_suite(folder, monkeypatch):
     assert result.succeeded and result.probe_failed
 
 
+@pytest.mark.parametrize(("hangs", "probe_failed"), [('[ "$HARNESS_PROBE_RECORDS" ]', True), ("true", False)])
+def test_only_a_hang_that_comes_with_the_probe_falls_back_to_the_exit_code(folder, hangs, probe_failed):
+    command = f"if {hangs}; then sleep 600; fi"
+    result = folder.run_suite(SuiteRequest(Config({"test": command, "timeout": 2}), [command])).results[
+        command
+    ]
+    assert result.succeeded == result.probe_failed == probe_failed
+
+
 def test_several_runs_share_one_checkout_at_a_time(repo, tmp_path):
     # Each ends only once the other has begun.
     command = f"cd {tmp_path}/met; touch $ME; until [ -e $OTHER ]; do sleep 0.01; done; echo $HOME; exit 3"
