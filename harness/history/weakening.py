@@ -126,17 +126,13 @@ class _Comparison:
         """An entry that names a feature as altered shows that a gate has passed that change already."""
         if not any(map(is_test_material, self._edited)) or not any(map(_is_product, self._changed)):
             return {}
-        tests = tests | self._resting_on_grown_data()
+        others, files = sorted(self._edited - self._found.edited), {file_of(test) for test, _ in self._tests}
+        tests = tests | self._on_record(
+            following.resting_on_grown_data(self._baseline, self._result, others, files)
+        )
         held = self._held - self._logged("altered")
         found = {self._id(test): ids for test in tests if (ids := sorted(held.intersection(tests[test])))}
         return {self._baseline.tree or "": found} if found else {}
-
-    def _resting_on_grown_data(self) -> dict[str, list[str]]:
-        """A snapshot that only gains lines has changed too, which shows as a loss on the way back."""
-        others = sorted(self._edited - self._found.edited)
-        data = [path for path in others if is_test_material(path) and not assertions.compares(path)]
-        files = {file_of(test) for test, _ in self._tests} if data else set()
-        return self._on_record(following.touched_support(self._result, self._baseline, data, files))
 
     def _place(self, tree: Snapshot, test: str) -> str:
         if not self._has_rust:

@@ -100,9 +100,7 @@ class Comparison:
         gone = {path for path in material if assertions.compares(path) and not after.item(path)}
         edited = [path for path in self._changed if path in self._files and before.blob_id(path)]
         shrunk = {p for p in edited if not support.only_adds(p, before.read(p) or b"", after.read(p) or b"")}
-        # A snapshot that only gains lines has changed too, which shows as a loss on the way back.
-        data = [path for path in material if before.item(path) and not assertions.compares(path)]
-        grown = following.touched_support(after, before, data, self._files)
+        grown = following.resting_on_grown_data(before, after, material, self._files)
         return gone | shrunk | self._resting_on(material) | set(filter(before.item, grown))
 
     @cached_property

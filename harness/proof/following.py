@@ -6,6 +6,7 @@ Every commit loads this, but only one that changes a test needs the readers of a
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 
 from harness.git import trees
 from harness.git.trees import Tree
@@ -219,6 +220,14 @@ def touched_support(baseline: Tree, result: Tree, changed: list[str], test_files
         sources = sources or {file: baseline.read(file) or b"" for file in test_files}
         found |= _users(path, sources)
     return found
+
+
+def resting_on_grown_data(
+    baseline: Tree, result: Tree, changed: Iterable[str], test_files: set[str]
+) -> set[str]:
+    """A snapshot that only gains lines has changed too, which shows as a loss on the way back."""
+    data = [path for path in changed if is_test_material(path) and not assertions.compares(path)]
+    return touched_support(result, baseline, list(filter(baseline.item, data)), test_files)
 
 
 def _is_harmless(path: str, old: bytes | None, new: bytes | None) -> bool:

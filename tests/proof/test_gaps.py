@@ -10,6 +10,7 @@ from harness.git import trees
 from harness.git.objects import FILE
 from harness.git.repo import Repo
 from harness.model.settings import Config
+from harness.model.tests import is_test_material
 from harness.proof import gaps, work
 from harness.proof.challenge import challenge
 from harness.proof.checks import Checks
@@ -113,7 +114,7 @@ NAMES = "{ fee, note, refund }"
 def search(repo, monkeypatch):
     monkeypatch.setenv("PATH", PATH)
 
-    def search(command, files, before=None, seconds=600, way=gaps.find, tests=()):
+    def search(command, files, before=None, seconds=600, way=gaps.find, tests=(), also=None):
         with Repo.open(str(repo.path)) as git:
             old, new = (
                 trees.edit(
@@ -123,7 +124,11 @@ def search(repo, monkeypatch):
                 )
                 for side in (before or {}, files)
             )
-            checks = Checks(Config({"test": command}), [command], list(tests))
+            commands = [command, *filter(None, [also])]
+            config = Config({"suites": [{"name": f"s{n}", "run": one} for n, one in enumerate(commands)]})
+            checks = Checks(
+                config, config.commands, list(tests), test_files=[*filter(is_test_material, files)]
+            )
             piece = work.find(git, new, [work.Change(old, new)], checks)
             return way(git, piece, checks, git.head(), *[seconds] * (way is gaps.find))
 
@@ -199,6 +204,19 @@ def test_only_changed_lines_count_and_a_test_that_fails_anyway_holds_nothing(sea
     found = search(PYTEST, {"shop.py": HALF, "test_shop.py": tests}, {"shop.py": old})
     assert (found.gaps, found.added, found.left_out) == ([], [], [])
     assert found.run.outcomes([PYTEST])["test_shop.py::test_broken"] == "failed"
+
+
+def test_a_stub_and_a_function_that_is_mocked_come_first(search):
+    source = "def a(): return 1\ndef b(): return 2\ndef c():\n    raise NotImplementedError\n"
+    tests = "import shop\ndef test_it(monkeypatch): monkeypatch.setattr(shop, 'b', int)\n"
+    assert [gap.line for gap in search(PYTEST, {"shop.py": source, "test_shop.py": tests}).gaps] == [2, 3, 1]
+
+
+def test_a_suite_that_fails_whole_spares_only_the_files_that_the_others_do_not_reach(search):
+    files = {"shop.py": HALF, "other.py": HALF, "test_shop.py": IDLE}
+    found = search(SCRIPT_ALONE, files, also="exit 2")
+    assert {gap.file for gap in found.gaps} == {"shop.py"}
+    assert found.left_out == ["No gaps were looked for in other.py, as `exit 2` fails."]
 
 
 def test_tests_that_notice_no_new_function(search):

@@ -12,9 +12,9 @@ from collections import Counter
 from harness.git.repo import Repo
 from harness.git.trees import Tree
 from harness.model.gaps import NOT_RUN, SURVIVED, Added, Gap
-from harness.model.suite_run import PASSED, SuiteRun
+from harness.model.suite_run import FAILED, PASSED, SuiteRun
 from harness.model.text import count, one_line, some
-from harness.proof import altering
+from harness.proof import altering, old_tests
 from harness.proof.altering import WorkFile
 from harness.proof.checks import Checks
 from harness.proof.gaps import sites, syntax, trials
@@ -27,6 +27,7 @@ from harness.suites.request import SuiteRequest
 from harness.values import Value
 
 _SHORT_LINE = 16
+_MOCKING = re.compile(r"(?i)mock|patch|stub|spy")
 _EXEMPTIONS = re.compile(rb"/\* (eslint-disable|prettier-ignore) \*/|// (@ts-nocheck|prettier-ignore)")
 
 
@@ -54,6 +55,9 @@ class _Marked:
             self.sites, edits = reader.found, edits + reader.edits
         top, end = marks.support(file.now, file.source, list(self.starts))
         self.source = edited(file.source, [top, *edits, end]) if edits else b""
+
+    def numbers(self) -> list[int]:
+        return [*self.starts, *(site.number for site in self.sites)]
 
     def within(self, function: Function) -> list[Site]:
         return [site for site in self.sites if site.line in function.lines]
@@ -85,21 +89,44 @@ def find(repo: Repo, work: Work, checks: Checks, head: str | None, seconds: floa
 def _observe(
     plain: Tree, files: list[_Marked], marks: Marks, checks: Checks, head: str | None, seconds: float
 ) -> Gaps:
-    repo, scripts = plain.repo, [file for file in files if file.language in SCRIPTS]
     tree, control, run = _first_run(plain, files, marks, checks)
     if why := _why_unusable(control, run):
         return Gaps(left_out=[f"No gaps were looked for, as {why}."], run=run)
-    unseen = [] if not scripts or sees_scripts(plain, control.outcomes(checks.suites)) else scripts
-    search = _Search([file for file in files if file not in unseen], marks)
+    unseen = _unseen(plain, files, marks, control)
+    mocked = _mocked(plain, checks.test_files)
+    search = _Search([file for file in files if file not in unseen], marks, mocked)
     held = trials.Trials(checks, marks, control, seconds)
     if numbers := search.to_try():
-        with checkout.shown(repo, tree, head, checks.config) as runner:
-            search.outcomes = held.hold(numbers, search.shared(), runner, repo.listener)
+        with checkout.shown(plain.repo, tree, head, checks.config) as runner:
+            search.outcomes = held.hold(numbers, search.shared(), runner, plain.repo.listener)
     found = search.result(held).replace(run=run)
-    if paths := [file.path for file in unseen]:
-        found.left_out.append(f"No gaps were looked for in {some(paths, 2)}, which may run in a browser.")
-        found.notices_nothing &= not any(file.starts for file in unseen)
+    for why in dict.fromkeys(unseen.values()):
+        paths = [file.path for file in unseen if unseen[file] == why]
+        found.left_out.append(f"No gaps were looked for in {some(paths, 2)}, {why}.")
+    found.notices_nothing &= not any(file.starts for file in unseen)
     return found
+
+
+def _unseen(plain: Tree, files: list[_Marked], marks: Marks, control: SuiteRun) -> dict[_Marked, str]:
+    """The files whose marks may say nothing of their tests, each with why."""
+    scripts = [file for file in files if file.language in SCRIPTS]
+    is_seen = not scripts or sees_scripts(plain, control.outcomes(control.results))
+    found = {} if is_seen else dict.fromkeys(scripts, "which may run in a browser")
+    for command in _broken_suites(control):
+        untouched = (file for file in files if not any(map(marks.has, file.numbers())))
+        found |= dict.fromkeys(untouched, f"as `{one_line(command, 80)}` fails")
+    return found
+
+
+def _broken_suites(run: SuiteRun) -> list[str]:
+    return [command for command, one in run.results.items() if not (one.succeeded or one.tests(PASSED))]
+
+
+def _mocked(tree: Tree, test_files: list[str]) -> set[str]:
+    """The names on the lines of the tests that may put a stand-in in the place of a function."""
+    sources = ((tree.read(path) or b"").decode(errors="replace") for path in test_files)
+    lines = (line for source in sources for line in source.splitlines() if _MOCKING.search(line))
+    return {name for line in lines for name in re.findall(r"\w+", line)}
 
 
 def _first_run(
@@ -112,32 +139,47 @@ def _first_run(
     # An exemption from linters and compilers would also hide the faults of the change itself.
     tree = plain.with_files({file.path: _EXEMPTIONS.sub(b"", file.source) for file in files}).tree or ""
     run = control = trial.test_apart(plain.repo, tree, watching)
-    if any(one.flaky or request.has_failed(one) for one in control.results.values()):
+    if not _fails_alike(plain, request, control):
         run = trial.test_apart(plain.repo, plain.tree or "", request)
     if exempt != tree and _why_unusable(control, run):
         return exempt, trial.test_apart(plain.repo, exempt, watching), run
     return tree, control, run
 
 
+def _fails_alike(plain: Tree, request: SuiteRequest, control: SuiteRun) -> bool:
+    """Whether all that fails with the marks also fails without them. Only that much runs again."""
+    failing = {command: one for command, one in control.results.items() if request.has_failed(one)}
+    tests = [test for one in failing.values() for test in one.tests(FAILED)]
+    if any(one.flaky for one in control.results.values()) or not all(
+        one.tests(FAILED) for one in failing.values()
+    ):
+        return False
+    if not tests:
+        return True
+    again = trial.test_apart(plain.repo, plain.tree or "", request.replace(commands=[*failing], tests=tests))
+    return set(map(old_tests.heard(again).get, tests)) == {FAILED}
+
+
 def _why_unusable(control: SuiteRun, plain: SuiteRun) -> str:
     if control.strays:
         return f"the tests load {some(control.strays, 1)}, and not the checkout's copy"
+    broken = _broken_suites(plain)
+    if len(broken) == len(plain.results):
+        return f"`{one_line(''.join(broken[:1]), 80)}` fails"
     for command, result in plain.results.items():
         marked = control.results.get(command)
         passed = set(marked.tests(PASSED)) if marked else set()
         if len(passed) < len(result.tests(PASSED)):
             lost = [test for test in result.tests(PASSED) if test not in passed]
             return f"{some(lost, 1)} does not pass with marks in the code"
-        if not (passed or (marked and marked.succeeded)):
-            return (
-                f"`{one_line(command, 80)}` {'fails with marks in the code' if result.succeeded else 'fails'}"
-            )
+        if command not in broken and not (passed or (marked and marked.succeeded)):
+            return f"`{one_line(command, 80)}` fails with marks in the code"
     return ""
 
 
 class _Search:
-    def __init__(self, files: list[_Marked], marks: Marks) -> None:
-        self._files, self._marks = files, marks
+    def __init__(self, files: list[_Marked], marks: Marks, mocked: set[str]) -> None:
+        self._files, self._marks, self._mocked = files, marks, mocked
         self.outcomes: dict[int, str] = {}
 
     def _emptyings(self, file: _Marked) -> list[Site]:
@@ -228,7 +270,8 @@ class _Search:
         for number, function in file.starts.items():
             added = self._added(file, number, function)
             if not added.is_run:
-                found.append(((0, sites.UNCALLED), added.as_gap()))
+                is_shortcut = function.is_stub or function.name.rpartition(".")[2] in self._mocked
+                found.append(((0, sites.SHORTCUT if is_shortcut else sites.UNCALLED), added.as_gap()))
                 missed.update(function.lines)
             elif added.is_noticed is False:
                 missed.update(function.lines[1:])

@@ -17,7 +17,7 @@ from harness.proof.source.outline import Edit, insertion
 from harness.values import Value
 
 # From the most telling kind of gap to the least.
-UNCALLED, EMPTIED, UNREACHED, CASE, LEFT_OUT, BOUNDARY, RESTRICTION, ONE_SIDED = range(8)
+SHORTCUT, UNCALLED, EMPTIED, UNREACHED, CASE, LEFT_OUT, BOUNDARY, RESTRICTION, ONE_SIDED = range(9)
 
 # To leave these out costs only time or resources, which tests rightly do not assert.
 _HOUSEKEEPING = re.compile(
