@@ -101,21 +101,19 @@ def _audit_lines(result: Audit, limit: int | None, retested: bool) -> list[str]:
     again = f" and retested {count(result.retested, 'checkpoint')}" if retested else ""
     again += f" and tested {some([oid[:7] for oid in result.tested])}" if result.tested else ""
     lines.append(f"harness: audited {count(result.commits, 'commit')}{again}: {verdict}")
-    if unsettled and result.initialised:
-        worst = max(
-            # What `--hosted` finds in the tip comes last, and is the cause of the rest.
-            reversed(unsettled) if result.tested else unsettled,
-            key=lambda one: (one.violation.lasting, one.by_retest, bool(one.violation.detail)),
-        )
-        advice = (
-            _CLEAN
-            if worst.by_retest
-            else worst.violation.fix
-            if worst.violation.detail or result.tested
-            else codes.UNGATED.fix
-        )
-        lines.append(f"fix: {codes.SETTLE if worst.violation.lasting else advice}")
-    return lines
+    return [*lines, f"fix: {_audit_fix(result)}"] if unsettled and result.initialised else lines
+
+
+def _audit_fix(result: Audit) -> str:
+    worst = max(
+        # What `--hosted` finds in the tip comes last, and is the cause of the rest.
+        reversed(result.unsettled) if result.tested else result.unsettled,
+        key=lambda one: (one.violation.lasting, one.by_retest, bool(one.violation.detail)),
+    )
+    found = worst.violation
+    if worst.by_retest:
+        return _CLEAN
+    return found.fix if found.lasting or found.detail or result.tested else codes.UNGATED.fix
 
 
 @click.command(

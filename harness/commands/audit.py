@@ -81,7 +81,7 @@ def _test_changes(past: PastCommit) -> list[AuditedTestChange]:
     return [AuditedTestChange(past.commit.oid, reason, features) for reason, features in changes]
 
 
-def _findings(past: PastCommit, later: _Later) -> Iterator[AuditFinding]:
+def _findings(past: PastCommit, later: _Later, is_green: bool) -> Iterator[AuditFinding]:
     is_settled = is_named(past.commit.oid, past.key, later.names)
     for violation in past.violations:
         if violation.files == [paths.INCLUDE]:
@@ -89,6 +89,9 @@ def _findings(past: PastCommit, later: _Later) -> Iterator[AuditFinding]:
             if later.green or is_settled:
                 continue
             violation = violation.replace(lasting=False)
+        elif violation.lasting:
+            fix = codes.TAKE_BACK if is_green or later.green else codes.SETTLE
+            violation = violation.replace(fix=fix.format(commit=past.commit.oid[:10]))
         settled = later.adopted or is_settled or (later.green and not violation.lasting)
         yield AuditFinding(past.commit.oid, past.commit.subject, violation, settled)
 
@@ -101,10 +104,10 @@ def audit(repo: Repo, revisions: str | None = None, list_path: str = paths.LIST)
         snapshot, later = past.snapshot, waiting.pop(past.commit.oid, _Later())
         result.commits += any(one.initialised or one.blob_id(list_path) for one in (snapshot, *past.parents))
         result.initialised |= snapshot.initialised
-        result.findings[:0] = _findings(past, later)
-        result.test_changes[:0] = _test_changes(past)
         if green := snapshot.initialised and checkpoints.is_sealed(snapshot):
             result.checkpoints[snapshot.oid] = later.reset
+        result.findings[:0] = _findings(past, later, green)
+        result.test_changes[:0] = _test_changes(past)
         resets = any(
             entry.kind == "revert" or entry.fields.get("action") == "commit" for entry in past.entries
         )

@@ -105,6 +105,8 @@ _OR_BLOCK = "if you cannot, `harness block ID --reason R`"
 SETTLE = (
     f"`harness revert` returns to the last checkpoint and saves the work; or {_PLAN_COMMIT}, which accepts it"
 )
+# Behind a commit that claims to be green, there is no checkpoint to return to.
+TAKE_BACK = "take that commit back with `git revert {commit}`, and bring its work through the gate"
 
 # Which feature the commit is about.
 NO_FEATURE = Rule(
@@ -366,7 +368,7 @@ UNVERIFIED_FLIP = Rule(
 FORGED_FLIP = Rule(
     "no-proof",
     "it claims to be green, but no log entry vouches for {features}",
-    "take that commit back with `git revert`, and pass the feature through the gate",
+    TAKE_BACK,
     lasting=True,
 )
 

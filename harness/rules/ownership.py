@@ -11,7 +11,6 @@ class Permission(Value):
     owners: bool
     kind: str = ""  # of the log entry that it writes
     action: str = ""
-    scripted: bool = False  # released scripts call it without `--as-owner`, which must go on working
     proposable: bool = False  # anyone may run it with `--propose`
 
 
@@ -28,10 +27,10 @@ COMMANDS = {
     "review --accept": Permission(True, "review"),
     "review --reject": Permission(True, "review"),
     "approve": Permission(True, "approve"),
-    "unblock": Permission(True, "unblock", scripted=True),
+    "unblock": Permission(True, "unblock"),
     "steer": Permission(True),
-    "stop": Permission(True, scripted=True),
-    "uninstall": Permission(True, scripted=True),
+    "stop": Permission(True),
+    "uninstall": Permission(True),
 }
 # Anyone may go back, but not to another plan: that would revive a change which a run has taken back.
 _GOING_BACK = ("git-revert", "revert", "undo")
@@ -47,11 +46,6 @@ def is_owners(entry: Entry) -> bool:
     writers = [command for command in COMMANDS.values() if command.kind == entry.kind]
     action = entry.fields.get("action", "")
     return bool(writers) and all(command.owners for command in writers if command.action == action)
-
-
-def counts_as_owner(name: str, at_terminal: bool, in_run: bool) -> bool:
-    """Whether a caller of the command who has not said `--as-owner` is taken for the owner."""
-    return not in_run and (at_terminal or COMMANDS[name].scripted)
 
 
 def require(name: str, as_owner: bool) -> None:

@@ -124,7 +124,7 @@ def in_history(commit: DescribedCommit, weakening: Weakening, claims_green: bool
     if commit.ungated:
         found.append(codes.UNGATED.broken(change.own_flips))
     if change.own_passes and claims_green:
-        found.append(codes.FORGED_FLIP.broken(change.own_passes))
+        found.append(codes.FORGED_FLIP.broken(change.own_passes, commit="COMMIT"))
     judgement = _with_feature(commit, found)
     return judgement.replace(violations=judgement.violations + weakened(commit, weakening))
 

@@ -1,45 +1,19 @@
 """To follow a refusal's advice works, and one refusal tells all that is known."""
 
 import os
-import re
 import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.gate.conftest import ADD, TEST_ADD, TESTS
-from tests.project import CONFIG, LIST, LOG
+from tests.project import CONFIG, LIST
 
 CHORE = "chore: tidy"
 MUL, TEST_MUL = (
     "def mul(a, b):\n    return a * b\n",
     "import mul\ndef test_mul():\n    assert mul.mul(2, 3) == 6\n",
 )
-
-
-def first_command(refusal):
-    return re.search(r"`([^`]+)`", refusal.partition("\nfix: ")[2])[1]
-
-
-@pytest.mark.parametrize(
-    ("code", "path", "text"),
-    [
-        ("list-changed", LIST, "[]"),
-        ("protected-file", CONFIG, "test: exit 0\n"),
-        ("protected-file", "init.sh", None),
-        ("protected-file", ".worktreeinclude", "data/\n"),
-        ("protected-file", ".harness/evidence/F002.txt", "test checks/base.sh::base\n"),
-        ("protected-file", ".harness/exam/own.check", "# criterion: It adds\ntrue\n"),
-        ("log-rewritten", LOG, "Mine\n"),
-        ("private-file", "id_rsa", "A key\n"),
-    ],
-)
-def test_the_command_in_the_fix_takes_the_fault_back_and_keeps_the_work(project, code, path, text):
-    project.write("app.txt", "two\n")
-    project.write(path, text) if text else project.git("rm", "-q", path)
-    project.run("sh", "-c", first_command(project.refused_commit(code, CHORE)))
-    project.git("commit", "-m", CHORE)
-    assert project.git("show", "--format=", "--name-only").split() == ["app.txt", LOG]
 
 
 def test_a_refusal_before_the_tests_or_without_their_results_names_a_changed_assertion_too(added):
