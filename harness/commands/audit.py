@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 from harness.commands import retest
@@ -65,11 +68,25 @@ def judged(
     """Each commit of the rows, in their order."""
     # A parent is judged soon after its child, and need not read its log again.
     kept: dict[str, Snapshot] = {}
+    starts = _log_starts(repo, [oid for oid, _ in rows])
     for oid, parent_ids in rows:
         snapshot, *parents = [kept.get(id) or Snapshot.of(repo, id, list_path) for id in (oid, *parent_ids)]
+        for one in (snapshot, *parents):
+            one.log_start = starts.get(one.blob_id(paths.LOG))
         kept.pop(oid, None)
         kept = dict([*kept.items(), *((parent.oid, parent) for parent in parents)][-_KEPT_PARENTS:])
         yield PastCommit(snapshot, parents, assertions)
+
+
+def _log_starts(repo: Repo, commits: list[str]) -> dict[str | None, memoryview]:
+    """By id, the versions of the log with which the longest begins. Hashing that spares reading each."""
+    asked = "".join(f"{oid}:{paths.LOG}\n" for oid in commits).encode()
+    rows = map(str.split, repo.run("cat-file", "--batch-check", data=asked).decode().splitlines())
+    sizes = {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
+    longest = memoryview(repo.objects.blob(max(sizes, key=sizes.__getitem__)) if sizes else b"")
+    starts = [longest[:size] for size in sizes.values() if size and longest[size - 1] == ord("\n")]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return dict(zip(pool.map(partial(repo.objects.hash, "blob"), starts), starts, strict=True))
 
 
 def _test_changes(past: PastCommit) -> list[AuditedTestChange]:

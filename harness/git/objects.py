@@ -179,13 +179,15 @@ class Objects:
             item = self.tree(item[1]).get(name) if item and item[0] == FOLDER else None
         return item
 
-    def hash(self, kind: str, data: bytes) -> str:
-        return self._digest(b"%s %d\0%s" % (kind.encode(), len(data), data)).hex()
+    def hash(self, kind: str, data: bytes | memoryview) -> str:
+        return self._digest(data, b"%s %d\0" % (kind.encode(), len(data))).hex()
 
-    def _digest(self, data: bytes) -> bytes:
+    def _digest(self, data: bytes | memoryview, header: bytes = b"") -> bytes:
         if not self._width:
             self._width = 32 if self.git.text("rev-parse", "--show-object-format") == "sha256" else 20
-        return hashlib.new("sha256" if self._width == 32 else "sha1", data, usedforsecurity=False).digest()
+        found = hashlib.new("sha256" if self._width == 32 else "sha1", header, usedforsecurity=False)
+        found.update(data)
+        return found.digest()
 
     def put(self, kind: str, data: bytes) -> str:
         oid = self.hash(kind, data)

@@ -64,13 +64,21 @@ def _differing_entry_files(one: Snapshot, other: Snapshot) -> list[str]:
     return sorted({path for path, _ in one.entry_files.items() ^ other.entry_files.items()})
 
 
+def _logs_to_compare(parent: Snapshot, result: Snapshot) -> tuple[bytes, bytes]:
+    """Without the start that they are known to share."""
+    old, new = parent.log_start, result.log_start
+    if old and new and len(old) <= len(new) and not (parent.entry_files or result.entry_files):
+        return b"", bytes(new[len(old) :])
+    return (parent.log, result.log) if parent.log_id != result.log_id else (b"", b"")
+
+
 def plain(parent: Snapshot, result: Snapshot) -> StateChange:
     change = StateChange.of_list(_plan(parent), result.plan_or_error())
     if not (parent.initialised or result.initialised):
         return change
     changed = [path for path in paths.PROTECTED if result.blob_id(path) and _differs(path, parent, result)]
     changed += [paths.INCLUDE] * (result.blob_id(paths.INCLUDE) != parent.blob_id(paths.INCLUDE))
-    old_log, new_log = (parent.log, result.log) if parent.log_id != result.log_id else (b"", b"")
+    old_log, new_log = _logs_to_compare(parent, result)
     return change.replace(
         changed_files=changed + _pinned_changes(parent, result) + _exam_changes(parent, result),
         deleted_files=_deleted(parent, result),

@@ -90,6 +90,8 @@ class Snapshot(Tree):
     ) -> None:
         super().__init__(repo, tree, commit)
         self.list_path = list_path
+        # The log file, where it is known to be a start of the text that such snapshots share.
+        self.log_start: memoryview | None = None
         self._log: bytes | None = None
         self._record: Record | None = None
         self._digest = ""
