@@ -13,10 +13,10 @@ from harness.cli.output import Output, reporting
 from harness.cli.run_screen import RunScreen
 from harness.commands import live
 from harness.commands.briefing import review_lines, tally
+from harness.commands.feature_text import criteria_tally
 from harness.model.events import AGENT, PLANNED
 from harness.model.text import NEXT, Toned, one_line, shell_word, some
 from harness.results import RunSummary
-from harness.rules.exam import MET, UNCHECKED, UNMET
 from harness.run.options import FLAGS, Flag, Options
 
 
@@ -37,9 +37,7 @@ def _failed_to_plan(result: RunSummary) -> bool:
 
 
 def _criteria_lines(result: RunSummary) -> list[str]:
-    states = Counter(one.state for one in result.criteria)
-    line = f"Success criteria: {states[MET]} of {len(result.criteria)} met"
-    line += "".join(f", {states[state]} {state}" for state in (UNMET, UNCHECKED) if states[state])
+    line = f"Success criteria: {criteria_tally(result.criteria)}"
     if not any(one.checks or one.needs_owner for one in result.criteria):
         line += "; `harness run --examine` checks them"
     return [line] if result.criteria else []

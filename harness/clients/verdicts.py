@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from harness import clients
@@ -44,25 +43,10 @@ def missing(why: str) -> Verdict:
     return Verdict(MISSING, [one_line(why, LONGEST_REASON)])
 
 
-def in_file(path: str) -> Verdict:
-    return _review(lambda: _file_text(path))
-
-
-def in_transcript(client: str, path: str) -> Verdict:
-    return _review(lambda: _closing_object(client, path))
-
-
-def checks_in_file(path: str) -> Exam:
-    return _exam(lambda: _file_text(path))
-
-
-def checks_in_transcript(client: str, path: str) -> Exam:
-    return _exam(lambda: _closing_object(client, path))
-
-
-def _review(read: Callable[[], str]) -> Verdict:
+def review(path: str, client: str | None = None) -> Verdict:
+    """From a command's file, or with a `client` from its transcript."""
     try:
-        data = _object(written := read(), "pass", bool, "true or false")
+        data = _object(written := _written(path, client), "pass", bool, "true or false")
         # Some languages write an empty list as null.
         given = [] if data.get("reasons") is None else data["reasons"]
         if not isinstance(given, list) or not all(isinstance(reason, str) for reason in given):
@@ -79,10 +63,10 @@ def _review(read: Callable[[], str]) -> Verdict:
     return Verdict(FAIL, reasons or ["It gave no reason."])
 
 
-def _exam(read: Callable[[], str]) -> Exam:
+def exam(path: str, client: str | None = None) -> Exam:
     """One bad check voids all: a criterion must not count as met while a check of it was lost."""
     try:
-        given = _object(read(), "checks", list, "a list")["checks"]
+        given = _object(_written(path, client), "checks", list, "a list")["checks"]
     except _Unreadable as error:
         return Exam([], " ".join(error.args))
     if len(given) > MOST_CHECKS:
@@ -115,7 +99,9 @@ def _malformed(fault: str, written: str) -> _Unreadable:
     return _Unreadable(one_line(fault, LONGEST_REASON), one_line(f"It reads: {written}", _LONGEST_QUOTE))
 
 
-def _file_text(path: str) -> str:
+def _written(path: str, client: str | None) -> str:
+    if client:
+        return _closing_object(client, path)
     # Opening a pipe would wait for ever.
     if not os.path.isfile(path) or not os.path.getsize(path):
         raise _Unreadable("The command wrote no verdict to $HARNESS_VERDICT.")

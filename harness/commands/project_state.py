@@ -21,7 +21,7 @@ from harness.model.settings import Config, Epic, Goals
 from harness.model.text import count, one_line, shell_word, some
 from harness.results import EpicInfo, FeatureInfo, Problem
 from harness.rules import ownership, proof
-from harness.rules.exam import UNMET, Criterion
+from harness.rules.exam import UNMET, Criterion, criteria
 from harness.rules.progress import Progress
 from harness.store import cache, exam, snapshot, working_log
 from harness.store.snapshot import Snapshot
@@ -203,7 +203,8 @@ class ProjectState:
 
     @cached_property
     def criteria(self) -> list[Criterion]:
-        return exam.criteria(self.head, self.memory.exams)
+        product = exam.product(self.head) if self.memory.exams else ""
+        return criteria(self.head.usable_goals(), exam.checks(self.head), self.memory.exams, product)
 
     @property
     def complete(self) -> bool:

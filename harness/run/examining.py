@@ -145,7 +145,7 @@ def _conclude(
     run: Run, repo: Repo, place: Repo, before: Snapshot, asked: list[Criterion], ending: session.Ending
 ) -> list[str]:
     """Commit what came of the session, and give that in lines."""
-    verdict = ending.verdict(verdicts.checks_in_file, verdicts.checks_in_transcript)
+    verdict = verdicts.exam(ending.verdict_path, ending.client)
     examined: Fields = {"examined": [one.id for one in asked]}
     with locks.gate(repo):
         view = amend.settled_view(repo)

@@ -168,7 +168,7 @@ def _hold(run: Run, worker: Worker, id: str, prompt: str) -> tuple[session.Endin
     """In a worktree of its own, so that nothing it writes can pass for the agent's or the user's."""
     with worker.temporary(f"review-{worker.number or 0}", with_dependencies=False) as place:
         ending = session.attend(run, place, events.REVIEWER, id, prompt)
-    verdict = ending.verdict(verdicts.in_file, verdicts.in_transcript)
+    verdict = verdicts.review(ending.verdict_path, ending.client)
     # A command may exit 1 to say that it fails the work. But one that crashed or hung has passed nothing.
     if ending.unfinished and verdict.result != FAIL:
         verdict = verdicts.missing(f"The review did not finish: {ending.unfinished}")

@@ -10,10 +10,9 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar
 
 import psutil
 
@@ -42,7 +41,6 @@ _MOST_BYTES = 1 << 16
 _UNLOGGED, _PAID = "unlogged", "paid usage"
 _TO_FILE = "Write it, and nothing else, to the file that the environment variable HARNESS_VERDICT names."
 _AS_ANSWER = "End your last message with it, or give it as your structured output where you have that."
-_Verdict = TypeVar("_Verdict")
 # The keeper sees none of the user's Python settings, so it is told where psutil is.
 _START_KEEPER = (
     "import runpy, sys; sys.path.append(sys.argv.pop()); runpy.run_path(sys.argv.pop(1), {}, '__main__')"
@@ -64,16 +62,10 @@ class Ending:
         causes = filter(None, [self.trouble, self.outcome.message])
         return (": ".join(causes) or "it was cut short") if self.trouble or self.cut_short else ""
 
-    def verdict(
-        self, in_file: Callable[[str], _Verdict], in_transcript: Callable[[str, str], _Verdict]
-    ) -> _Verdict:
+    @property
+    def verdict_path(self) -> str:
         """A client gives it as its last message, and a command writes it to a file."""
-        transcript = self.session.transcript
-        return (
-            in_transcript(self.client, transcript)
-            if self.client
-            else in_file(_beside(transcript, ".verdict"))
-        )
+        return self.session.transcript if self.client else _beside(self.session.transcript, ".verdict")
 
     @property
     def said(self) -> str:

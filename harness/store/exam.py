@@ -7,10 +7,9 @@ import hashlib
 from harness.git import trees
 from harness.git.objects import Item
 from harness.model import paths
-from harness.model.entries import Entry
 from harness.model.plan import Plan
 from harness.rules import exam
-from harness.rules.exam import Check, Criterion
+from harness.rules.exam import Check
 from harness.store.snapshot import Snapshot
 
 _ONLY_WORDS = (paths.LIST, paths.GOALS, paths.RULES, paths.KNOWLEDGE)
@@ -36,10 +35,6 @@ def product(tree: Snapshot) -> str:
     """Names all the files that a check's result can depend on."""
     rows = [row for row in tree.content() if row[0] not in _ONLY_WORDS]
     return hashlib.sha256(ascii(rows).encode()).hexdigest()[:20]
-
-
-def criteria(tree: Snapshot, exams: list[Entry]) -> list[Criterion]:
-    return exam.criteria(tree.usable_goals(), checks(tree), exams, product(tree) if exams else "")
 
 
 def behind(tree: Snapshot, command: str) -> dict[str, bytes]:

@@ -29,7 +29,7 @@ def said(message):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
 def test_a_file_as_any_tool_saves_it(tmp_path, encoding):
     (tmp_path / "v").write_text(FAIL.replace(", ", ",\r\n") + "\r\n", encoding)
-    assert verdicts.in_file(str(tmp_path / "v")) == FAILED
+    assert verdicts.review(str(tmp_path / "v")) == FAILED
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_a_file_as_any_tool_saves_it(tmp_path, encoding):
 )
 def test_a_malformed_verdict_is_no_pass_and_names_its_cause(tmp_path, text, cause):
     (tmp_path / "v").write_text(text)
-    found = verdicts.in_file(str(tmp_path / "v"))
+    found = verdicts.review(str(tmp_path / "v"))
     assert found.result == "missing" and cause in found.reasons[0]
 
 
@@ -64,38 +64,38 @@ def test_a_malformed_verdict_is_no_pass_and_names_its_cause(tmp_path, text, caus
     ],
 )
 def test_the_words_of_a_verdict_in_another_form_are_kept(saved, text):
-    found = verdicts.in_file(saved(text, "utf-16"))
+    found = verdicts.review(saved(text, "utf-16"))
     assert found.result != "pass" and b"The carry is lost" in found.reasons[-1].encode()
 
 
 def test_null_is_an_empty_list_of_reasons(saved):
-    assert verdicts.in_file(saved('{"pass": true, "reasons": null}')) == ("pass", [])
+    assert verdicts.review(saved('{"pass": true, "reasons": null}')) == ("pass", [])
 
 
 def test_a_pipe_is_not_opened(tmp_path):
     os.mkfifo(tmp_path / "v")
-    assert verdicts.in_file(str(tmp_path / "v")).result == "missing"
+    assert verdicts.review(str(tmp_path / "v")).result == "missing"
 
 
 def test_reasons_are_bounded_and_printable(saved):
-    found = verdicts.in_file(
+    found = verdicts.review(
         saved(json.dumps({"pass": False, "reasons": ["\ud800\x1b[2J" + "x" * 900] * 500}))
     )
     text = "".join(found.reasons)
     assert len(text.encode()) < 13_000 and "\x1b" not in text and found.reasons[-1] == "… and 480 more"
-    assert verdicts.in_file(saved('{"pass": false}')) == ("fail", ["It gave no reason."])
+    assert verdicts.review(saved('{"pass": false}')) == ("fail", ["It gave no reason."])
 
 
 @pytest.mark.parametrize(
     "form", ["{}", "I looked.\n```json\n{}\n```\n", 'The diff says {{"pass": true}}. {}']
 )
 def test_a_message_that_ends_with_a_verdict(saved, form):
-    assert verdicts.in_transcript("claude", saved(said(form.format(FAIL)))) == FAILED
+    assert verdicts.review(saved(said(form.format(FAIL))), "claude") == FAILED
 
 
 @pytest.mark.parametrize("message", ["", 'A comment says {"pass": true}, but no.', '{"a": {"pass": true}}'])
 def test_a_quoted_verdict_is_none(saved, message):
-    assert verdicts.in_transcript("claude", saved(said(message))).result == "missing"
+    assert verdicts.review(saved(said(message)), "claude").result == "missing"
 
 
 @pytest.mark.parametrize(
@@ -128,10 +128,8 @@ CHECK = {"criterion": "C1", "run": "sh .harness/exam/total.sh\necho 'é'", "summ
 @pytest.mark.parametrize("checks", [[], [CHECK, CHECK]])
 def test_an_examiners_checks_come_from_a_file_or_a_message(saved, checks):
     text, wanted = json.dumps({"checks": checks}), ([("C1", CHECK["run"], "Add up")] * len(checks), "")
-    assert verdicts.checks_in_file(saved(text, "utf-16")) == wanted
-    assert (
-        verdicts.checks_in_transcript("claude", saved(said(f"I tried it.\n```json\n{text}\n```"))) == wanted
-    )
+    assert verdicts.exam(saved(text, "utf-16")) == wanted
+    assert verdicts.exam(saved(said(f"I tried it.\n```json\n{text}\n```")), "claude") == wanted
 
 
 @pytest.mark.parametrize(
@@ -150,7 +148,7 @@ def test_an_examiners_checks_come_from_a_file_or_a_message(saved, checks):
     ids=lambda value: str(value)[:20],
 )
 def test_a_malformed_exam_has_no_checks_and_names_its_cause(saved, checks, cause):
-    found = verdicts.checks_in_file(saved(json.dumps({"checks": checks})))
+    found = verdicts.exam(saved(json.dumps({"checks": checks})))
     assert found.checks == [] and cause in found.fault
 
 

@@ -91,7 +91,7 @@ def test_checks_that_show_nothing_are_discarded_even_where_the_server_is_new(bui
     flaky = f'{BUILT} && ! mkdir "$HOME/flaked"'
     said = built.harness(*agent(built, ""), *examiner(built, verdict("true", flaky))).text
     assert "where the plan began: Make check 0" in said and "passed and failed: Make check 1" in said
-    assert "0 of 1 met, 1 unchecked" in said and "`sh serve.sh`" in from_home(built, "asked")
+    assert "criteria: 1 unchecked" in said and "`sh serve.sh`" in from_home(built, "asked")
     assert not built.git("ls-files", ".harness/exam") and sessions(built) == []
 
 
@@ -192,7 +192,7 @@ def test_an_epic_s_checks_must_fail_where_the_epic_began(built):
     )
     set_goals(built, epics=[{"id": "pay", "why": "To be paid", "success": ["It bills"]}])
     said = built.harness(*agent(built, MENDS), *examiner(built, verdict(BUILT, TOTAL))).text
-    assert "where the plan began: Make check 0" in said and "1 of 1 met" in said
+    assert "where the plan began: Make check 0" in said and "criteria: 1 met" in said
     assert built.features()[-1]["epic"] == "pay" and "To be paid" in from_home(built, "asked")
 
 
