@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 
 from harness.model.plan import Data
 from harness.model.settings import ALWAYS, DONE, SHORT_FORM, Config
-from harness.stacks import detection, node, project_files
+from harness.stacks import detection, project_files
 from harness.stacks.detection import MAKE, STACKS
 from harness.stacks.python import PYTHON, import_roots
 from harness.stacks.stack import TEST_FOLDERS, SetUp, Stack, StackTest
@@ -70,7 +70,8 @@ class Layout:
         return [
             _suite(self._name(folder, name), run, folder, True, True)
             for folder in self.folders()
-            for name, run in node.builds(self._at(folder), self._at(self.project)).items()
+            for stack in STACKS
+            for name, run in stack.builds(self._at(folder), self._at(self.project)).items()
         ]
 
     def without_command(self) -> list[str]:

@@ -93,6 +93,15 @@ class Node(Stack):
             others.append(f"{_startable(root, build)} && {command}")
         return others
 
+    def builds(self, root: str, top: str) -> dict[str, str]:
+        found = {}
+        for name, keys in BUILDS.items():
+            key = next((key for key in keys if can_fail(section(root, "scripts").get(key, ""))), "")
+            is_covered = self.installs(top, os.path.relpath(root, top)) and script_steps(top, key)
+            if key and not is_covered and not re.search(HAS_EFFECTS, "\n".join(script_steps(root, key))):
+                found[name] = _startable(root, f"{workspaces.package_tool(root)} run {key}")
+        return found
+
     def set_up(self, root: str) -> SetUp:
         """No lock file is written, but by Yarn 2 or later."""
         tool, package = workspaces.package_tool(root), _tool_package(root)
@@ -112,17 +121,6 @@ class Node(Stack):
 
 
 NODE = Node()
-
-
-def builds(root: str, top: str) -> dict[str, str]:
-    """The commands for the package's type check and build, by name. `top` may build it as its member."""
-    found = {}
-    for name, keys in BUILDS.items():
-        key = next((key for key in keys if can_fail(section(root, "scripts").get(key, ""))), "")
-        is_covered = NODE.installs(top, os.path.relpath(root, top)) and script_steps(top, key)
-        if key and not is_covered and not re.search(HAS_EFFECTS, "\n".join(script_steps(root, key))):
-            found[name] = _startable(root, f"{workspaces.package_tool(root)} run {key}")
-    return found
 
 
 def ignore_files(root: str) -> list[str]:

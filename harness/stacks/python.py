@@ -78,6 +78,14 @@ class Python(Stack):
             others.append(plain)
         return others + [f"{plain} {folder}" for folder in _test_folders(root)[:1]]
 
+    def builds(self, root: str, top: str) -> dict[str, str]:
+        settings = text(root, "mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg")
+        if mypy := sections(settings, r"(?:tool\.)?mypy"):
+            names_targets = any(setting(mypy, key) for key in ("files", "packages", "modules"))
+            return {"mypy": "python3 -m mypy" + ("" if names_targets else " .")}
+        has_pyright = has(root, "pyrightconfig.json") or "[tool.pyright]" in settings
+        return {"pyright": "pyright"} if has_pyright else {}
+
     def set_up(self, root: str) -> SetUp:
         plugins = None if _django_command(root) else pytest_settings(root)
         # With a manifest of static files, Django renders no page until they are collected.

@@ -52,6 +52,10 @@ class Stack:
         """What to try, best first, where the detected command is red even after set-up."""
         return []
 
+    def builds(self, root: str, top: str) -> dict[str, str]:
+        """By name, the package's declared type check and build, unless those of `top` cover it."""
+        return {}
+
     def set_up(self, root: str) -> SetUp:
         """What init.sh does in the folder."""
         return SetUp([])

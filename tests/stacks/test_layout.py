@@ -226,6 +226,9 @@ BUILDS = {"scripts": {"build": "tsc"}}
         (node(".", workspaces=["a"], **BUILDS) | node("a", **BUILDS), {"build": "npm run build"}),
         (node(".", scripts={"build": "npm run db && tsc", "db": "prisma migrate deploy"}), {}),
         (node(".", scripts={"build": "echo none"}), {}),
+        (python(".") | {"mypy.ini": "[mypy]\nstrict = true\n"}, {"mypy": "python3 -m mypy ."}),
+        (python(".") | {"setup.cfg": "[mypy]\nfiles = src\n"}, {"mypy": "python3 -m mypy"}),
+        (python("api") | {"api/pyrightconfig.json": "{}"}, {"api-pyright": "cd api && pyright"}),
     ],
 )
 def test_the_builds_that_a_project_declares(find, files, wanted):

@@ -328,9 +328,8 @@ def _require_criteria(tree: Snapshot, changed: list[str]) -> None:
     criteria = listed(tree.goals) if changed else []
     for check in stored_exam.written_checks(tree):
         if check.path in changed and not any(map(check.rests_on, criteria)):
-            fix = (
-                f"give it a line `# criterion: TEXT`, with the words of one under `success` in {paths.GOALS}"
-            )
+            line = f"# criterion: {criteria[0].text if criteria else 'TEXT'}"
+            fix = f"give it a line such as `{line}`, in the words of one under `success` in {paths.GOALS}"
             raise HarnessError("plan-invalid", f"{check.path} names no success criterion of the goals", fix)
 
 
