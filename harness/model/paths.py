@@ -27,6 +27,13 @@ _CACHE_FOLDERS = frozenset(
 )
 _CACHE_FILES = frozenset((".coverage", ".DS_Store", "Thumbs.db", ".eslintcache"))
 _CACHE_ENDINGS = (".pyc", ".swp", ".tsbuildinfo", ".harness-tmp")
+# What lies in such a folder is not part of the product.
+ASIDE = (
+    "example examples example[-_]* *[-_]example *[-_]examples sample samples sample[-_]* demo demos "
+    "playground playgrounds fixture *fixtures* testdata test[-_]data template templates template-* doc docs "
+    "website bench benches benchmark benchmarks fuzz fuzzing third[-_]party thirdparty "
+    "3rdparty extern external deps"
+).split()
 _SAMPLE_ENDINGS = (".example", ".sample", ".template", ".dist")
 _DOCUMENT_ENDINGS = (".md", ".markdown", ".rst", ".adoc")
 _DOCUMENTS = ("readme", "license", "licence", "copying", "notice", "authors", "changelog", "changes", "news")

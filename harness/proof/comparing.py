@@ -17,7 +17,7 @@ from harness.model.tests import is_runner_setting, is_test_material, without_row
 from harness.model.text import some
 from harness.proof import assertions, following, old_tests
 from harness.proof.assertions import support
-from harness.proof.assertions.cases import Cases, strength_of
+from harness.proof.assertions.cases import Case, Cases, strength_of
 from harness.proof.assertions.succession import Succession
 from harness.proof.old_tests import Failure
 from harness.suites import checkout
@@ -185,8 +185,8 @@ class Comparison:
         heirs = [heir for heir in self._became.heirs.get(test, [test]) if heir in outcomes]
         if heirs and all(outcomes[heir] == SKIPPED for heir in heirs):
             return "it is now skipped"
-        if failure and not failure.by_behaviour:
-            return ""  # It went with the code that it called.
+        if failure and not failure.by_behaviour and not self._keeps_its_assertions(test, heirs):
+            return ""  # It, or a part of it, went with the code that it called.
         if not heirs and outcomes.get(file_of(test)) == FAILED:
             return ""  # Its file no longer loads, which is told as a failure.
         if not heirs and outcomes.get(file_of(test)) == SKIPPED:
@@ -198,6 +198,16 @@ class Comparison:
         loss = self._became.losses.get(test, "")
         return f"it is loosened: {loss}" if loss and self._is_loosened(test, heirs, loss) else ""
 
+    def _keeps_its_assertions(self, test: str, heirs: list[str]) -> bool:
+        """In number. Then a name that is gone does not explain why one of them asks less."""
+        if test not in heirs or test not in self._became.losses:
+            return False
+        old, new = (
+            sum(len(trace.checks) for case in _cases(tree, [test]) for trace in case.traces)
+            for tree in (self._before, self._after)
+        )
+        return old <= new
+
     def _is_replaced(self, test: str, heirs: list[str]) -> bool:
         """A test of behaviour that is gone, such as of a command, has given way to tests of other names."""
         return bool(heirs) or any(file_of(new) == file_of(test) for new in self.new)
@@ -206,14 +216,14 @@ class Comparison:
         """An assertion may also have given way to another that is as exact."""
         if "changed or gone" not in loss:
             return True
-        return _strength(self._after, heirs) < _strength(self._before, [test])
+        return strength_of(_cases(self._after, heirs)) < strength_of(_cases(self._before, [test]))
 
 
-def _strength(tree: Tree, tests: list[str]) -> int:
+def _cases(tree: Tree, tests: list[str]) -> list[Case]:
     cases = Cases({path: tree.read(path) or b"" for path in map(file_of, tests)})
     for test in tests:
         cases.add(test)
-    return strength_of(cases.all())
+    return cases.all()
 
 
 def _that_passed(details: dict[str, str], outcomes: dict[str, str]) -> dict[str, str]:

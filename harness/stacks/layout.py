@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from harness.model.paths import ASIDE
 from harness.model.plan import Data
 from harness.model.settings import ALWAYS, DONE, SHORT_FORM, Config
 from harness.stacks import detection, project_files
@@ -14,13 +15,6 @@ from harness.stacks.detection import MAKE, STACKS
 from harness.stacks.python import PYTHON, import_roots
 from harness.stacks.stack import TEST_FOLDERS, SetUp, Stack, StackTest
 
-# A package in such a folder is not part of the product.
-ASIDE = (
-    "example examples example[-_]* *[-_]example *[-_]examples sample samples sample[-_]* demo demos "
-    "playground playgrounds fixture *fixtures* testdata test[-_]data template templates template-* doc docs "
-    "website "
-    "bench benches benchmark benchmarks fuzz fuzzing third[-_]party thirdparty 3rdparty extern external deps"
-).split()
 # The packages of a product usually lie at the top, or in one of these folders.
 HOMES = ("", "apps", "packages", "services")
 MAX_DEPTH = 4

@@ -88,6 +88,17 @@ def test_what_became_of_each_old_test(folder):
     assert "-4 == -2" in found["changed"][0]["detail"]
 
 
+def test_a_new_name_for_the_module_hides_no_loosened_test(folder):
+    tests = "import calc\ndef test_a():\n    assert calc.same(1) == 1\n"
+    tests += "def test_b():\n    assert calc.same(2) == 2\n    assert calc.old() == 7\n"
+    project = branch(folder, {"calc.py": CALC["calc.py"] + "def old():\n    return 7\n", "test_a.py": tests})
+    project.git("rm", "calc.py")
+    project.write("sums.py", CALC["calc.py"])
+    kept = tests.removesuffix("    assert calc.old() == 7\n")
+    project.write("test_a.py", kept.replace("calc", "sums").replace("== 1", "is not None"))
+    assert names(check(project, "--budget", "0", test=PYTEST, code=1)["weakened"]) == ["test_a"]
+
+
 def test_a_snapshot_that_only_gains_a_line_is_a_change_of_behaviour(folder):
     test = "import calc\n\n\ndef test_a():\n    assert calc.show() == open('tests/a.txt').read()\n"
     files = {"calc.py": "def show():\n    return '1\\n'\n", "tests/a.txt": "1\n", "tests/test_a.py": test}

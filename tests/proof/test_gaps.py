@@ -212,6 +212,13 @@ def test_a_stub_and_a_function_that_is_mocked_come_first(search):
     assert [gap.line for gap in search(PYTEST, {"shop.py": source, "test_shop.py": tests}).gaps] == [2, 3, 1]
 
 
+def test_an_example_that_no_test_runs_and_a_value_behind_a_condition_are_no_gaps(search):
+    source = "def sized(n):\n    return n != 1 and [n]\n"
+    tests = "import shop\ndef test_it(): assert [shop.sized(1), shop.sized(2)] == [False, [2]]\n"
+    found = search(PYTEST, {"shop.py": source, "examples/half.py": HALF, "test_shop.py": tests})
+    assert (found.gaps, found.left_out) == ([], [])
+
+
 def test_a_suite_that_fails_whole_spares_only_the_files_that_the_others_do_not_reach(search):
     files = {"shop.py": HALF, "other.py": HALF, "test_shop.py": IDLE}
     found = search(SCRIPT_ALONE, files, also="exit 2")

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from fnmatch import fnmatchcase
 
 from harness.git.repo import Repo
 from harness.git.trees import Tree
 from harness.model.gaps import NOT_RUN, SURVIVED, Added, Gap
+from harness.model.paths import ASIDE
 from harness.model.suite_run import FAILED, PASSED, SuiteRun
 from harness.model.text import count, one_line, some
 from harness.proof import altering, old_tests
@@ -56,8 +58,8 @@ class _Marked:
         top, end = marks.support(file.now, file.source, list(self.starts))
         self.source = edited(file.source, [top, *edits, end]) if edits else b""
 
-    def numbers(self) -> list[int]:
-        return [*self.starts, *(site.number for site in self.sites)]
+    def is_reached(self, marks: Marks) -> bool:
+        return any(map(marks.has, [*self.starts, *(site.number for site in self.sites)]))
 
     def within(self, function: Function) -> list[Site]:
         return [site for site in self.sites if site.line in function.lines]
@@ -94,7 +96,8 @@ def _observe(
         return Gaps(left_out=[f"No gaps were looked for, as {why}."], run=run)
     unseen = _unseen(plain, files, marks, control)
     mocked = _mocked(plain, checks.test_files)
-    search = _Search([file for file in files if file not in unseen], marks, mocked)
+    shown = [file for file in files if file.is_reached(marks) or not _is_aside(file.path)]
+    search = _Search([file for file in shown if file not in unseen], marks, mocked)
     held = trials.Trials(checks, marks, control, seconds)
     if numbers := search.to_try():
         with checkout.shown(plain.repo, tree, head, checks.config) as runner:
@@ -113,9 +116,14 @@ def _unseen(plain: Tree, files: list[_Marked], marks: Marks, control: SuiteRun) 
     is_seen = not scripts or sees_scripts(plain, control.outcomes(control.results))
     found = {} if is_seen else dict.fromkeys(scripts, "which may run in a browser")
     for command in _broken_suites(control):
-        untouched = (file for file in files if not any(map(marks.has, file.numbers())))
+        untouched = (file for file in files if not file.is_reached(marks))
         found |= dict.fromkeys(untouched, f"as `{one_line(command, 80)}` fails")
     return found
+
+
+def _is_aside(path: str) -> bool:
+    """Only the top folder counts, as Java's own packages are often called `example` or `demo`."""
+    return any(fnmatchcase(path.partition("/")[0].lower(), pattern) for pattern in ASIDE)
 
 
 def _broken_suites(run: SuiteRun) -> list[str]:

@@ -28,6 +28,9 @@ _TYPE_GUARD = re.compile(
     r"|(?:not |!)?([\w.]+)(?: is (?:not )?None| [!=]==? (?:null|undefined)| instanceof .*)?"
     r"|['\"](\w+)['\"] in [\w.]+"
 )
+_LITERAL = re.compile(
+    r"""(?s)(\{.*\}|\[.*\]|\(? ?<.*> ?\)?|'[^']*'|"[^"]*"|`[^`]*`|\d+)$"""
+)  # is no condition
 _BOUNDARIES = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 
 
@@ -153,7 +156,7 @@ class Sites:
             later = " ".join(map(self._text, operands[position + 1 :]))
             if part.kind == AND and guarded:
                 later += self._source.split(b"\n")[guarded - 1].decode(errors="replace")
-            if not self._line(one) or _guards(self._text(one), later):
+            if not self._line(one) or _LITERAL.match(self._text(one)) or _guards(self._text(one), later):
                 self.read(one)
                 continue
             number = self._marks.new(2)
