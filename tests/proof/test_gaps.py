@@ -252,6 +252,12 @@ def test_what_cannot_be_told_is_no_gap(search, check, said):
     assert found.gaps == [] and said in found.left_out[0] and not found.notices_nothing
 
 
+def test_a_script_that_the_tests_read_as_text_hides_no_gap_of_other_files(search):
+    tests = IDLE + f"assert open('page.js').read() == {SCRIPT!r}\n"
+    found = search(SCRIPT_ALONE, {"shop.py": HALF, "page.js": SCRIPT, "test_shop.py": tests})
+    assert {gap.file for gap in found.gaps} == {"shop.py"} and "page.js" in found.left_out[0]
+
+
 def test_a_script_that_may_run_in_a_browser_is_left_out_as_an_unknown_language_is(search):
     found = search("true", {"page.js": SCRIPT, "page.rb": "p 1"})
     assert found.gaps == [] and not found.notices_nothing
