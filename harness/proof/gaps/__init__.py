@@ -11,37 +11,19 @@ from fnmatch import fnmatchcase
 
 from harness.git.repo import Repo
 from harness.git.trees import Tree
-from harness.model.gaps import NOT_RUN, SURVIVED, Added, Gap
 from harness.model.paths import ASIDE
 from harness.model.suite_run import FAILED, PASSED, SuiteRun
-from harness.model.text import count, one_line, some
+from harness.model.text import one_line, some
 from harness.proof import altering, old_tests
-from harness.proof.altering import WorkFile
 from harness.proof.checks import Checks
-from harness.proof.gaps import sites, syntax, trials
+from harness.proof.gaps import trials
 from harness.proof.gaps.search import Gaps, Marked, Search
 from harness.proof.marks import SCRIPTS, Marks, can_mark, sees_scripts
-from harness.proof.source.outline import Function, edited
 from harness.proof.work import Work
 from harness.suites import checkout, trial
 from harness.suites.request import SuiteRequest
-from harness.values import Value
 
-__all__ = [
-    "Gaps",
-    "find",
-    "Added",
-    "Gap",
-    "NOT_RUN",
-    "SURVIVED",
-    "count",
-    "WorkFile",
-    "sites",
-    "syntax",
-    "Function",
-    "edited",
-    "Value",
-]
+__all__ = ["Gaps", "find"]
 
 _MOCKING = re.compile(r"(?i)mock|patch|stub|spy")
 _EXEMPTIONS = re.compile(rb"/\* (eslint-disable|prettier-ignore) \*/|// (@ts-nocheck|prettier-ignore)")
