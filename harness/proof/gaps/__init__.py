@@ -60,11 +60,9 @@ def _observe(
             with checkout.shown(plain.repo, tree, head, checks.config) as runner:
                 search.outcomes = held.hold(numbers, search.shared(), runner, plain.repo.listener)
         return _without(search.result(held).replace(run=run), unseen)
-    # Code that no test runs may be compared as text, as a page's script is in a snapshot.
-    running = {file.language for file in files if file.is_reached(marks)}
-    others = {file: f"as {why}" for file in files if file.language not in running}
-    if running and others:
-        kept = [file for file in files if file not in others]
+    # A page's script may be compared as text, as in a snapshot, and never be run.
+    others = {file: f"as {why}" for file in files if file.language in SCRIPTS and not file.is_reached(marks)}
+    if others and (kept := [file for file in files if file not in others]):
         return _without(_observe(plain, kept, marks, checks, head, seconds), others)
     return Gaps(left_out=[f"No gaps were looked for, as {why}."], run=run)
 
