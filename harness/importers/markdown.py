@@ -323,11 +323,17 @@ class _Reader:
         if self.is_roadmap:
             is_clear = form <= Form.LISTED_WORK
         elif form == Form.LISTED_WORK:
-            is_clear = all(find.scope.path[-1].is_list() or _is_ordered(find) for find in best)
+            # `Tasks` under one topic of the phase says nothing of the lists under the others.
+            is_part = best[0].scope.category and any(find.form == Form.BULLETS for find in finds)
+            is_clear = not is_part and all(one.scope.path[-1].is_list() or _is_ordered(one) for one in best)
         elif form == Form.BULLETS:
+            # Of several lists in one section, any may hold files, results or criteria.
             holders = {find.scope.path[-1] for find in best}
-            are_groups = len(holders) > 1 and len(best) == len(finds)
-            is_clear = phase not in self.unlisted and (are_groups or holders == {phase.section})
+            are_groups = 1 < len(holders) == len(finds)
+            is_own = holders == {phase.section} and best == finds[:1]
+            is_clear = (
+                phase not in self.unlisted and (are_groups or is_own) and not any(map(_has_fields, best))
+            )
         else:
             is_clear = form < Form.LISTED_WORK
         whole = _Find(Form.WHOLE_PHASES, phase.section.line, _Scope(phase.path, phase), phase.section)
@@ -342,12 +348,13 @@ class _Reader:
         rival = _of_best_form([find for find in others if self._rivals(find, form)])
         if rival and _size(rival) >= _size(taken) * _ODDS.get(form, 0.5):
             return [taken, rival]
-        is_marked = form in (Form.TASK_HEADINGS, Form.CHECKBOXES, Form.TASK_TABLE)
+        is_marked = form in (Form.TASK_HEADINGS, Form.TASK_TABLE)
         if is_marked or self.phases or self.is_list or _stand_as_tasks(taken, others):
             return []
-        return sorted(_by_place(taken + others), key=lambda finds: (_is_ordered(finds[0]), _size(finds)))[
-            ::-1
-        ]
+        places = _by_place(taken + others)
+        return sorted(
+            places, key=lambda finds: (finds[0].form == Form.CHECKBOXES, _is_ordered(finds[0]), _size(finds))
+        )[::-1]
 
     def _rivals(self, find: _Find, form: Form) -> bool:
         if find.scope.phase or find.scope.sort == ASIDE or (find.form == form and _is_afterword(find)):
@@ -424,13 +431,23 @@ def _by_place(finds: list[_Find]) -> list[list[_Find]]:
 def _stand_as_tasks(taken: list[_Find], others: list[_Find]) -> bool:
     """A design has lists of many things. So its tasks must stand together, where the titles say so."""
     form, scope = taken[0].form, taken[0].scope
+    if form == Form.CHECKBOXES:  # One short checklist among its lists may as well hold open questions.
+        return len(_by_place(taken)) > 1 or scope.sort == WORK or _size(others) < 3 * _size(taken)
     if len(_by_place(taken)) > 1 or not all(
         _is_ordered(one) or one.scope.path[-1].is_list() for one in taken
     ):
         return False
-    if form == Form.NUMBERED_HEADINGS:  # They are no chapters if `Context` or the like stands beside them.
-        return not others and any(map(tasks.has_known_title, scope.path[-1].children))
+    if form == Form.NUMBERED_HEADINGS:  # Chapters have topics below them, and no `Context` beside them.
+        sections = scope.path[-1].children
+        topics = [one for one in sections if not all(map(tasks.has_known_title, one.children))]
+        return not others and 2 * len(topics) < len(taken) and any(map(tasks.has_known_title, sections))
     return scope.work is not None or form == Form.OTHER_TABLE
+
+
+def _has_fields(find: _Find) -> bool:
+    """Whether its bullets are fields, such as `Files:` and `Deliverables:`."""
+    labels = [label_of(item.text) for item in find.content] if isinstance(find.content, list) else []
+    return any(label and topic_of(label.name) in SECTION_WORDS for label in labels)
 
 
 def _size(finds: list[_Find]) -> int:

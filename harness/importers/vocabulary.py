@@ -71,8 +71,8 @@ _SECTION_WORDS = {
     """,
     EXCLUDED: """
         non_goals out_of_scope not_in_scope won't_do not_planned what_we're_not_doing table_of_contents
-        contents legend files file_map file_structure verification test_plan self_review review_checklist
-        testing_checklist validation_checklist acceptance
+        contents legend status_legend files file_map file_structure verification test_plan self_review
+        review_checklist testing_checklist validation_checklist acceptance
         fuera_de_alcance archivos verificación fora_de_escopo verificação самопроверка
         非目标 不在范围 验证 验收标准 自检 自检清单 対象外 スコープ外 やらないこと 検証 検証方法 完了条件
     """,

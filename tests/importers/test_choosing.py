@@ -24,6 +24,7 @@ def texts(plan):
         BOXES + "## 5. Final verification (by hand)\n- [ ] It opens\n",
         BOXES + "## Non-goals\n- [ ] Fax\n### Also\n- [ ] Telex\n",
         BOXES + "\n**Critical files to modify:**\n- [ ] `shop.py`\n",
+        "## Status legend\n- [ ] Open\n- [x] Closed\n" + BOXES,
         "## Email verification\n- [ ] Menu\n## Static files\n- [ ] Cart\n",
         "## 対象外\n- 課金\n## 画面\n- Menu\n- Cart\n",
         "## Context\nOld.\n## Changes\n### 1. Menu\n- small\n### 2. Cart\n"
@@ -47,6 +48,33 @@ def texts(plan):
 )
 def test_only_the_tasks_are_taken(read, text):
     assert texts(read("a.md", text)) == ["Menu", "Cart"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "- Draw\n\nGood enough once:\n- Prices show\n",
+        "Files:\n- `menu.py`\n\nAfterwards:\n- Prices show\n",
+        "### Front\n- Draw\n\nAfterwards:\n- Prices show\n### Back\n- Store\n",
+        "- **Deliverables:**\n  - Draw\n  - Prices show\n",
+        "### Front\n- Prices show\n### Back\n**Tasks:**\n- Store\n",
+    ],
+)
+def test_a_phase_whose_bullets_may_not_be_its_tasks_is_one_feature(read, body):
+    plan = read("a.md", f"## Phase 1: Menu\n{body}## Phase 2: Till\n- Cart\n\nFiles:\n- `cart.py`\n")
+    assert texts(plan) == ["Menu", "Cart"]
+    assert "Prices show" in plan.features[0]["steps"]
+
+
+def test_the_numbered_chapters_of_a_design_are_no_tasks(refusal):
+    text = "## Goal\nA shop.\n## 1. Screens\n### Colours\nRed.\n## 2. Data\n### Tables\nTwo.\n"
+    assert "not clear which are the tasks" in refusal("a.md", text)
+
+
+def test_one_short_checklist_in_a_design_needs_a_title_that_names_work(read, refusal):
+    design = f"## Screens\n{CODE}- Menu\n- Cart\n- Till\n"
+    assert "1 from the checkboxes in 'To settle'" in refusal("a.md", design + "## To settle\n- [ ] Name\n")
+    assert texts(read("a.md", design + "## Tasks\n- [ ] Name\n")) == ["Name"]
 
 
 def test_what_was_taken_and_what_was_left_out_is_told(read):
