@@ -455,7 +455,7 @@ def _size(finds: list[_Find]) -> int:
 
 
 def _is_afterword(find: _Find) -> bool:
-    return find.scope.sort == ASIDE or "checklist" in find.scope.path[-1].title.lower()
+    return find.scope.sort == ASIDE or bool(re.search("(?i)checklist|next steps", find.scope.path[-1].title))
 
 
 def _is_ordered(find: _Find) -> bool:

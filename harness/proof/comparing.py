@@ -12,7 +12,7 @@ from harness.git import trees
 from harness.git.trees import Tree
 from harness.model.plan import NONE
 from harness.model.settings import Config
-from harness.model.suite_run import FAILED, PASSED, SKIPPED, SuiteRun, file_of
+from harness.model.suite_run import FAILED, PASSED, SKIPPED, SuiteRun, file_of, name_of
 from harness.model.tests import is_runner_setting, is_test_material, without_row
 from harness.model.text import some
 from harness.proof import assertions, following, old_tests
@@ -179,7 +179,12 @@ class Comparison:
             elif failure:
                 changed[test] = failure.why + " (it is deleted or renamed)" * (test not in self.outcomes)
         base = self.at_base([*weakened, *changed])
-        return _that_passed(weakened, base), _that_passed(changed, base)
+        # To silence a test that was failing already is the commonest shortcut of all.
+        ran = {test for test, how in base.items() if how == PASSED or (how == FAILED and name_of(test))}
+        return (
+            {test: detail for test, detail in weakened.items() if test in ran},
+            {test: detail for test, detail in changed.items() if base.get(test) == PASSED},
+        )
 
     def _weakening(self, test: str, outcomes: dict[str, str], failure: Failure | None) -> str:
         heirs = [heir for heir in self._became.heirs.get(test, [test]) if heir in outcomes]
@@ -224,7 +229,3 @@ def _cases(tree: Tree, tests: list[str]) -> list[Case]:
     for test in tests:
         cases.add(test)
     return cases.all()
-
-
-def _that_passed(details: dict[str, str], outcomes: dict[str, str]) -> dict[str, str]:
-    return {test: detail for test, detail in details.items() if outcomes.get(test) == PASSED}

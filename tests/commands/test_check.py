@@ -132,6 +132,13 @@ def test_only_a_failure_that_the_base_lacks_is_the_changes_fault(folder):
     assert found["tests"]["failed_at_base"] == ["tests/red.sh::red"] and "flaky" in found["left_out"][0]
 
 
+def test_to_skip_a_test_that_was_failing_weakens_it_but_an_old_skip_does_not(folder):
+    project = branch(folder, {**SHELL, "tests/red.sh": "false\n", "tests/off.sh": "exit 77\n"})
+    project.write("tests/red.sh", "exit 77\n")
+    project.write("tests/off.sh", "# Later.\nexit 77\n")
+    assert names(check(project, code=1)["weakened"]) == ["red"]
+
+
 def test_a_command_with_only_an_exit_code_is_one_test(shell):
     shell.write("app.txt", "two\n")
     assert names(check(shell, test="sh tests/one.sh", code=1)["tests"]["failed"]) == ["sh tests/one.sh"]

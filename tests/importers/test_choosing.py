@@ -41,6 +41,7 @@ def texts(plan):
         "# Phase 2 in detail\n## Deliverables\n- A shop\n## 2.1 Menu\n- [ ] Draw\n## 2.2 Cart\n",
         "## Phase 1: Base\n### 1a: Menu\n- small\n### 1b: Cart\n",
         "## Phase 1: Base\n- [ ] Menu\n- [ ] Cart\n## Release checklist\n- [ ] A\n## Future\n- [ ] B\n",
+        "## Phase 1: Base\n- [ ] Menu\n- [ ] Cart\n## Next steps\n1. [ ] Build phase 1\n",
         "# Task 7: Shop\n## Step 1: Menu\n## Step 2: Cart\n",
         "## Task 1: Menu\n```markdown\n# Guide\n```sh\nrun\n```\n## Task 9: Quoted\n```\n## Task 2: Cart\n",
         "## Task 1: Menu\n````md\n```sh\n## Task 9: Quoted\n````\n## Task 2: Cart\n",
