@@ -178,7 +178,9 @@ class Comparison:
                 weakened[test] = how + (f"; as it was, it fails: {failure.why}" if failure else "")
             elif failure:
                 changed[test] = failure.why + " (it is deleted or renamed)" * (test not in self.outcomes)
-        base = self.at_base([*weakened, *changed])
+        # With today's dependencies the base may not even build, but an old test that passes now did run then.
+        passing = {test: how for test, how in old_tests.heard(self._as_they_were).items() if how == PASSED}
+        base = passing | self.at_base([test for test in [*weakened, *changed] if test not in passing])
         # To silence a test that was failing already is the commonest shortcut of all.
         ran = {test for test, how in base.items() if how == PASSED or (how == FAILED and name_of(test))}
         return (

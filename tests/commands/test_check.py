@@ -139,6 +139,13 @@ def test_to_skip_a_test_that_was_failing_weakens_it_but_an_old_skip_does_not(fol
     assert names(check(project, code=1)["weakened"]) == ["red"]
 
 
+def test_a_skip_is_seen_where_the_base_no_longer_builds(folder):
+    project = branch(folder, {**SHELL, "suite.sh": "test -f new.txt || exit 2\n" + SHELL["suite.sh"]})
+    project.write("new.txt", "It builds.\n")
+    project.write("tests/any.sh", "exit 77\n")
+    assert names(check(project, code=1)["weakened"]) == ["any"]
+
+
 def test_a_command_with_only_an_exit_code_is_one_test(shell):
     shell.write("app.txt", "two\n")
     assert names(check(shell, test="sh tests/one.sh", code=1)["tests"]["failed"]) == ["sh tests/one.sh"]
