@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from tests.commands.test_advice import offered
 from tests.gate.conftest import built_once
-from tests.gate.test_advice import first_command
 from tests.project import CONFIG, LIST, LOG, Project
 
 pytestmark = pytest.mark.slow
@@ -166,7 +166,7 @@ def test_a_merge_brings_nothing_of_its_own(forked, code, tamper):
     tamper(forked)
     refusal = forked.refused_commit(code, "Merge")
     if code != "no-proof":
-        forked.run("sh", "-c", first_command(refusal))
+        forked.run("sh", "-c", offered(refusal.partition("\nfix: ")[2], ""))
         assert "merge, green" in forked.commit("Merge").text
 
 

@@ -21,6 +21,7 @@ def test_an_audit_reads_each_version_of_the_log_once(team, monkeypatch):
     with Repo.open(str(team.path)) as repo:
         assert audit(repo).findings == []
     logs = [data for data in read if b"Work on" in data]
+    logs.remove(max(logs, key=len))  # which is also read to find the versions that it begins with
     assert 60 <= len(logs) == len(set(logs))
 
 
