@@ -80,9 +80,7 @@ def judged(
 
 def _log_starts(repo: Repo, commits: list[str]) -> dict[str | None, memoryview]:
     """By id, the versions of the log with which the longest begins. Hashing that spares reading each."""
-    asked = "".join(f"{oid}:{paths.LOG}\n" for oid in commits).encode()
-    rows = map(str.split, repo.run("cat-file", "--batch-check", data=asked).decode().splitlines())
-    sizes = {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
+    sizes = repo.objects.blob_sizes(f"{oid}:{paths.LOG}" for oid in commits)
     longest = memoryview(repo.objects.blob(max(sizes, key=sizes.__getitem__)) if sizes else b"")
     starts = [longest[:size] for size in sizes.values() if size and longest[size - 1] == ord("\n")]
     with ThreadPoolExecutor(os.cpu_count()) as pool:

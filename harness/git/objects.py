@@ -127,9 +127,13 @@ class Objects:
             raise HarnessError("git-failed", f"object {oid} is missing", "run `git fsck`", ENVIRONMENT)
         return found[1]
 
+    def blob_sizes(self, names: Iterable[str]) -> dict[str, int]:
+        """By id, for those of the names that are blobs."""
+        headers = filter(None, (self._batch().ask("info", name) for name in names))
+        return {oid.decode(): int(size) for oid, kind, size in headers if kind == b"blob"}
+
     def size(self, oid: str) -> int:
-        header = self._batch().ask("info", oid)
-        return int(header[2]) if header else 0
+        return self.blob_sizes([oid]).get(oid, 0)
 
     def find_commit(self, oid: str) -> Commit | None:
         """None beyond the edge of a shallow clone."""
