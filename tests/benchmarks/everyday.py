@@ -143,7 +143,8 @@ class Everyday:
         pull_requests.measure(self.base, self.env)
 
     def jobs(self):
-        agent = 'sleep 5; echo done >"$HARNESS_FEATURE.txt"; harness done "$HARNESS_FEATURE"'
+        work = 'sleep 5; echo done >"$HARNESS_FEATURE.txt"'
+        agent = f'{work}; harness done "$HARNESS_FEATURE" --proof "manual: looked at it"'
         times = {
             jobs: seconds(
                 self.make(f"jobs-{jobs}", features=8), "harness", "run", "--command", agent, "--jobs", jobs
