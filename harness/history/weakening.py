@@ -201,13 +201,15 @@ class _Comparison:
         found, became = self._found, self._succession(owners, outcomes)
         staying = [t for t in owners if t not in became.heirs and not self._passing.isdisjoint(owners[t])]
         hollow = following.hollow(self._result, [*map(self._id, staying)])
-        self._unread = {t: ids for t, ids in owners.items() if t in became.doubtful and t in became.unread}
+        unread = became.doubtful.intersection(became.unread)
+        self._unread = {test: ids for test, ids in owners.items() if test in unread}
         known_weak = self._logged("weakened")
+        before, after = self._baseline.record, self._result.record
+        followed = {id for id in set[str]().union(*owners.values()) if before[id] != after.get(id)}
         for place, owner in ((place, owner) for place, ids in owners.items() for owner in ids):
             test, loss = self._id(place), became.losses.get(place)
             # Where the record has followed the test already, an id that is still in use may mean another row.
-            is_followed = self._baseline.record[owner] != self._result.record.get(owner)
-            if place in became.heirs and not (is_followed and place in (outcomes or {})):
+            if place in became.heirs and not (owner in followed and place in (outcomes or {})):
                 found.heirs.setdefault(owner, {})[test] = [*map(self._id, became.heirs[place])]
             if loss and owner in self._held:
                 found.assertions.setdefault(owner, {})[test] = loss

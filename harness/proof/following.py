@@ -135,7 +135,8 @@ def _leeway(baseline: Tree, result: Tree, changed: list[str]) -> Leeway:
             for place in places(tuple(path.split("/"))):
                 found.given_up.setdefault(place, set()).update(was.keys() - now.keys(), had - has)
             continue
-        found.own_dropped, found.own_coined = found.own_dropped | had - has, found.own_coined | has - had
+        found.own_dropped |= had - has
+        found.own_coined |= has - had
         if any(word.startswith(("assert", "expect")) for word in now):
             for word in now.keys() - was.keys():
                 found.helpers.setdefault(word, set()).add(path)
