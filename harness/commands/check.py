@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from harness.commands import verify
 from harness.commands.project_state import ProjectState, require_idle, require_work_tree
 from harness.errors import ENVIRONMENT, USAGE, HarnessError, usage_error
@@ -18,12 +20,16 @@ from harness.proof import challenge, gaps, work
 from harness.proof.checks import CannotRun, Checks
 from harness.proof.comparing import Comparison
 from harness.results import Checked, CheckedTests, TestFinding
-from harness.stacks import layout
+from harness.stacks import detection, layout
 from harness.store.snapshot import Snapshot, default_branch
 from harness.suites import trial
 from harness.suites.request import SuiteRequest
 
 _NAME_A_BASE = "name where the change begins, as in `harness check HEAD~1` or `harness check origin/main`"
+
+
+class _NoTestPasses(HarnessError):
+    pass
 
 
 def check(repo: Repo, base_name: str | None, test: str | None, seconds: float) -> Checked:
@@ -37,7 +43,17 @@ def check(repo: Repo, base_name: str | None, test: str | None, seconds: float) -
             raise HarnessError(
                 "no-change", f"nothing has changed since {before.oid[:7]}", _NAME_A_BASE, USAGE
             )
-        return _Check(view, before, after, _config(view, test)).result(seconds)
+        config = _config(view, test)
+        try:
+            return _Check(view, before, after, config).result(seconds)
+        except _NoTestPasses:
+            is_detected = test is None and not (view.head.initialised and view.config.suites)
+            for other in detection.other_commands(repo.root, config.test or "") if is_detected else ():
+                with suppress(_NoTestPasses):
+                    found = _Check(view, before, after, _config(view, other)).result(seconds)
+                    found.left_out.append(f"`{config.test}` passes no test, so `{other}` took its place.")
+                    return found
+            raise
 
 
 def _base(view: ProjectState, name: str | None) -> Snapshot:
@@ -161,7 +177,7 @@ class _Check:
         fix = "install the project's dependencies, or give the right command with `--test CMD`"
         if run.lacking:
             fix = f"the tests want {some(run.lacking, 2)}: commit that, or name it in .worktreeinclude"
-        raise _cannot_check(problem + (result.problem or "ran none") + said, fix)
+        raise _NoTestPasses("cannot-check", problem + (result.problem or "ran none") + said, fix, ENVIRONMENT)
 
     def _has_test_change(self) -> bool:
         commits = graph.listed(self._repo, self._head, f"^{self._before.oid}")

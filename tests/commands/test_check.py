@@ -169,6 +169,13 @@ def test_what_cannot_be_checked_is_never_ok(shell, arguments, error, code):
     assert shell.json("check", *arguments, code=code)["error"]["code"] == error
 
 
+def test_where_the_detected_command_passes_no_test_another_takes_its_place(folder):
+    project = branch(folder, CALC | {"pytest.ini": "[pytest]\n", "demo/conftest.py": "import absent\n"})
+    project.append("calc.py", "\nRATE = 2\n")
+    found = project.json("check")
+    assert found["tests"]["passed"] == 1 and "pytest tests` took its place" in found["left_out"][-1]
+
+
 def test_on_the_default_branch_the_change_is_what_is_not_pushed(shell, tmp_path):
     shell.git("switch", "main")
     clone = shell.clone(tmp_path / "clone")
