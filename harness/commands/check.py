@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+import os
+from collections.abc import Iterator
 
 from harness.commands import verify
 from harness.commands.project_state import ProjectState, require_idle, require_work_tree
@@ -20,7 +21,7 @@ from harness.proof import challenge, gaps, work
 from harness.proof.checks import CannotRun, Checks
 from harness.proof.comparing import Comparison
 from harness.results import Checked, CheckedTests, TestFinding
-from harness.stacks import detection, layout
+from harness.stacks import detection, layout, node
 from harness.store.snapshot import Snapshot, default_branch
 from harness.suites import trial
 from harness.suites.request import SuiteRequest
@@ -43,17 +44,17 @@ def check(repo: Repo, base_name: str | None, test: str | None, seconds: float) -
             raise HarnessError(
                 "no-change", f"nothing has changed since {before.oid[:7]}", _NAME_A_BASE, USAGE
             )
-        config = _config(view, test)
-        try:
-            return _Check(view, before, after, config).result(seconds)
-        except _NoTestPasses:
-            is_detected = test is None and not (view.head.initialised and view.config.suites)
-            for other in detection.other_commands(repo.root, config.test or "") if is_detected else ():
-                with suppress(_NoTestPasses):
-                    found = _Check(view, before, after, _config(view, other)).result(seconds)
-                    found.left_out.append(f"`{config.test}` passes no test, so `{other}` took its place.")
-                    return found
-            raise
+        given, failures = _config(view, test), []
+        for config in [given] if test else _to_try(view, given):
+            try:
+                found = _Check(view, before, after, config).result(seconds)
+            except _NoTestPasses as failure:
+                failures.append(failure)
+                continue
+            for ran, meant in zip(config.commands, given.commands, strict=True):
+                found.left_out += [f"`{ran}` ran in place of `{meant}`."] * (ran != meant)
+            return found
+        raise failures[0]
 
 
 def _base(view: ProjectState, name: str | None) -> Snapshot:
@@ -108,6 +109,17 @@ def _config(view: ProjectState, test: str | None) -> Config:
     if not found.suites:
         raise _cannot_check("no test command was found", "give yours with `--test CMD`")
     return found
+
+
+def _to_try(view: ProjectState, given: Config) -> Iterator[Config]:
+    """Linters would reject the marks in the code, and run again for each change of a line."""
+    root = view.repo.root
+    runs = [node.without_linters(os.path.join(root, suite.dir), suite.run) for suite in given.suites]
+    if runs != [suite.run for suite in given.suites]:
+        yield given.running(runs)
+    yield given
+    if given.test and not (view.head.initialised and view.config.suites):
+        yield from (given.running([run]) for run in detection.other_commands(root, given.test))
 
 
 def _cannot_check(problem: str, fix: str) -> HarnessError:

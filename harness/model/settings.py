@@ -121,12 +121,20 @@ class Config:
         self.context = strings(data.get("context"))
         self.untested = [tidy(path) for path in strings(data.get("untested"))]
         self.retries: int = data.get("retries") or 0
-        listed = data.get("suites") or [{"name": SHORT_FORM, "run": self.test}] * bool(self.test)
-        self.suites = [Suite(one, self.timeout, self.serve) for one in listed]
+        self.listed: list[Data] = data.get("suites") or [{"name": SHORT_FORM, "run": self.test}] * bool(
+            self.test
+        )
+        self.suites = [Suite(one, self.timeout, self.serve) for one in self.listed]
 
     @property
     def commands(self) -> list[str]:
         return [suite.command for suite in self.suites]
+
+    def running(self, runs: list[str]) -> Config:
+        """The same suites, with these commands."""
+        return Config(
+            self.data | {"suites": [one | {"run": run} for one, run in zip(self.listed, runs, strict=True)]}
+        )
 
     def suite_of(self, command: str) -> Suite | None:
         """None for a feature's `verify`."""

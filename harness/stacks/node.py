@@ -26,6 +26,9 @@ FANS_OUT = (
 )
 SEARCHES_ALL = r"\b(jest|vitest)\b|--test\s*$"
 RUNS_TESTS = r"(?<![\w:.-])(jest|vitest|_?mocha|ava|tap|tape|uvu|jasmine|borp)(?![\w:.-])|--test\b"
+LINTS = (
+    r"(npx )?(eslint|prettier|xo|(ts-|semi)?standard|biome|oxlint|[tj]s[lh]int|stylelint|markdownlint)(\s|$)"
+)
 # The suites that a package may declare beside its tests, each with the names of its script.
 BUILDS = {"typecheck": ("typecheck", "type-check", "check-types", "check:types"), "build": ("build",)}
 # A build with such a step changes something outside the project, or never ends.
@@ -127,6 +130,13 @@ def ignore_files(root: str) -> list[str]:
     """The ignore files of the project's formatters, whose settings may differ from the harness's style."""
     started = scripts.words("\n".join(section(root, "scripts").values()))
     return [f".{tool}ignore" for tool in ("prettier", "markdownlint") if tool in started]
+
+
+def without_linters(root: str, command: str) -> str:
+    """The steps of the package's test script but its linters, if that is the command and it has any."""
+    steps = script_steps(root, "test") if command == _test_script(root) else []
+    kept = [step for step in steps if not re.match(LINTS, step) or re.search("[;|]", step)]
+    return " && ".join(kept) if kept and kept != steps else command
 
 
 def _test_steps(root: str) -> str:

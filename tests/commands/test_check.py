@@ -173,7 +173,7 @@ def test_where_the_detected_command_passes_no_test_another_takes_its_place(folde
     project = branch(folder, CALC | {"pytest.ini": "[pytest]\n", "demo/conftest.py": "import absent\n"})
     project.append("calc.py", "\nRATE = 2\n")
     found = project.json("check")
-    assert found["tests"]["passed"] == 1 and "pytest tests` took its place" in found["left_out"][-1]
+    assert found["tests"]["passed"] == 1 and "pytest tests` ran in place of" in found["left_out"][-1]
 
 
 def test_on_the_default_branch_the_change_is_what_is_not_pushed(shell, tmp_path):

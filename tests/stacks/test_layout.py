@@ -10,6 +10,7 @@ from harness.model.settings import Config
 from harness.rules.suite import impact
 from harness.stacks import detection, layout
 from harness.stacks.layout import Layout
+from harness.stacks.node import without_linters
 from harness.store import settings
 
 PYTEST = "python3 -m pytest"
@@ -202,6 +203,22 @@ def test_other_commands_for_a_red_script(write, scripts, others):
     root = write({"package.json": json.dumps({"scripts": scripts})})
     assert detection.other_commands(root, "npm test") == others
     assert detection.other_commands(root, "npm test -- --mine") == []
+
+
+@pytest.mark.parametrize(
+    ("scripts", "alone"),
+    [
+        ({"test": "npm run lint && vitest run", "lint": "eslint . && prettier -c src"}, "vitest run"),
+        ({"pretest": "node generate.js", "test": "xo && ava && tsd"}, "node generate.js && ava && tsd"),
+        ({"pretest": "tsc", "test": "jest"}, "npm test"),
+        ({"test": "standard; mocha"}, "npm test"),
+        ({"test": "standard"}, "npm test"),
+    ],
+)
+def test_a_script_without_its_linters_keeps_every_other_step(write, scripts, alone):
+    root = write({"package.json": json.dumps({"scripts": scripts})})
+    assert without_linters(root, "npm test") == alone
+    assert without_linters(root, "npm test -- --mine") == "npm test -- --mine"
 
 
 def test_a_red_browser_suite_is_never_replaced_by_the_unit_tests(write):

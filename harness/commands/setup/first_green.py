@@ -17,7 +17,7 @@ from harness.gate.testing import TestedTree
 from harness.git.repo import Repo
 from harness.model import message, paths
 from harness.model.plan import Data
-from harness.model.settings import SHORT_FORM, Config, Suite
+from harness.model.settings import Config, Suite
 from harness.model.suite_run import (
     CANNOT_START,
     EXITED,
@@ -137,7 +137,7 @@ def add_builds(repo: Repo, remarks: list[str]) -> OwnCommit | None:
     passing = [data for data in declared if _builds(view, data, taken, remarks)]
     if not passing:
         return None
-    changes = {"test": None, "suites": [*_listed(view.config), *passing]}
+    changes = {"test": None, "suites": [*view.config.listed, *passing]}
     return _change_config(view, changes, "Check that a finished feature builds").certify()
 
 
@@ -166,10 +166,6 @@ def litter(repo: Repo, own_work: set[str]) -> list[str]:
     if written := _written(ProjectState(repo), own_work):
         return [f"Setting up or testing wrote {some(written)}. Commit that, or have Git ignore it."]
     return []
-
-
-def _listed(config: Config) -> list[Data]:
-    return list(config.data.get("suites") or [{"name": SHORT_FORM, "run": config.test}])
 
 
 def _change_config(view: ProjectState, changes: Data, reason: str) -> OwnCommit:
@@ -228,7 +224,7 @@ class Excuses:
 
     def _change_commands(self, config: Config, best: dict[str, _Attempt]) -> None:
         kept = []
-        for data, suite in zip(_listed(config), config.suites, strict=True):
+        for data, suite in zip(config.listed, config.suites, strict=True):
             attempt = best[suite.name]
             if not attempt.is_green:
                 problem = attempt.result.problem or "passed no test"
@@ -242,7 +238,7 @@ class Excuses:
                 self._remarks.append(
                     f"`{suite.run}` is red, and `{attempt.run}` gets further, so that takes its place."
                 )
-        if kept != _listed(config):
+        if kept != config.listed:
             self._changes |= {"test": kept[0]["run"]} if config.test else {"suites": kept}
 
     def _best(self, suite: Suite, known: CommandResult | None) -> _Attempt:
