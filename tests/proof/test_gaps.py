@@ -66,7 +66,12 @@ def table():
     return found
 
 def overdue(column):
-    return column < 28
+    if column is not None:
+        return column < 28
+    # This should never be reached,
+    # but mypy cannot tell.
+    problem = "no column"
+    raise RuntimeError(problem)
 
 def greeting(words):
     words.append("hello")
@@ -102,12 +107,15 @@ function note(text, seen) {
   }
   return text
 }
+const said = (error) => (error instanceof Error ? error.message : String(error))
+const sizes = (rows) => (rows && Array.isArray(rows) ? rows.map(String) : [])
 const refund = (total) => -total // GAP no test runs `refund`
 """
 SCRIPT_TESTS = """test('fee', () => assert.deepEqual([fee(10), fee(90)], [5, 0]))
 test('note', () => { assert.equal(note('a', []), 'a'); assert.throws(() => note('a\\n', [])) })
+test('guards', () => assert.deepEqual([said(new Error('a')), sizes([1]), sizes()], ['a', ['1'], []]))
 """
-NAMES = "{ fee, note, refund }"
+NAMES = "{ fee, note, said, sizes, refund }"
 
 
 @pytest.fixture

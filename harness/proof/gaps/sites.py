@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from itertools import takewhile
 
 from harness.model.text import one_line
 from harness.proof.gaps import syntax
@@ -23,6 +24,9 @@ SHORTCUT, UNCALLED, EMPTIED, UNREACHED, CASE, LEFT_OUT, BOUNDARY, RESTRICTION, O
 _HOUSEKEEPING = re.compile(
     r"(?i)cache|memo(?!ry)|clean_?up|\b(close|flush|sleep|unref|destroy|dispose|clear(Timeout|Interval))\("
 )
+# This asks only how to word what was thrown.
+_WORDING = re.compile(r"\w+ instanceof Error")
+_UNREACHABLE = re.compile(rb"(?i)(#|//).*(unreachable|(never|not|can't) (be reached|reach|get here|happen))")
 _TYPE_GUARD = re.compile(
     r"(?:not |!)?(?:(?:isinstance|hasattr|Array\.isArray)\(|typeof )([\w.]+).*"
     r"|(?:not |!)?([\w.]+)(?: is (?:not )?None| [!=]==? (?:null|undefined)| instanceof .*)?"
@@ -51,6 +55,7 @@ class Site(Value):
 class Sites:
     def __init__(self, language: str, source: bytes, changed: Collection[int], marks: Marks) -> None:
         self._source, self._changed, self._marks = source, changed, marks
+        self._lines = source.split(b"\n")
         self._is_python = language == "python"
         self._call = "_harness." if self._is_python else "_harness()."
         self.found: list[Site] = []
@@ -76,7 +81,15 @@ class Sites:
 
     def _read_all(self, parts: list[Part]) -> None:
         for part in parts:
+            if part.kind in syntax.STATEMENTS and self._is_called_unreachable(part):
+                return
             self.read(part)
+
+    def _is_called_unreachable(self, part: Part) -> bool:
+        """By the comment above it. That goes for the rest of its block too."""
+        above = reversed(self._lines[: part.lines.start - 1])
+        comment = takewhile(lambda line: line.lstrip().startswith((b"#", b"//")), above)
+        return any(map(_UNREACHABLE.search, comment))
 
     def _line(self, part: Part) -> int:
         """Its first changed line, or 0."""
@@ -110,7 +123,8 @@ class Sites:
         if part.kind == syntax.LOOP or _HOUSEKEEPING.search(self._text(condition)):
             self.read(condition)
         elif part.kind == syntax.CHOICE:
-            self._condition(condition, 0, has_other_side=True)
+            if not _WORDING.fullmatch(self._text(condition)):
+                self._condition(condition, rest[0].lines.start if rest else 0, has_other_side=True)
         else:
             body = rest[0].parts if rest[0].kind == syntax.OTHER and rest[0].parts else rest[:1]
             # Otherwise a statement on the other side shows whether tests go there.
@@ -155,7 +169,7 @@ class Sites:
         for position, one in enumerate(operands):
             later = " ".join(map(self._text, operands[position + 1 :]))
             if part.kind == AND and guarded:
-                later += self._source.split(b"\n")[guarded - 1].decode(errors="replace")
+                later += self._lines[guarded - 1].decode(errors="replace")
             if not self._line(one) or _LITERAL.match(self._text(one)) or _guards(self._text(one), later):
                 self.read(one)
                 continue
