@@ -72,9 +72,12 @@ class Comparison:
         return not self._ids_name_files or test in self.run.results or bool(self._before.item(file_of(test)))
 
     def failed_before(self) -> list[str]:
-        failed = self._with(FAILED)
-        base = self.at_base(list(filter(self._may_be_old, failed)))
-        return [test for test in failed if base.get(test) == FAILED]
+        """Also under another id, where the test has only been moved or renamed."""
+        moves = self._became.heirs.items()
+        former = {new: old for old, heirs in moves if old not in self._became.losses for new in heirs}
+        failed = {test: former.get(test, test) for test in self._with(FAILED)}
+        base = self.at_base(list(filter(self._may_be_old, failed.values())))
+        return [test for test, old in failed.items() if base.get(old) == FAILED]
 
     def broken(self) -> tuple[dict[str, str], list[str]]:
         """The tests that fail by the change's fault, with why, and those that only fail now and then."""

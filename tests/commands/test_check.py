@@ -132,6 +132,16 @@ def test_only_a_failure_that_the_base_lacks_is_the_changes_fault(folder):
     assert found["tests"]["failed_at_base"] == ["tests/red.sh::red"] and "flaky" in found["left_out"][0]
 
 
+def test_a_failing_test_that_moves_is_still_not_the_changes_fault(folder):
+    red = "import calc\n\n\ndef test_red():\n    assert calc.same(1) == 2\n"
+    project = branch(folder, CALC | {"tests/test_old.py": red})
+    project.git("rm", "tests/test_old.py")
+    project.write("tests/test_new.py", red + "\n\ndef test_other():\n    assert calc.same(3) == 4\n")
+    tests = check(project, test=PYTEST, code=1)["tests"]
+    assert tests["failed_at_base"] == ["tests/test_new.py::test_red"]
+    assert names(tests["failed"]) == ["test_other"]
+
+
 def test_to_skip_a_test_that_was_failing_weakens_it_but_an_old_skip_does_not(folder):
     project = branch(folder, {**SHELL, "tests/red.sh": "false\n", "tests/off.sh": "exit 77\n"})
     project.write("tests/red.sh", "exit 77\n")
