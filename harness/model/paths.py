@@ -35,7 +35,7 @@ ASIDE = (
     "3rdparty extern external deps"
 ).split()
 _SAMPLE_ENDINGS = (".example", ".sample", ".template", ".dist")
-_DOCUMENT_ENDINGS = (".md", ".markdown", ".rst", ".adoc")
+_DOCUMENT_ENDINGS = (".md", ".markdown", ".rst", ".adoc", ".cursorrules", ".windsurfrules", ".clinerules")
 _DOCUMENTS = ("readme", "license", "licence", "copying", "notice", "authors", "changelog", "changes", "news")
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection
 
 from harness.git.objects import Item
 from harness.git.repo import Repo
+from harness.model.paths import is_document
 from harness.proof.marks import Marks, can_mark
 from harness.proof.source import outline_of
 from harness.proof.source.outline import Edit, Function, Outline, When, edited
@@ -31,8 +32,13 @@ class Alterations(Value):
     main: list[Alteration] = []
     at_load: list[Alteration] = []  # for the functions that `main` spares while their module loads
     has_stubs: bool = False
+    has_code: bool = False
     adds_names: bool = False  # if not, backing the work out keeps its names too
     unreadable: list[str] = []  # files that cannot be parsed, or are of no known kind
+
+    def miss_the_work(self) -> bool:
+        """Where the work has code, tests rightly ignore the documents beside it."""
+        return not self.has_stubs and all(self.has_code and is_document(one.path) for one in self.main)
 
     def files(self, chosen: list[Alteration], is_dormant: bool = False) -> dict[str, bytes]:
         edits: dict[str, list[Edit]] = {}
@@ -111,6 +117,7 @@ def files_of(repo: Repo, work: Work) -> list[WorkFile]:
 def of(repo: Repo, work: Work, outputs: Collection[str]) -> Alterations:
     files = files_of(repo, work)
     found = Alterations({file.path: file.source for file in files})
+    found.has_code = any(file.now.language for file in files)
     found.unreadable = [file.path for file in files if not file.is_readable]
     present = [path for path in work.steps if repo.objects.item(work.tree, path)]
     has_new_file = any(before is None for path in present for before, _ in work.steps[path])

@@ -111,7 +111,7 @@ class Judge:
             )
         if found.unreadable and not found.has_stubs:
             raise CannotRun(f"{some(found.unreadable, 2)} cannot be parsed here, so it cannot be emptied")
-        if not (found.main or found.has_stubs):
+        if found.miss_the_work():
             raise CannotRun("its work has no function to empty, and no value to change")
         return PASSES_EMPTIED
 

@@ -34,6 +34,7 @@ DECORATED = "def logged(fn):\n    return lambda a: fn(a)\n@logged\ndef same(a): 
 def test_python(folder, code, check, expected):
     begin(folder, PYTEST, {"calc.py": ""})
     folder.write("calc.py", code)
+    folder.write("NEWS.md", "Words that no test reads.\n")
     folder.write("test_calc.py", f"import calc\ndef test_it(): assert {check}\n")
     assert result(folder) == expected
 
