@@ -197,6 +197,8 @@ class Comparison:
             return "it is now skipped"
         if failure and not failure.by_behaviour and not self._keeps_its_assertions(test, heirs):
             return ""  # It, or a part of it, went with the code that it called.
+        if failure and not heirs and self._went_with_its_namesake(file_of(test)):
+            return ""
         if not heirs and outcomes.get(file_of(test)) == FAILED:
             return ""  # Its file no longer loads, which is told as a failure.
         if not heirs and outcomes.get(file_of(test)) == SKIPPED:
@@ -207,6 +209,12 @@ class Comparison:
             return "it is deleted or no longer run, and the code that it called remains"
         loss = self._became.losses.get(test, "")
         return f"it is loosened: {loss}" if loss and self._is_loosened(test, heirs, loss) else ""
+
+    def _went_with_its_namesake(self, path: str) -> bool:
+        """The test of a deleted script fails as if by its behaviour, so only the files' names can tell."""
+        deleted = {one for one in self._changed if not self._after.item(one)}
+        subjects = {_subject(one) for one in deleted if not is_test_material(one)}
+        return path in deleted and _subject(path) in subjects
 
     def _keeps_its_assertions(self, test: str, heirs: list[str]) -> bool:
         """In number. Then a name that is gone does not explain why one of them asks less."""
@@ -227,6 +235,10 @@ class Comparison:
         if "changed or gone" not in loss:
             return True
         return strength_of(_cases(self._after, heirs)) < strength_of(_cases(self._before, [test]))
+
+
+def _subject(path: str) -> str:
+    return path.rpartition("/")[2].partition(".")[0].removeprefix("test_").removesuffix("_test")
 
 
 def _cases(tree: Tree, tests: list[str]) -> list[Case]:

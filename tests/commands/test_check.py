@@ -108,6 +108,13 @@ def test_a_snapshot_that_only_gains_a_line_is_a_change_of_behaviour(folder):
     assert names(check(project, "--budget", "0", test=PYTEST)["changed"]) == ["test_a"]
 
 
+@pytest.mark.parametrize(("script", "kind"), [("tool.sh", "changed"), ("other.sh", "weakened")])
+def test_a_test_may_go_with_the_script_that_it_is_named_after(folder, script, kind):
+    project = branch(folder, SHELL | {script: "true\n", "tests/tool.sh": f"sh {script}\n"})
+    project.git("rm", script, "tests/tool.sh")
+    assert names(check(project, code=int(kind == "weakened"))[kind]) == ["tool"]
+
+
 def test_a_reason_in_the_range_turns_weakened_tests_into_changed_ones(shell):
     shell.write("tests/any.sh", "exit 77\n")
     assert names(check(shell, code=1)["weakened"]) == ["any"]

@@ -56,6 +56,11 @@ def countdown(n):
         n -= 1
     return n
 
+def doubled(items):
+    if not items:
+        return []
+    return [2 * item for item in items]
+
 def last(items):
     return items[len(items) - 1] if items else None  # GAP `items` is false
 
@@ -90,6 +95,7 @@ def test_countdown(): assert shop.countdown(3) == 0 and shop.last([1, 2]) == 2
 class Column:
     __lt__, __le__ = (lambda *_: "below"), (lambda *_: "up to")
 def test_query(): assert shop.overdue(Column()) == "below"
+def test_doubled(): assert shop.doubled([]) == [] and shop.doubled([1]) == [2]
 def test_first_use(): shop.table()
 def test_later_use(): assert shop.table() == {"a": 1} and shop.GREETING == ["hello"]
 """

@@ -23,9 +23,11 @@ SHORTCUT, UNCALLED, EMPTIED, UNREACHED, CASE, LEFT_OUT, BOUNDARY, RESTRICTION, O
 # To leave these out costs only time or resources, which tests rightly do not assert.
 _HOUSEKEEPING = re.compile(
     r"(?i)cache|memo(?!ry)|clean_?up|\b(close|flush|sleep|unref|destroy|dispose|clear(Timeout|Interval))\("
+    r"|\bexit\(0\)"
 )
 # This asks only how to word what was thrown.
 _WORDING = re.compile(r"\w+ instanceof Error")
+_GIVES_NOTHING = re.compile(r"""return( (None|null|undefined|[Ff]alse|''|""|\[\]|\{\}))?;?""")
 _UNREACHABLE = re.compile(rb"(?i)(#|//).*(unreachable|(never|not|can't) (be reached|reach|get here|happen))")
 _TYPE_GUARD = re.compile(
     r"(?:not |!)?(?:(?:isinstance|hasattr|Array\.isArray)\(|typeof )([\w.]+).*"
@@ -131,7 +133,12 @@ class Sites:
             falls_through = len(rest) == 1 and body[-1].kind not in (syntax.JUMP, syntax.RETURN)
             first = next((one for one in body if not _is_idle(one)), body[0])
             is_guard = _guards(self._text(condition), self._text(rest[0]))
+            known = len(self.found)
             self._condition(condition, first.lines.start, has_other_side=falls_through and not is_guard)
+            if _GIVES_NOTHING.fullmatch(self._text(body[0])):
+                # Such an early way out often only saves work, and then no test could notice its loss.
+                for site in self.found[known:]:
+                    site.is_tried &= site.rank != CASE
         self._read_all(rest)
 
     def _condition(self, part: Part, guarded: int, has_other_side: bool) -> None:
