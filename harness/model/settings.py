@@ -121,10 +121,13 @@ class Config:
         self.context = strings(data.get("context"))
         self.untested = [tidy(path) for path in strings(data.get("untested"))]
         self.retries: int = data.get("retries") or 0
-        self.listed: list[Data] = data.get("suites") or [{"name": SHORT_FORM, "run": self.test}] * bool(
-            self.test
-        )
         self.suites = [Suite(one, self.timeout, self.serve) for one in self.listed]
+
+    @property
+    def listed(self) -> list[Data]:
+        """The suites as they are written. A lone `test` is short for one."""
+        short = [{"name": SHORT_FORM, "run": self.test}] if self.test else []
+        return self.data.get("suites") or short
 
     @property
     def commands(self) -> list[str]:
