@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from harness.proof.assertions import terms as t
 from harness.proof.assertions.statements import Trace
 from harness.proof.assertions.terms import UNKNOWN, Guard, Ref, Scope, Term, Var
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # The operands are whatever values the test wrote, and a wrong pair raises TypeError.
 _OPERATORS: dict[str, Callable[[Any, Any], object]] = {
