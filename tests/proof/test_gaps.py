@@ -57,12 +57,32 @@ def countdown(n):
     return n
 
 def doubled(items):
-    if not items:
+    if len(items) == 0:
         return []
     return [2 * item for item in items]
 
 def last(items):
-    return items[len(items) - 1] if items else None  # GAP `items` is false
+    return items[len(items) - 1] if items else None
+
+def label(count):
+    return "item" if count == 1 else "items"  # GAP `count == 1` is false
+
+def words(lines, is_muted):
+    if is_muted:
+        return []  # GAP no test runs `return []`
+    found = []
+    for line in lines:
+        if not line:
+            continue
+        found.append(line)
+    if len(found) != 0:
+        return found
+    return []
+
+def is_free(price):
+    if price == 0:
+        return True
+    return False  # GAP no test runs `return False`
 
 @functools.cache
 def table():
@@ -96,6 +116,7 @@ class Column:
     __lt__, __le__ = (lambda *_: "below"), (lambda *_: "up to")
 def test_query(): assert shop.overdue(Column()) == "below"
 def test_doubled(): assert shop.doubled([]) == [] and shop.doubled([1]) == [2]
+def test_words(): assert shop.words(["a"], False) == ["a"] and shop.label(1) == "item" and shop.is_free(0)
 def test_first_use(): shop.table()
 def test_later_use(): assert shop.table() == {"a": 1} and shop.GREETING == ["hello"]
 """
@@ -105,6 +126,7 @@ function fee(total) {
   else return 5
 }
 function note(text, seen) {
+  if (!seen) return
   if (text.includes('\\n') || text.includes('\\r')) throw new Error('one line') // GAP `|| text.includes
   if (text === 'debug') console.log(text)
   for (let n = 0; n !== 1; n++) seen.push(text) // GAP the loss of `seen.push(text)`

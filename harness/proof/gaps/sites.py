@@ -8,10 +8,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from itertools import takewhile
 
 from harness.model.text import one_line
-from harness.proof.gaps import syntax
+from harness.proof.gaps import quiet, syntax
 from harness.proof.gaps.syntax import AND, COMPARISON, IDLE, NOT, OR, Part
 from harness.proof.marks import Marks
 from harness.proof.source.outline import Edit, insertion
@@ -20,23 +19,6 @@ from harness.values import Value
 # From the most telling kind of gap to the least.
 SHORTCUT, UNCALLED, EMPTIED, UNREACHED, CASE, LEFT_OUT, BOUNDARY, RESTRICTION, ONE_SIDED = range(9)
 
-# To leave these out costs only time or resources, which tests rightly do not assert.
-_HOUSEKEEPING = re.compile(
-    r"(?i)cache|memo(?!ry)|clean_?up|\b(close|flush|sleep|unref|destroy|dispose|clear(Timeout|Interval))\("
-    r"|\bexit\(0\)"
-)
-# This asks only how to word what was thrown.
-_WORDING = re.compile(r"\w+ instanceof Error")
-_GIVES_NOTHING = re.compile(r"""return( (None|null|undefined|[Ff]alse|''|""|\[\]|\{\}))?;?""")
-_UNREACHABLE = re.compile(rb"(?i)(#|//).*(unreachable|(never|not|can't) (be reached|reach|get here|happen))")
-_TYPE_GUARD = re.compile(
-    r"(?:not |!)?(?:(?:isinstance|hasattr|Array\.isArray)\(|typeof )([\w.]+).*"
-    r"|(?:not |!)?([\w.]+)(?: is (?:not )?None| [!=]==? (?:null|undefined)| instanceof .*)?"
-    r"|['\"](\w+)['\"] in [\w.]+"
-)
-_LITERAL = re.compile(
-    r"""(?s)(\{.*\}|\[.*\]|\(? ?<.*> ?\)?|'[^']*'|"[^"]*"|`[^`]*`|\d+)$"""
-)  # is no condition
 _BOUNDARIES = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 
 
@@ -82,16 +64,22 @@ class Sites:
             self._read_all(part.parts)
 
     def _read_all(self, parts: list[Part]) -> None:
-        for part in parts:
-            if part.kind in syntax.STATEMENTS and self._is_called_unreachable(part):
+        for position, part in enumerate(parts):
+            if part.kind in syntax.STATEMENTS and quiet.is_called_unreachable(self._lines, part.lines.start):
                 return
-            self.read(part)
+            if self._line(part) and not self._is_defensive(parts, position):
+                self.read(part)
 
-    def _is_called_unreachable(self, part: Part) -> bool:
-        """By the comment above it. That goes for the rest of its block too."""
-        above = reversed(self._lines[: part.lines.start - 1])
-        comment = takewhile(lambda line: line.lstrip().startswith((b"#", b"//")), above)
-        return any(map(_UNREACHABLE.search, comment))
+    def _is_defensive(self, block: list[Part], position: int) -> bool:
+        """Whether it gives nothing where a value is missing, or where none of the cases above it holds."""
+        part = block[position]
+        if part.kind == syntax.IF and len(part.parts) == 2 and self._gives_nothing(_body(part)[0]):
+            later = part.replace(start=part.end, end=block[-1].end)
+            return quiet.guards(self._text(part.parts[0]), self._text(later))
+        return position > 0 and block[position - 1].kind == syntax.IF and self._gives_nothing(part)
+
+    def _gives_nothing(self, part: Part) -> bool:
+        return part.kind in syntax.STATEMENTS and bool(quiet.GIVES_NOTHING.fullmatch(self._text(part)))
 
     def _line(self, part: Part) -> int:
         """Its first changed line, or 0."""
@@ -110,7 +98,7 @@ class Sites:
         site = Site(self._marks.new(), self._line(part), UNREACHED, self._code(part))
         mark = f"{self._call}at({site.number})"
         opening = f"{mark}; "
-        if part.kind == syntax.EFFECT and not _HOUSEKEEPING.search(self._text(part)):
+        if part.kind == syntax.EFFECT and not quiet.HOUSEKEEPING.search(self._text(part)):
             site.change, site.rank = f"the loss of `{site.code}`", LEFT_OUT
             opening = f"if not {mark}: " if self._is_python else f"if (!{mark}) "
         self.found.append(site)
@@ -122,20 +110,20 @@ class Sites:
 
     def _branch(self, part: Part) -> None:
         condition, *rest = part.parts
-        if part.kind == syntax.LOOP or _HOUSEKEEPING.search(self._text(condition)):
+        is_guard = bool(rest) and quiet.guards(self._text(condition), self._text(rest[0]))
+        if part.kind == syntax.LOOP or quiet.HOUSEKEEPING.search(self._text(condition)):
             self.read(condition)
         elif part.kind == syntax.CHOICE:
-            if not _WORDING.fullmatch(self._text(condition)):
-                self._condition(condition, rest[0].lines.start if rest else 0, has_other_side=True)
+            if not quiet.WORDING.fullmatch(self._text(condition)):
+                self._condition(condition, rest[0].lines.start if rest else 0, has_other_side=not is_guard)
         else:
-            body = rest[0].parts if rest[0].kind == syntax.OTHER and rest[0].parts else rest[:1]
+            body = _body(part)
             # Otherwise a statement on the other side shows whether tests go there.
             falls_through = len(rest) == 1 and body[-1].kind not in (syntax.JUMP, syntax.RETURN)
             first = next((one for one in body if not _is_idle(one)), body[0])
-            is_guard = _guards(self._text(condition), self._text(rest[0]))
             known = len(self.found)
             self._condition(condition, first.lines.start, has_other_side=falls_through and not is_guard)
-            if _GIVES_NOTHING.fullmatch(self._text(body[0])):
+            if self._gives_nothing(body[0]) or quiet.SAYS_NO.fullmatch(self._text(body[0])):
                 # Such an early way out often only saves work, and then no test could notice its loss.
                 for site in self.found[known:]:
                     site.is_tried &= site.rank != CASE
@@ -177,7 +165,11 @@ class Sites:
             later = " ".join(map(self._text, operands[position + 1 :]))
             if part.kind == AND and guarded:
                 later += self._lines[guarded - 1].decode(errors="replace")
-            if not self._line(one) or _LITERAL.match(self._text(one)) or _guards(self._text(one), later):
+            if (
+                not self._line(one)
+                or quiet.LITERAL.match(self._text(one))
+                or quiet.guards(self._text(one), later)
+            ):
                 self.read(one)
                 continue
             number = self._marks.new(2)
@@ -220,10 +212,10 @@ class Sites:
         self.edits.append((one.start, one.end, f"(1 - {self._call}at({number}))".encode()))
 
 
-def _guards(condition: str, later: str) -> bool:
-    """Whether it only makes sure that a value is there, or has the right type, for the code that follows."""
-    guard = _TYPE_GUARD.fullmatch(condition)
-    return bool(guard and re.search(rf"\b{re.escape(guard[guard.lastindex or 0])}\b", later))
+def _body(branch: Part) -> list[Part]:
+    """The statements that an `if` leads to."""
+    body = branch.parts[1]
+    return body.parts if body.kind == syntax.OTHER and body.parts else [body]
 
 
 def _flattened(part: Part) -> list[Part]:
