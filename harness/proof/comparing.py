@@ -34,6 +34,7 @@ class Comparison:
         self._changed = list(trees.difference(after.repo.objects, before.tree, after.tree))
         self._files = set(map(file_of, self.outcomes))
         self._base: dict[str, str] = {}
+        self._red_at_base: list[str] = []  # commands, for whatever cause
         self._asked: set[str] | None = set()  # of the base; None once all of it has run
 
     def _heard(self, run: SuiteRun, is_whole: bool) -> dict[str, str]:
@@ -53,7 +54,9 @@ class Comparison:
         if self._asked is None:
             return self._base
         if tests is None or not set(tests).isdisjoint(self.run.results):
-            self._base, self._asked = self._heard(self._run(self._before, None), is_whole=True), None
+            run = self._run(self._before, None)
+            self._base, self._asked = self._heard(run, is_whole=True), None
+            self._red_at_base = [command for command, result in run.results.items() if not result.succeeded]
         elif unknown := [test for test in tests if self._asked.isdisjoint({test, file_of(test)})]:
             self._base |= self._heard(self._run(self._before, unknown), is_whole=False)
             self._asked.update(unknown)
@@ -77,7 +80,7 @@ class Comparison:
         former = {new: old for old, heirs in moves if old not in self._became.losses for new in heirs}
         failed = {test: former.get(test, test) for test in self._with(FAILED)}
         base = self.at_base(list(filter(self._may_be_old, failed.values())))
-        return [test for test, old in failed.items() if base.get(old) == FAILED]
+        return [test for test, old in failed.items() if base.get(old) == FAILED or old in self._red_at_base]
 
     def broken(self) -> tuple[dict[str, str], list[str]]:
         """The tests that fail by the change's fault, with why, and those that only fail now and then."""

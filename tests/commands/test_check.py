@@ -139,6 +139,15 @@ def test_only_a_failure_that_the_base_lacks_is_the_changes_fault(folder):
     assert found["tests"]["failed_at_base"] == ["tests/red.sh::red"] and "flaky" in found["left_out"][0]
 
 
+@pytest.mark.parametrize(("old_test", "code"), [("false\n", 0), ("true\n", 1)])
+def test_a_command_that_fails_beyond_its_tests_is_blamed_only_if_it_passed_before(folder, old_test, code):
+    project = branch(folder, SHELL | {"tests/old.sh": old_test, "floor.sh": "true\n"})
+    project.write("tests/old.sh", "true\n")
+    project.write("floor.sh", "false\n")
+    command = "sh suite.sh && sh floor.sh"
+    assert check(project, test=command, code=code)["tests"]["failed_at_base"] == [command] * (1 - code)
+
+
 def test_a_failing_test_that_moves_is_still_not_the_changes_fault(folder):
     red = "import calc\n\n\ndef test_red():\n    assert calc.same(1) == 2\n"
     project = branch(folder, CALC | {"tests/test_old.py": red})

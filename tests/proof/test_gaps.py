@@ -84,6 +84,11 @@ def is_free(price):
         return True
     return False  # GAP no test runs `return False`
 
+def group(): return lambda function: function  # pragma: no cover
+@group()
+def orders():
+    pass
+
 @functools.cache
 def table():
     found = {}

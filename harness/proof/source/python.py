@@ -204,9 +204,10 @@ def _is_stub(node: _Function) -> bool:
 
 
 def _is_declaration(node: _Definition) -> bool:
-    """Such as an overload, or a method of a protocol or an abstract class."""
+    """Such as an overload, a method of a protocol or an abstract class, or a group of commands."""
     is_method = any(one.arg in ("self", "cls") for one in node.args.args[:1])
-    return not _statements(node) or (is_method and _is_stub(node))
+    is_group = any("group(" in ast.unparse(one) for one in node.decorator_list)
+    return not _statements(node) or ((is_method or is_group) and _is_stub(node))
 
 
 def _is_decorator(node: _Function) -> bool:
