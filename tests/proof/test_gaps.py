@@ -19,7 +19,7 @@ from tests.suites.runners.conftest import PATH, TOOLS
 PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 '{sys.executable}' -m pytest -q"
 PYTHON = '''"""A shop."""
 from __future__ import annotations
-import functools, logging
+import functools, logging, os
 
 def fee(total):
     if total >= 50:  # GAP `>` in place of `>=`
@@ -79,6 +79,16 @@ def words(lines, is_muted):
         return found
     return []
 
+def show(path):
+    if os.name == "nt":
+        path = path.lower()
+    if path == "-":
+        print(
+            f"Reading {path}"
+        )
+    print(path)  # GAP the loss of `print(path)`
+    return path
+
 def is_free(price):
     if price == 0:
         return True
@@ -122,6 +132,7 @@ class Column:
 def test_query(): assert shop.overdue(Column()) == "below"
 def test_doubled(): assert shop.doubled([]) == [] and shop.doubled([1]) == [2]
 def test_words(): assert shop.words(["a"], False) == ["a"] and shop.label(1) == "item" and shop.is_free(0)
+def test_show(): assert shop.show("a") == "a"
 def test_first_use(): shop.table()
 def test_later_use(): assert shop.table() == {"a": 1} and shop.GREETING == ["hello"]
 """

@@ -23,8 +23,12 @@ IDLE, OTHER = "idle", "other"  # nothing in an IDLE part is a gap
 _IDLE = re.compile(
     r"(await )?((self|this)\.)?(\w+\.)?_?(log|logger|logging|LOG|LOGGER|console|warnings|debug\w*)[.(]"
     r"|raise (NotImplemented|Assertion)Error|super\(|['\"]use \w+['\"]|assert_?[nN]ever"
+    r"|(\w+\.)?(print|s?echo)\(\s*f?['\"]"
 )
-_NOT_COVERED = re.compile(rb"pragma: no cover|(istanbul|[cv]8) ignore|TYPE_CHECKING")
+_NOT_COVERED = re.compile(
+    rb"pragma: no cover|(istanbul|[cv]8) ignore|TYPE_CHECKING"
+    rb"|\b(sys\.platform|platform\.system|os\.name|process\.platform)\b"
+)
 _PYTHON_KINDS: dict[type, str] = {
     **dict.fromkeys((ast.Pass, ast.Import, ast.ImportFrom, ast.Global, ast.Nonlocal, ast.Assert), IDLE),
     **dict.fromkeys((ast.JoinedStr, ast.arguments), IDLE),
@@ -63,10 +67,11 @@ class Part(Value):
 
 
 def _part(source: bytes, kind: str, span: tuple[int, int], lines: range, parts: list[Part]) -> Part:
-    """Logging, and what the project has declared to be beyond its tests, are idle."""
+    """Messages are idle, and so is what the project has put beyond its tests or wrote for one platform."""
     if kind in (*STATEMENTS, IF):
-        head = source[span[0] : span[0] + 200].partition(b"\n")[0]
-        if _NOT_COVERED.search(head) or (kind != IF and _IDLE.match(head.decode(errors="replace"))):
+        head = source[span[0] : span[0] + 200]
+        is_message = kind != IF and _IDLE.match(head.decode(errors="replace"))
+        if is_message or _NOT_COVERED.search(head.partition(b"\n")[0]):
             kind = IDLE
     return Part(kind, *span, lines, parts)
 
