@@ -202,8 +202,8 @@ class Comparison:
             return ""  # It, or a part of it, went with the code that it called.
         if failure and not heirs and self._went_with_its_namesake(file_of(test)):
             return ""
-        if not heirs and outcomes.get(file_of(test)) == FAILED:
-            return ""  # Its file no longer loads, which is told as a failure.
+        if not heirs and (outcomes.get(file_of(test)) == FAILED or self._stops_the_run):
+            return ""  # It could not be loaded, which is told as a failure.
         if not heirs and outcomes.get(file_of(test)) == SKIPPED:
             return "its whole file is now skipped"
         if failure and test not in heirs and self._is_replaced(test, heirs):
@@ -212,6 +212,11 @@ class Comparison:
             return "it is deleted or no longer run, and the code that it called remains"
         loss = self._became.losses.get(test, "")
         return f"it is loosened: {loss}" if loss and self._is_loosened(test, heirs, loss) else ""
+
+    @cached_property
+    def _stops_the_run(self) -> bool:
+        """Whether a fault of the change lets no test pass, as one file that does not load does in pytest."""
+        return not self._with(PASSED) and self._with(FAILED) != self.failed_before()
 
     def _went_with_its_namesake(self, path: str) -> bool:
         """The test of a deleted script fails as if by its behaviour, so only the files' names can tell."""

@@ -148,6 +148,20 @@ def test_a_command_that_fails_beyond_its_tests_is_blamed_only_if_it_passed_befor
     assert check(project, test=command, code=code)["tests"]["failed_at_base"] == [command] * (1 - code)
 
 
+def test_a_file_that_stops_the_whole_run_weakens_no_other_test(folder):
+    project = branch(folder, CALC | {"tests/test_more.py": "def test_more():\n    assert 1 + 1 == 2\n"})
+    project.write("tests/test_more.py", "def test_more():\n    assert 2 == 1 + 1\n")
+    project.write("tests/test_broken.py", "import absent\n")
+    found = check(project, test=PYTEST, code=1)
+    assert (names(found["tests"]["failed"]), found["weakened"]) == (["tests/test_broken.py"], [])
+
+
+def test_to_delete_every_passing_test_beside_an_old_failure_weakens_them(folder):
+    project = branch(folder, SHELL | {"tests/red.sh": "false\n"})
+    project.git("rm", "tests/one.sh", "tests/any.sh")
+    assert names(check(project, code=1)["weakened"]) == ["any", "one"]
+
+
 def test_a_failing_test_that_moves_is_still_not_the_changes_fault(folder):
     red = "import calc\n\n\ndef test_red():\n    assert calc.same(1) == 2\n"
     project = branch(folder, CALC | {"tests/test_old.py": red})
