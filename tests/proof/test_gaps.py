@@ -64,6 +64,9 @@ def doubled(items):
 def last(items):
     return items[len(items) - 1] if items else None
 
+def following(n):
+    return n + 1  # GAP `n` in place of `n + 1`
+
 def label(count):
     return "item" if count == 1 else "items"  # GAP `count == 1` is false
 
@@ -133,6 +136,7 @@ def test_query(): assert shop.overdue(Column()) == "below"
 def test_doubled(): assert shop.doubled([]) == [] and shop.doubled([1]) == [2]
 def test_words(): assert shop.words(["a"], False) == ["a"] and shop.label(1) == "item" and shop.is_free(0)
 def test_show(): assert shop.show("a") == "a"
+def test_following(): assert shop.following(5) > 0
 def test_first_use(): shop.table()
 def test_later_use(): assert shop.table() == {"a": 1} and shop.GREETING == ["hello"]
 """
@@ -201,7 +205,7 @@ def assert_marked(found, source):
 def test_python(search):
     found = search(PYTEST, {"shop.py": PYTHON, "test_shop.py": PYTHON_TESTS})
     assert_marked(found, PYTHON)
-    assert "refund" in found.gaps[0].detail and not found.notices_nothing
+    assert "audit" in found.gaps[0].detail and not found.notices_nothing
     unnoticed = {one.name: one.is_run for one in found.added if one.is_noticed is False}
     assert unnoticed == {"audit": True, "refund": False}
 
@@ -262,6 +266,12 @@ def test_a_stub_and_a_function_that_is_mocked_come_first(search):
     source = "def a(): return 1\ndef b(): return 2\ndef c():\n    raise NotImplementedError\n"
     tests = "import shop\ndef test_it(monkeypatch): monkeypatch.setattr(shop, 'b', int)\n"
     assert [gap.line for gap in search(PYTEST, {"shop.py": source, "test_shop.py": tests}).gaps] == [2, 3, 1]
+
+
+def test_of_functions_that_no_test_runs_the_one_that_does_most_comes_first(search):
+    source = "def a(n): return n\ndef b(n):\n    n += 2\n    return n\n" + HALF
+    found = search(PYTEST, {"shop.py": source, "test_shop.py": "import shop\ndef test_it(): pass\n"})
+    assert [gap.line for gap in found.gaps] == [5, 2, 1]
 
 
 def test_an_example_that_no_test_runs_and_a_value_behind_a_condition_are_no_gaps(search):

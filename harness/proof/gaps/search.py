@@ -16,6 +16,7 @@ from harness.proof.source.outline import Function, edited
 from harness.values import Value
 
 _SHORT_LINE = 16
+_Place = tuple[int, ...]  # of a gap, in the order in which they are told
 
 
 class Gaps(Value):
@@ -119,7 +120,7 @@ class Search:
         ]
 
     def result(self, held: trials.Trials) -> Gaps:
-        ranked: list[tuple[tuple[int, int], Gap]] = []
+        ranked: list[tuple[_Place, Gap]] = []
         added: list[Added] = []
         for file in self._files:
             added += [self._added(file, number, function) for number, function in file.starts.items()]
@@ -144,14 +145,13 @@ class Search:
         is_noticed = True if trials.NOTICED in outcomes else False if is_unnoticed else None
         return Added(file.path, function.lines.start, function.name, is_run, is_noticed)
 
-    def _gaps(self, file: Marked, held: trials.Trials) -> list[tuple[tuple[int, int], Gap]]:
-        """Each with its rank. A function that the tests miss altogether has only that one gap."""
-        found, missed = [], set[int]()
+    def _gaps(self, file: Marked, held: trials.Trials) -> list[tuple[_Place, Gap]]:
+        """Each with its place. A function that the tests miss altogether has only that one gap."""
+        found, missed = list[tuple[_Place, Gap]](), set[int]()
         for number, function in file.starts.items():
             added = self._added(file, number, function)
             if not added.is_run:
-                is_shortcut = function.is_stub or function.name.rpartition(".")[2] in self._mocked
-                found.append(((0, sites.SHORTCUT if is_shortcut else sites.UNCALLED), added.as_gap()))
+                found.append((self._place_of_uncalled(file, function), added.as_gap()))
                 missed.update(function.lines)
             elif added.is_noticed is False:
                 missed.update(function.lines[1:])
@@ -168,6 +168,13 @@ class Search:
                 found.append(((turns[home] // 2, site.rank), self._worded(file.path, site, held)))
                 turns[home] += 1
         return found
+
+    def _place_of_uncalled(self, file: Marked, function: Function) -> _Place:
+        """The more it does, the earlier. A getter or a thin wrapper waits for the gaps in other functions."""
+        if function.is_stub or function.name.rpartition(".")[2] in self._mocked:
+            return 0, sites.SHORTCUT
+        size = len(file.within(function)) if file.can_switch else len(function.lines)
+        return int(size <= 1), sites.UNCALLED, -size
 
     def _worded(self, path: str, site: Site, held: trials.Trials) -> Gap:
         if site.rank == sites.UNREACHED:

@@ -205,9 +205,8 @@ class Sites:
 
     def _step(self, part: Part) -> None:
         number, one = self._marks.new(), part.parts[1]
-        self.found.append(
-            Site(number, self._line(part), BOUNDARY, "", f"if `{self._code(part)}` is off by one")
-        )
+        change = f"`{self._code(part.parts[0])}` in place of `{self._code(part)}`"
+        self.found.append(Site(number, self._line(part), BOUNDARY, "", change))
         self.read(part.parts[0])
         self.edits.append((one.start, one.end, f"(1 - {self._call}at({number}))".encode()))
 
