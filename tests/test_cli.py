@@ -3,6 +3,7 @@ import json
 import pytest
 
 
+@pytest.mark.slow
 def test_the_demo_runs_the_real_commands(folder):
     steps = folder.json("demo", "made")["steps"]
     refusals = [step["output"].partition("]")[0] for step in steps if step["exit_code"]]

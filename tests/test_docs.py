@@ -4,6 +4,8 @@ import inspect
 import json
 import re
 
+import pytest
+
 import harness
 from harness.model.entries import KINDS
 from harness.model.settings import Config
@@ -56,6 +58,7 @@ def test_the_command_reference_is_current():
     assert reference.PAGE.read_text() == reference.render(), "run `python -m tests.reference`"
 
 
+@pytest.mark.slow
 def test_the_readme_s_workflow_gives_the_readme_s_output(folder):
     folder.git("init")
     for path, text in CALC.items():
@@ -65,6 +68,7 @@ def test_the_readme_s_workflow_gives_the_readme_s_output(folder):
     assert folder.green()
 
 
+@pytest.mark.slow
 def test_the_tutorial_leads_from_an_empty_folder_to_a_finished_project(folder):
     assert follow(ROOT / "docs/tutorial.md", folder) > 10
     assert folder.green() and folder.clean() and folder.status()["complete"]

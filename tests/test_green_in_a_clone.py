@@ -36,7 +36,8 @@ def spoil(project, dice):
         project.write(name, right)
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2, 3))])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
 def test_every_green_commit_passes_in_a_fresh_clone(project, tmp_path, seed):
     dice = random.Random(seed)
     project.write(".gitignore", "\n".join(IGNORED))

@@ -48,6 +48,7 @@ def test_importing_the_package_loads_nothing(folder):
     assert folder.run(sys.executable, "-c", code).stdout.split() == ["harness"]
 
 
+@pytest.mark.slow
 def test_the_manual_s_example(folder):
     folder.write("shop/init.sh", "# The usual one makes a virtual environment, which is slow.\n")
     code, shown = re.findall(r"(?s)```(?:python|text)\n(.*?)```", (ROOT / "docs/library.md").read_text())[:2]
@@ -70,6 +71,7 @@ def test_a_result_is_the_object_that_the_command_prints(project):
         assert result.as_json() == project.json(*words)
 
 
+@pytest.mark.slow
 def test_it_prints_nothing_and_leaves_nothing_open(project, capfd):
     events, folder = [], os.getcwd()
     descriptors, waiting = len(os.listdir("/dev/fd")), children()

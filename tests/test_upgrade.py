@@ -53,6 +53,7 @@ def test_the_released_commands_and_options_remain(folder, installed):
     assert {name: lost for name, options in old.items() if (lost := set(options) - set(new[name]))} == {}
 
 
+@pytest.mark.slow
 def test_a_repository_of_the_release_goes_on_after_an_upgrade(folder, installed):
     project = Project(folder.path, {**folder.env, "PYTHONPATH": str(installed)})
     for path, text in LIGHT.items():

@@ -108,6 +108,7 @@ def test_a_rewritten_log_is_found_in_a_long_run(project):
     assert (bad, "log-rewritten", [], True) in rows(project.findings())
 
 
+@pytest.mark.slow
 def test_an_honest_history_audits_clean(project):
     project.finish("F001")
     project.write("app.txt", "two\n")
@@ -178,6 +179,7 @@ def forge(project):
     return project.commit_ungated(f"Forged\n\nFeature: F002\nHarness-Green: {seal}")
 
 
+@pytest.mark.slow
 def test_retest_catches_a_forged_trailer(project, tmp_path):
     project.write("init.sh", "#!/bin/sh\necho ready >made.local\n")
     project.write("checks/set-up.sh", "test -f made.local\n")
@@ -192,6 +194,7 @@ def test_retest_catches_a_forged_trailer(project, tmp_path):
     assert (forged, "regression", ["F001"], False) in found and {row[0] for row in found} == {forged}
 
 
+@pytest.mark.slow
 def test_a_forged_flip_is_never_settled_by_a_later_green(project):
     project.flip("F002")
     forged = forge(project)
@@ -201,6 +204,7 @@ def test_a_forged_flip_is_never_settled_by_a_later_green(project):
     assert (forged, "no-proof", ["F002"], True) in rows(project.findings())
 
 
+@pytest.mark.slow
 def test_the_number_of_git_processes_grows_only_with_merges(project, tmp_path):
     def processes():
         trace = tmp_path / "trace"
@@ -224,6 +228,7 @@ def open_findings(project, *arguments):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("then", ["nothing", "amend", "rebase"])
 @pytest.mark.parametrize("second", ["F001", "F003"])
 def test_a_git_revert_settles_only_its_own_commit(project, then, second):
@@ -244,6 +249,7 @@ def test_a_git_revert_settles_only_its_own_commit(project, then, second):
     assert "unsettled" in project.warnings()
 
 
+@pytest.mark.slow
 def test_the_audit_knows_that_chores_are_forbidden(project):
     project.write("app.txt", "two\n")
     allowed = project.commit_ungated("Tidy", "--trailer", "Feature: none")

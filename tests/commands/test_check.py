@@ -88,6 +88,7 @@ def test_what_became_of_each_old_test(folder):
     assert "-4 == -2" in found["changed"][0]["detail"]
 
 
+@pytest.mark.slow
 def test_a_new_name_for_the_module_hides_no_loosened_test(folder):
     tests = "import calc\ndef test_a():\n    assert calc.same(1) == 1\n"
     tests += "def test_b():\n    assert calc.same(2) == 2\n    assert calc.old() == 7\n"
@@ -99,6 +100,7 @@ def test_a_new_name_for_the_module_hides_no_loosened_test(folder):
     assert names(check(project, "--budget", "0", test=PYTEST, code=1)["weakened"]) == ["test_a"]
 
 
+@pytest.mark.slow
 def test_a_snapshot_that_only_gains_a_line_is_a_change_of_behaviour(folder):
     test = "import calc\n\n\ndef test_a():\n    assert calc.show() == open('tests/a.txt').read()\n"
     files = {"calc.py": "def show():\n    return '1\\n'\n", "tests/a.txt": "1\n", "tests/test_a.py": test}

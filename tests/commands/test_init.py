@@ -65,6 +65,7 @@ def test_in_a_dirty_repository_it_commits_nothing_of_the_user_s(repo):
     )
 
 
+@pytest.mark.slow
 def test_a_real_pytest_project_in_a_path_with_spaces_and_japanese(tmp_path):
     project = Project(tmp_path / "my 日本語 project")
     project.git("init")

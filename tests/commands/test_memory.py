@@ -61,6 +61,7 @@ def test_check_runs_the_set_up_and_the_tests_every_time(project):
     assert "init.sh timed out" in project.harness("status", "--check", code=1).text
 
 
+@slow
 def test_the_briefing_is_bounded_and_its_start_is_stable(repo):
     steps = [f"Step {number}: look at the 画面 closely and see that it is right" for number in range(12)]
     repo.write(

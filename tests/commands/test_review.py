@@ -339,6 +339,7 @@ def on_terminal(project, *dialogue, env=()):
     return seen.decode()
 
 
+@slow
 def test_on_a_terminal_each_item_takes_one_key(project):
     claim(project, "F001")
     project.harness("note", "deviation", "Used floats")
@@ -358,6 +359,7 @@ def test_on_a_terminal_each_item_takes_one_key(project):
     assert "[q]uit" not in on_terminal(project, env={"GEMINI_CLI": "1"})
 
 
+@slow
 def test_one_decision_is_one_commit_whatever_its_items(project):
     def decided(*words):
         before = project.head()

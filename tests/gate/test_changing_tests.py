@@ -22,6 +22,7 @@ def altered(project):
     return project.json("log")["entries"][0].get("altered", [])
 
 
+@pytest.mark.slow
 def test_a_test_moved_in_a_flip_keeps_its_owner_and_proves_nothing_new(added):
     added.git("mv", TESTS, "tests/test_moved.py")
     added.replace("tests/test_moved.py", "def test_add", "def test_sum")

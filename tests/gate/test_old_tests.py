@@ -28,6 +28,7 @@ def test_a_rewritten_snapshot_needs_a_reason(golden):
     assert golden.green() and golden.json("log")["entries"][0]["altered"] == ["F001"]
 
 
+@pytest.mark.slow
 def test_a_snapshot_that_only_grows_is_refused_only_if_the_old_one_fails(golden):
     golden.append("tests/shown.txt", "more\n")
     golden.replace("calc.py", "str(-a)", "str(-a) + '\\nmore'")

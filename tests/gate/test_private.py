@@ -144,6 +144,7 @@ def test_init_writes_nothing_of_a_plan_with_a_secret(repo):
     assert repo.clean()
 
 
+@pytest.mark.slow
 def test_init_s_advice_commits_the_work_and_nothing_private(repo):
     for path, text in {**CALC, ".env": "A=1", "a [b]/.env": "A=1", "node_modules/a/i.js": "x"}.items():
         repo.write(path, text)
@@ -189,6 +190,7 @@ def test_a_masked_test_id_still_names_its_test(calc):
     assert TOKEN not in calc.git("log", "-p") and holders(calc, ".git/harness") == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("on_a_branch", [False, True])
 def test_the_owner_takes_text_out_of_the_log(project, on_a_branch):
     if on_a_branch:

@@ -196,6 +196,7 @@ def test_dependencies_come_first(project):
     assert "waits for F002" in project.refused_commit("dependency", "Early")
 
 
+@pytest.mark.slow
 def test_a_scaffold_lands_and_the_first_runner_is_taken_up(folder):
     folder.harness("init", "--feature", "Greet")
     folder.write("greet.py", "def greet():\n    return 'hi'\n")

@@ -59,14 +59,12 @@ def test_where_reads_do_not_show_no_document_counts_as_unread(folder, monkeypatc
     assert blind.unread() == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "skip",
     [
         '@pytest.mark.skipif("DATABASE" not in os.environ, reason="needs a database")',
-        pytest.param(
-            'if "DATABASE" not in os.environ: pytest.skip("needs a database", allow_module_level=True)',
-            marks=pytest.mark.slow,
-        ),
+        'if "DATABASE" not in os.environ: pytest.skip("needs a database", allow_module_level=True)',
     ],
 )
 def test_a_test_that_this_machine_skips_stays_on_record(calc, skip):

@@ -151,6 +151,7 @@ def test_a_revert_knows_what_its_checkpoint_passed(three):
     assert three.green() and waiting(three) == []
 
 
+@pytest.mark.slow
 def test_a_suite_has_its_own_time_limit_and_server(three):
     serve = 'exec python3 -m http.server --bind 127.0.0.1 "$HARNESS_PORT"'
     page = "sys.argv[1] + '/app.txt'"
@@ -161,6 +162,7 @@ def test_a_suite_has_its_own_time_limit_and_server(three):
     assert not three.green() and "tests-failed" in three.read(LOG)
 
 
+@pytest.mark.slow
 def test_a_terminal_shows_which_suite_runs_and_for_how_long(three):
     three.append("web/web.test.txt", "slow sleep 1.1\n")
     screen, line = pty.openpty()

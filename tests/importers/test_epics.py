@@ -125,6 +125,7 @@ def test_a_feature_s_epic_and_phase_must_agree():
             placed(epic="docs", phase=phase)
 
 
+@pytest.mark.slow
 def test_two_epics_from_like_files_stay_apart(project, tmp_path):
     source = tmp_path / "billing.md"
     source.write_text(BILLING)

@@ -151,6 +151,7 @@ def teammate(project, tmp_path):
     return project.clone(tmp_path / "clone")
 
 
+@pytest.mark.slow
 def test_a_teammates_first_commit_is_gated_and_stamped(teammate):
     teammate.run("pre-commit", "install")
     teammate.run("pre-commit", "run", "--all-files")

@@ -26,6 +26,7 @@ def share(project):
     project.commit("Add the harness to husky\n\nFeature: none")
 
 
+@pytest.mark.slow
 def test_husky_first_then_us_then_husky_again(node):
     husky(node)
     before = picture(node.path / ".husky")

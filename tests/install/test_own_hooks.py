@@ -86,6 +86,7 @@ def test_an_earlier_hook_runs_refuses_and_comes_back(unhooked, kind):
     assert set_up(project)[:3] == before
 
 
+@pytest.mark.slow
 def test_the_users_post_hooks_see_the_stamped_commit(unhooked):
     project = unhooked
     for hook, start in (("post-commit", ""), ("post-merge", "#!/bin/sh\n")):

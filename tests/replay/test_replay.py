@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from tests.project import ROOT, SUITE
 
 
@@ -15,6 +17,7 @@ def everything_in(folder):
     }
 
 
+@pytest.mark.slow
 def test_it_tells_each_refusal_goes_on_and_counts(repo):
     history = {
         "Set up": {"suite.sh": SUITE.replace("checks/", "tests/"), "tests/base.sh": "test -f README.md\n"},

@@ -9,6 +9,7 @@ from tests.project import LIST, LOG
 from tests.report.reading import page_of, progress_of
 
 
+@pytest.mark.slow
 def test_progress_follows_reopens_plan_changes_and_reverts(project):
     project.finish("F001")
     project.finish("F002")

@@ -72,13 +72,8 @@ def test_a_fail_reopens_counts_and_reaches_the_next_prompt(one, jobs):
     assert len(one.git("worktree", "list").split("\n")) == 1
 
 
-@pytest.mark.parametrize(
-    "script",
-    [
-        "echo Looks good",
-        pytest.param(PASS + "exit 3", marks=slow),
-    ],
-)
+@slow
+@pytest.mark.parametrize("script", ["echo Looks good", PASS + "exit 3"])
 def test_no_verdict_is_no_pass_until_a_later_run_gets_one(one, script):
     result = one.json(*agent(one, HONEST), *reviewer(one, script), code=1)
     assert not result["complete"] and result["reason"].startswith("1 feature got no verdict (F001)")

@@ -119,6 +119,7 @@ def test_a_pass_stands_when_the_agent_then_makes_a_mess(project):
     assert project.passing() == ["F001"] and project.green() and project.clean()
 
 
+@pytest.mark.slow
 def test_an_agent_may_block_and_add_but_not_approve(project):
     project.write(".harness/goals.yaml", "phases: [{id: one, approval: true}]\n")
     project.harness("plan", "commit", "--reason", "Phases", "--as-owner")
@@ -150,6 +151,7 @@ def test_a_client_that_cannot_start_stops_the_run_at_once(project):
     assert "no-such-agent" in result["reason"] and len(result["sessions"]) == 1 and project.head() == head
 
 
+@pytest.mark.slow
 def test_a_usage_limit_waits_with_a_bound_and_is_no_attempt(project):
     limited = 'test -e "$HOME/waited" || { touch "$HOME/waited"; exit 75; }\n'
     project.harness(
@@ -220,6 +222,7 @@ fi
 """
 
 
+@pytest.mark.slow
 def test_an_initializer_turns_a_spec_into_a_plan_and_mends_its_errors(folder):
     folder.write("spec.md", "Greet the user.\n")
     result = folder.json(*agent(folder, PLANNER), "--spec", "spec.md")
@@ -268,6 +271,7 @@ def test_a_run_goes_on_when_its_output_is_lost(project):
     assert not project.run("sh", "-c", f"{line} | true").stderr and attempts(project) == ["F001"]
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_live_table(project):
     command = ["harness", *agent(project, "sleep 1.2"), *ONCE]
     live = project.run("python", "-c", f"import pty; pty.spawn({command!r})", env={"TERM": "xterm"}).stdout

@@ -178,6 +178,7 @@ def environment(folder, place):
     return site
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("install", "place"), [("path", ".venv"), ("finder", "../env")])
 def test_an_editable_install_leads_to_the_commit(folder, install, place):
     site = environment(folder, place)

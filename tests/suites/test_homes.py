@@ -6,6 +6,8 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from harness.git.repo import Repo
 from harness.suites import homes
 from tests.project import wait_for
@@ -68,6 +70,7 @@ def test_after_a_kill_the_next_commit_takes_the_checkout_over(project):
     assert project.green() and len(kept()) == 1
 
 
+@pytest.mark.slow
 def test_a_killed_audit_leaves_none(project):
     project.write("init.sh", "echo yes >~/began; sleep 60\n")
     project.commit(CHORE)

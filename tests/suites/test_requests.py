@@ -93,6 +93,7 @@ def test_a_probe_that_is_stuck_does_not_hang_the_suite(folder, monkeypatch):
     assert result.succeeded and result.probe_failed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("hangs", "probe_failed"), [('[ "$HARNESS_PROBE_RECORDS" ]', True), ("true", False)])
 def test_only_a_hang_that_comes_with_the_probe_falls_back_to_the_exit_code(folder, hangs, probe_failed):
     command = f"if {hangs}; then sleep 600; fi"

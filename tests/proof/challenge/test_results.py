@@ -82,6 +82,7 @@ def test_verify_and_outputs_are_checks_and_a_script_of_theirs_is_no_work(project
     assert standing(project, id) == expected
 
 
+@pytest.mark.slow
 def test_work_in_earlier_commits_counts_until_the_feature_is_reopened(project):
     project.append("app.txt", "first\n")
     project.commit_ungated("F001: begin")
@@ -171,6 +172,7 @@ def test_work_that_is_squashed_with_other_work_cannot_be_challenged(project):
     assert project.json("challenge", "F001")["features"][0]["challenge"] == "cannot-run"
 
 
+@pytest.mark.slow
 def test_a_hang_without_the_work_is_a_failure(project, monkeypatch):
     monkeypatch.setattr("harness.proof.checks._LEAST_SECONDS", 0.5)
     project.build("F001")

@@ -53,6 +53,7 @@ def test_every_kind_of_outcome(suite, runner):
     assert suite.files() == ["tests/test_a.py"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [
