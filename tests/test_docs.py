@@ -74,6 +74,7 @@ def test_the_tutorial_leads_from_an_empty_folder_to_a_finished_project(folder):
     assert folder.green() and folder.clean() and folder.status()["complete"]
 
 
+@pytest.mark.slow
 def test_the_example_of_a_check(repo):
     repo.write("shop.py", "def total(prices):\n    return sum(prices)\n")
     repo.write("test_shop.py", "import shop\n\n\ndef test_total():\n    assert shop.total([2, 3]) == 5\n")

@@ -263,6 +263,7 @@ def test_the_audit_knows_that_chores_are_forbidden(project):
     )
 
 
+@pytest.mark.slow
 def test_the_audit_sees_an_assertion_that_was_weakened_with_hooks_off(calc):
     calc.append("tests/test_calc.py", "\n\ndef test_more():\n    assert calc.same(3) == 3\n")
     calc.harness("done", "F001")

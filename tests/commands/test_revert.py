@@ -1,3 +1,5 @@
+import pytest
+
 from tests.project import LOG
 
 
@@ -147,6 +149,7 @@ def test_a_revert_is_a_failed_attempt_only_of_the_feature_that_was_worked_on(pro
     assert blamed("--to", "HEAD^") is None
 
 
+@pytest.mark.slow
 def test_on_a_green_wrong_path_it_offers_the_commit_where_the_feature_began(project):
     project.finish("F001")
     for step in ("two", "three"):

@@ -395,6 +395,7 @@ def test_one_decision_is_one_commit_whatever_its_items(project):
     assert briefing(project).count("rejected (claimed): Not like that") == 1
 
 
+@slow
 def test_a_deleted_test_is_named_and_its_rejection_asks_the_deleter_to_put_it_back(project):
     project.write("checks/negative.sh", "grep -q one src/F001.txt\n")
     project.finish("F001")

@@ -23,6 +23,7 @@ def test_a_refusal_before_the_tests_or_without_their_results_names_a_changed_ass
     assert "[test-changed]" in added.refused_commit("tests-failed", CHORE)
 
 
+@pytest.mark.slow
 def test_a_test_that_is_written_first_lands_as_an_expected_failure_and_proves_later(calc):
     calc.write("tests/test_add.py", "import calc" + TEST_ADD)
     assert "xfail" in calc.refused_commit("tests-failed", "F001: the test first")
@@ -34,6 +35,7 @@ def test_a_test_that_is_written_first_lands_as_an_expected_failure_and_proves_la
     assert "F001 passes (proven)" in said and "touches the tests" not in said
 
 
+@pytest.mark.slow
 def test_two_features_that_were_written_together_are_each_proven(quick):
     quick.append("calc.py", ADD)
     quick.append(TESTS, TEST_ADD)

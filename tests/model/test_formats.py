@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -118,6 +119,7 @@ def test_an_edited_entry_is_free_text():
     assert entries.parse(line) and entries.parse(line.replace(b"passes: F001", b"passes: F002")) == []
 
 
+@pytest.mark.slow
 @seeded
 @given(
     st.lists(

@@ -101,6 +101,7 @@ def test_good_work_goes_through_the_gate(project, ending):
     assert project.findings() == [] and project.git("branch", "--show-current") == "main"
 
 
+@pytest.mark.slow
 def test_unflipped_work_passes_only_where_the_plan_says_what_proves_it(project):
     project.harness("plan", "edit", "F002", "--tests", "checks/F002.sh", "--reason", "Bind", "--as-owner")
     project.harness(*agent(project, BUILD), "--attempts", "1", "--max-sessions", "2", code=1)

@@ -66,6 +66,7 @@ def test_invalid_features(data, expected):
     assert expected in refusal("list-invalid", validate_features, data, ["build"])
 
 
+@pytest.mark.slow
 def test_the_longest_cycle_is_found_and_shown_briefly():
     chain = features(*({"depends_on": [(at + 1) % MAX_FEATURES + 1]} for at in range(MAX_FEATURES)))
     message = refusal("list-invalid", validate_features, chain)

@@ -287,6 +287,7 @@ SHAPES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_calls_grow_in_step_with_the_renamed_tests(shape):
     path, whole, part, id = SHAPES[shape]

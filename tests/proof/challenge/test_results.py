@@ -112,6 +112,7 @@ def test_work_is_followed_into_a_file_that_another_commit_has_renamed(project):
     assert standing(project) == ("proven", "fails-without")
 
 
+@pytest.mark.slow
 def test_a_feature_whose_id_is_a_number_has_its_earlier_work_found(repo):
     for path, text in LIGHT.items():
         repo.write(path, text)
