@@ -10,10 +10,21 @@ from harness.commands.project_state import ProjectState, require_idle, require_p
 from harness.errors import HarnessError, explain, usage_error
 from harness.git.repo import Repo
 from harness.model import events
+from harness.model.entries import Entry
 from harness.model.text import shell_word, some
 from harness.results import FeatureCounts, RunSummary, ToPush
 from harness.rules.exam import MET
-from harness.run import belongings, committing, examining, leftovers, planning, reviewing, rounds, session
+from harness.run import (
+    belongings,
+    committing,
+    examining,
+    leftovers,
+    notes,
+    planning,
+    reviewing,
+    rounds,
+    session,
+)
 from harness.run import worker as workers
 from harness.run.landing import RemoteTrunk, Trunk
 from harness.run.rounds import Round
@@ -87,7 +98,7 @@ def _keep_notes(run: Run, trunk: Trunk) -> None:
     """Where the run may not commit, they wait in the working log for the next one."""
     session.log_spending(run, Worker(trunk.repo))
     if run.control.may_commit and trunk.repo.branch() == trunk.branch:
-        rounds.commit_notes(trunk.repo)
+        notes.commit(trunk.repo)
 
 
 def _resume(run: Run, worker: Worker, trunk: Trunk) -> None:
@@ -137,8 +148,7 @@ def _play(run: Run, trunk: Trunk) -> None:
         reviewing.ask_again(run, repo)
         rounds.review(run, Worker(repo))
         live_run.forget_owner_commits(repo)
-        if run.options.remote:
-            rounds.commit_notes(repo)
+        notes.commit_if_needed(run, repo)
         _build_and_examine(run, trunk)
         run.control.stop(ProjectState(repo).progress.why_idle(to_owner=True))
     except Stop as stop:
@@ -162,7 +172,7 @@ def _serve(run: Run, trunk: Trunk, number: int | None) -> None:
     worker = Worker(trunk.repo) if number is None else None
     try:
         while claimed := _claim(run, trunk):
-            id, tip = claimed
+            id, tip, waiting = claimed
             try:
                 run.limits.reserve_session()
                 worker = worker or workers.hire(trunk.repo, str(number), tip, number)
@@ -170,6 +180,7 @@ def _serve(run: Run, trunk: Trunk, number: int | None) -> None:
                     with trunk.lock:
                         leftovers.lend_submodules(trunk.repo, worker.repo)
                     worker.move_in(tip)
+                    notes.lend(worker.repo, waiting)
                 Round(run, worker, trunk, id).play()
             finally:
                 with trunk.lock:
@@ -199,8 +210,8 @@ def _candidates(run: Run, view: ProjectState) -> list[str]:
     return run.tally.doubts.preferred(ready)
 
 
-def _claim(run: Run, trunk: Trunk) -> tuple[str, str] | None:
-    """A ready feature, and the commit to start from. Others' work may ready more, so it waits."""
+def _claim(run: Run, trunk: Trunk) -> tuple[str, str, list[Entry]] | None:
+    """A ready feature, with the commit and the notes to start from. Others may ready more, so it waits."""
     while not run.control.halt.is_set():
         with trunk.lock:
             trunk.tip()
@@ -214,7 +225,7 @@ def _claim(run: Run, trunk: Trunk) -> tuple[str, str] | None:
                 tip, view = trunk.tip(), ProjectState(trunk.repo)
                 if view.progress.is_ready(view.plan[id]):
                     live_run.forget_owner_commits(trunk.repo, only_withdrawn=True)
-                    return id, tip
+                    return id, tip, view.uncommitted_notes
                 trunk.release(id)
                 continue
         run.control.halt.wait(_REMOTE_POLL_SECONDS if run.options.remote else POLL_SECONDS)
@@ -237,7 +248,7 @@ def _serve_in_worktrees(run: Run, trunk: Trunk) -> None:
     if why := ProjectState(repo).why_in_place:
         problem = f"`--jobs` and `--remote` need workers, but this clone tests in place: {why}"
         raise usage_error(problem, "run without them; once the tests can move, `harness verify` sees that")
-    rounds.commit_notes(repo)
+    notes.commit_if_needed(run, repo)
     numbers = range(1, run.options.jobs + 1)
     with run.control.owners_turn():
         _oversee(run, trunk, [threading.Thread(target=serve, args=[one], daemon=True) for one in numbers])

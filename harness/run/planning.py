@@ -25,7 +25,7 @@ from harness.model import events, paths, plan, plan_text
 from harness.model.plan import NONE, Data, Plan, strings
 from harness.model.settings import SEPARATOR, Config, Goals
 from harness.model.text import count, one_line, some
-from harness.run import belongings, committing, leftovers, rounds, session, settling
+from harness.run import belongings, committing, leftovers, notes, rounds, session, settling
 from harness.run.belongings import Interventions
 from harness.run.state import Run, Stop
 from harness.run.worker import Journal, Worker
@@ -256,7 +256,7 @@ def _as_uncommitted(worker: Worker, entry: Journal) -> Journal:
     settling.uncommit(worker, entry, Snapshot.of(repo, entry.start))
     leftovers.move_nested(repo, None)
     owners.restore()
-    settling.restore_notes(repo, entry)
+    notes.put(repo, entry.waiting)
     return worker.begin(None, epic=entry.epic)
 
 
@@ -275,7 +275,7 @@ def _put_aside(run: Run, repo: Repo, problem: str) -> None:
     saved = revert(repo, repo.head(), reason, feature=NONE, owners=owners, makes_room=True).rescue
     if spec is not None and not os.path.exists(run.options.spec or ""):
         files.write(run.options.spec or "", spec)
-    rounds.commit_notes(repo)
+    notes.commit(repo)
     run.tell(events.WorkPutAside(None, problem, saved))
 
 

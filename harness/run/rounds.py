@@ -7,7 +7,6 @@ import time
 from harness import resources
 from harness.commands import briefing, own_commit, start, verify
 from harness.commands.feature_text import context_lines
-from harness.commands.own_commit import OwnCommit
 from harness.commands.plan import states
 from harness.commands.project_state import ProjectState
 from harness.errors import HarnessError
@@ -17,12 +16,13 @@ from harness.git import graph, worktree
 from harness.git.repo import Repo
 from harness.history import past_commit
 from harness.model import entries, events, log_text, paths
+from harness.model.entries import Entry
 from harness.model.plan import reworded
 from harness.model.settings import Config
 from harness.model.text import count, one_line, shell_word, some
 from harness.rules import ownership
 from harness.rules.suite import EVERY, REGULAR
-from harness.run import belongings, landing, leftovers, reviewing, session, settling
+from harness.run import belongings, landing, leftovers, notes, reviewing, session, settling
 from harness.run.belongings import Interventions
 from harness.run.committing import Hooks, Protected
 from harness.run.landing import Trunk
@@ -76,6 +76,7 @@ class Round:
         if journal.settled:
             worker.recover()
             worker.go_to(journal.start)
+            notes.put(repo, journal.waiting)
         elif not worker.was_touched(journal, ProjectState(repo).dirty if worker.is_checkout else []):
             belongings.put_back(worker, self.id, worker.last_seen)
             found = settling.settle(worker, journal, "the run was interrupted", cut_short=True)
@@ -88,7 +89,9 @@ class Round:
             if not tip.plan.is_passing(self.id) and self.trunk.claim(self.id):
                 self._land()
                 self.trunk.release(self.id)
-            elif not graph.is_ancestor(repo.objects, repo.head() or "", tip.oid):
+            elif graph.is_ancestor(repo.objects, repo.head() or "", tip.oid):
+                notes.put(worker.checkout, notes.take(repo))
+            else:
                 run.tell(events.WorkPutAside(self.id, "did not land", worker.save("Not landed")))
         worker.end()
 
@@ -111,9 +114,7 @@ class Round:
             return None
         belongings.LocalFiles(self.repo).note()
         session.log_spending(self.run, self.worker)
-        # Notes ride with the agent's commit. But the owner's would look forged, and a merge needs room.
-        if self._conflict or any(map(ownership.is_owners, ProjectState(self.repo).uncommitted_notes)):
-            commit_notes(self.repo)
+        notes.commit_if_needed(self.run, self.repo)
         return self.worker.begin(self.id)
 
     def _is_given_up(self) -> bool:
@@ -137,7 +138,9 @@ class Round:
         reviewing.expect(self.run, self.repo)
         prompt = _prompt(self.repo, self.id, self._conflict)
         if self._conflict:
+            waiting = notes.take(self.repo)
             landing.bring_back(self.worker, self._conflict.work)
+            notes.put(self.repo, waiting)
         return session.hold(self.run, self.worker, self.id, prompt)
 
     # Settle
@@ -201,35 +204,41 @@ class Round:
         if not worker.is_checkout:
             if self.run.control.halt.is_set():
                 return
-            # A cost waits for the next round's commit, unless only this clone would then have it.
-            if self.run.options.remote or ProjectState(self.repo).uncommitted_notes:
+            # A cost waits for the next round, unless only this clone would then have it.
+            if self.run.options.remote:
                 session.log_spending(self.run, worker)
-                commit_notes(self.repo)
+            notes.commit_if_needed(self.run, self.repo)
             work = Snapshot.head(self.repo)
-            # While HEAD is away from the work, only the journal leads a resumed run back to it.
+            # While HEAD is away from the work, only the journal leads a resumed run to it and to its notes.
             worker.begin(self.id, settled=True)
+            waiting = notes.take(self.repo)
             with self.trunk.lock:
                 leftovers.hand_over_submodules(self.repo, worker.checkout)
-                if not self._publish(work):
+                if not self._publish(work, waiting):
                     worker.go_to(work.oid)
                     self.run.tell(events.WorkPutAside(self.id, "was taken over", worker.save("Not landed")))
         worker.end()
 
-    def _publish(self, work: Snapshot) -> bool:
-        """The work, or else the account of why it cannot land. False where the claim is lost."""
+    def _publish(self, work: Snapshot, waiting: list[Entry]) -> bool:
+        """The work, or else the account of why it cannot land. False where the claim is lost.
+
+        The notes then wait in the user's checkout, where each later round finds them.
+        """
         id, trunk, failure = self.id, self.trunk, None
         for _ in range(_LANDING_TRIES):
             _await_owner(self.run, trunk.repo)
             tip = trunk.tip()
             if graph.is_ancestor(self.repo.objects, work.oid, tip):
+                notes.put(trunk.repo, waiting)
                 return True
             if id not in trunk.held:
                 break
             leftovers.lend_submodules(trunk.repo, self.repo)
-            if failure := failure or self._merge(work, tip):
-                self._give_account(work, tip, failure)
+            failure = failure or self._merge(work, tip)
+            to_leave = self._give_account(work, waiting, tip, failure) if failure else waiting
             _await_owner(self.run, trunk.repo)
             if trunk.publish(self.repo.head() or "", id):
+                notes.put(trunk.repo, to_leave)
                 is_reopened = work.plan.is_passing(id) and not ProjectState(trunk.repo).plan.is_passing(id)
                 if is_reopened and not failure:
                     amend_outcome(self.run, id, OVERTAKEN, None)
@@ -257,15 +266,19 @@ class Round:
             self.run.tally.conflicts[id] = Conflict(work.oid, problem, times)
         return Setback(problem, worker.save(problem))
 
-    def _give_account(self, work: Snapshot, tip: str, failure: Setback) -> None:
-        """On top of `tip`. The session's notes, its cost and the features that it added are kept."""
+    def _give_account(self, work: Snapshot, waiting: list[Entry], tip: str, failure: Setback) -> list[Entry]:
+        """On top of `tip`. The session's notes, its cost and the features that it added are kept.
+
+        Gives what of the account still waits for a commit.
+        """
         repo, id = self.repo, self.id
         self.worker.go_to(tip)
+        notes.lend(repo, notes.waiting(self.trunk.repo))
         for past in past_commit.between(Snapshot.of(repo, tip), work):
             if any(entry.kind in ("plan", "proposal") or "holds" in entry.fields for entry in past.entries):
                 belongings.repeat(repo, past)
-        added = entries.parse(log_text.surplus(work.log, Snapshot.head(repo).log))
-        working_log.append(repo, [entry for entry in added if entry.kind in (*entries.NOTES, "session")])
+        added = entries.parse(log_text.surplus(work.log, Snapshot.head(repo).log)) + waiting
+        notes.put(repo, [entry for entry in added if entry.kind in (*entries.NOTES, "session")])
         if failure.excused or id in self.run.tally.conflicts:
             goes_back = Conclusion(events.CUT_SHORT, f"goes back to a session: {failure.problem}")
             came = OVERTAKEN if failure.excused else goes_back
@@ -273,12 +286,13 @@ class Round:
             working_log.append(repo, [entries.new("rescue", id, text, {"saved": failure.saved})])
         else:
             came = record_failure(self.run, repo, id, failure)
-        commit_notes(repo)
+        notes.commit_if_needed(self.run, repo)
         amend_outcome(self.run, id, came, failure.saved)
+        return notes.take(repo)
 
 
 def _await_owner(run: Run, checkout: Repo) -> None:
-    """Git lands nothing on edited files: the list before `plan commit`, or the log with a note."""
+    """What the owner has begun to decide, in the list or in a note, comes before the work that lands."""
     if paths.LIST in ProjectState(checkout).dirty:
         deadline = time.monotonic() + _SECONDS_FOR_AN_EDIT
         command = ownership.quote("plan commit", "--reason R")
@@ -289,7 +303,7 @@ def _await_owner(run: Run, checkout: Repo) -> None:
                 raise Stop(f"{told}, and then run again")
         run.control.waits_until = 0
         run.control.show()
-    commit_notes(checkout)
+    notes.commit_if_needed(run, checkout)
 
 
 def require_clean(repo: Repo, config: Config, but: str = "") -> None:
@@ -377,13 +391,6 @@ def _prompt(repo: Repo, id: str, conflict: Conflict | None) -> str:
         briefing="\n".join(told),
         challenge=resources.template("run/challenge.md") if view.config.challenge else "",
     )
-
-
-def commit_notes(repo: Repo) -> None:
-    """For when no further commit of work is about to carry them."""
-    view = ProjectState(repo)
-    if view.uncommitted_notes:
-        OwnCommit(view.head, view.head, "log", None, "Keep the session's notes").land()
 
 
 def record_failure(run: Run, repo: Repo, id: str, found: Setback) -> Conclusion:

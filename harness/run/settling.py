@@ -26,7 +26,7 @@ from harness.model.text import one_line, some
 from harness.rules import codes, ownership
 from harness.rules.codes import Refusal, Violation
 from harness.rules.suite import EVERY, REGULAR
-from harness.run import belongings, committing, leftovers
+from harness.run import belongings, committing, leftovers, notes
 from harness.run.committing import Hooks, Protected
 from harness.run.state import Setback, Stop
 from harness.run.worker import Journal, Worker, branch_tips, clear_locks
@@ -348,17 +348,6 @@ def _test_what_is_kept(judged: _Judgement, setback: Setback) -> None:
             setback.stop = Stop(f"commits that the remote has must stay, but are not green: {failure}")
 
 
-def restore_notes(repo: Repo, journal: Journal) -> None:
-    """What waited for the session's first commit must outlive its `git reset --hard` or `git stash`."""
-    present = (
-        entries.ids_in(Snapshot.head(repo).log + b"\n" + (working_log.read(repo) or b""))
-        if journal.notes
-        else ()
-    )
-    if lost := [entry for entry in entries.parse(journal.notes.encode()) if entry.id not in present]:
-        working_log.append(repo, lost)
-
-
 def settle(worker: Worker, journal: Journal, trouble: str, cut_short: bool = False) -> Setback:
     """After `trouble`, such as a crash, only what went through the gate is kept."""
     repo, offence = worker.repo, tidy(worker, journal)
@@ -369,7 +358,8 @@ def settle(worker: Worker, journal: Journal, trouble: str, cut_short: bool = Fal
     setback = _keep_or_put_aside(judged, offence, trouble, cut_short)
     if not setback.stop:
         _test_what_is_kept(judged, setback)
-    restore_notes(repo, journal)
+    # What waited for the session's first commit must outlive its `git reset --hard` or `git stash`.
+    notes.put(repo, journal.waiting)
     _hold_follow_ups(repo, judged.feature, judged.start)
     has_failed = bool(setback.problem or trouble) and not cut_short
     setback.moved, setback.excused = moved, has_failed and judged.work.owners.shared_the_checkout

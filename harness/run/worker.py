@@ -24,11 +24,10 @@ from harness.gate import repair
 from harness.git import porcelain, worktree
 from harness.git.objects import Commit
 from harness.git.repo import Repo
-from harness.model import events
+from harness.model import entries, events
 from harness.model.text import some
-from harness.run import keeper, leftovers
+from harness.run import keeper, leftovers, notes
 from harness.run.state import Stop
-from harness.store import working_log
 from harness.store.cache import release_start
 from harness.store.snapshot import Snapshot
 from harness.suites import furnishing, homes
@@ -58,6 +57,10 @@ class Journal:
     began: float = 0
     notes: str = ""  # the entries that waited for a commit, which the session may wipe out
 
+    @property
+    def waiting(self) -> list[entries.Entry]:
+        return entries.parse(self.notes.encode())
+
 
 def branch_tips(repo: Repo, *options: str) -> dict[str, str]:
     rows = repo.text("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", *options, "refs/heads")
@@ -73,11 +76,10 @@ class Worker:
 
     def begin(self, feature: str | None, settled: bool = False, epic: str | None = None) -> Journal:
         repo = self.repo
-        waiting = working_log.uncommitted(repo, Snapshot.head(repo).log)
         journal = Journal(
             feature, repo.head() or "", repo.branch(), settled, epic, branch_tips(repo), time.time()
         )
-        journal.notes = b"".join(entry.render() for entry in waiting).decode()
+        journal.notes = b"".join(entry.render() for entry in notes.waiting(repo)).decode()
         files.write(self.repo.state(_JOURNAL), json.dumps(asdict(journal)).encode())
         return journal
 

@@ -5,6 +5,7 @@ import pytest
 from tests.project import Project, slow, wait_for
 from tests.run.scripted import (
     HONEST,
+    KILL_RUN,
     ONCE,
     agent,
     attempts,
@@ -33,6 +34,40 @@ def test_workers_run_side_by_side_and_land_one_at_a_time(project):
     assert len(places) > 1 and str(project.path) not in places
     assert project.json("log", "--kind", "merge")["entries"] and project.findings() == []
     assert project.clean() and len(project.git("worktree", "list").splitlines()) == 1
+
+
+REVIEWED = ("--review", "all", "--review-command", """echo '{"pass": true}' >"$HARNESS_VERDICT" """)
+FAIL_FIRST = """\
+if [ "$(grep -c "$HARNESS_FEATURE" "$HOME/sessions")" = 1 ]; then
+    echo half >"half-$HARNESS_FEATURE"; git add -A; git commit -qm Half --trailer "Feature: $HARNESS_FEATURE"
+    exit 1
+fi
+harness status | grep -q 'exited with code 1' || echo "$HARNESS_FEATURE" >>"$HOME/forgot"
+"""
+
+
+@pytest.mark.parametrize("pull_requests", [False, True])
+def test_attempts_and_verdicts_of_workers_ride_with_real_commits(project, pull_requests):
+    plan_of(project, [[], [], [1, 2]])
+    if pull_requests:
+        project.configure(pull_requests=True)
+    start = project.head()
+    project.harness(*agent(project, MEET + FAIL_FIRST + HONEST), "--jobs", "2", *REVIEWED)
+    subjects = project.git("log", "--no-merges", "--format=%s", f"{start}..").split("\n")
+    assert subjects[0] == "Keep the session's notes"
+    assert sorted(subjects[1:]) == ["Build F001", "Build F002", "Build F003", *["Half"] * 3]
+    assert len(attempts(project)) == len(project.json("log", "--kind", "verdict")["entries"]) == 3
+    assert from_home(project, "forgot") == "" and project.clean() and project.findings() == []
+    assert not project.git("for-each-ref", "refs/harness/rescue")
+
+
+def test_a_worker_s_failed_attempt_survives_a_kill(project):
+    keep_only(project, "F001")
+    script = f'echo half >app.txt; test "$(wc -l <"$HOME/sessions")" = 1 && exit 1\n{KILL_RUN}'
+    project.harness(*agent(project, script), "--jobs", "2", code=None)
+    project.harness(*agent(project, HONEST), "--jobs", "2")
+    assert len(attempts(project)) == 1 and "exited with code 1" in from_home(project, "prompt")
+    assert project.clean() and project.findings() == []
 
 
 RESOLVE = """\
