@@ -64,15 +64,17 @@ def doubled(items):
 def last(items):
     return items[len(items) - 1] if items else None
 
-def following(n):
-    return n + 1  # GAP `n` in place of `n + 1`
+def fits(text, limit):
+    if len(text) > limit:
+        raise ValueError
+    return len(text) >= 3  # GAP `len(text)` equals `3`
 
 def label(count):
-    return "item" if count == 1 else "items"  # GAP `count == 1` is false
+    return "item" if count == 1 else "items"  # GAP `count == 1` is true
 
 def words(lines, is_muted):
     if is_muted:
-        return []  # GAP no test runs `return []`
+        return []
     found = []
     for line in lines:
         if not line:
@@ -134,9 +136,11 @@ class Column:
     __lt__, __le__ = (lambda *_: "below"), (lambda *_: "up to")
 def test_query(): assert shop.overdue(Column()) == "below"
 def test_doubled(): assert shop.doubled([]) == [] and shop.doubled([1]) == [2]
-def test_words(): assert shop.words(["a"], False) == ["a"] and shop.label(1) == "item" and shop.is_free(0)
+def test_words(): assert shop.words(["a"], False) == ["a"] and shop.label(2) == "items" and shop.is_free(0)
 def test_show(): assert shop.show("a") == "a"
-def test_following(): assert shop.following(5) > 0
+def test_fits():
+    assert shop.fits("long", 9) and not shop.fits("", 9)
+    with pytest.raises(ValueError): shop.fits("long", 2)
 def test_first_use(): shop.table()
 def test_later_use(): assert shop.table() == {"a": 1} and shop.GREETING == ["hello"]
 """
@@ -151,7 +155,7 @@ function note(text, seen) {
   if (text === 'debug') console.log(text)
   for (let n = 0; n !== 1; n++) seen.push(text) // GAP the loss of `seen.push(text)`
   if (text === '') {
-    return null // GAP no test runs `return null`
+    return 'empty' // GAP no test runs `return 'empty'`
   }
   return text
 }
@@ -269,9 +273,15 @@ def test_a_stub_and_a_function_that_is_mocked_come_first(search):
 
 
 def test_of_functions_that_no_test_runs_the_one_that_does_most_comes_first(search):
-    source = "def a(n): return n\ndef b(n):\n    n += 2\n    return n\n" + HALF
+    source = "def a(n): return -n\ndef b(n):\n    n += 2\n    return n\n" + HALF
     found = search(PYTEST, {"shop.py": source, "test_shop.py": "import shop\ndef test_it(): pass\n"})
     assert [gap.line for gap in found.gaps] == [5, 2, 1]
+
+
+def test_a_getter_is_no_gap_and_a_helper_is_part_of_its_caller_s(search):
+    source = "def a(n): return n.real\ndef b(n): return c(-n)\ndef c(n):\n    n += 2\n    return b(n)\n"
+    found = search(PYTEST, {"shop.py": source, "test_shop.py": "import shop\ndef test_it(): pass\n"})
+    assert [gap.line for gap in found.gaps] == [3] and len(found.added) == 3
 
 
 def test_an_example_that_no_test_runs_and_a_value_behind_a_condition_are_no_gaps(search):

@@ -12,22 +12,27 @@ HOUSEKEEPING = re.compile(
 )
 # This asks only how to word what was thrown.
 WORDING = re.compile(r"\w+ instanceof Error")
-GIVES_NOTHING = re.compile(r"""(continue|return( (None|null|undefined|''|""|\[\]|\{\}))?);?""")
-SAYS_NO = re.compile(r"return [Ff]alse;?")
+# Where no test gets to one of these, it is mostly a guard or a fallback that nothing can reach.
+COMPUTES_NOTHING = re.compile(r"""(continue|return( (?!true|false)([a-z_][\w.]*|None|''|""|\[\]|\{\}))?);?""")
+# A limit on a size is seldom meant to the byte, unless it is written out.
+ROUGH_LIMIT = re.compile(r"(?i)(?!.*[<>]=? \d+$).*(len\(|length|size|chars)")
+# Such an early way out often only saves work, and then no test could notice its loss.
+WAY_OUT = re.compile(rf"{COMPUTES_NOTHING.pattern}|return [Ff]alse;?")
 LITERAL = re.compile(r"""(?s)(\{.*\}|\[.*\]|\(? ?<.*> ?\)?|'[^']*'|"[^"]*"|`[^`]*`|\d+)$""")
 
 _UNREACHABLE = re.compile(rb"(?i)(#|//).*(unreachable|(never|not|can't) (be reached|reach|get here|happen))")
-_TYPE_GUARD = re.compile(
-    r"(?:not |!)?(?:(?:isinstance|hasattr|Array\.isArray)\(|typeof )([\w.]+).*"
-    r"|(?:not |!)?([\w.]+)(?: is (?:not )?None| [!=]==? (?:null|undefined)| instanceof .*)?"
-    r"|['\"](\w+)['\"] in [\w.]+"
+_TYPE_TEST = re.compile(
+    r"(not |!)?((isinstance|hasattr|Array\.isArray)\(|typeof ).*"
+    r"|[\w.]+( is not None| !==? (null|undefined)| instanceof .*)"
 )
+_PRESENCE = re.compile(r"(?:not |!)?([\w.]+)(?: is None| ===? (?:null|undefined))?|['\"](\w+)['\"] in [\w.]+")
 
 
 def guards(condition: str, later: str) -> bool:
-    """Whether it only makes sure that a value is there, or has the right type, for the code that follows."""
-    guard = _TYPE_GUARD.fullmatch(condition)
-    return bool(guard and re.search(rf"\b{re.escape(guard[guard.lastindex or 0])}\b", later))
+    """Whether it only makes sure that a value has the right type, or is there for the code that follows."""
+    if asked := _PRESENCE.fullmatch(condition):
+        return bool(re.search(rf"\b{re.escape(asked[1] or asked[2])}\b", later))
+    return bool(_TYPE_TEST.fullmatch(condition))
 
 
 def is_called_unreachable(lines: list[bytes], line: int) -> bool:

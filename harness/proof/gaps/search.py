@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 
 from harness.git.repo import Repo
@@ -49,6 +50,9 @@ class Marked:
 
     def within(self, function: Function) -> list[Site]:
         return [site for site in self.sites if site.line in function.lines]
+
+    def size_of(self, function: Function) -> int:
+        return len(self.within(function)) if self.can_switch else len(function.lines)
 
 
 def _new_lines(repo: Repo, file: WorkFile) -> set[int]:
@@ -105,8 +109,8 @@ class Search:
                 )
                 if site.code and not is_reached and was_reached:
                     found.append(site.replace(rank=sites.UNREACHED))
-                # A condition that is not asked does not begin a run.
-                is_reached |= was_reached and not site.code
+                # Only a statement that is told can stand for a run.
+                is_reached |= was_reached and not (site.code and site.is_told)
         return found
 
     def _unmet(self, file: Marked) -> list[Site]:
@@ -151,7 +155,8 @@ class Search:
         for number, function in file.starts.items():
             added = self._added(file, number, function)
             if not added.is_run:
-                found.append((self._place_of_uncalled(file, function), added.as_gap()))
+                if place := self._place_of_uncalled(file, function):
+                    found.append((place, added.as_gap()))
                 missed.update(function.lines)
             elif added.is_noticed is False:
                 missed.update(function.lines[1:])
@@ -162,18 +167,25 @@ class Search:
         gaps = sorted(self._unreached(file) + survivors + self._unmet(file), key=lambda site: site.rank)
         turns = Counter[int]()
         for site in gaps:
-            if site.line not in missed:
+            if site.is_told and site.line not in missed:
                 # Each function has its say before any has a third.
                 home = max(one.lines.start for one in file.functions if one.lines.start <= site.line)
                 found.append(((turns[home] // 2, site.rank), self._worded(file.path, site, held)))
                 turns[home] += 1
         return found
 
-    def _place_of_uncalled(self, file: Marked, function: Function) -> _Place:
-        """The more it does, the earlier. A getter or a thin wrapper waits for the gaps in other functions."""
-        if function.is_stub or function.name.rpartition(".")[2] in self._mocked:
+    def _place_of_uncalled(self, file: Marked, function: Function) -> _Place | None:
+        """The more it does, the earlier. A getter is no gap, and a helper is part of its larger caller's."""
+        name, size = function.name.rpartition(".")[2], file.size_of(function)
+        if function.is_stub or name in self._mocked:
             return 0, sites.SHORTCUT
-        size = len(file.within(function)) if file.can_switch else len(function.lines)
+        uncalled = (one for number, one in file.starts.items() if not self._marks.has(number))
+        callers = (
+            one for one in uncalled if name in re.findall(r"\w+", one.code.text.decode(errors="replace"))
+        )
+        is_getter = [site.is_told for site in file.within(function)] == [False]
+        if is_getter or any(file.size_of(one) > size for one in callers):
+            return None
         return int(size <= 1), sites.UNCALLED, -size
 
     def _worded(self, path: str, site: Site, held: trials.Trials) -> Gap:

@@ -17,7 +17,7 @@ from harness.proof.source.outline import Edit, insertion
 from harness.values import Value
 
 # From the most telling kind of gap to the least.
-SHORTCUT, UNCALLED, EMPTIED, UNREACHED, CASE, LEFT_OUT, BOUNDARY, RESTRICTION, ONE_SIDED = range(9)
+SHORTCUT, UNCALLED, EMPTIED, UNREACHED, CASE, LEFT_OUT, BOUNDARY, RESTRICTION = range(8)
 
 _BOUNDARIES = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 
@@ -34,6 +34,7 @@ class Site(Value):
     witness: int = 0  # the mark that is passed in the other cases
     guarded: int = 0  # the line that the condition leads to
     is_tried: bool = True  # if not, it is a gap only where no test has its `case`
+    is_told: bool = True  # if not, it is no gap, and nor is the condition that leads to it
 
 
 class Sites:
@@ -58,28 +59,14 @@ class Sites:
             self._boundary(part)
         elif part.kind == syntax.OPTION:
             self._option(part)
-        elif part.kind == syntax.SUM and len(part.parts) == 2 and self._text(part.parts[1]) == "1":
-            self._step(part)
         else:
             self._read_all(part.parts)
 
     def _read_all(self, parts: list[Part]) -> None:
-        for position, part in enumerate(parts):
+        for part in parts:
             if part.kind in syntax.STATEMENTS and quiet.is_called_unreachable(self._lines, part.lines.start):
                 return
-            if self._line(part) and not self._is_defensive(parts, position):
-                self.read(part)
-
-    def _is_defensive(self, block: list[Part], position: int) -> bool:
-        """Whether it gives nothing where a value is missing, or where none of the cases above it holds."""
-        part = block[position]
-        if part.kind == syntax.IF and len(part.parts) == 2 and self._gives_nothing(_body(part)[0]):
-            later = part.replace(start=part.end, end=block[-1].end)
-            return quiet.guards(self._text(part.parts[0]), self._text(later))
-        return position > 0 and block[position - 1].kind == syntax.IF and self._gives_nothing(part)
-
-    def _gives_nothing(self, part: Part) -> bool:
-        return part.kind in syntax.STATEMENTS and bool(quiet.GIVES_NOTHING.fullmatch(self._text(part)))
+            self.read(part)
 
     def _line(self, part: Part) -> int:
         """Its first changed line, or 0."""
@@ -96,6 +83,7 @@ class Sites:
 
     def _statement(self, part: Part) -> None:
         site = Site(self._marks.new(), self._line(part), UNREACHED, self._code(part))
+        site.is_told = not quiet.COMPUTES_NOTHING.fullmatch(self._text(part))
         mark = f"{self._call}at({site.number})"
         opening = f"{mark}; "
         if part.kind == syntax.EFFECT and not quiet.HOUSEKEEPING.search(self._text(part)):
@@ -110,34 +98,25 @@ class Sites:
 
     def _branch(self, part: Part) -> None:
         condition, *rest = part.parts
-        is_guard = bool(rest) and quiet.guards(self._text(condition), self._text(rest[0]))
         if part.kind == syntax.LOOP or quiet.HOUSEKEEPING.search(self._text(condition)):
             self.read(condition)
         elif part.kind == syntax.CHOICE:
             if not quiet.WORDING.fullmatch(self._text(condition)):
-                self._condition(condition, rest[0].lines.start if rest else 0, has_other_side=not is_guard)
-        else:
-            body = _body(part)
-            # Otherwise a statement on the other side shows whether tests go there.
-            falls_through = len(rest) == 1 and body[-1].kind not in (syntax.JUMP, syntax.RETURN)
-            first = next((one for one in body if not _is_idle(one)), body[0])
+                self._condition(condition, rest[0].lines.start if rest else 0)
+        elif first := next((one for one in _body(part) if not _is_idle(one)), None):
             known = len(self.found)
-            self._condition(condition, first.lines.start, has_other_side=falls_through and not is_guard)
-            if self._gives_nothing(body[0]) or quiet.SAYS_NO.fullmatch(self._text(body[0])):
-                # Such an early way out often only saves work, and then no test could notice its loss.
+            self._condition(condition, first.lines.start)
+            if quiet.WAY_OUT.fullmatch(self._text(first)):
                 for site in self.found[known:]:
                     site.is_tried &= site.rank != CASE
         self._read_all(rest)
 
-    def _condition(self, part: Part, guarded: int, has_other_side: bool) -> None:
+    def _condition(self, part: Part, guarded: int) -> None:
         if not self._line(part):
             return
-        number, code = self._marks.new(2), self._code(part)
+        number = self._marks.new(2)
         if part.kind != OR:
-            self._force(part, number, False, f"if `{code}` is always false", guarded)
-        if has_other_side and part.kind != AND:
-            site = self._force(part, number, True, f"if `{code}` is always true", 0)
-            site.rank, site.is_tried = ONE_SIDED, False
+            self._force(part, number, False, f"if `{self._code(part)}` is always false", guarded)
         self._test(part, number, guarded)
 
     def _force(self, part: Part, number: int, to: bool, change: str, guarded: int) -> Site:
@@ -182,7 +161,8 @@ class Sites:
         left, right = part.parts[0], part.parts[-1]
         sign = re.compile(rb"[\s)]*([<>]=?)").match(self._source, left.end)
         # A comparison with zero mostly asks whether there is anything, as a plain condition does.
-        if not sign or len(part.parts) != 2 or "0" in (self._text(left), self._text(right)):
+        is_rough = "0" in (self._text(left), self._text(right)) or quiet.ROUGH_LIMIT.match(self._text(part))
+        if not sign or len(part.parts) != 2 or is_rough:
             self._read_all(part.parts)
             return
         number, old = self._marks.new(2), sign[1].decode()
@@ -202,13 +182,6 @@ class Sites:
         site.rank, site.case = LEFT_OUT, f"`{self._code(value)}` is set"
         self._insert(part.start, f"**_harness.option({number}, ")
         self._insert(part.end, ")")
-
-    def _step(self, part: Part) -> None:
-        number, one = self._marks.new(), part.parts[1]
-        change = f"`{self._code(part.parts[0])}` in place of `{self._code(part)}`"
-        self.found.append(Site(number, self._line(part), BOUNDARY, "", change))
-        self.read(part.parts[0])
-        self.edits.append((one.start, one.end, f"(1 - {self._call}at({number}))".encode()))
 
 
 def _body(branch: Part) -> list[Part]:

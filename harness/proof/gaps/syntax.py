@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # The first part of these is a condition. The second of an IF is its body, and a third its `else`.
 IF, CHOICE, LOOP = "if", "choice", "loop"
-AND, OR, NOT, COMPARISON, SUM, OPTION = "and", "or", "not", "comparison", "sum", "option"
+AND, OR, NOT, COMPARISON, OPTION = "and", "or", "not", "comparison", "option"
 # Statements. An EFFECT may be left out, and a DECLARATION may not be put into a block.
 EFFECT, PLAIN, RETURN, JUMP, DECLARATION = STATEMENTS = "effect", "plain", "return", "jump", "declaration"
 IDLE, OTHER = "idle", "other"  # nothing in an IDLE part is a gap
@@ -53,8 +53,6 @@ _SCRIPT_KINDS = {
     "&&": AND,
     "||": OR,
     "!": NOT,
-    "+": SUM,
-    "-": SUM,
 }
 
 
@@ -149,8 +147,6 @@ class _Python(python.Text):
                 return AND if isinstance(operator, ast.And) else OR
             case ast.UnaryOp(ast.Not()):
                 return NOT
-            case ast.BinOp(_, ast.Add() | ast.Sub()):
-                return SUM
             case ast.keyword(str(), ast.Name() | ast.Attribute() | ast.Constant(True)):
                 return OPTION
             case ast.Expr(ast.Constant()) | ast.AnnAssign(value=None):
