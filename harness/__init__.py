@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from harness.project import Project
     from harness.results import *  # noqa: F403
     from harness.rules.codes import Refusal, Violation
-    from harness.rules.exam import Criterion
+    from harness.store.exam import Criterion
 
 __all__ = [
     "AgentSession",

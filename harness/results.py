@@ -11,7 +11,7 @@ from harness.model.gaps import Gap
 from harness.model.settings import Epic, Phase
 from harness.model.text import count, some
 from harness.rules.codes import Violation
-from harness.rules.exam import Criterion
+from harness.store.exam import Criterion
 from harness.values import Value
 
 

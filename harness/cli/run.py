@@ -13,7 +13,7 @@ from harness.cli.output import Output, reporting
 from harness.cli.run_screen import RunScreen
 from harness.commands import live
 from harness.commands.briefing import review_lines, tally
-from harness.commands.feature_text import criteria_tally
+from harness.commands.feature_text import criteria_lines
 from harness.model.events import AGENT, PLANNED
 from harness.model.text import NEXT, Toned, one_line, shell_word, some
 from harness.results import RunSummary
@@ -34,13 +34,6 @@ def _option(name: str, flag: Flag) -> options.Decorator:
 def _failed_to_plan(result: RunSummary) -> bool:
     planners = [one for one in result.sessions if one.feature is None and one.role == AGENT]
     return bool(planners) and planners[-1].outcome != PLANNED
-
-
-def _criteria_lines(result: RunSummary) -> list[str]:
-    line = f"Success criteria: {criteria_tally(result.criteria)}"
-    if not any(one.checks or one.needs_owner for one in result.criteria):
-        line += "; `harness run --examine` checks them"
-    return [line] if result.criteria else []
 
 
 @click.command(
@@ -67,7 +60,7 @@ def run(**given: Any) -> Output:
         f"No feature was written from {one_line(given['spec'])}. The same command tries again."
         if _failed_to_plan(result)
         else tally(result.features),
-        *_criteria_lines(result),
+        *criteria_lines(result.criteria),
         *[f"Blocked: {some(result.blocked, 20)}"] * bool(result.blocked),
         f"Spent: {live.spending(len(result.sessions), result.cost_usd, result.tokens)}{kept}",
         *review_lines(Counter(item.label for item in options.project().review(grouped=False).items)),

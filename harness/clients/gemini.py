@@ -69,9 +69,7 @@ class Gemini(Client):
         mode = ["--approval-mode", "default", *_with_policy(request, "gemini-review.toml")]
         return _headless([*mode, *request.without(("-y", "--yolo"), ["--approval-mode"])], request.prompt)
 
-    def launch_examiner(self, request: LaunchRequest) -> Launch:
-        # It has no flag for a schema, or to leave out the project's instructions.
-        return self.launch(request)
+    launch_examiner = launch  # It has no flag for a schema, or to leave out the project's instructions.
 
     def read(self, transcript: Transcript) -> Reading:
         result = transcript.last("result")

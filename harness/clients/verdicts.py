@@ -30,13 +30,8 @@ class Check(NamedTuple):
     summary: str
 
 
-class Exam(NamedTuple):
-    checks: list[Check]
-    fault: str = ""  # why there are none
-
-
-class _Unreadable(Exception):
-    """Its arguments are the lines that the owner gets to read."""
+class Void(Exception):
+    """The verdict cannot be taken. Its arguments are the lines that the owner gets to read."""
 
 
 def missing(why: str) -> Verdict:
@@ -51,7 +46,7 @@ def review(path: str, client: str | None = None) -> Verdict:
         given = [] if data.get("reasons") is None else data["reasons"]
         if not isinstance(given, list) or not all(isinstance(reason, str) for reason in given):
             raise _malformed("The verdict's `reasons` must be a list of strings.", written)
-    except _Unreadable as error:
+    except Void as error:
         return Verdict(MISSING, list(error.args))
     reasons = [line for reason in given if (line := one_line(reason, LONGEST_REASON))]
     if len(reasons) > MOST_REASONS:
@@ -63,20 +58,17 @@ def review(path: str, client: str | None = None) -> Verdict:
     return Verdict(FAIL, reasons or ["It gave no reason."])
 
 
-def exam(path: str, client: str | None = None) -> Exam:
+def exam(path: str, client: str | None = None) -> list[Check]:
     """One bad check voids all: a criterion must not count as met while a check of it was lost."""
-    try:
-        given = _object(_written(path, client), "checks", list, "a list")["checks"]
-    except _Unreadable as error:
-        return Exam([], " ".join(error.args))
+    given = _object(_written(path, client), "checks", list, "a list")["checks"]
     if len(given) > MOST_CHECKS:
-        return Exam([], f"The verdict has more than {MOST_CHECKS} checks.")
+        raise Void(f"The verdict has more than {MOST_CHECKS} checks.")
     checks = [Check(*(text(check, key).strip() for key in Check._fields)) for check in given]
     if not all(map(all, checks)):
-        return Exam([], "Each check of the verdict needs `criterion`, `run` and `summary`, as text.")
+        raise Void("Each check of the verdict needs `criterion`, `run` and `summary`, as text.")
     if any(len(check.run) > LONGEST_COMMAND or re.search("[\0\ud800-\udfff]", check.run) for check in checks):
-        return Exam([], f"A check's `run` must be a command of at most {LONGEST_COMMAND:,} characters.")
-    return Exam([check._replace(summary=one_line(check.summary, LONGEST_REASON)) for check in checks])
+        raise Void(f"A check's `run` must be a command of at most {LONGEST_COMMAND:,} characters.")
+    return [check._replace(summary=one_line(check.summary, LONGEST_REASON)) for check in checks]
 
 
 def _object(written: str, key: str, kind: type, wanted: str) -> dict[str, Any]:
@@ -94,9 +86,9 @@ def _object(written: str, key: str, kind: type, wanted: str) -> dict[str, Any]:
     return data
 
 
-def _malformed(fault: str, written: str) -> _Unreadable:
+def _malformed(fault: str, written: str) -> Void:
     """It is quoted, as it may well say what is wrong with the work."""
-    return _Unreadable(one_line(fault, LONGEST_REASON), one_line(f"It reads: {written}", _LONGEST_QUOTE))
+    return Void(one_line(fault, LONGEST_REASON), one_line(f"It reads: {written}", _LONGEST_QUOTE))
 
 
 def _written(path: str, client: str | None) -> str:
@@ -104,14 +96,14 @@ def _written(path: str, client: str | None) -> str:
         return _closing_object(client, path)
     # Opening a pipe would wait for ever.
     if not os.path.isfile(path) or not os.path.getsize(path):
-        raise _Unreadable("The command wrote no verdict to $HARNESS_VERDICT.")
+        raise Void("The command wrote no verdict to $HARNESS_VERDICT.")
     if os.path.getsize(path) > LARGEST_FILE:
-        raise _Unreadable("The verdict is larger than 1 MiB.")
+        raise Void("The verdict is larger than 1 MiB.")
     try:
         with open(path, "rb") as file:
             raw = file.read(LARGEST_FILE)
     except OSError as error:
-        raise _Unreadable(f"The verdict cannot be read: {error.strerror}") from None
+        raise Void(f"The verdict cannot be read: {error.strerror}") from None
     return raw.decode(json.detect_encoding(raw), "replace")
 
 
@@ -124,4 +116,4 @@ def _closing_object(client: str, path: str) -> str:
                 return message[opening.start() :]
         except (ValueError, RecursionError):
             continue
-    raise _Unreadable(f"The last message does not end with a verdict: {one_line(message[-300:]) or 'none'}")
+    raise Void(f"The last message does not end with a verdict: {one_line(message[-300:]) or 'none'}")

@@ -13,8 +13,7 @@ from harness import resources
 from harness.commands import feature_text
 from harness.commands.feature_text import (
     MOST,
-    criteria_tally,
-    criterion_line,
+    criteria_lines,
     epic_lines,
     labelled,
     next_lines,
@@ -30,7 +29,7 @@ from harness.model.plan import NONE, Feature
 from harness.model.settings import DONE, Suite
 from harness.model.text import DOUBTFUL, Section, Toned, count, one_line, shell_word, some, visible
 from harness.results import FeatureCounts, StatusCheck
-from harness.rules import exam
+from harness.store import exam
 from harness.suites import environment
 
 BUDGET = 4000
@@ -64,7 +63,9 @@ def lines(
     standing = [
         Section(0, _warnings(view, check), "harness status --json"),
         Section(2, [_counts(view)], "harness list"),
-        Section(3, _criteria(view), "harness status --json").capped(budget // 5),
+        Section(
+            3, criteria_lines(view.criteria if view.memory.exams else []), "harness status --json"
+        ).capped(budget // 5),
         Section(3, review_lines(Counter(label_of(one.kind) for one in waiting)), "harness review"),
         _next(view, feature),
     ]
@@ -161,13 +162,6 @@ def completion(view: ProjectState) -> str:
         which = f"{unchecked} of its {len(view.criteria)} success criteria"
         return f"The plan is complete, but nobody checked {which} on these files."
     return "The plan is complete."
-
-
-def _criteria(view: ProjectState) -> list[str]:
-    if not (view.memory.exams and view.criteria):
-        return []
-    unmet = [f"  - {criterion_line(one)}" for one in view.criteria if one.state == exam.UNMET]
-    return [f"Success criteria: {criteria_tally(view.criteria)}", *unmet]
 
 
 def review_lines(waiting: dict[str, int]) -> list[str]:

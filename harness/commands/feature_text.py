@@ -14,8 +14,8 @@ from harness.model.settings import Epic
 from harness.model.text import NEXT, Toned, one_line, shell_word, some, visible
 from harness.results import ContextOutput, FeatureInfo
 from harness.rules import progress
-from harness.rules.exam import MET, UNCHECKED, UNMET, Criterion
 from harness.rules.proof import Challenge
+from harness.store.exam import MET, UNCHECKED, UNMET, Criterion
 
 MOST = 3
 _LENGTH = 400
@@ -56,6 +56,15 @@ def criteria_tally(criteria: list[Criterion]) -> str:
 
 def criterion_line(criterion: Criterion) -> str:
     return f"{criterion.state}: {criterion.text}" + f" ({one_line(criterion.why, 300)})" * bool(criterion.why)
+
+
+def criteria_lines(criteria: list[Criterion]) -> list[str]:
+    tally = f"Success criteria: {criteria_tally(criteria)}"
+    if not any(one.checks or one.needs_owner for one in criteria):
+        tally += "; `harness run --examine` checks them"
+    return (
+        [tally, *(f"  - {criterion_line(one)}" for one in criteria if one.state == UNMET)] if criteria else []
+    )
 
 
 def next_lines(feature: FeatureInfo) -> list[str]:

@@ -21,7 +21,6 @@ from harness.model.settings import Config, Epic, Goals
 from harness.model.text import count, one_line, shell_word, some
 from harness.results import EpicInfo, FeatureInfo, Problem
 from harness.rules import ownership, proof
-from harness.rules.exam import UNMET, Criterion, criteria
 from harness.rules.progress import Progress
 from harness.store import cache, exam, snapshot, working_log
 from harness.store.snapshot import Snapshot
@@ -202,15 +201,15 @@ class ProjectState:
         }
 
     @cached_property
-    def criteria(self) -> list[Criterion]:
+    def criteria(self) -> list[exam.Criterion]:
         product = exam.product(self.head) if self.memory.exams else ""
-        return criteria(self.head.usable_goals(), exam.checks(self.head), self.memory.exams, product)
+        return exam.criteria(self.head.usable_goals(), exam.checks(self.head), self.memory.exams, product)
 
     @property
     def complete(self) -> bool:
         is_built = 0 < self.counts["passing"] == self.counts["total"]
         is_tested = self.green and not self.waiting and not self.failing
-        return is_built and is_tested and all(one.state != UNMET for one in self.criteria)
+        return is_built and is_tested and all(one.state != exam.UNMET for one in self.criteria)
 
     @cached_property
     def failing(self) -> dict[str, str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterable, Iterator
 
-from harness.commands import verify
+from harness.commands import exam, verify
 from harness.commands.project_state import ProjectState
 from harness.errors import HarnessError
 from harness.gate import challenging, testing
@@ -20,13 +20,12 @@ from harness.proof import following
 from harness.results import Audit, AuditFinding
 from harness.rules import codes, stages
 from harness.rules.codes import Violation
-from harness.rules.exam import PASSED, Check, last_results
 from harness.rules.ownership import WAIVE
 from harness.rules.proof import StoredProof, fault, has_todays_rules, named_by, refuting_tests
 from harness.rules.suite import DueChecks, SuiteOutcome
 from harness.store import evidence
-from harness.store import exam as stored_exam
-from harness.store.snapshot import Snapshot, memory_of
+from harness.store.exam import Check
+from harness.store.snapshot import Snapshot
 from harness.suites.checkout import Checkout
 from harness.suites.homes import Home
 from harness.suites.placement import run_in_place
@@ -124,21 +123,13 @@ def retest(repo: Repo, audit: Audit) -> None:
         repo.listener(RetestStarted(oid, audit.retested, len(audit.checkpoints)))
         snapshot = Snapshot.of(repo, oid)
         before, previous = previous or next(iter(snapshot.parents()), None), snapshot
-        checks = _checks_said_to_pass(snapshot)
+        checks = exam.said_to_pass(snapshot)
         if (key := (snapshot.seal, *(check.path for check in checks))) not in known:
             known[key] = _retested(snapshot, before, checks)
         for violation in known[key]:
             # The file with the whole output has gone with the checkout.
             told = violation.replace(message=f"it claims to be green, but {violation.message}", output="")
             audit.findings.append(AuditFinding(oid, repo.objects.commit(oid).subject, told, moved_on, True))
-
-
-def _checks_said_to_pass(snapshot: Snapshot) -> list[Check]:
-    """Those of the exam that the log says have passed on these very files."""
-    if not (checks := stored_exam.checks(snapshot)):
-        return []
-    results = last_results(memory_of(snapshot.repo, snapshot.log, []).exams, stored_exam.product(snapshot))
-    return [check for check in checks if results.get(check.path) == PASSED]
 
 
 def _retested(snapshot: Snapshot, before: Snapshot | None, checks: list[Check]) -> list[Violation]:
@@ -149,7 +140,7 @@ def _retested(snapshot: Snapshot, before: Snapshot | None, checks: list[Check]) 
         for id in _newly_challenged(before, snapshot):
             if snapshot.plan.is_passing(id) and not _is_blurred(snapshot, id):
                 found += _untrue_challenge(checkout.repo, id, [])
-        return found + verify.exam_failures(view, checks)
+        return [*found, *exam.failures(view, checks)]
 
 
 @contextlib.contextmanager

@@ -19,9 +19,7 @@ from harness.results import Challenged, ChallengeResult, StatusCheck, Verified
 from harness.rules import codes
 from harness.rules import proof as rules
 from harness.rules.codes import Refusal, Violation
-from harness.rules.exam import FAILED, Check
 from harness.rules.suite import EVERY
-from harness.store import exam as stored_exam
 from harness.store import working_log
 from harness.store.snapshot import Snapshot
 from harness.suites import placement, running
@@ -73,31 +71,8 @@ def verify(repo: Repo) -> Verified:
         if not (view.green or tested.judgement.green):
             raise Refusal([codes.NO_TESTS_YET.broken()])
         recorded = make_checkpoint(view, tested)
-        results = _repeat_exam(ProjectState(repo))
+        results = exam.verify(ProjectState(repo))
         return Verified(repo.head() or "", True, recorded, tested.suite.counts(), results)
-
-
-def _repeat_exam(view: ProjectState) -> dict[str, str]:
-    """A check may fail while the feature that it has become is open. The checkpoint stays in any case."""
-    found, awaited = exam.repeat(view), {feature.verify for feature in view.progress.open}
-    failed = [
-        one
-        for one in stored_exam.checks(view.head)
-        if found[one.path] == FAILED and one.command not in awaited
-    ]
-    if violations := exam_failures(view, failed):
-        raise Refusal(violations)
-    return found
-
-
-def exam_failures(view: ProjectState, checks: list[Check]) -> list[Violation]:
-    """Run these checks on HEAD, and give those that fail with their output."""
-    results = {check.path: exam.run(view, view.head, check) for check in checks}
-    return [
-        codes.EXAM_FAILED.broken(check=path, detail=result.excerpt, output=result.output)
-        for path, result in results.items()
-        if not result.succeeded
-    ]
 
 
 def set_up(view: ProjectState) -> list[Violation]:

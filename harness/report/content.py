@@ -29,7 +29,7 @@ from harness.model.text import clip, count, visible
 from harness.report.drawings import Point
 from harness.results import ReviewItem
 from harness.rules import progress
-from harness.rules.exam import MET, UNCHECKED, UNMET, Criterion
+from harness.store.exam import MET, UNCHECKED, UNMET, Criterion
 from harness.store.snapshot import Snapshot
 from harness.suites import pictures
 

@@ -5,43 +5,35 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import stat
+from collections import defaultdict
 
 from harness import files, resources
 from harness.clients import verdicts
+from harness.clients.verdicts import Void
 from harness.commands import exam as checking
-from harness.commands import own_commit
 from harness.commands.own_commit import OwnCommit
 from harness.commands.plan import amend, states
 from harness.commands.project_state import ProjectState
-from harness.errors import REFUSED, HarnessError, usage_error
+from harness.errors import HarnessError, usage_error
 from harness.gate import locks, testing
 from harness.gate.testing import Extent
-from harness.git.objects import EXECUTABLE, FILE, Item
+from harness.git import worktree
+from harness.git.objects import Item
 from harness.git.repo import Repo
 from harness.model import entries, events, paths
 from harness.model.entries import Fields
 from harness.model.plan import Data
 from harness.model.text import count, one_line, some
-from harness.rules import exam, ownership
-from harness.rules.exam import Check, Criterion
+from harness.rules import ownership
 from harness.rules.suite import EVERY
 from harness.run import rounds, session, settling
 from harness.run.state import Run
 from harness.run.worker import Worker
-from harness.store import exam as stored
-from harness.store import snapshot
+from harness.store import exam, snapshot
+from harness.store.exam import Check, Criterion
 from harness.store.snapshot import Snapshot
 
 _MOST_FILES, _MOST_BYTES = 200, 10 << 20
-_DISCARDED = {
-    exam.IDLE: "it also passes on the tree where the plan began",
-    exam.UNSTEADY: "it both passed and failed",
-}
-
-
-class _Void(Exception):
-    """The verdict cannot be taken, for the reason given."""
 
 
 def require_possible(run: Run, view: ProjectState) -> None:
@@ -70,12 +62,11 @@ def shortfall(run: Run, view: ProjectState) -> str:
 
 
 def catch_up(run: Run, worker: Worker) -> None:
-    """Hold the round that is due. Once no feature is left to work on, repeat the checks."""
-    if asked := due(run, ProjectState(worker.repo)):
+    """Hold the round that is due, again if it is cut short. With no feature left, repeat the checks."""
+    while asked := due(run, ProjectState(worker.repo)):
         rounds.baseline(run, worker.repo)
         require_possible(run, ProjectState(worker.repo))
-        while _hold(run, worker, asked):
-            pass
+        _hold(run, worker, asked)
     if ProjectState(worker.repo).next is None:
         repeat(run, worker.repo)
 
@@ -83,16 +74,16 @@ def catch_up(run: Run, worker: Worker) -> None:
 def repeat(run: Run, repo: Repo) -> None:
     """Once for each state of the files, whatever is on record: the log is within an agent's reach."""
     head = Snapshot.head(repo)
-    if not stored.checks(head) or stored.product(head) == run.tally.examined:
+    if not exam.checks(head) or exam.product(head) == run.tally.examined:
         return
     rounds.baseline(run, repo)
     with locks.gate(repo):
         found = checking.repeat(ProjectState(repo))
         view = ProjectState(repo)
-        run.tally.examined = stored.product(view.head)
+        run.tally.examined = exam.product(view.head)
         # Each machine would add the same features, and a branch for pull requests takes none.
         may_add = not (run.options.remote or (view.config.pull_requests and snapshot.is_on_default(repo)))
-        if may_add and (features := _findings(view, stored.checks(view.head), found)):
+        if may_add and (features := _findings(view, exam.checks(view.head), found)):
             amend.finish(_draft(view, view.head, features))
 
 
@@ -107,21 +98,18 @@ def _prompt(view: ProjectState, asked: list[Criterion]) -> str:
     start = "The harness starts nothing for a check. One that needs a server starts it on a free port."
     if serve:
         start = f"Start it with `{serve}`, on `$HARNESS_PORT`. The harness does the same for each check."
-    earlier = [f"- {one.summary or one.path}\n" for one in stored.checks(view.head)]
     return resources.template(
         "run/exam.md",
         goals="\n".join(f"{label}: {one_line(text, 4000)}" for label, text in rows if text),
         criteria="\n".join(f"- {one.id}: {one.text}" for one in asked),
         start=start,
         seconds=f"{view.config.timeout:g}",
-        earlier="".join(
-            ["\nThese are checked already, so look for what they miss:\n", *earlier] if earlier else []
-        ),
+        earlier="\n".join(f"- {one.summary or one.path}" for one in exam.checks(view.head)) or "- nothing",
     )
 
 
-def _hold(run: Run, worker: Worker, asked: list[Criterion]) -> bool:
-    """One session, in a worktree of its own. True where it is to start again, as after an outage."""
+def _hold(run: Run, worker: Worker, asked: list[Criterion]) -> None:
+    """One session, in a worktree of its own."""
     run.control.require_running()
     before = ProjectState(worker.repo)
     with worker.temporary("exam") as place:
@@ -138,100 +126,84 @@ def _hold(run: Run, worker: Worker, asked: list[Criterion]) -> bool:
             result, *details = _conclude(run, worker.repo, place.repo, before.head, asked, ending)
             session.conclude(run, ending.session, events.EXAMINED, result, details=details)
     session.recover(run, ending)
-    return ending.cut_short
 
 
 def _conclude(
     run: Run, repo: Repo, place: Repo, before: Snapshot, asked: list[Criterion], ending: session.Ending
 ) -> list[str]:
     """Commit what came of the session, and give that in lines."""
-    verdict = verdicts.exam(ending.verdict_path, ending.client)
     examined: Fields = {"examined": [one.id for one in asked]}
     with locks.gate(repo):
         view = amend.settled_view(repo)
         try:
-            if problem := ending.unfinished or verdict.fault:
-                raise _Void(problem)
+            if ending.unfinished:
+                raise Void(ending.unfinished)
+            scripts = _scripts(asked, verdicts.exam(ending.verdict_path, ending.client))
             written = _written(place, before, view.head)
-            told = _take(view, written, _scripts(asked, verdict.checks), examined)
-        except _Void as void:
+            told = _take(view, view.head.edited({**written}).with_files(scripts), dict(examined))
+        except (Void, HarnessError) as error:
+            why = " ".join(error.args) if isinstance(error, Void) else settling.why_refused(error)
             run.tally.unexamined.update(one.id for one in asked)
-            fields = {**examined, "problem": f"the examiner gave no verdict: {one_line(str(void), 600)}"}
+            fields = {**examined, "problem": f"the examiner gave no verdict: {one_line(why, 600)}"}
             OwnCommit(view.head, view.head, "exam", None, "Exam: no verdict", fields).land()
-            return [f"gave no verdict: {one_line(str(void), 300)}"]
+            return [f"gave no verdict: {one_line(why, 300)}"]
     head = Snapshot.head(repo)
-    run.tally.examined = stored.product(head)
+    run.tally.examined = exam.product(head)
     # What is committed needs no rescue.
-    for path in filter(head.item, written.keys() - stored.files(before).keys()):
+    for path in filter(head.item, written):
         files.remove(place.path(path))
     return told
 
 
 def _written(place: Repo, before: Snapshot, head: Snapshot) -> dict[str, Item]:
     """The examiner's new files. Had it changed an older one, its checks would not run as it wrote them."""
-    tops = os.walk(place.path(paths.EXAM))
-    names = [os.path.relpath(f"{folder}/{name}", place.root) for folder, _, names in tops for name in names]
-    facts = {path: os.lstat(place.path(path)) for path in names if not paths.is_cache(path)}
-    facts = {
-        path: one for path, one in facts.items() if stat.S_ISREG(one.st_mode) and "/.git/" not in f"{path}/"
-    }
-    new = [one for path, one in facts.items() if not before.item(path)]
-    if len(new) > _MOST_FILES or sum(one.st_size for one in facts.values()) > _MOST_BYTES:
-        raise _Void(f"{paths.EXAM} would gain over {_MOST_FILES} files, or hold over {_MOST_BYTES >> 20} MiB")
-    contents = own_commit.as_stored(head, {path: files.read(place.path(path)) or b"" for path in facts})
-    changed = {path: data for path, data in contents.items() if data != before.read(path)}
-    if taken := [path for path in changed if head.item(path) or path.endswith(exam.SUFFIX)]:
-        raise _Void(f"it wrote to {some(taken)}, but may only add files, and no `*{exam.SUFFIX}`")
-    put = head.repo.objects.put
-    return {
-        path: (EXECUTABLE if facts[path].st_mode & stat.S_IXUSR else FILE, put("blob", data))
-        for path, data in changed.items()
-    }
+    listed = worktree.split(place.run("ls-files", "-z", "--cached", "--others", "--", paths.EXAM))
+    real = {path: place.path(path) for path in listed if not paths.is_cache(path)}
+    plain = [path for path in real if os.path.isfile(real[path]) and not os.path.islink(real[path])]
+    sizes = {path: os.path.getsize(real[path]) for path in plain}
+    if len(sizes.keys() - exam.files(before)) > _MOST_FILES or sum(sizes.values()) > _MOST_BYTES:
+        raise Void(f"{paths.EXAM} would gain over {_MOST_FILES} files, or hold over {_MOST_BYTES >> 20} MiB")
+    now = exam.files(amend.with_working_files(before, sizes, place))
+    written = {path: item for path, item in now.items() if item != before.item(path)}
+    if taken := [path for path in written if head.item(path) or path.endswith(exam.SUFFIX)]:
+        raise Void(f"it wrote to {some(taken)}, but may only add files, and no `*{exam.SUFFIX}`")
+    return written
 
 
 def _scripts(asked: list[Criterion], given: list[verdicts.Check]) -> dict[str, bytes]:
     """The file of each check, by path. One that rests on several criteria is still one check."""
-    known, headings = {one.id: one for one in asked}, dict[tuple[str, str], str]()
+    known, headings = {one.id: one.text for one in asked}, defaultdict[str, str](str)
     for id, command, summary in given:
         if id not in known:
-            raise _Void(f"{one_line(id, 80)!r} is the id of no criterion that it was given")
-        line = f"# criterion: {id} {known[id].text}\n"
-        headings[command, summary] = headings.get((command, summary), "") + line
-    texts = [
-        f"{heading}# summary: {one_line(summary)}\n{command}\n"
-        for (command, summary), heading in headings.items()
-    ]
-    return {
-        f"{paths.EXAM}/{hashlib.sha256(text.encode()).hexdigest()[:10]}{exam.SUFFIX}": text.encode()
-        for text in texts
-    }
+            raise Void(f"{one_line(id, 80)!r} is the id of no criterion that it was given")
+        headings[f"# summary: {summary}\n{command}\n"] += f"# criterion: {id} {known[id]}\n"
+    texts = [(heading + rest).encode() for rest, heading in headings.items()]
+    return {f"{paths.EXAM}/{hashlib.sha256(text).hexdigest()[:10]}{exam.SUFFIX}": text for text in texts}
 
 
 # The harness's side
 
 
-def _take(
-    view: ProjectState, written: dict[str, Item], scripts: dict[str, bytes], fields: Fields
-) -> list[str]:
+def _take(view: ProjectState, tree: Snapshot, fields: Fields) -> list[str]:
     """Run the old checks and the new ones. Commit those that count, with their results and their findings."""
-    tree = view.head.edited({**written}).with_files(scripts)
-    checks = stored.checks(tree)
+    checks = exam.checks(tree)
     found = checking.results(view, tree, checks)
     new = [one for one in checks if not view.head.item(one.path)]
-    discarded = [one for one in new if found[one.path] in _DISCARDED]
-    reasons = [f"discarded, as {_DISCARDED[found.pop(one.path)]}: {one.summary}" for one in discarded]
+    discarded = [one for one in new if found[one.path] in (exam.IDLE, exam.UNSTEADY)]
+    reasons = [f"discarded {one.summary!r}: {exam.MEANINGS[found.pop(one.path)]}" for one in discarded]
     tree = view.head if discarded == new else tree.edited({one.path: None for one in discarded})
     features = _findings(view, checks, found)
     failed = [one for one in checks if found.get(one.path) == exam.FAILED]
-    fields = {
-        **fields,
-        "findings": [one.id for one in view.criteria if any(check.rests_on(one) for check in failed)],
-    }
-    draft = _tested(view, tree, features) if tree is not view.head or features else None
+    fields["findings"] = [one.id for one in view.criteria if any(check.rests_on(one) for check in failed)]
+    draft = _draft(view, tree, features) if tree is not view.head or features else None
     subject, results = checking.account(draft.tree if draft else tree, found)
     text = "\n".join([subject, "", *reasons])
     if draft:
-        states.carrying(draft, [entries.new("exam", None, text, results | fields)]).land()
+        # No builder may mend the examiner's files, so they must break no suite.
+        tested = testing.of_committed(draft.tree, [view.head], view.since, Extent(EVERY))
+        if violations := tested.judgement.violations:
+            raise Void(f"with its files, the project's own tests fail: {settling.account(violations)}")
+        states.carrying(draft.take(tested), [entries.new("exam", None, text, results | fields)]).land()
     else:
         OwnCommit(view.head, view.head, "exam", None, text, results | fields).land()
     passed = sum(result == exam.PASSED for result in found.values())
@@ -254,24 +226,8 @@ def _findings(view: ProjectState, checks: list[Check], found: dict[str, str]) ->
 
 
 def _draft(view: ProjectState, tree: Snapshot, features: dict[str, Data]) -> OwnCommit:
-    told = (
-        f"add {count(len(features), 'feature')} that the exam found" if features else "add the exam's checks"
-    )
+    told = f"add {count(len(features), 'finding')} of the exam" if features else "add the exam's checks"
     draft = amend.prepare(view.head, tree, view.plan.with_items(features), "commit", f"Plan: {told}", told)
     # No command has this action, so a session that commits such an entry has forged it.
     draft.fields["action"] = "exam"
     return draft
-
-
-def _tested(view: ProjectState, tree: Snapshot, features: dict[str, Data]) -> OwnCommit:
-    """No builder may mend the examiner's files, so they must hold no secret, and break no suite."""
-    try:
-        draft = _draft(view, tree, features)
-    except HarnessError as error:
-        if error.exit_code != REFUSED:
-            raise
-        raise _Void(error.message) from None
-    tested = testing.of_committed(draft.tree, [view.head], view.since, Extent(EVERY))
-    if violations := tested.judgement.violations:
-        raise _Void(f"with its files, the project's own tests fail: {settling.account(violations)}")
-    return draft.take(tested)

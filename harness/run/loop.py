@@ -13,7 +13,6 @@ from harness.model import events
 from harness.model.entries import Entry
 from harness.model.text import shell_word, some
 from harness.results import FeatureCounts, RunSummary, ToPush
-from harness.rules.exam import MET
 from harness.run import (
     belongings,
     committing,
@@ -31,6 +30,7 @@ from harness.run.rounds import Round
 from harness.run.state import POLL_SECONDS, Run, Stop
 from harness.run.worker import Worker, clear_locks, end_strays
 from harness.store import live_run, snapshot
+from harness.store.exam import MET
 
 _HEADS = "refs/heads/"
 _REMOTE_POLL_SECONDS = 2.0

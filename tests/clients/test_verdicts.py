@@ -127,7 +127,7 @@ CHECK = {"criterion": "C1", "run": "sh .harness/exam/total.sh\necho 'é'", "summ
 
 @pytest.mark.parametrize("checks", [[], [CHECK, CHECK]])
 def test_an_examiners_checks_come_from_a_file_or_a_message(saved, checks):
-    text, wanted = json.dumps({"checks": checks}), ([("C1", CHECK["run"], "Add up")] * len(checks), "")
+    text, wanted = json.dumps({"checks": checks}), [("C1", CHECK["run"], "Add up")] * len(checks)
     assert verdicts.exam(saved(text, "utf-16")) == wanted
     assert verdicts.exam(saved(said(f"I tried it.\n```json\n{text}\n```")), "claude") == wanted
 
@@ -148,8 +148,8 @@ def test_an_examiners_checks_come_from_a_file_or_a_message(saved, checks):
     ids=lambda value: str(value)[:20],
 )
 def test_a_malformed_exam_has_no_checks_and_names_its_cause(saved, checks, cause):
-    found = verdicts.exam(saved(json.dumps({"checks": checks})))
-    assert found.checks == [] and cause in found.fault
+    with pytest.raises(verdicts.Void, match=cause):
+        verdicts.exam(saved(json.dumps({"checks": checks})))
 
 
 def test_an_examiner_may_write_but_gets_no_instructions_of_the_agent_and_no_git_folder():

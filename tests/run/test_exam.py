@@ -73,6 +73,7 @@ def built(built_template, tmp_path):
 
 def test_a_finding_is_built_and_a_clone_sees_the_criterion_met(built, tmp_path):
     script = f"echo '{TOTAL}' >.harness/exam/total.sh; echo mended >app.txt\n"
+    script += 'ln -s "$HOME/asked" .harness/exam/link\n'
     options = examiner(built, script + verdict("sh .harness/exam/total.sh"))
     assert states(built.json(*agent(built, MENDS), *options)) == ["met"]
     prompt, asked = from_home(built, "prompt"), from_home(built, "asked")
@@ -81,6 +82,7 @@ def test_a_finding_is_built_and_a_clone_sees_the_criterion_met(built, tmp_path):
     assert (len(sessions(built)), rounds(built)) == (1, 2)
     assert built.read("app.txt") == "one\n" and "mended" in findable(built) and built.clean()
     clone = built.clone(tmp_path / "clone")
+    assert "link" not in clone.git("ls-files", ".harness/exam")
     assert on_record(clone) == ["met"] and clone.status()["complete"] and clone.findings() == []
 
 
@@ -90,7 +92,7 @@ def test_checks_that_show_nothing_are_discarded_even_where_the_server_is_new(bui
     built.configure(serve="sh serve.sh")
     flaky = f'{BUILT} && ! mkdir "$HOME/flaked"'
     said = built.harness(*agent(built, ""), *examiner(built, verdict("true", flaky))).text
-    assert "where the plan began: Make check 0" in said and "passed and failed: Make check 1" in said
+    assert "0 pass': it also passes on the tree" in said and "1 pass': it both passed and failed" in said
     assert "criteria: 1 unchecked" in said and "`sh serve.sh`" in from_home(built, "asked")
     assert not built.git("ls-files", ".harness/exam") and sessions(built) == []
 
@@ -140,7 +142,7 @@ def test_an_examiner_that_always_finds_more_gets_three_rounds(built):
     more = verdict("grep -q ROUND total.txt").replace('"s/ID/', '"s/ROUND/$(wc -l <"$HOME/exams")/; s/ID/')
     result = built.json(*agent(built, 'wc -l <"$HOME/exams" >>total.txt'), *examiner(built, more))
     assert states(result) == ["met"] and rounds(built) == len(sessions(built)) == 3
-    assert "checked already" in from_home(built, "asked")
+    assert "what they miss:\n- Make check 0" in from_home(built, "asked")
 
 
 @slow
@@ -192,7 +194,7 @@ def test_an_epic_s_checks_must_fail_where_the_epic_began(built):
     )
     set_goals(built, epics=[{"id": "pay", "why": "To be paid", "success": ["It bills"]}])
     said = built.harness(*agent(built, MENDS), *examiner(built, verdict(BUILT, TOTAL))).text
-    assert "where the plan began: Make check 0" in said and "criteria: 1 met" in said
+    assert "0 pass': it also passes on the tree" in said and "criteria: 1 met" in said
     assert built.features()[-1]["epic"] == "pay" and "To be paid" in from_home(built, "asked")
 
 

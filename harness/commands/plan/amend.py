@@ -29,19 +29,12 @@ from harness.model.settings import Goals
 from harness.model.text import count, one_line, shell_word, some
 from harness.results import PlanChanged, Proposed
 from harness.rules import ownership
-from harness.rules.exam import FAILED, IDLE, PASSED, UNSTEADY, listed
-from harness.store import exam as stored_exam
 from harness.store import settings, validation
+from harness.store.exam import MEANINGS, checks, listed, written_checks
 from harness.store.snapshot import Snapshot
 
 _LETTERS = "abcdefghjkmnpqrstuvwxyz"
 _MOST_PROPOSED_BYTES = 64 * 1024
-_OUTCOMES = {
-    PASSED: "it passes",
-    FAILED: "it fails, so its criterion is unmet",
-    UNSTEADY: "it both passed and failed, so it does not count",
-    IDLE: "it also passes on the tree where the plan began, so it does not count",
-}
 
 
 def new_ids(existing: Plan, number: int) -> list[str]:
@@ -229,13 +222,13 @@ def _edited_by_hand(view: ProjectState) -> dict[str, bytes]:
     return own_commit.as_stored(view.head, found)
 
 
-def _with_working_files(tree: Snapshot, names: Iterable[str]) -> Snapshot:
+def with_working_files(tree: Snapshot, names: Iterable[str], folder: Repo) -> Snapshot:
     """The tree with these files as the folder has them, and without those that it lacks."""
-    repo, items = tree.repo, dict[str, Item | None].fromkeys(names)
-    found = {path: data for path in items if (data := files.read(repo.path(path))) is not None}
+    items = dict[str, Item | None].fromkeys(names)
+    found = {path: data for path in items if (data := files.read(folder.path(path))) is not None}
     for path, data in own_commit.as_stored(tree, found).items():
-        mode = EXECUTABLE if os.access(repo.path(path), os.X_OK) else FILE
-        items[path] = mode, repo.objects.put("blob", data)
+        mode = EXECUTABLE if os.access(folder.path(path), os.X_OK) else FILE
+        items[path] = mode, tree.repo.objects.put("blob", data)
     return tree.edited(items)
 
 
@@ -292,7 +285,7 @@ def commit(repo: Repo, reason: str) -> PlanChanged:
         head, required = view.head, _edited_by_hand(view)
         optional = [path for path in changed if _is_optional(path)]
         log_edits = _log_edits(head, changed)
-        tree = _with_working_files(head.with_files(required | log_edits), optional)
+        tree = with_working_files(head.with_files(required | log_edits), optional, repo)
         if tree is head and not view.since.keys():
             fix = f"edit {some([paths.LIST, *paths.OWNERS])} first"
             raise HarnessError("no-change", "the plan has no edits, and nothing is unsettled", fix)
@@ -311,14 +304,14 @@ def commit(repo: Repo, reason: str) -> PlanChanged:
         draft.land().certify()
         outcomes = _examine(draft) if tree.item(paths.EXAM) != head.item(paths.EXAM) else {}
         return _result(
-            draft, [f"{path}: {_OUTCOMES[outcomes[path]]}" for path in optional if path in outcomes]
+            draft, [f"{path}: {MEANINGS[outcomes[path]]}" for path in optional if path in outcomes]
         )
 
 
 def _examine(draft: OwnCommit) -> dict[str, str]:
     """Run the exam's checks on the landed commit, and replace it with one that has their results."""
     view = ProjectState(draft.repo)
-    if outcomes := exam.results(view, view.head, stored_exam.checks(view.head)):
+    if outcomes := exam.results(view, view.head, checks(view.head)):
         states.carrying(draft, [entries.new("exam", None, *exam.account(view.head, outcomes))]).land()
     return outcomes
 
@@ -326,7 +319,7 @@ def _examine(draft: OwnCommit) -> dict[str, str]:
 def _require_criteria(tree: Snapshot, changed: list[str]) -> None:
     """A check that rests on no criterion would never run."""
     criteria = listed(tree.goals) if changed else []
-    for check in stored_exam.written_checks(tree):
+    for check in written_checks(tree):
         if check.path in changed and not any(map(check.rests_on, criteria)):
             line = f"# criterion: {criteria[0].text if criteria else 'TEXT'}"
             fix = f"give it a line such as `{line}`, in the words of one under `success` in {paths.GOALS}"
@@ -360,7 +353,7 @@ def pin(repo: Repo, name: str, given: list[str], reason: str) -> PlanChanged:
     with locks.gate(repo):
         view = settled_view(repo)
         feature, names = view.plan.require(name), [_relative(repo, path) for path in given]
-        tree = _with_working_files(view.head, names)
+        tree = with_working_files(view.head, names, repo)
         pinned = list(dict.fromkeys([*feature.listed(PINNED), *names]))
         if tree is view.head and pinned == feature.listed(PINNED):
             raise HarnessError(

@@ -6,9 +6,9 @@ from harness.model import entries
 from harness.model.memory import Memory
 from harness.model.plan import Plan
 from harness.model.settings import Goals
-from harness.rules import exam
-from harness.rules.exam import Check
 from harness.rules.progress import Progress
+from harness.store import exam
+from harness.store.exam import Check
 
 GOALS = Goals({"success": ["It adds up"]})
 (ID,) = [one.id for one in exam.listed(GOALS)]
