@@ -35,6 +35,7 @@ _SECRET_NAMES = frozenset(
     ".env .netrc _netrc .pgpass .git-credentials id_rsa id_dsa id_ecdsa id_ed25519".split()
 )
 _SECRET_ENDINGS = (".key", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".tfstate", ".tfstate.backup")
+_BLOCK = 8192  # longer than a key
 _LONGEST_KEY = 4096
 _PUBLIC_NAMES = ("debug.keystore",)  # Android's, whose password everyone knows
 _SAMPLE_WORDS = frozenset(("example", "sample", "template", "dist"))
@@ -106,6 +107,16 @@ def secrets_in(path: str, text: str) -> list[Secret]:
     return found
 
 
+def changed_part(old: str, new: str) -> str:
+    """`new` without the blocks at its ends that `old` has too. One of each stays, as a key has many lines."""
+    start, end, step = 0, len(new), 2 * _BLOCK
+    while start < end and old.startswith(new[start : start + step], start):
+        start += _BLOCK
+    while end - step > start and old.endswith(new[end - step : end], 0, max(len(old) - len(new) + end, 0)):
+        end -= _BLOCK
+    return new[start:end]
+
+
 def refuse(found: list[Private]) -> None:
     if found:
         raise Refusal(stages.on_private(found))
@@ -156,9 +167,14 @@ class _Before:
 
     def _secrets_of(self, path: str, oid: str) -> set[str]:
         if oid not in self._secrets:
-            data = self._objects.blob(oid) if self._objects.size(oid) <= LARGEST else b""
-            self._secrets[oid] = {one.value for one in secrets_in(path, text_of(data))}
+            self._secrets[oid] = {one.value for one in secrets_in(path, self._text(oid))}
         return self._secrets[oid]
+
+    def _text(self, oid: str) -> str:
+        return text_of(self._objects.blob(oid)) if self._objects.size(oid) <= LARGEST else ""
+
+    def text_at(self, path: str) -> str:
+        return "".join(map(self._text, self._blobs(path)[:1]))
 
 
 def _is_file(item: Item) -> bool:
@@ -178,6 +194,8 @@ def _as_a_whole(path: str, file: _File, before: _Before) -> Private | None:
 
 def _by_its_lines(path: str, file: _File, before: _Before) -> Private | None:
     text = text_of(file.read()) if file.size <= LARGEST else ""
+    if len(text) > 8 * _BLOCK and not secrets_in(path, changed_part(before.text_at(path), text)):
+        return None
     for secret in secrets_in(path, text):
         if not before.has_secret(path, secret.value):
             return Private(path, TOKEN, text.count("\n", 0, secret.start) + 1, secret.kind)

@@ -48,6 +48,14 @@ def test_a_token_is_refused_by_its_line_and_never_shown(project, way):
     assert project.suite_runs() == 0
 
 
+def test_a_token_is_found_in_the_middle_of_a_long_file(project):
+    half = "pass\n" * 20_000
+    project.write("long.py", half + half)
+    project.commit("F001: begin")
+    project.write("long.py", half + CODE + half)
+    assert "long.py:20003" in project.refused_commit("private-file", "F001: work")
+
+
 def test_the_fix_works_and_the_owner_can_allow_a_file(project):
     for path in ("my app/.env", "node_modules/a/i.js", "node_modules/b/i.js", "keys/id_rsa"):
         project.write(path, "x\n")

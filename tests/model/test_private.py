@@ -93,6 +93,15 @@ def test_a_key_is_the_same_key_however_it_is_laid_out(laid_out):
     assert not any(line in tokens.masked(laid_out) for line in KEY.split("\n"))
 
 
+@pytest.mark.parametrize("before", ["", key("another"), KEY[:200]])
+def test_the_changed_part_of_a_long_text_has_the_whole_of_a_new_key(before):
+    filler = "".join(f"line {number}\n" for number in range(10_000))
+    for at in [*range(0, len(filler), 997), len(filler)]:
+        old, new = (f"{filler[:at]}\n{one}\n{filler[at:]}" for one in (before, KEY))
+        part = private_files.changed_part(old, new)
+        assert KEY in part and len(part) < len(new) / 2
+
+
 def test_texts_that_differ_in_a_secret_still_differ():
     assert len({tokens.masked(text) for text in (TOKEN, token("other"), KEY, key("other"))}) == 4
 
