@@ -212,8 +212,9 @@ def _findings(repo: Repo) -> str | None:
         result = check.check(repo, None, None, _GAP_SECONDS)
     except HarnessError:
         return None  # Nothing has changed, or the tests cannot be run. Neither is the agent's to mend.
-    *lines, verdict = check_text.text(result)  # Only the last line counts the tests.
-    if result.is_clean or (said := "\n".join(lines)) == last_said:
+    findings = "\n".join(check_text.text(result))
+    # Counts, times and line numbers change while the findings stay the same.
+    if result.is_clean or (said := re.sub(r"\d+", "", findings.rpartition("\n")[0])) == last_said:
         return None
     memory.keep(checked=[tree, said], sent_back=1)
-    return resources.template("agents/findings.md", findings=f"{said}\n{verdict}")
+    return resources.template("agents/findings.md", findings=findings)

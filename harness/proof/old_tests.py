@@ -10,6 +10,7 @@ from harness.git.trees import Tree
 from harness.model.settings import Config
 from harness.model.suite_run import FAILED, PASSED, SuiteRun, file_of, merge_into
 from harness.model.tests import C_HEADERS, C_SOURCES, is_test_material
+from harness.model.text import one_line
 from harness.proof import source
 from harness.suites import checkout
 from harness.suites.request import SuiteRequest
@@ -43,8 +44,9 @@ def heard(run: SuiteRun) -> dict[str, str]:
 
 def why_failed(run: SuiteRun, test: str) -> str:
     """In the runner's words, of the test or else of its file."""
-    if test in run.results:
-        return run.results[test].problem
+    if failed := run.results.get(test):
+        said = [line for line in failed.excerpt if re.search("(?i)error|fail", line)] or failed.excerpt[-1:]
+        return ": ".join([failed.problem, *(one_line(line.removeprefix("| ")) for line in said[:1])])
     reasons = {name: why for result in run.results.values() for name, why in result.failure_reasons.items()}
     return reasons.get(test) or reasons.get(file_of(test), "")
 

@@ -48,7 +48,7 @@ def test_init_sets_the_same_clients_up_in_full(repo, is_committed):
 
 def test_the_findings_are_handed_over_once(repo, tmp_path):
     runs = tmp_path / "runs"
-    repo.write("Makefile", f"test:\n\techo >>{runs}; grep -q fine app.txt\n")
+    repo.write("Makefile", f"test:\n\techo >>{runs}; grep -q fine app.txt || ! echo Error after $$$$ ms\n")
     repo.write("app.txt", "fine\n")
     repo.commit("Base")
 

@@ -145,9 +145,11 @@ def test_only_a_failure_that_the_base_lacks_is_the_changes_fault(folder):
 def test_a_command_that_fails_beyond_its_tests_is_blamed_only_if_it_passed_before(folder, old_test, code):
     project = branch(folder, SHELL | {"tests/old.sh": old_test, "floor.sh": "true\n"})
     project.write("tests/old.sh", "true\n")
-    project.write("floor.sh", "false\n")
+    project.write("floor.sh", "echo Start; echo 'Error: under 90%'; echo Bye; false\n")
     command = "sh suite.sh && sh floor.sh"
-    assert check(project, test=command, code=code)["tests"]["failed_at_base"] == [command] * (1 - code)
+    tests = check(project, test=command, code=code)["tests"]
+    assert tests["failed_at_base"] == [command] * (1 - code)
+    assert [one["detail"] for one in tests["failed"]] == ["failed (exit 1): Error: under 90%"] * code
 
 
 def test_a_file_that_stops_the_whole_run_weakens_no_other_test(folder):
