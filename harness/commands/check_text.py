@@ -11,7 +11,7 @@ from harness.model.text import BAD, DOUBTFUL, GOOD, Toned, count, one_line, some
 from harness.results import Checked, TestFinding
 from harness.values import Value
 
-_MOST = 7
+_MOST, _MOST_WITH_FAINT = 7, 3
 _CHALLENGES = {
     FAILS_WITHOUT: "The new and changed tests fail without the change.",
     PASSES_WITHOUT: "The new and changed tests pass without the change too.",
@@ -33,10 +33,15 @@ class _Section(Value):
     title: str
     rows: list[_Row]
     is_fault: bool = False
+    most: int = _MOST
+
+    @property
+    def shown(self) -> list[_Row]:
+        return self.rows[: self.most]
 
     @property
     def rest(self) -> list[str]:
-        more = len(self.rows) - _MOST
+        more = len(self.rows) - self.most
         return [f"… {more} more, which `--json` has"] if more > 0 else []
 
 
@@ -68,12 +73,13 @@ def _unnoticed(result: Checked) -> list[_Row]:
 
 def _sections(result: Checked) -> list[_Section]:
     gaps = [_Row(f"{gap.file}:{gap.line}", gap.detail, gap.advice, gap.file, gap.line) for gap in result.gaps]
+    most = min(_MOST, max(_MOST_WITH_FAINT, sum(not gap.is_faint for gap in result.gaps)))
     sections = [
         _Section("Tests that fail with the change", _of_tests(result.tests.failed), is_fault=True),
         _Section("Weakened tests", _of_tests(result.weakened), is_fault=True),
         _Section("Tests that do not notice the change", _unnoticed(result), is_fault=True),
         _Section("Changed behaviour: the old version of these tests fails", _of_tests(result.changed)),
-        _Section("Gaps: changed lines that the tests do not hold", gaps),
+        _Section("Gaps: changed lines that the tests do not hold", gaps, most=most),
     ]
     return [section for section in sections if section.rows]
 
@@ -106,7 +112,7 @@ def text(result: Checked) -> list[str]:
     lines: list[str] = []
     for section in _sections(result):
         lines.append(Toned(f"{section.title}:", BAD if section.is_fault else DOUBTFUL))
-        for row in section.rows[:_MOST]:
+        for row in section.shown:
             lines.append(f"  {one_line(row.about, 200)}: {one_line(row.detail, 300)}")
             lines += [f"    {one_line(row.advice, 300)}"] if row.advice else []
         lines += [f"  {line}" for line in section.rest]
@@ -124,7 +130,7 @@ def markdown(result: Checked) -> list[str]:
     lines = [f"### harness check: {_verdict(result)}"]
     for section in _sections(result):
         lines += ["", f"**{section.title}**", ""]
-        for row in section.rows[:_MOST]:
+        for row in section.shown:
             lines.append(f"- {_code(row.about)}")
             lines += [f"  - {_code(words)}" for words in (row.detail, row.advice) if words]
         lines += [f"- {line}" for line in section.rest]
@@ -141,7 +147,7 @@ def _escaped(words: str, also: str = "") -> str:
 def github(result: Checked) -> list[str]:
     lines = []
     for section in _sections(result):
-        for row in section.rows[:_MOST]:
+        for row in section.shown:
             facts = {"file": row.file, "line": row.line, "title": section.title}
             place = ",".join(f"{key}={_escaped(str(value), ':,')}" for key, value in facts.items() if value)
             message = _escaped(f"{row.about}: {row.detail}. {row.advice}")

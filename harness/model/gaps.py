@@ -18,6 +18,8 @@ class Gap(Value):
     kind: str
     detail: str
     advice: str = ""
+    is_faint: bool = False  # gaps of its sort are less often worth a test
+    _unlisted = ("is_faint",)
 
 
 class GapsTried(Event):

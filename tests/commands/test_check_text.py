@@ -24,6 +24,15 @@ def test_the_text_gives_seven_gaps_with_their_advice_and_counts_the_rest():
     assert "2 more" in lines[15] and lines[-1].endswith("is ok; tests: 3 passed; 9 gaps")
 
 
+def test_faint_gaps_only_fill_the_text_up_to_three():
+    def shown(strong):
+        gaps = [Gap("a.py", n, "not-run", "unseen", "try it", is_faint=n >= strong) for n in range(9)]
+        return check_text.text(checked(gaps=gaps)).count("    try it")
+
+    assert [shown(strong) for strong in (0, 2, 5)] == [3, 3, 5]
+    assert "is_faint" not in Gap("a.py", 1, "not-run", "unseen").as_json()
+
+
 def test_the_rows_of_one_table_are_told_once():
     rows = [results.TestFinding(f"t.py::test_a[{n}]", "why") for n in range(3)]
     assert check_text.text(checked(changed=rows))[1] == "  t.py::test_a[0] and 2 other cases: why"

@@ -41,7 +41,7 @@ class Cart:
     def add(self, item, reverse=False):
         self.items.append(item)
         self.count += 1  # GAP the loss of `self.count += 1`
-        self.items.sort(reverse=reverse)  # GAP `reverse` is set
+        self.items.sort(reverse=reverse)  # GAP the loss of `self.items.sort
     def __repr__(self): ...
     def hook(self): raise NotImplementedError
 
@@ -210,6 +210,9 @@ def test_python(search):
     found = search(PYTEST, {"shop.py": PYTHON, "test_shop.py": PYTHON_TESTS})
     assert_marked(found, PYTHON)
     assert "audit" in found.gaps[0].detail and not found.notices_nothing
+    faint = [gap.detail.split("`")[1] for gap in found.gaps if gap.is_faint]
+    assert sorted(faint) == ["len(text)", "refund", "return False", "total"]
+    assert [gap.is_faint for gap in found.gaps] == sorted(gap.is_faint for gap in found.gaps)
     unnoticed = {one.name: one.is_run for one in found.added if one.is_noticed is False}
     assert unnoticed == {"audit": True, "refund": False}
 

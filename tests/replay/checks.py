@@ -7,9 +7,11 @@ import argparse
 import json
 import re
 import subprocess
-import sys
 import time
 from pathlib import Path
+
+from harness import HarnessError, Project
+from harness.commands import check_text
 
 AGENT = re.compile(r"(?im)^(co-authored-by: *)?(claude|codex|copilot|cursor)\b.*<|generated with .*claude")
 SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?)$")
@@ -34,9 +36,12 @@ def checked(clone, commit, setup):
     git(clone, "checkout", "-qf", "--detach", commit)
     subprocess.run(setup, shell=True, cwd=clone, check=True, stdout=subprocess.DEVNULL)
     began = time.monotonic()
-    command = [str(Path(sys.executable).with_name("harness")), "check", "HEAD^", "--json"]
-    done = subprocess.run(command, cwd=clone, capture_output=True, text=True)
-    return json.loads(done.stdout) | {"seconds": round(time.monotonic() - began)}
+    try:
+        result = Project(clone).check("HEAD^")
+        found = result.as_json() | {"text": check_text.text(result)}
+    except HarnessError as error:
+        found = error.as_json()
+    return found | {"seconds": round(time.monotonic() - began)}
 
 
 def main():

@@ -17,6 +17,7 @@ from harness.proof.source.outline import Function, edited
 from harness.values import Value
 
 _SHORT_LINE = 16
+_THIN = 2  # the size of a function that only wraps another
 _Place = tuple[int, ...]  # of a gap, in the order in which they are told
 
 
@@ -130,7 +131,7 @@ class Search:
             added += [self._added(file, number, function) for number, function in file.starts.items()]
             ranked += self._gaps(file, held)
         lines: dict[tuple[str, int], Gap] = {}
-        for _, gap in sorted(ranked, key=lambda pair: pair[0]):
+        for _, gap in sorted(ranked, key=lambda pair: (pair[1].is_faint, pair[0])):
             lines.setdefault((gap.file, gap.line), gap)
         tally = Counter(self.outcomes.values())
         sentences = {
@@ -155,8 +156,7 @@ class Search:
         for number, function in file.starts.items():
             added = self._added(file, number, function)
             if not added.is_run:
-                if place := self._place_of_uncalled(file, function):
-                    found.append((place, added.as_gap()))
+                found += self._of_uncalled(file, function, added.as_gap())
                 missed.update(function.lines)
             elif added.is_noticed is False:
                 missed.update(function.lines[1:])
@@ -170,32 +170,40 @@ class Search:
             if site.is_told and site.line not in missed:
                 # Each function has its say before any has a third.
                 home = max(one.lines.start for one in file.functions if one.lines.start <= site.line)
-                found.append(((turns[home] // 2, site.rank), self._worded(file.path, site, held)))
-                turns[home] += 1
+                gap = self._worded(file.path, site, held).replace(is_faint=self._is_faint(site))
+                found.append(((turns[home] // 2, site.rank), gap))
+                turns[home] += not gap.is_faint
         return found
 
-    def _place_of_uncalled(self, file: Marked, function: Function) -> _Place | None:
+    def _is_faint(self, site: Site) -> bool:
+        """A lone `return` is often a fallback, and a changed condition often leads to the same result."""
+        if site.rank == sites.UNREACHED:
+            return site.code.startswith("return ")
+        return site.rank == sites.BOUNDARY or bool(site.case and self._marks.has(site.number))
+
+    def _of_uncalled(self, file: Marked, function: Function, gap: Gap) -> list[tuple[_Place, Gap]]:
         """The more it does, the earlier. A getter is no gap, and a helper is part of its larger caller's."""
         name, size = function.name.rpartition(".")[2], file.size_of(function)
         if function.is_stub or name in self._mocked:
-            return 0, sites.SHORTCUT
+            return [((0, sites.SHORTCUT), gap)]
         uncalled = (one for number, one in file.starts.items() if not self._marks.has(number))
         callers = (
             one for one in uncalled if name in re.findall(r"\w+", one.code.text.decode(errors="replace"))
         )
         is_getter = [site.is_told for site in file.within(function)] == [False]
         if is_getter or any(file.size_of(one) > size for one in callers):
-            return None
-        return int(size <= 1), sites.UNCALLED, -size
+            return []
+        return [((0, sites.UNCALLED, -size), gap.replace(is_faint=size <= _THIN))]
 
     def _worded(self, path: str, site: Site, held: trials.Trials) -> Gap:
         if site.rank == sites.UNREACHED:
             advice = "add a test that gets to this line, and assert what it does"
             return Gap(path, site.line, NOT_RUN, f"no test runs `{site.code}`", advice)
         if not self._marks.has(site.number):
-            effect = f", so none notices {site.change}" if site.rank != sites.LEFT_OUT else ""
-            advice = f"add a test where {site.case}, and assert the outcome"
-            return Gap(path, site.line, SURVIVED, f"no test has a case where {site.case}{effect}", advice)
+            detail = f"no test has a case where {site.case}, so none notices {site.change}"
+            return Gap(
+                path, site.line, SURVIVED, detail, f"add a test where {site.case}, and assert the outcome"
+            )
         advice = f"assert what differs when {site.case}" if site.case else "assert its effect"
         example = "".join(f"; {one_line(test, 120)} gets there" for test in held.tests_at(site.number)[:1])
         return Gap(path, site.line, SURVIVED, f"no test notices {site.change}", advice + example)

@@ -57,8 +57,6 @@ class Sites:
             self._operands(part, 0)
         elif part.kind == COMPARISON:
             self._boundary(part)
-        elif part.kind == syntax.OPTION:
-            self._option(part)
         else:
             self._read_all(part.parts)
 
@@ -174,14 +172,6 @@ class Sites:
         self.edits.append((*sign.span(1), b'), "%s", (' % sign[1]))
         self.read(right)
         self._insert(part.end, "))")
-
-    def _option(self, part: Part) -> None:
-        """A keyword argument of Python is left to its default, where it is not empty anyway."""
-        number, value = self._marks.new(2), part.parts[0]
-        site = self._force(value, number, False, f"the loss of `{self._code(part)}`", 0)
-        site.rank, site.case = LEFT_OUT, f"`{self._code(value)}` is set"
-        self._insert(part.start, f"**_harness.option({number}, ")
-        self._insert(part.end, ")")
 
 
 def _body(branch: Part) -> list[Part]:

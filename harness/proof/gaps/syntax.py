@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # The first part of these is a condition. The second of an IF is its body, and a third its `else`.
 IF, CHOICE, LOOP = "if", "choice", "loop"
-AND, OR, NOT, COMPARISON, OPTION = "and", "or", "not", "comparison", "option"
+AND, OR, NOT, COMPARISON = "and", "or", "not", "comparison"
 # Statements. An EFFECT may be left out, and a DECLARATION may not be put into a block.
 EFFECT, PLAIN, RETURN, JUMP, DECLARATION = STATEMENTS = "effect", "plain", "return", "jump", "declaration"
 IDLE, OTHER = "idle", "other"  # nothing in an IDLE part is a gap
@@ -136,7 +136,7 @@ class _Python(python.Text):
         if isinstance(node, ast.comprehension):
             first = len(parts) - len(node.ifs)
             return parts[:first] + [one.replace(kind=CHOICE, parts=[one]) for one in parts[first:]]
-        if not isinstance(node, ast.stmt | ast.expr | ast.keyword):
+        if not isinstance(node, ast.stmt | ast.expr):
             return parts
         lines = range(node.lineno, (node.end_lineno or 0) + 1)
         return [_part(self.source, self._kind(node), self.span(node), lines, parts)]
@@ -147,8 +147,6 @@ class _Python(python.Text):
                 return AND if isinstance(operator, ast.And) else OR
             case ast.UnaryOp(ast.Not()):
                 return NOT
-            case ast.keyword(str(), ast.Name() | ast.Attribute() | ast.Constant(True)):
-                return OPTION
             case ast.Expr(ast.Constant()) | ast.AnnAssign(value=None):
                 return IDLE
             case (

@@ -53,9 +53,3 @@ def compare(number: int, left: Any, sign: str, right: Any) -> object:
     # A query or an array gives no plain answer, and may hold the boundary anywhere.
     may_differ = not isinstance(result, bool) or left == right
     return _OPERATORS[_OTHERS[sign]](left, right) if may_differ and at(number + 1) else result
-
-
-def option(_number: int, **given: object) -> dict[str, object]:
-    """A keyword argument has one mark for being None or False, and the next for any other value."""
-    is_set = all(value is not None and value is not False for value in given.values())
-    return {} if at(_number + is_set) else given
