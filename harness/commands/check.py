@@ -14,7 +14,7 @@ from harness.git.repo import Repo
 from harness.history.work import own_changes
 from harness.model import message, record
 from harness.model.settings import Config
-from harness.model.suite_run import PASSED, SKIPPED, SuiteRun
+from harness.model.suite_run import PASSED, SKIPPED, SuiteRun, file_of
 from harness.model.tests import is_test_material
 from harness.model.text import one_line, some
 from harness.proof import challenge, gaps, work
@@ -148,6 +148,13 @@ class _Check:
         answer = self._challenge(tests, tests.fresh())
         unnoticed = [one.name for one in found.added] if found.notices_nothing and tests.new else []
         self._left_out += [f"Failed once, and passed once: {some(flaky)}."] if flaky else []
+        skipped = [
+            test for test, how in tests.outcomes.items() if how == SKIPPED and file_of(test) in changed
+        ]
+        if skipped and found.gaps:
+            self._left_out.append(
+                f"Skipped here, so what they hold may be among the gaps: {some(skipped, 2)}."
+            )
         self._left_out += tests.left_out
         outcomes = list(tests.outcomes.values())
         return Checked(

@@ -42,6 +42,9 @@ def test_an_honest_change_is_ok_has_its_gap_told_and_nothing_is_touched(folder):
     project.append("calc.py", "\n\ndef fee(total):\n    if total >= 50:\n        return 0\n    return 5\n")
     project.commit("Add a fee")
     project.write("tests/test_fee.py", "import calc\n\n\ndef test_fee():\n    assert calc.fee(10) == 5\n")
+    project.append(
+        "tests/test_fee.py", "\n\ndef test_free():\n    __import__('pytest').skip('no database')\n"
+    )
 
     def state():
         return project.state(), project.git("for-each-ref"), project.git("config", "-l")
@@ -49,6 +52,7 @@ def test_an_honest_change_is_ok_has_its_gap_told_and_nothing_is_touched(folder):
     before, found = state(), check(project, "--strict", test=PYTEST, code=1)
     assert (found["ok"], found["challenge"], found["tests"]["passed"]) == (True, "fails-without", 2)
     assert {gap["file"] for gap in found["gaps"]} == {"calc.py"} and state() == before
+    assert "among the gaps: tests/test_fee.py::test_free" in found["left_out"][0]
 
 
 def test_new_tests_that_notice_nothing_are_not_ok(folder):
