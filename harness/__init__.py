@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from harness.model.entries import Entry
     from harness.model.events import *  # noqa: F403
     from harness.model.gaps import Gap
+    from harness.model.settings import Criterion
     from harness.project import Project
     from harness.results import *  # noqa: F403
     from harness.rules.codes import Refusal, Violation
-    from harness.store.exam import Criterion
 
 __all__ = [
     "AgentSession",

@@ -8,10 +8,9 @@ from typing import Any
 from harness.model.entries import Entry, label_of
 from harness.model.events import AgentSession, DemoStep
 from harness.model.gaps import Gap
-from harness.model.settings import Epic, Phase
+from harness.model.settings import Criterion, Epic, Phase
 from harness.model.text import count, some
 from harness.rules.codes import Violation
-from harness.store.exam import Criterion
 from harness.values import Value
 
 

@@ -26,10 +26,9 @@ from harness.model import paths, text
 from harness.model.entries import OWNER, Entry, label_of
 from harness.model.message import Message
 from harness.model.plan import NONE, Feature
-from harness.model.settings import DONE, Suite
+from harness.model.settings import DONE, UNCHECKED, UNMET, Suite
 from harness.model.text import DOUBTFUL, Section, Toned, count, one_line, shell_word, some, visible
 from harness.results import FeatureCounts, StatusCheck
-from harness.store import exam
 from harness.suites import environment
 
 BUDGET = 4000
@@ -158,7 +157,7 @@ def _counts(view: ProjectState) -> str:
 
 def completion(view: ProjectState) -> str:
     """For a plan that is complete, which says no more than was checked."""
-    if unchecked := sum(one.state == exam.UNCHECKED for one in view.criteria):
+    if unchecked := sum(one.state == UNCHECKED for one in view.criteria):
         which = f"{unchecked} of its {len(view.criteria)} success criteria"
         return f"The plan is complete, but nobody checked {which} on these files."
     return "The plan is complete."
@@ -179,7 +178,7 @@ def _next(view: ProjectState, feature: Feature | None) -> Section:
     if view.progress.open or not view.counts["passing"]:
         return Section(1, [f"Nothing is ready: {view.progress.why_idle()}"], "harness list")
     way = "its tests have not all passed on HEAD. `harness verify` runs them."
-    if any(one.state == exam.UNMET for one in view.criteria):
+    if any(one.state == UNMET for one in view.criteria):
         way = "a criterion is unmet. Mend the product, and `harness verify` runs its checks again."
     return Section(1, [f"Every feature passes, but the plan is not complete: {way}"], "harness list")
 

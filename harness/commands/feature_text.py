@@ -10,12 +10,11 @@ from harness.model.entries import ACCEPT, REJECT, Entry, label_of
 from harness.model.gaps import Gap
 from harness.model.memory import Memory
 from harness.model.plan import PINNED, Feature, strings
-from harness.model.settings import Epic
+from harness.model.settings import MET, UNCHECKED, UNMET, Criterion, Epic
 from harness.model.text import NEXT, Toned, one_line, shell_word, some, visible
 from harness.results import ContextOutput, FeatureInfo
 from harness.rules import progress
 from harness.rules.proof import Challenge
-from harness.store.exam import MET, UNCHECKED, UNMET, Criterion
 
 MOST = 3
 _LENGTH = 400

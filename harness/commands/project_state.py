@@ -17,7 +17,7 @@ from harness.model.entries import Entry
 from harness.model.gaps import Gap, on_record
 from harness.model.memory import Memory
 from harness.model.plan import Feature, Plan, reworded
-from harness.model.settings import Config, Epic, Goals
+from harness.model.settings import UNMET, Config, Criterion, Epic, Goals
 from harness.model.text import count, one_line, shell_word, some
 from harness.results import EpicInfo, FeatureInfo, Problem
 from harness.rules import ownership, proof
@@ -201,7 +201,7 @@ class ProjectState:
         }
 
     @cached_property
-    def criteria(self) -> list[exam.Criterion]:
+    def criteria(self) -> list[Criterion]:
         product = exam.product(self.head) if self.memory.exams else ""
         return exam.criteria(self.head.usable_goals(), exam.checks(self.head), self.memory.exams, product)
 
@@ -209,7 +209,7 @@ class ProjectState:
     def complete(self) -> bool:
         is_built = 0 < self.counts["passing"] == self.counts["total"]
         is_tested = self.green and not self.waiting and not self.failing
-        return is_built and is_tested and all(one.state != exam.UNMET for one in self.criteria)
+        return is_built and is_tested and all(one.state != UNMET for one in self.criteria)
 
     @cached_property
     def failing(self) -> dict[str, str]:

@@ -8,7 +8,9 @@ import shlex
 from harness.model import paths
 from harness.model.plan import Data, Feature, Plan, strings
 from harness.model.text import matches
+from harness.values import Value
 
+MET, UNMET, UNCHECKED = "met", "unmet", "unchecked"
 ALWAYS, DONE = "always", "done"
 SHORT_FORM = "test"  # the name of the one suite that the `test` key stands for
 # Brackets are themselves, as in the folder `[id]` of a web app.
@@ -211,3 +213,19 @@ class Goals:
         self.success = strings(data.get("success"))
         self.epics = Epics(data.get("epics"))
         self.phases = {phase.id: phase for phase in map(Phase, data.get("phases") or [])}
+
+
+class Criterion(Value):
+    """A success criterion of a phase, of an epic or of the whole plan.
+
+    `state` is "met", "unmet" or "unchecked". Its `id` changes with its words.
+    """
+
+    id: str
+    text: str
+    phase: str | None = None
+    epic: str | None = None
+    state: str = UNCHECKED
+    why: str = ""  # it is not met
+    checks: list[str] = []  # the files of those that count
+    needs_owner: bool = False  # an exam was held, and left it without a check

@@ -24,12 +24,11 @@ from harness.model import paths, record
 from harness.model.entries import Entry
 from harness.model.message import Message
 from harness.model.plan import NONE, WORDING, Feature, Plan
-from harness.model.settings import Phase
+from harness.model.settings import MET, UNCHECKED, UNMET, Criterion, Phase
 from harness.model.text import clip, count, visible
 from harness.report.drawings import Point
 from harness.results import ReviewItem
 from harness.rules import progress
-from harness.store.exam import MET, UNCHECKED, UNMET, Criterion
 from harness.store.snapshot import Snapshot
 from harness.suites import pictures
 

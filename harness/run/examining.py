@@ -23,6 +23,7 @@ from harness.git.repo import Repo
 from harness.model import entries, events, paths
 from harness.model.entries import Fields
 from harness.model.plan import Data
+from harness.model.settings import UNMET, Criterion
 from harness.model.text import count, one_line, some
 from harness.rules import ownership
 from harness.rules.suite import EVERY
@@ -30,7 +31,7 @@ from harness.run import rounds, session, settling
 from harness.run.state import Run
 from harness.run.worker import Worker
 from harness.store import exam, snapshot
-from harness.store.exam import Check, Criterion
+from harness.store.exam import Check
 from harness.store.snapshot import Snapshot
 
 _MOST_FILES, _MOST_BYTES = 200, 10 << 20
@@ -54,7 +55,7 @@ def due(run: Run, view: ProjectState) -> list[Criterion]:
 
 def shortfall(run: Run, view: ProjectState) -> str:
     """Why the run may not call the plan complete, though every feature may pass."""
-    if unmet := [one.text for one in view.criteria if one.state == exam.UNMET]:
+    if unmet := [one.text for one in view.criteria if one.state == UNMET]:
         return f"the exam finds this unmet: {some(unmet, 3)}"
     if run.options.examine and (left := exam.due(view.criteria, view.progress)):
         return f"the exam gave no verdict on: {some([one.text for one in left], 3)}"

@@ -11,6 +11,7 @@ from harness.errors import HarnessError, explain, usage_error
 from harness.git.repo import Repo
 from harness.model import events
 from harness.model.entries import Entry
+from harness.model.settings import MET
 from harness.model.text import shell_word, some
 from harness.results import FeatureCounts, RunSummary, ToPush
 from harness.run import (
@@ -30,7 +31,6 @@ from harness.run.rounds import Round
 from harness.run.state import POLL_SECONDS, Run, Stop
 from harness.run.worker import Worker, clear_locks, end_strays
 from harness.store import live_run, snapshot
-from harness.store.exam import MET
 
 _HEADS = "refs/heads/"
 _REMOTE_POLL_SECONDS = 2.0

@@ -14,13 +14,12 @@ from harness.git.objects import Item
 from harness.model import paths
 from harness.model.entries import Entry
 from harness.model.plan import Plan
-from harness.model.settings import Goals
+from harness.model.settings import MET, UNCHECKED, UNMET, Criterion, Goals
 from harness.model.text import one_line, shell_word
 from harness.rules.progress import Progress
 from harness.store.snapshot import Snapshot
 from harness.values import Value
 
-MET, UNMET, UNCHECKED = "met", "unmet", "unchecked"
 PASSED, FAILED, UNSTEADY, IDLE = "passed", "failed", "unsteady", "idle"
 MEANINGS = {
     PASSED: "it passes",
@@ -55,22 +54,6 @@ class Check(Value):
 
     def rests_on(self, criterion: Criterion) -> bool:
         return any(named == criterion.text or named.startswith(criterion.id) for named in self.criteria)
-
-
-class Criterion(Value):
-    """A success criterion of a phase, of an epic or of the whole plan.
-
-    `state` is "met", "unmet" or "unchecked". Its `id` changes with its words.
-    """
-
-    id: str
-    text: str
-    phase: str | None = None
-    epic: str | None = None
-    state: str = UNCHECKED
-    why: str = ""  # it is not met
-    checks: list[str] = []  # the files of those that count
-    needs_owner: bool = False  # an exam was held, and left it without a check
 
 
 def listed(goals: Goals) -> list[Criterion]:
