@@ -1,16 +1,17 @@
 """What keeps the source readable. import-linter checks the layers."""
 
 import ast
+import functools
 import graphlib
 
 from tests.project import ROOT
 
-TREES = {
-    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
-        path.read_text()
-    )
-    for path in (ROOT / "harness").rglob("*.py")
-}
+
+@functools.cache
+def trees():
+    paths = (ROOT / "harness").rglob("*.py")
+    names = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in paths}
+    return {name.removesuffix(".__init__"): ast.parse(path.read_text()) for name, path in names.items()}
 
 
 def imports(tree):
@@ -20,11 +21,11 @@ def imports(tree):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             for alias in node.names:
-                yield whole if (whole := f"{node.module}.{alias.name}") in TREES else node.module
+                yield whole if (whole := f"{node.module}.{alias.name}") in trees() else node.module
 
 
 def test_no_modules_import_each_other():
-    graph = {name: set(imports(tree)) & (TREES.keys() - {name}) for name, tree in TREES.items()}
+    graph = {name: set(imports(tree)) & (trees().keys() - {name}) for name, tree in trees().items()}
     assert "harness.gate.testing" in graph["harness.gate.admitting"]
     graphlib.TopologicalSorter(graph).prepare()
 
@@ -42,7 +43,10 @@ def test_the_rules_are_pure():
         "zlib",
     )
     used = {
-        name for module, tree in TREES.items() if module.startswith("harness.rules") for name in imports(tree)
+        name
+        for module, tree in trees().items()
+        if module.startswith("harness.rules")
+        for name in imports(tree)
     }
     assert used and [name for name in used if not name.startswith(allowed)] == []
 
@@ -51,7 +55,7 @@ def test_the_commands_only_call_the_project():
     doors = ("harness.cli.doors",)
     used = {
         name
-        for module, tree in TREES.items()
+        for module, tree in trees().items()
         if module.split(".")[1:2] == ["cli"] and module not in doors
         for name in imports(tree)
     }

@@ -156,6 +156,7 @@ def test_a_command_that_fails_beyond_its_tests_is_blamed_only_if_it_passed_befor
     assert [one["detail"] for one in tests["failed"]] == ["failed (exit 1): Error: under 90%"] * code
 
 
+@pytest.mark.slow
 def test_a_file_that_stops_the_whole_run_weakens_no_other_test(folder):
     project = branch(folder, CALC | {"tests/test_more.py": "def test_more():\n    assert 1 + 1 == 2\n"})
     project.write("tests/test_more.py", "def test_more():\n    assert 2 == 1 + 1\n")
@@ -170,6 +171,7 @@ def test_to_delete_every_passing_test_beside_an_old_failure_weakens_them(folder)
     assert names(check(project, code=1)["weakened"]) == ["any", "one"]
 
 
+@pytest.mark.slow
 def test_a_failing_test_that_moves_is_still_not_the_changes_fault(folder):
     red = "import calc\n\n\ndef test_red():\n    assert calc.same(1) == 2\n"
     project = branch(folder, CALC | {"tests/test_old.py": red})
@@ -217,6 +219,7 @@ def test_what_cannot_be_checked_is_never_ok(shell, arguments, error, code):
     assert shell.json("check", *arguments, code=code)["error"]["code"] == error
 
 
+@pytest.mark.slow
 def test_where_the_detected_command_passes_no_test_another_takes_its_place(folder):
     project = branch(folder, CALC | {"pytest.ini": "[pytest]\n", "demo/conftest.py": "import absent\n"})
     project.append("calc.py", "\nRATE = 2\n")

@@ -115,6 +115,7 @@ def test_unflipped_work_passes_where_the_owner_has_pinned_its_test(project):
     assert project.passing() == ["F001"] and project.green()
 
 
+@pytest.mark.slow
 def test_a_pass_stands_when_the_agent_then_makes_a_mess(project):
     project.harness(*agent(project, HONEST + "echo false >checks/base.sh; exit 1\n"), *ONCE, code=1)
     assert project.passing() == ["F001"] and project.green() and project.clean()
