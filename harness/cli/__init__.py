@@ -117,6 +117,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
+    # A plan is thousands of objects with no cycle among them, and an audit reads many versions of it.
+    gc.set_threshold(50_000)
     code = _run()
     # On its way out Python would search all that it has loaded for cycles, which `status` has no time for.
     gc.freeze()

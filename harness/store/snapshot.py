@@ -243,8 +243,10 @@ class Snapshot(Tree):
 
     @property
     def log(self) -> bytes:
-        if self._log is None:
-            self._log = self._folder().log() if self.entry_files else self.read(paths.LOG) or b""
+        if self._log is None and self.entry_files:
+            self._log = self._folder().log()
+        elif self._log is None:
+            self._log = bytes(self.log_start or self.read(paths.LOG) or b"")
         return self._log
 
     @property

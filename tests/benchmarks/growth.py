@@ -1,5 +1,6 @@
 """What a command costs when one thing has grown very large."""
 
+import statistics
 import time
 
 from harness.suites.logs import RUNS_BYTES, TRANSCRIPTS_BYTES
@@ -40,8 +41,11 @@ def _write_tests(project, tests, word, per_file, sources):
 class Growth(Everyday):
     def merges(self):
         few, many = (branches.merged(self.base / f"merges-{n}", self.env, n, 1000) for n in (100, 1000))
+        # One short run may fall wholly into a quick spell of a shared machine, which a long one never does.
         times = medians(
-            3, few=lambda: seconds(few, "harness", "audit"), many=lambda: seconds(many, "harness", "audit")
+            3,
+            few=lambda: statistics.mean(seconds(few, "harness", "audit") for _ in range(10)),
+            many=lambda: seconds(many, "harness", "audit"),
         )
         ratio("audit of 1,000 merges / of 100", times, "many", "few", 12)
 
