@@ -22,7 +22,7 @@ def test_an_audit_reads_each_version_of_the_log_once(team, monkeypatch):
         assert audit(repo).findings == []
     logs = [data for data in read if b"Work on" in data]
     logs.remove(max(logs, key=len))  # which is also read to find the versions that it begins with
-    assert 60 <= len(logs) == len(set(logs))
+    assert 30 <= len(logs) == len(set(logs)) < 60
 
 
 @pytest.mark.parametrize("line", ["Work on F0001", "Work on F0029", "Work on F0030"])
