@@ -35,8 +35,8 @@ _SECRET_NAMES = frozenset(
     ".env .netrc _netrc .pgpass .git-credentials id_rsa id_dsa id_ecdsa id_ed25519".split()
 )
 _SECRET_ENDINGS = (".key", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".tfstate", ".tfstate.backup")
-_BLOCK = 8192  # longer than a key
 _LONGEST_KEY = 4096
+_BLOCK = 2 * _LONGEST_KEY
 _PUBLIC_NAMES = ("debug.keystore",)  # Android's, whose password everyone knows
 _SAMPLE_WORDS = frozenset(("example", "sample", "template", "dist"))
 # How git-crypt, OpenSSL, Ansible Vault, SOPS and dotenvx mark what they have encrypted.

@@ -141,7 +141,7 @@ def _conclude(
                 raise Void(ending.unfinished)
             scripts = _scripts(asked, verdicts.exam(ending.verdict_path, ending.client))
             written = _written(place, before, view.head)
-            told = _take(view, view.head.edited({**written}).with_files(scripts), dict(examined))
+            told = _take(view, view.head.edited({**written}).with_files(scripts), examined)
         except (Void, HarnessError) as error:
             why = " ".join(error.args) if isinstance(error, Void) else settling.why_refused(error)
             run.tally.unexamined.update(one.id for one in asked)
@@ -185,7 +185,7 @@ def _scripts(asked: list[Criterion], given: list[verdicts.Check]) -> dict[str, b
 # The harness's side
 
 
-def _take(view: ProjectState, tree: Snapshot, fields: Fields) -> list[str]:
+def _take(view: ProjectState, tree: Snapshot, examined: Fields) -> list[str]:
     """Run the old checks and the new ones. Commit those that count, with their results and their findings."""
     checks = exam.checks(tree)
     found = checking.results(view, tree, checks)
@@ -195,7 +195,8 @@ def _take(view: ProjectState, tree: Snapshot, fields: Fields) -> list[str]:
     tree = view.head if discarded == new else tree.edited({one.path: None for one in discarded})
     features = _findings(view, checks, found)
     failed = [one for one in checks if found.get(one.path) == exam.FAILED]
-    fields["findings"] = [one.id for one in view.criteria if any(check.rests_on(one) for check in failed)]
+    unmet = [one.id for one in view.criteria if any(check.rests_on(one) for check in failed)]
+    fields = {**examined, "findings": unmet}
     draft = _draft(view, tree, features) if tree is not view.head or features else None
     subject, results = checking.account(draft.tree if draft else tree, found)
     text = "\n".join([subject, "", *reasons])

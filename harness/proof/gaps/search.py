@@ -153,10 +153,11 @@ class Search:
     def _gaps(self, file: Marked, held: trials.Trials) -> list[tuple[_Place, Gap]]:
         """Each with its place. A function that the tests miss altogether has only that one gap."""
         found, missed = list[tuple[_Place, Gap]](), set[int]()
+        callers = self._largest_callers(file)
         for number, function in file.starts.items():
             added = self._added(file, number, function)
             if not added.is_run:
-                found += self._of_uncalled(file, function, added.as_gap())
+                found += self._of_uncalled(file, function, added.as_gap(), callers)
                 missed.update(function.lines)
             elif added.is_noticed is False:
                 missed.update(function.lines[1:])
@@ -181,17 +182,25 @@ class Search:
             return site.code.startswith("return ")
         return site.rank == sites.BOUNDARY or bool(site.case and self._marks.has(site.number))
 
-    def _of_uncalled(self, file: Marked, function: Function, gap: Gap) -> list[tuple[_Place, Gap]]:
+    def _largest_callers(self, file: Marked) -> dict[str, int]:
+        """By each name in the functions that no test runs, the size of the largest that has it."""
+        uncalled = [one for number, one in file.starts.items() if not self._marks.has(number)]
+        found: dict[str, int] = {}
+        for one in sorted(uncalled, key=file.size_of):
+            found |= dict.fromkeys(
+                re.findall(r"\w+", one.code.text.decode(errors="replace")), file.size_of(one)
+            )
+        return found
+
+    def _of_uncalled(
+        self, file: Marked, function: Function, gap: Gap, callers: dict[str, int]
+    ) -> list[tuple[_Place, Gap]]:
         """The more it does, the earlier. A getter is no gap, and a helper is part of its larger caller's."""
         name, size = function.name.rpartition(".")[2], file.size_of(function)
         if function.is_stub or name in self._mocked:
             return [((0, sites.SHORTCUT), gap)]
-        uncalled = (one for number, one in file.starts.items() if not self._marks.has(number))
-        callers = (
-            one for one in uncalled if name in re.findall(r"\w+", one.code.text.decode(errors="replace"))
-        )
         is_getter = [site.is_told for site in file.within(function)] == [False]
-        if is_getter or any(file.size_of(one) > size for one in callers):
+        if is_getter or callers.get(name, 0) > size:
             return []
         return [((0, sites.UNCALLED, -size), gap.replace(is_faint=size <= _THIN))]
 

@@ -91,7 +91,7 @@ class Text:
         return offset, self.source[self.starts[line - 1] : offset].decode(self.encoding, "replace")
 
     def span(self, node: ast.AST) -> tuple[int, int]:
-        assert isinstance(node, ast.expr | ast.stmt | ast.keyword)
+        assert isinstance(node, ast.expr | ast.stmt)
         assert node.end_lineno and node.end_col_offset is not None
         return self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno, node.end_col_offset)
 
