@@ -146,11 +146,12 @@ class _Check:
         if self._has_test_change():
             weakened, altered = {}, altered | weakened
         answer = self._challenge(tests, tests.fresh())
-        unnoticed = [one.name for one in found.added] if found.notices_nothing and tests.new else []
         self._left_out += [f"Failed once, and passed once: {some(flaky)}."] if flaky else []
         skipped = [
             test for test, how in tests.outcomes.items() if how == SKIPPED and file_of(test) in changed
         ]
+        is_unnoticed = found.notices_nothing and tests.new and not skipped
+        unnoticed = [one.name for one in found.added] if is_unnoticed else []
         if skipped and found.gaps:
             self._left_out.append(
                 f"Skipped here, so what they hold may be among the gaps: {some(skipped, 2)}."

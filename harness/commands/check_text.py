@@ -11,7 +11,7 @@ from harness.model.text import BAD, DOUBTFUL, GOOD, Toned, count, one_line, some
 from harness.results import Checked, TestFinding
 from harness.values import Value
 
-_MOST, _MOST_WITH_FAINT = 7, 3
+_MOST, _MOST_FAINT = 7, 2
 _CHALLENGES = {
     FAILS_WITHOUT: "The new and changed tests fail without the change.",
     PASSES_WITHOUT: "The new and changed tests pass without the change too.",
@@ -73,7 +73,7 @@ def _unnoticed(result: Checked) -> list[_Row]:
 
 def _sections(result: Checked) -> list[_Section]:
     gaps = [_Row(f"{gap.file}:{gap.line}", gap.detail, gap.advice, gap.file, gap.line) for gap in result.gaps]
-    most = min(_MOST, max(_MOST_WITH_FAINT, sum(not gap.is_faint for gap in result.gaps)))
+    most = min(_MOST, sum(not gap.is_faint for gap in result.gaps)) or _MOST_FAINT
     sections = [
         _Section("Tests that fail with the change", _of_tests(result.tests.failed), is_fault=True),
         _Section("Weakened tests", _of_tests(result.weakened), is_fault=True),

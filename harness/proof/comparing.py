@@ -6,10 +6,12 @@ lost something, and the base only to confirm what would be held against the chan
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 
 from harness.git import trees
 from harness.git.trees import Tree
+from harness.model.paths import is_document
 from harness.model.plan import NONE
 from harness.model.settings import Config
 from harness.model.suite_run import FAILED, PASSED, SKIPPED, SuiteRun, file_of, name_of
@@ -22,6 +24,8 @@ from harness.proof.assertions.succession import Succession
 from harness.proof.old_tests import Failure
 from harness.suites import checkout
 from harness.suites.request import SuiteRequest
+
+_WORD, _PROPERTY = rb"\w+", rb"\.(\w{4,})"
 
 
 class Comparison:
@@ -200,7 +204,7 @@ class Comparison:
             return "it is now skipped"
         if failure and not failure.by_behaviour and not self._keeps_its_assertions(test, heirs):
             return ""  # It, or a part of it, went with the code that it called.
-        if failure and not heirs and self._went_with_its_namesake(file_of(test)):
+        if failure and not heirs and self._went_with_its_subject(file_of(test)):
             return ""
         if not heirs and (outcomes.get(file_of(test)) == FAILED or self._stops_the_run):
             return ""  # It could not be loaded, which is told as a failure.
@@ -218,11 +222,22 @@ class Comparison:
         """Whether a fault of the change lets no test pass, as one file that does not load does in pytest."""
         return not self._with(PASSED) and self._with(FAILED) != self.failed_before()
 
-    def _went_with_its_namesake(self, path: str) -> bool:
-        """The test of a deleted script fails as if by its behaviour, so only the files' names can tell."""
-        deleted = {one for one in self._changed if not self._after.item(one)}
-        subjects = {_subject(one) for one in deleted if not is_test_material(one)}
-        return path in deleted and _subject(path) in subjects
+    def _went_with_its_subject(self, path: str) -> bool:
+        """To miss a deleted script, or a property in JavaScript, looks like a failure by behaviour."""
+        code = [one for one in self._changed if not (is_test_material(one) or is_document(one))]
+        if not self._after.item(path):
+            deleted = {_subject(one) for one in code if not self._after.item(one)}
+            if _subject(path) in deleted:
+                return True
+        return not self._lost(_PROPERTY, [path]).isdisjoint(self._lost(_WORD, code))
+
+    def _lost(self, pattern: bytes, paths: list[str]) -> set[bytes]:
+        """What these files had of a kind, and have no more."""
+        old, new = (
+            {found for path in paths for found in re.findall(pattern, tree.read(path) or b"")}
+            for tree in (self._before, self._after)
+        )
+        return old - new
 
     def _keeps_its_assertions(self, test: str, heirs: list[str]) -> bool:
         """In number. Then a name that is gone does not explain why one of them asks less."""

@@ -63,6 +63,17 @@ def test_new_tests_that_notice_nothing_are_not_ok(folder):
     assert (found["challenge"], found["unnoticed"]) == ("passes-emptied", ["add"])
 
 
+@pytest.mark.slow
+def test_a_new_test_that_is_skipped_here_may_be_the_one_that_notices(folder):
+    project = branch(folder, CALC)
+    project.append("calc.py", "\n\ndef store(a):\n    return -a\n")
+    project.replace("calc.py", "return a\n", "return a or 0\n")
+    project.append("tests/test_calc.py", "\n\ndef test_none():\n    assert calc.same(None) == 0\n")
+    assert check(project, test=PYTEST, code=1)["unnoticed"] == ["store"]
+    project.append("tests/test_calc.py", "\n\ndef test_store():\n    __import__('pytest').skip('no disk')\n")
+    assert check(project, test=PYTEST)["unnoticed"] == []
+
+
 def test_what_became_of_each_old_test(folder):
     def source(**bodies):
         tests = (f"def test_{name}():\n    {body}\n" for name, body in bodies.items())
@@ -119,6 +130,15 @@ def test_a_test_may_go_with_the_script_that_it_is_named_after(folder, script, ki
     project = branch(folder, SHELL | {script: "true\n", "tests/tool.sh": f"sh {script}\n"})
     project.git("rm", script, "tests/tool.sh")
     assert names(check(project, code=int(kind == "weakened"))[kind]) == ["tool"]
+
+
+@pytest.mark.parametrize(("now", "kind"), [("", "changed"), ("shape.color = 'blue'\n", "weakened")])
+def test_a_test_may_go_with_a_property_that_it_read(folder, now, kind):
+    reads = "grep -q \"shape.color = 'red'\" app.js\n"
+    project = branch(folder, SHELL | {"app.js": "shape.color = 'red'\n", "tests/red.sh": reads})
+    project.write("app.js", now)
+    project.git("rm", "tests/red.sh")
+    assert names(check(project, code=int(kind == "weakened"))[kind]) == ["red"]
 
 
 def test_a_reason_in_the_range_turns_weakened_tests_into_changed_ones(shell):

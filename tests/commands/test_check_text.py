@@ -24,12 +24,12 @@ def test_the_text_gives_seven_gaps_with_their_advice_and_counts_the_rest():
     assert "2 more" in lines[15] and lines[-1].endswith("is ok; tests: 3 passed; 9 gaps")
 
 
-def test_faint_gaps_only_fill_the_text_up_to_three():
+def test_the_text_has_faint_gaps_only_where_there_are_no_others():
     def shown(strong):
         gaps = [Gap("a.py", n, "not-run", "unseen", "try it", is_faint=n >= strong) for n in range(9)]
         return check_text.text(checked(gaps=gaps)).count("    try it")
 
-    assert [shown(strong) for strong in (0, 2, 5)] == [3, 3, 5]
+    assert [shown(strong) for strong in (0, 1, 5)] == [2, 1, 5]
     assert "is_faint" not in Gap("a.py", 1, "not-run", "unseen").as_json()
 
 

@@ -211,7 +211,7 @@ def test_python(search):
     assert_marked(found, PYTHON)
     assert "audit" in found.gaps[0].detail and not found.notices_nothing
     faint = [gap.detail.split("`")[1] for gap in found.gaps if gap.is_faint]
-    assert sorted(faint) == ["len(text)", "refund", "return False", "total"]
+    assert sorted(faint) == ["count == 1", "len(text)", "refund", "return False", "total"]
     assert [gap.is_faint for gap in found.gaps] == sorted(gap.is_faint for gap in found.gaps)
     unnoticed = {one.name: one.is_run for one in found.added if one.is_noticed is False}
     assert unnoticed == {"audit": True, "refund": False}
@@ -287,10 +287,11 @@ def test_a_getter_is_no_gap_and_a_helper_is_part_of_its_caller_s(search):
     assert [gap.line for gap in found.gaps] == [3] and len(found.added) == 3
 
 
-def test_an_example_that_no_test_runs_and_a_value_behind_a_condition_are_no_gaps(search):
+def test_an_unrun_example_or_migration_and_a_value_behind_a_condition_are_no_gaps(search):
     source = "def sized(n):\n    return n != 1 and [n]\n"
     tests = "import shop\ndef test_it(): assert [shop.sized(1), shop.sized(2)] == [False, [2]]\n"
-    found = search(PYTEST, {"shop.py": source, "examples/half.py": HALF, "test_shop.py": tests})
+    aside = dict.fromkeys(["examples/half.py", "shop/migrations/first.py"], HALF)
+    found = search(PYTEST, {"shop.py": source, "test_shop.py": tests, **aside})
     assert (found.gaps, found.left_out) == ([], [])
 
 

@@ -26,6 +26,7 @@ from harness.suites.request import SuiteRequest
 __all__ = ["Gaps", "find"]
 
 _MOCKING = re.compile(r"(?i)mock|patch|stub|spy")
+_MIGRATION = re.compile(r"(^|/)(migrations|alembic)/")
 _EXEMPTIONS = re.compile(rb"/\* (eslint-disable|prettier-ignore) \*/|// (@ts-nocheck|prettier-ignore)")
 
 
@@ -88,8 +89,9 @@ def _unseen(plain: Tree, files: list[Marked], marks: Marks, control: SuiteRun) -
 
 
 def _is_aside(path: str) -> bool:
-    """Only the top folder counts, as Java's own packages are often called `example` or `demo`."""
-    return any(fnmatchcase(path.partition("/")[0].lower(), pattern) for pattern in ASIDE)
+    """Of examples only the top folder counts, as Java's own packages are often called `example` or `demo`."""
+    is_example = any(fnmatchcase(path.partition("/")[0].lower(), pattern) for pattern in ASIDE)
+    return is_example or bool(_MIGRATION.search(path))
 
 
 def _broken_suites(run: SuiteRun) -> list[str]:

@@ -8,7 +8,7 @@ from itertools import takewhile
 # To leave these out costs only time or resources.
 HOUSEKEEPING = re.compile(
     r"(?i)cache|memo(?!ry)|clean_?up|\b(close|flush|sleep|unref|destroy|dispose|clear(Timeout|Interval))\("
-    r"|\bexit\(0\)"
+    r"|\bexit\(0\)|\bindex if (not )?exists\b"
 )
 # This asks only how to word what was thrown.
 WORDING = re.compile(r"\w+ instanceof Error")
@@ -18,6 +18,10 @@ COMPUTES_NOTHING = re.compile(r"""(continue|return( (?!true|false)([a-z_][\w.]*|
 ROUGH_LIMIT = re.compile(r"(?i)(?!.*[<>]=? \d+$).*(len\(|length|size|chars)")
 # Such an early way out often only saves work, and then no test could notice its loss.
 WAY_OUT = re.compile(rf"{COMPUTES_NOTHING.pattern}|return [Ff]alse;?")
+# A lone `return` is often a fallback, and an error of no particular kind guards against what cannot happen.
+FALLBACK = re.compile(r"return\b|raise RuntimeError\b")
+# A changed condition often leads to the same result, but not where it decides whether input is refused.
+REFUSAL = re.compile(r"(raise|throw) (?!RuntimeError\b)")
 LITERAL = re.compile(r"""(?s)(\{.*\}|\[.*\]|\(? ?<.*> ?\)?|'[^']*'|"[^"]*"|`[^`]*`|\d+)$""")
 
 _UNREACHABLE = re.compile(rb"(?i)(#|//).*(unreachable|(never|not|can't) (be reached|reach|get here|happen))")

@@ -17,7 +17,7 @@ from harness.proof.source.outline import Function, edited
 from harness.values import Value
 
 _SHORT_LINE = 16
-_THIN = 2  # the size of a function that only wraps another
+_THIN = 3  # the size of a function that does little but call another
 _Place = tuple[int, ...]  # of a gap, in the order in which they are told
 
 
@@ -171,16 +171,10 @@ class Search:
             if site.is_told and site.line not in missed:
                 # Each function has its say before any has a third.
                 home = max(one.lines.start for one in file.functions if one.lines.start <= site.line)
-                gap = self._worded(file.path, site, held).replace(is_faint=self._is_faint(site))
+                gap = self._worded(file.path, site, held).replace(is_faint=site.is_faint)
                 found.append(((turns[home] // 2, site.rank), gap))
                 turns[home] += not gap.is_faint
         return found
-
-    def _is_faint(self, site: Site) -> bool:
-        """A lone `return` is often a fallback, and a changed condition often leads to the same result."""
-        if site.rank == sites.UNREACHED:
-            return site.code.startswith("return ")
-        return site.rank == sites.BOUNDARY or bool(site.case and self._marks.has(site.number))
 
     def _largest_callers(self, file: Marked) -> dict[str, int]:
         """By each name in the functions that no test runs, the size of the largest that has it."""

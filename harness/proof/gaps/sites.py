@@ -35,6 +35,7 @@ class Site(Value):
     guarded: int = 0  # the line that the condition leads to
     is_tried: bool = True  # if not, it is a gap only where no test has its `case`
     is_told: bool = True  # if not, it is no gap, and nor is the condition that leads to it
+    is_faint: bool = False
 
 
 class Sites:
@@ -82,6 +83,7 @@ class Sites:
     def _statement(self, part: Part) -> None:
         site = Site(self._marks.new(), self._line(part), UNREACHED, self._code(part))
         site.is_told = not quiet.COMPUTES_NOTHING.fullmatch(self._text(part))
+        site.is_faint = bool(quiet.FALLBACK.match(self._text(part)))
         mark = f"{self._call}at({site.number})"
         opening = f"{mark}; "
         if part.kind == syntax.EFFECT and not quiet.HOUSEKEEPING.search(self._text(part)):
@@ -104,9 +106,9 @@ class Sites:
         elif first := next((one for one in _body(part) if not _is_idle(one)), None):
             known = len(self.found)
             self._condition(condition, first.lines.start)
-            if quiet.WAY_OUT.fullmatch(self._text(first)):
-                for site in self.found[known:]:
-                    site.is_tried &= site.rank != CASE
+            for site in self.found[known:]:
+                site.is_tried &= site.rank != CASE or not quiet.WAY_OUT.fullmatch(self._text(first))
+                site.is_faint &= not quiet.REFUSAL.match(self._text(first))
         self._read_all(rest)
 
     def _condition(self, part: Part, guarded: int) -> None:
@@ -117,13 +119,13 @@ class Sites:
             self._force(part, number, False, f"if `{self._code(part)}` is always false", guarded)
         self._test(part, number, guarded)
 
-    def _force(self, part: Part, number: int, to: bool, change: str, guarded: int) -> Site:
+    def _force(self, part: Part, number: int, to: bool, change: str, guarded: int) -> None:
         own, witness = (number, number + 1) if to else (number + 1, number)
         case = f"`{self._code(part)}` is {'false' if to else 'true'}"
+        rank = RESTRICTION if to else CASE
         self.found.append(
-            Site(own, self._line(part), RESTRICTION if to else CASE, "", change, case, witness, guarded)
+            Site(own, self._line(part), rank, "", change, case, witness, guarded, is_faint=True)
         )
-        return self.found[-1]
 
     def _test(self, part: Part, number: int, guarded: int) -> None:
         self._insert(part.start, f"{self._call}test({number}, (")
@@ -166,7 +168,9 @@ class Sites:
         number, old = self._marks.new(2), sign[1].decode()
         change = f"`{_BOUNDARIES[old]}` in place of `{old}` in `{self._code(part)}`"
         case = f"`{self._code(left)}` equals `{self._code(right)}`"
-        self.found.append(Site(number + 1, self._line(part), BOUNDARY, "", change, case, number))
+        self.found.append(
+            Site(number + 1, self._line(part), BOUNDARY, "", change, case, number, is_faint=True)
+        )
         self._insert(part.start, f"{self._call}compare({number}, (")
         self.read(left)
         self.edits.append((*sign.span(1), b'), "%s", (' % sign[1]))
