@@ -15,10 +15,11 @@ from harness.importers.assembly import assemble
 from harness.importers.decoding import as_array, decode, is_json_lines, load_json
 from harness.importers.documents import adopt_list
 from harness.importers.markdown import read_markdown
-from harness.importers.plan import ImportedPlan, Source, Task, by_an_agent, invalid, quote, some
+from harness.importers.plan import ImportedPlan, Source, Task, by_an_agent, invalid, quote
 from harness.importers.tables import find_header, read_csv
 from harness.importers.trackers import adapt_issues
 from harness.model.paths import MAX_FEATURES, MAX_FILE_BYTES
+from harness.model.plan import Data
 
 __all__ = ["ImportedPlan", "adopt_list", "plan_files", "read_plan"]
 
@@ -34,11 +35,6 @@ TEXT_SUFFIXES = ("", ".txt", ".text", ".list", ".todo")
 # The readers of formats other than JSON take a hundred times the size of their text in memory.
 MAX_TEXT_BYTES = 4 * 1024 * 1024
 MAX_TEXT_LINES, MAX_TABLE_LINES = 25_000, 100_000
-HOW_TO_LIST = {
-    "json": "add an object with a description for each feature",
-    "yaml": "add an item with a description for each feature",
-    "table": "add a row for each feature below the header",
-}
 _USUAL_NAME = (
     r"(?i)(?:prd|(?:implementation[_-])?plan|todo|tasks|roadmap|backlog|features)\.(?:md|json|ya?ml|csv|txt)"
 )
@@ -61,18 +57,13 @@ def read_plan(path: str) -> ImportedPlan:
 def plan_files(root: str) -> list[str]:
     """What lies in a repository where plans usually do, and can be imported. A large file is not tried."""
     found = []
-    for name in [
-        *sorted(name for name in os.listdir(root) if re.fullmatch(_USUAL_NAME, name)),
-        *_USUAL_PLACES,
-    ]:
+    names = sorted(name for name in os.listdir(root) if re.fullmatch(_USUAL_NAME, name))
+    for name in (*names, *_USUAL_PLACES):
         path = os.path.join(root, name)
         with suppress(HarnessError, OSError):
-            if (
-                os.path.isdir(path)
-                or os.path.getsize(path) > _QUICK_BYTES
-                or (os.path.isfile(path) and read_plan(path))
-            ):
-                found.append(name)
+            if os.path.getsize(path) <= _QUICK_BYTES and os.path.isfile(path):
+                read_plan(path)
+            found.append(name)
     return found
 
 
@@ -91,44 +82,43 @@ def _read_file(path: str, choice: str | None, remarks: list[str]) -> Source:
     source = _read_source(kind, text, path, choice)
     adapt_issues(source, is_json=kind == "json")
     if not source.tasks:
-        as_prose = f"list them as `- [ ] text` or under `Task 1: text` headings; or {by_an_agent(path)}"
-        raise invalid(path, None, "holds no features", HOW_TO_LIST.get(kind, as_prose), "no-plan")
+        in_prose = f"list them as `- [ ] text` or under `Task 1: text` headings; or {by_an_agent(path)}"
+        fix = (
+            in_prose
+            if kind in ("markdown", "outline", "lines")
+            else "add an entry with a description for each feature"
+        )
+        raise invalid(path, None, "holds no features", fix, "no-plan")
     return source
 
 
 def _read_folder(folder: str, remarks: list[str]) -> Source:
     """Claude Code keeps each task as a JSON object, and Backlog.md as Markdown with front matter."""
-    names = [name for name in os.listdir(folder) if name.endswith((".json", ".md")) and name[0] != "."]
-    names = [name for name in names if os.path.isfile(os.path.join(folder, name))]
-    if (
-        len(names) > MAX_FEATURES
-        or sum(os.path.getsize(os.path.join(folder, name)) for name in names) > MAX_FILE_BYTES
-    ):
+    files = [
+        one for one in os.scandir(folder) if re.fullmatch(r"[^.].*\.(json|md)", one.name) and one.is_file()
+    ]
+    if len(files) > MAX_FEATURES or sum(file.stat().st_size for file in files) > MAX_FILE_BYTES:
         problem = f"has more than {MAX_FEATURES:,} files or {MAX_FILE_BYTES >> 20} MiB"
         raise invalid(folder, None, problem, "split the plan")
     source, others = Source(from_tracker=True), []
-    for name in sorted(names, key=lambda name: re.sub(r"\d+", lambda number: number[0].zfill(9), name)):
-        text = _read_text(path := os.path.join(folder, name), MAX_TEXT_BYTES, remarks)
-        if name.endswith(".md"):
-            _limit_lines(text, path, MAX_TEXT_LINES)
-        task = (
-            markdown_tasks.front_matter_task(text, path) if name.endswith(".md") else _json_task(text, path)
-        )
-        if task:
-            source.tasks.append(Task(task.fields, quote(name)))
+    for file in sorted(files, key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(9), file.name)):
+        if fields := _one_task(_read_text(file.path, MAX_TEXT_BYTES, remarks), file.path):
+            source.tasks.append(Task(fields, quote(file.name)))
         else:
-            others.append(quote(name))
+            others.append(quote(file.name))
     if not source.tasks:
         fix = "give the path of the plan's file, or of a folder that has a file for each task"
         raise HarnessError("no-file", f"{folder}: is a folder without tasks", fix, USAGE)
-    if others:
-        remarks.append(f"these files are not one task each, and were left out: {some(others)}")
+    source.remark("these files are not one task each, and were left out", others)
     return source
 
 
-def _json_task(text: str, path: str) -> Task | None:
+def _one_task(text: str, path: str) -> Data | None:
+    if path.endswith(".md"):
+        _limit_lines(text, path, MAX_TEXT_LINES)
+        return markdown_tasks.front_matter_task(text, path)
     data = load_json(text, path)
-    return Task(data, "line 1") if isinstance(data, dict) and {"id", "status"} <= data.keys() else None
+    return data if isinstance(data, dict) and {"id", "status"} <= data.keys() else None
 
 
 def _read_text(path: str, limit: int, remarks: list[str]) -> str:
@@ -169,11 +159,7 @@ def _guess_format(text: str, path: str) -> str:
 
 def _read_source(kind: str, text: str, name: str, choice: str | None) -> Source:
     if kind in ("json", "yaml"):
-        document = (documents.json_document if kind == "json" else documents.yaml_document)(text, name)
-        path = documents.find_list(document, choice)
-        if kind == "json" and not path:
-            documents.refuse_names(document.data, name)
-        return documents.read_document(document, path)
+        return documents.read_data(text, name, choice, is_json=kind == "json")
     if choice is not None and kind in ("table", "lines"):
         raise invalid(name, None, "has no named lists", f"remove {quote('#' + choice)} from the path")
     if kind == "table":
@@ -182,8 +168,7 @@ def _read_source(kind: str, text: str, name: str, choice: str | None) -> Source:
         tasks = [markdown_tasks.item_task(item) for item in outline.read_lines(text, name)]
         markdown_tasks.settle_ids(tasks)
         return Source(tasks, remarks=[f"{name} has no bullets, so each line was read as a feature"])
-    if choice is None and (task := markdown_tasks.front_matter_task(text, name)):
-        return Source(
-            [task], remarks=["took 1 feature, as the front matter names one task"], from_tracker=True
-        )
+    if choice is None and (fields := markdown_tasks.front_matter_task(text, name)):
+        remark = "took 1 feature, as the front matter names one task"
+        return Source([Task(fields, "line 1")], remarks=[remark], from_tracker=True)
     return read_markdown(text, name, choice, indented_code=kind == "markdown")

@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
+from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 from harness.importers.plan import ImportedPlan, Source, Task, as_text, invalid, joined, quote, scalar, some
-from harness.importers.vocabulary import NOTHING, fold, id_prefix, keys_by_role, state_of
+from harness.importers.vocabulary import NOTHING, fold, id_prefix, keys_by_role, role_of, state_of
 from harness.model.paths import MAX_FEATURES
 from harness.store.validation import find_cycle, validate_features, validate_goals
 
@@ -26,53 +28,33 @@ def assemble(source: Source, name: str, id_format: str = "F{:03}") -> ImportedPl
         problem = f"{len(tasks):,} features are more than the limit of {MAX_FEATURES:,}"
         raise invalid(name, None, problem, "split the plan, or make small features steps of larger ones")
     features = [_to_feature(task, name) for task in tasks]
-    remarks = list(source.remarks)
     generated = _give_ids(features, id_format)
-    if 0 < len(generated) < len(features):
-        remarks.append(f"tasks without an id were given one: {some(generated)}")
+    has_no_ids = len(generated) == len(features)
+    source.remark("tasks without an id were given one", [] if has_no_ids else generated)
     phases = _settle_phases(source.phases, features)
-    citations = Citations(tasks, features, name)
-    unmatched, missing = [], []
-    for at, feature in enumerate(features):
-        ids, prose = citations.resolve(at)
-        if source.from_tracker:  # An export need not hold every issue.
-            missing += [id for id in ids if id not in citations.exact]
-            ids = [id for id in ids if id in citations.exact]
-        if ids or "depends_on" in feature:
-            feature["depends_on"] = ids
-        unmatched += [f"{quote(piece)} ({tasks[at].place})" for piece in prose]
-    if missing:
-        remarks.append(f"blockers that are deleted or not in the export were left out: {some(missing)}")
-    if unmatched:
-        remarks.append(f"these dependencies name no task and were kept as text only: {some(unmatched)}")
+    _settle_dependencies(source, features, name)
     features = [{key: feature[key] for key in ORDER if key in feature} | feature for feature in features]
     places = [task.place for task in tasks]
     validate_goals({**source.goals, "phases": phases}, name, places=source.phase_places)
     validate_features(features, name, [phase["id"] for phase in phases], places=places)
     _check_order(features, phases, places, name)
-    remarks += _remarks(features)
-    has_no_ids = len(generated) == len(features)
-    return ImportedPlan(features, phases, source.goals, remarks, has_no_ids, source.from_tracker)
+    _remark_on(source, features)
+    return ImportedPlan(features, phases, source.goals, source.remarks, has_no_ids, source.from_tracker)
 
 
 def _give_ids(features: list[dict[str, Any]], id_format: str) -> list[str]:
+    """By position. Where the source uses that id, with a number after the last position."""
     taken = {feature["id"] for feature in features if "id" in feature}
-    generated = []
-    spare = len(features)
+    spare = (id for id in map(id_format.format, count(len(features) + 1)) if id not in taken)
     for position, feature in enumerate(features, 1):
         if "id" not in feature:
-            new = id_format.format(position)
-            while new in taken:
-                spare += 1
-                new = id_format.format(spare)
-            feature["id"] = new
-            generated.append(new)
-    return generated
+            feature["id"] = next(spare) if (id := id_format.format(position)) in taken else id
+    return [feature["id"] for feature in features if feature["id"] not in taken]
 
 
 def _to_feature(task: Task, name: str) -> dict[str, Any]:
     """Its id may still be missing, and its dependencies are as written."""
-    rest = dict(task.fields)
+    rest = {key: value for key, value in task.fields.items() if not (role_of(key) and _is_blank(value))}
     keys = keys_by_role(list(rest))
     feature: dict[str, Any] = {"description": _description(task, rest, keys, name)}
     for role, read in READERS.items():
@@ -80,17 +62,16 @@ def _to_feature(task: Task, name: str) -> dict[str, Any]:
             # A second id or category is just another key, while steps and dependencies add up.
             if role in feature and role not in ("steps", "depends_on"):
                 continue
-            value = rest[key]
-            if value is None or isinstance(value, str) and not value.strip():
-                del rest[key]
-            elif (result := read(value)) is not None:
+            if (result := read(value := rest[key])) is not None:
                 feature[role] = feature[role] + result if role in feature else result
                 if role != "steps" or not _has_more_than_text(value):
                     del rest[key]
             elif role in ("id", "depends_on"):
                 problem = f"{quote(key)} holds {quote(value)}, which is no id"
                 raise invalid(name, task.place, problem, "write ids as text or whole numbers")
-    _read_status(task, rest, keys.get("passes", []), feature, name)
+    feature["passes"] = False
+    if "passes" in keys:
+        _read_status(task, rest, keys["passes"], feature, name)
     if feature["passes"] and (task.has_open_subtask or not task.native and _has_open_subtask(task.fields)):
         feature["passes"] = False
         rest["source_status"] = UNFINISHED
@@ -102,16 +83,18 @@ def _to_feature(task: Task, name: str) -> dict[str, Any]:
     return feature
 
 
+def _is_blank(value: object) -> bool:
+    return value is None or scalar(value) == ""
+
+
 def _description(task: Task, rest: dict[str, Any], keys: dict[str, list[str]], name: str) -> str:
     title, body = (
         next((key for key in keys.get(role, ()) if scalar(rest[key])), None)
         for role in ("title", "description")
     )
     if body is None and title is None:
-        problem = f"this task has no text (it has {some(map(quote, rest)) or 'no keys'})"
+        problem = f"this task has no text (it has {some(map(quote, task.fields)) or 'no keys'})"
         raise invalid(name, task.place, problem, "give it a description, title or name, or remove it")
-    if rest.get("description", "") in (None, ""):
-        rest.pop("description", None)
     if body is None or title is None or task.native:
         value = rest.pop(body or title or "")
         return value if task.native and isinstance(value, str) else str(value).strip()
@@ -121,14 +104,8 @@ def _description(task: Task, rest: dict[str, Any], keys: dict[str, list[str]], n
 def _read_status(
     task: Task, rest: dict[str, Any], keys: list[str], feature: dict[str, Any], name: str
 ) -> None:
-    feature["passes"] = False
-    given = [key for key in keys if rest[key] not in (None, "")]
-    if not given:
-        for key in keys:
-            del rest[key]
-        return
     # `completed` may hold a date, so a key that can be understood goes first.
-    key = next((key for key in given if fold(key) == "passes" or state_of(rest[key])), given[0])
+    key = next((key for key in keys if fold(key) == "passes" or state_of(rest[key])), keys[0])
     value = rest.pop(key)
     state = state_of(value)
     if state is None and fold(key) == "passes":
@@ -215,27 +192,43 @@ READERS: dict[str, Any] = {
 }
 
 
-def _remarks(features: list[dict[str, Any]]) -> list[str]:
+def _remark_on(source: Source, features: list[dict[str, Any]]) -> None:
     def having(key: str, value: object = None) -> list[str]:
         found = (item for item in features if item.get(key) and value in (None, item[key]))
         return [re.sub(r"[^\w.#-]", "?", item["id"][:40]) for item in found]
 
     statuses = [item["source_status"] for item in features if "source_status" in item]
-    lists = {
-        "these statuses are not known and count as not done": [
-            quote(status) for status in statuses if state_of(status) is None and status != UNFINISHED
-        ],
-        "these tasks are marked done, but have an open subtask, so they count as not done": having(
-            "source_status", UNFINISHED
-        ),
-        "these tasks are optional, but stay in the plan until the owner drops them": having("optional", True),
-        "cancelled or dropped tasks stay in the list as dropped": having("dropped"),
-        "the gate will run the verify commands of these features, so read them first": having("verify"),
-        "values that do not fit a feature's key were kept under another": [
-            f"source_{key}" for key in ORDER if key != "steps" and having(f"source_{key}")
-        ],
-    }
-    return [f"{text}: {some(names)}" for text, names in lists.items() if names]
+    unknown = [quote(status) for status in statuses if state_of(status) is None and status != UNFINISHED]
+    unfinished, optional = having("source_status", UNFINISHED), having("optional", True)
+    moved = [f"source_{key}" for key in ORDER if key != "steps" and having(f"source_{key}")]
+    remark = source.remark
+    remark("these statuses are not known and count as not done", unknown)
+    remark("these tasks are marked done, but have an open subtask, so they count as not done", unfinished)
+    remark("these tasks are optional, but stay in the plan until the owner drops them", optional)
+    remark("cancelled or dropped tasks stay in the list as dropped", having("dropped"))
+    remark("the gate will run the verify commands of these features, so read them first", having("verify"))
+    remark("values that do not fit a feature's key were kept under another", moved)
+
+
+def _settle_dependencies(source: Source, features: list[dict[str, Any]], name: str) -> None:
+    """Point each citation of a feature at its id. An unknown id stays, for the validation to refuse."""
+    citations = Citations(source.tasks, features, name)
+    missing, unmatched = [], []
+    for at, (task, feature) in enumerate(zip(source.tasks, features, strict=True)):
+        ids = []
+        for piece, found in citations.pieces(feature.get("depends_on", []), at):
+            ids += [piece] if found is None else found
+        for piece, found in citations.pieces(task.mentions, at):
+            if found is None and not (found := citations.in_prose(piece, at)):
+                unmatched.append(f"{quote(piece)} ({task.place})")
+            ids += found or []
+        if source.from_tracker:  # An export need not hold every issue.
+            missing += [id for id in ids if id not in citations.exact]
+            ids = [id for id in ids if id in citations.exact]
+        if ids or "depends_on" in feature:
+            feature["depends_on"] = list(dict.fromkeys(ids))
+    source.remark("blockers that are deleted or not in the export were left out", missing)
+    source.remark("these dependencies name no task and were kept as text only", unmatched)
 
 
 class Citations:
@@ -262,46 +255,30 @@ class Citations:
             for word in {_plain(word) for word in names if word}:
                 self.others.setdefault(word, []).append(at)
 
-    def resolve(self, at: int) -> tuple[list[str], list[str]]:
-        """The ids that a feature depends on, and its prose that names none. Unknown ids stay in."""
-        ids: list[str] = []
-        prose: list[str] = []
-        for written in self.features[at].get("depends_on", ()):
-            for piece, found in self._pieces(written, at):
-                ids += [piece] if found is None else found
-        for written in self.tasks[at].mentions:
-            for piece, found in self._pieces(written, at):
-                if found is not None:
-                    ids += found
-                elif cited := self._cited(piece):
-                    ids += [own for word in cited for own in self._find(word, at) or [word]]
-                else:
-                    prose.append(piece)
-        return list(dict.fromkeys(ids)), prose
+    def pieces(self, texts: list[str], at: int) -> Iterator[tuple[str, list[str] | None]]:
+        """Each citation in these texts of the feature `at`, with the ids that it names, or None."""
+        for text in texts:
+            if (whole := self._find(text, at)) is not None:
+                yield text, whole
+                continue
+            for part in SEPARATOR.split(text):
+                piece = part.strip().strip("[]'\"`*").rstrip(".")
+                found = self._find(piece, at)
+                if found is None and len(words := re.split(r"[\s/]+", piece)) > 1:
+                    each = [self._find(word, at) for word in words]
+                    found = None if None in each else [own for ids in each for own in ids or ()]
+                yield piece, found
 
-    def _cited(self, piece: str) -> list[str]:
+    def in_prose(self, piece: str, at: int) -> list[str]:
+        """The ids for those of its words that look like a citation."""
         if re.fullmatch(r"[\d.]+", NOUN.sub("", _plain(piece))):
             return [piece]
-        words = [word.rstrip(".") for word in re.findall(r"(?i)(?:(?:task|step) )?[\w.-]+", piece)]
-        return [
-            word
-            for word in words
-            if ID_LIKE.fullmatch(NOUN.sub("", plain := _plain(word)))
-            and (NOUN.match(plain) or id_prefix(plain) in self.prefixes - {""})
-        ]
-
-    def _pieces(self, written: str, at: int) -> list[tuple[str, list[str] | None]]:
-        if (whole := self._find(written, at)) is not None:
-            return [(written, whole)]
-        pieces = []
-        for part in SEPARATOR.split(written):
-            piece = part.strip().strip("[]'\"`*").rstrip(".")
-            found = self._find(piece, at)
-            if found is None and len(words := re.split(r"[\s/]+", piece)) > 1:
-                each = [self._find(word, at) for word in words]
-                found = None if None in each else [own for ids in each for own in ids or ()]
-            pieces.append((piece, found))
-        return pieces
+        ids = []
+        for word in (word.rstrip(".") for word in re.findall(r"(?i)(?:(?:task|step) )?[\w.-]+", piece)):
+            is_marked = NOUN.match(plain := _plain(word)) or id_prefix(plain) in self.prefixes - {""}
+            if is_marked and ID_LIKE.fullmatch(NOUN.sub("", plain)):
+                ids += self._find(word, at) or [word]
+        return ids
 
     def _find(self, word: str, at: int) -> list[str] | None:
         if (one := self._position(word, at)) is not None:
@@ -354,28 +331,21 @@ def _settle_phases(phases: list[dict[str, Any]], features: list[dict[str, Any]])
         return [{"id": own} for own in ids]
     known = {phase["name"].casefold(): phase["id"] for phase in phases if "name" in phase}
     known |= {phase["id"].casefold(): phase["id"] for phase in phases}
-    exact = {phase["id"] for phase in phases}
+    known |= {phase["id"]: phase["id"] for phase in phases}
 
-    def find(word: str) -> str | None:
-        word = word.strip()
-        return word if word in exact else known.get(word.casefold())
+    def find(text: str) -> str | None:
+        words = (text, text.casefold(), re.sub(r"^phases? ", "", text.strip(" .*").casefold()))
+        return next(filter(None, map(known.get, words)), None)
 
-    def cited(text: str) -> list[str]:
-        if found := find(text):
-            return [found]
-        pieces = [
-            re.sub(r"(?i)^phases? ", "", piece.strip(" .*")) for piece in re.split(r"[,;&]| and ", text)
-        ]
-        return [find(piece) or piece for piece in pieces if fold(piece) not in NOTHING]
-
-    for phase in phases:
-        if "depends_on" in phase:
-            needed = [own for text in phase["depends_on"] for own in cited(text)]
-            phase["depends_on"] = list(dict.fromkeys(needed))
+    for phase in (phase for phase in phases if "depends_on" in phase):
+        needed: list[str] = []
+        for text in phase["depends_on"]:
+            pieces = [piece.strip() for piece in SEPARATOR.split(text) if fold(piece) not in NOTHING]
+            needed += [whole] if (whole := find(text)) else [find(piece) or piece for piece in pieces]
+        phase["depends_on"] = list(dict.fromkeys(needed))
     for feature in features:
         if "phase" in feature:
-            written = feature["phase"]
-            feature["phase"] = find(written) or find(re.sub(r"(?i)^phase ", "", written)) or written
+            feature["phase"] = find(feature["phase"]) or feature["phase"]
     return phases
 
 

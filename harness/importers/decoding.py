@@ -49,11 +49,9 @@ def decode(raw: bytes, name: str, remarks: list[str] | None = None) -> str:
 
 def _remark(text: str, name: str, encoding: str) -> str:
     remark = f"{name} is not UTF-8 and was read as {encoding}"
-    # A pattern that starts with the context would try it at every character, for seconds in a long file.
-    if encoding.lower().startswith("utf") or not (doubt := re.search(r"[^\x00-\x7f].{0,15}", text)):
+    if encoding.lower().startswith("utf") or not (doubt := re.search(r".{0,15}?[^\x00-\x7f].{0,15}", text)):
         return remark
-    before = text[max(doubt.start() - 15, 0) : doubt.start()].rpartition("\n")[2]
-    return f"{remark}, which is a guess: check that {quote((before + doubt[0]).strip())} is right"
+    return f"{remark}, which is a guess: check that {quote(doubt[0].strip())} is right"
 
 
 class JsonObject(dict[str, Any]):
@@ -104,9 +102,8 @@ def load_json(text: str, name: str) -> object:
     except json.JSONDecodeError as error:
         fix = "mend the syntax there; JSON has double quotes, no comments and no comma after a last item"
         line = len(re.split(r"\r\n?|\n", text[: error.pos]))
-        raise invalid(
-            name, f"line {line}", f"is not valid JSON: {error.msg.removesuffix(' at')}", fix
-        ) from None
+        problem = f"is not valid JSON: {error.msg.removesuffix(' at')}"
+        raise invalid(name, f"line {line}", problem, fix) from None
 
 
 def is_json_lines(text: str) -> bool:

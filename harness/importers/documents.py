@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Any
 
 from harness.errors import HarnessError
 from harness.importers.assembly import ORDER, assemble
@@ -13,140 +14,142 @@ from harness.importers.plan import Source, Task, add_text, as_text, invalid, quo
 from harness.importers.vocabulary import GOAL_WORDS, PHASE_WORDS, fold, keys_by_role
 from harness.model import json_text
 from harness.model.paths import MAX_FILE_BYTES
+from harness.model.plan import Data
 from harness.store.validation import validate_features
 from harness.store.yaml_text import line_finder, load_yaml
 
-Path = tuple[str | int, ...]
 LISTS = {"features", "featurelist", "userstories", "stories", "tasks", "todos", "items", "backlog", "plan"}
 PHASES = {"phases", "milestones"}
 GROUPS = PHASES | {"categories", "epics"}
 
 
 @dataclass
-class Document:
-    data: Any
-    name: str
-    line_of: Callable[[Path], int | None]
+class _Node:
+    """A value, and where it stands in the file `name`."""
 
-    def at(self, path: Path) -> Any:
-        value = self.data
-        for part in path:
-            value = value[part]
-        return value
-
-    def place(self, path: Path) -> str:
-        if line := self.line_of(path):
-            return f"line {line}"
-        return ", ".join(f"item {part + 1}" if isinstance(part, int) else quote(part) for part in path)
-
-
-class _Entry(NamedTuple):
-    path: Path
-    label: str | None  # It is the key of an item of a mapping.
     value: Any
+    name: str
+    line_of: Callable[[_Node], int | None]
+    path: tuple[str | int, ...] = ()
+    label: str = ""  # its key, if it stands in a mapping
+
+    def child(self, key: str | int) -> _Node:
+        label = key if isinstance(key, str) else ""
+        return replace(self, value=self.value[key], path=(*self.path, key), label=label)
+
+    def children(self) -> Iterator[_Node]:
+        return map(self.child, self.value if isinstance(self.value, dict) else range(len(self.value)))
+
+    def named(self, words: set[str]) -> list[_Node]:
+        """Its lists and mappings that have one of these keys."""
+        inner = self.children() if isinstance(self.value, dict) else ()
+        return [one for one in inner if fold(one.label) in words and isinstance(one.value, (list, dict))]
+
+    @property
+    def place(self) -> str:
+        if line := self.line_of(self):
+            return f"line {line}"
+        return ", ".join(f"item {part + 1}" if isinstance(part, int) else quote(part) for part in self.path)
 
 
-def find_list(document: Document, choice: str | None = None) -> Path:
-    """The path of the one list of tasks, or of groups of tasks. `choice` picks among several."""
-    data, name = document.data, document.name
+def read_data(text: str, name: str, choice: str | None, is_json: bool) -> Source:
+    root = _json_root(text, name) if is_json else _yaml_root(text, name)
+    listed = _find_list(root, choice)
+    if is_json and listed is root:
+        _refuse_names(root)
+    return _read(root, listed)
+
+
+def _json_root(text: str, name: str) -> _Node:
+    # On one line, a position says more than a line number does.
+    has_lines = "\n" in text.strip()
+    data = load_json(text, name)
+    return _Node(data, name, lambda node: getattr(node.value, "line", None) if has_lines else None)
+
+
+def _yaml_root(text: str, name: str) -> _Node:
+    data, line_at = load_yaml(text, name, exact_decimals=True), line_finder(text)
+    return _Node(data, name, lambda node: line_at(node.path))
+
+
+def _find_list(root: _Node, choice: str | None = None) -> _Node:
+    """The one list of tasks, or of groups of tasks. `choice` picks among several."""
+    data, name = root.value, root.name
     if isinstance(data, list) and choice is None:
-        return ()
-    paths: list[Path] = []
-    if isinstance(data, dict):
-        for key, value in data.items():
-            if isinstance(value, dict) and (inner := _lists_in(value)):
-                paths += [(key, one) for one in inner]
-            elif _lists_in({key: value}):
-                paths.append((key,))
-    if not paths:
+        return root
+    lists: dict[str, _Node] = {}
+    for top in root.children() if isinstance(data, dict) else ():
+        inner = list(filter(_holds_tasks, top.named(LISTS | GROUPS)))
+        if len(inner) > 1:
+            lists |= {f"{top.label}.{one.label}": one for one in inner}
+        elif inner or _holds_tasks(top):
+            lists[top.label] = inner[0] if inner else top
+    if not lists:
         keys = f" (its keys are {some(map(quote, data))})" if isinstance(data, dict) and data else ""
         fix = "give an array of features, or an object with 'features', 'userStories' or 'tasks'"
         raise invalid(name, None, f"holds no list of features{keys}", fix, "no-plan")
-    names = {".".join(map(str, path)) if _shares(path, paths) else str(path[0]): path for path in paths}
     if choice is not None:
-        if choice not in names:
-            raise invalid(name, None, f"has no list {quote(choice)}", f"use one of {some(map(quote, names))}")
-        return names[choice]
-    filled = {label: path for label, path in names.items() if document.at(path)}
-    if len(filled) > 1:
-        filled = {label: path for label, path in filled.items() if not _only_cites(document, path)} or filled
-    if len(filled) > 1:
-        problem = f"holds several lists of tasks: {some(map(quote, filled))}"
-        fix = f"keep one, or import one by its name, as in {name + '#' + next(iter(filled))!r}"
+        if choice not in lists:
+            raise invalid(name, None, f"has no list {quote(choice)}", f"use one of {some(map(quote, lists))}")
+        return lists[choice]
+    filled = [label for label, one in lists.items() if one.value]
+    likely = [label for label in filled if not _only_cites(lists[label])] or filled
+    if len(likely) > 1:
+        problem = f"holds several lists of tasks: {some(map(quote, likely))}"
+        fix = f"keep one, or import one by its name, as in {name + '#' + likely[0]!r}"
         raise invalid(name, None, problem, fix, "plan-ambiguous")
-    return next(iter(filled.values()), paths[0])
+    return lists[[*likely, *lists][0]]
 
 
-def read_document(document: Document, path: Path) -> Source:
+def _holds_tasks(node: _Node) -> bool:
+    """Groups count only if they have lists of their own."""
+    if not isinstance(node.value, (list, dict)):
+        return False
+    if fold(node.label) in GROUPS:
+        return any(one.value for group in node.children() for one in _lists_of(group))
+    return fold(node.label) in LISTS
+
+
+def _lists_of(group: _Node) -> list[_Node]:
+    """A group has its tasks under a key, or is itself the list."""
+    return [group] if isinstance(group.value, list) else group.named(LISTS)
+
+
+def _only_cites(node: _Node) -> bool:
+    """Phases such as `{id: 1, tasks: [T1, T2]}` name the tasks of another list."""
+    return fold(node.label) in PHASES and all(
+        isinstance(group.value, dict)
+        and all(scalar(item) for one in group.named(LISTS) for item in one.value)
+        for group in node.children()
+    )
+
+
+def _refuse_names(node: _Node) -> None:
+    """In machine learning, a feature list is the names of a table's columns."""
+    items = [one.value for one in node.children()]
+    if items and all(isinstance(item, str) for item in items):
+        problem = f"is a list of names ({some(map(quote, items[:3]))}), not of features"
+        fix = 'if it is a plan, write each as {"description": "...", "passes": false}'
+        raise invalid(node.name, None, problem, fix, "no-plan")
+
+
+def _read(root: _Node, listed: _Node) -> Source:
     source = Source()
-    holders = [document.at(path[:length]) for length in range(len(path))]
-    for holder in holders:
-        for part in (holder.get("project"), holder.get("goals"), holder):
+    holders = list(accumulate(listed.path, _Node.child, initial=root))[:-1]
+    for data in (holder.value for holder in holders):
+        for part in (data.get("project"), data.get("goals"), data):
             source.goals |= _read_goals(part) if isinstance(part, dict) else {}
-    word = fold(str(path[-1])) if path else ""
-    if word in GROUPS:
-        for position, (where, label, group) in enumerate(_entries(document, path), 1):
-            _read_group(document, source, where, label, group, position if word in PHASES else None)
+    if fold(listed.label) in GROUPS:
+        _read_groups(source, listed)
         return source
-    source.tasks = list(_tasks(document, path, {}))
-    for key, value in holders[-1].items() if holders else ():
-        if fold(key) in PHASES and isinstance(value, (list, dict)):
-            _read_phases(document, source, (*path[:-1], key))
+    source.tasks = list(_tasks(listed, {}))
+    for phases in holders[-1].named(PHASES) if holders else ():
+        _read_phases(source, phases)
     return source
 
 
-def refuse_names(items: object, name: str) -> None:
-    """In machine learning, a feature list is the names of a table's columns."""
-    items = list(items.values()) if isinstance(items, dict) else items
-    if isinstance(items, list) and items and all(isinstance(item, str) for item in items):
-        problem = f"is a list of names ({some(map(quote, items[:3]))}), not of features"
-        fix = 'if it is a plan, write each as {"description": "...", "passes": false}'
-        raise invalid(name, None, problem, fix, "no-plan")
-
-
-def _task_lists(group: dict[str, Any]) -> list[str]:
-    return [key for key in _lists_in(group) if fold(key) in LISTS]
-
-
-def _only_cites(document: Document, path: Path) -> bool:
-    """Phases such as `{id: 1, tasks: [T1, T2]}` name the tasks of another list."""
-    return fold(str(path[-1])) in PHASES and all(
-        isinstance(group, dict) and all(scalar(item) for key in _task_lists(group) for item in group[key])
-        for _, _, group in _entries(document, path)
-    )
-
-
-def _shares(path: Path, paths: list[Path]) -> bool:
-    return len(path) > 1 and sum(other[0] == path[0] for other in paths) > 1
-
-
-def _lists_in(data: dict[str, Any]) -> list[str]:
-    return [
-        key
-        for key, value in data.items()
-        if isinstance(value, (list, dict))
-        and (fold(key) in LISTS or fold(key) in GROUPS and _has_tasks(value))
-    ]
-
-
-def _has_tasks(groups: list[Any] | dict[str, Any]) -> bool:
-    """Whether groups hold the tasks themselves, rather than citing a list that is elsewhere."""
-    if isinstance(groups, dict) and any(isinstance(group, list) and group for group in groups.values()):
-        return True
-    return any(
-        isinstance(group, dict) and any(fold(key) in LISTS and group[key] for key in group)
-        for group in (groups.values() if isinstance(groups, dict) else groups)
-    )
-
-
-def _entries(document: Document, path: Path) -> Iterator[_Entry]:
-    items = document.at(path)
-    for key in items if isinstance(items, dict) else range(len(items)):
-        yield _Entry((*path, key), key if isinstance(key, str) else None, items[key])
-
-
-def _read_goals(data: dict[str, Any]) -> dict[str, Any]:
-    goals: dict[str, Any] = {}
+def _read_goals(data: Data) -> Data:
+    goals: Data = {}
     for key, value in data.items():
         if (role := GOAL_WORDS.get(fold(key))) and value and isinstance(value, (str, list)):
             for item in value if isinstance(value, list) else [value]:
@@ -154,12 +157,13 @@ def _read_goals(data: dict[str, Any]) -> dict[str, Any]:
     return goals
 
 
-def _read_phase(data: dict[str, Any], position: int) -> dict[str, Any]:
+def _read_phase(label: str, fields: Data, position: int) -> Data:
+    data = ({"id": label} if label else {}) | fields
     by_word = {fold(key): scalar(value) for key, value in data.items()}
     title = by_word.get("name") or by_word.get("title")
     id_words = ("id", "phaseid", "phase", "number")
     own = next(filter(None, map(by_word.get, id_words)), str(position))
-    phase: dict[str, Any] = {"id": own, "name": title} if title else {"id": own}
+    phase: Data = {"id": own, "name": title} if title else {"id": own}
     for key, value in data.items():
         if value is None or fold(key) in (*id_words, "name", "title") and scalar(value) in (own, title):
             continue
@@ -173,64 +177,47 @@ def _read_phase(data: dict[str, Any], position: int) -> dict[str, Any]:
     return phase
 
 
-def _read_phases(document: Document, source: Source, path: Path) -> None:
+def _read_phases(source: Source, phases: _Node) -> None:
+    """Those that stand beside the list of tasks."""
     by_id = {scalar(task.fields.get("id")): task for task in source.tasks}
-    for position, (where, label, item) in enumerate(_entries(document, path), 1):
-        fields = item if isinstance(item, dict) else {"name": item}
-        phase = _read_phase(({"id": label} if label else {}) | fields, position)
-        source.add_phase(phase, document.place(where))
-        for key in _task_lists(fields):
-            for cited in filter(None, map(scalar, fields[key])):
-                if cited not in by_id:
-                    problem = f"this phase lists {quote(cited)}, which is no task's id"
-                    raise invalid(document.name, document.place(where), problem, "correct or remove it")
-                by_id[cited].fields.setdefault("phase", phase["id"])
+    for position, node in enumerate(phases.children(), 1):
+        fields = node.value if isinstance(node.value, dict) else {"name": node.value}
+        source.add_phase(phase := _read_phase(node.label, fields, position), node.place)
+        for cited in filter(None, (scalar(item) for one in node.named(LISTS) for item in one.value)):
+            if cited not in by_id:
+                problem = f"this phase lists {quote(cited)}, which is no task's id"
+                raise invalid(node.name, node.place, problem, "correct or remove it")
+            by_id[cited].fields.setdefault("phase", phase["id"])
 
 
-def _read_group(
-    document: Document, source: Source, path: Path, label: str | None, group: Any, position: int | None
-) -> None:
-    if not isinstance(group, (dict, list)):
-        raise invalid(document.name, document.place(path), "this is no group of tasks", "give it 'tasks'")
-    own = group if isinstance(group, dict) else {}
-    lists = _task_lists(own)
-    fields = ({"id": label} if label else {}) | {key: own[key] for key in own if key not in lists}
-    phase = _read_phase(fields, position or 0)
-    if position:
-        source.add_phase(phase, document.place(path))
-    shared = {"phase": phase["id"]} if position else {"category": phase.get("name", label)}
-    for where in [(*path, key) for key in lists] if isinstance(group, dict) else [path]:
-        source.tasks += _tasks(document, where, shared)
+def _read_groups(source: Source, groups: _Node) -> None:
+    for position, group in enumerate(groups.children(), 1):
+        if not isinstance(group.value, (dict, list)):
+            raise invalid(group.name, group.place, "this is no group of tasks", "give it 'tasks'")
+        lists = _lists_of(group)
+        own = {one.label: one.value for one in group.children() if one.label and one not in lists}
+        phase = _read_phase(group.label, own, position)
+        shared = {"category": phase.get("name", group.label)}
+        if fold(groups.label) in PHASES:
+            source.add_phase(phase, group.place)
+            shared = {"phase": phase["id"]}
+        source.tasks += [task for one in lists for task in _tasks(one, shared)]
 
 
-def _tasks(document: Document, path: Path, shared: dict[str, Any]) -> Iterator[Task]:
-    ralph = bool(path) and fold(str(path[-1])) == "userstories"
-    for where, label, item in _entries(document, path):
-        if isinstance(item, list) and label is not None:
-            yield from _tasks(document, where, shared | {"category": label})
+def _tasks(listed: _Node, shared: Data) -> Iterator[Task]:
+    for node in listed.children():
+        item = {"description": node.value} if isinstance(node.value, str) else node.value
+        if isinstance(item, list) and node.label:
+            yield from _tasks(node, shared | {"category": node.label})
             continue
-        if isinstance(item, str):
-            item = {"description": item}
-        elif not isinstance(item, dict):
+        if not isinstance(item, dict):
             fix = "make it an object with a description"
-            raise invalid(document.name, document.place(where), f"{quote(item)} is no task", fix)
+            raise invalid(node.name, node.place, f"{quote(item)} is no task", fix)
         keys = keys_by_role(list(item))
-        given = shared | ({"id": label} if label else {})
+        given = shared | ({"id": node.label} if node.label else {})
         fields = {key: value for key, value in given.items() if key not in keys} | item
-        native = not ralph and "passes" in item and "description" in item
-        yield Task(fields, document.place(where), native=native)
-
-
-def json_document(text: str, name: str) -> Document:
-    document = Document(load_json(text, name), name, lambda path: None)
-    # On one line, a position says more than a line number does.
-    if "\n" in text.strip():
-        document.line_of = lambda path: getattr(document.at(path), "line", None)
-    return document
-
-
-def yaml_document(text: str, name: str) -> Document:
-    return Document(load_yaml(text, name, exact_decimals=True), name, line_finder(text))
+        is_ralphs = fold(listed.label) == "userstories"
+        yield Task(fields, node.place, native=not is_ralphs and "passes" in item and "description" in item)
 
 
 def adopt_list(data: bytes, name: str) -> tuple[bytes, list[str]]:
@@ -243,22 +230,18 @@ def adopt_list(data: bytes, name: str) -> tuple[bytes, list[str]]:
     remarks: list[str] = []
     if not (text := decode(data, name, remarks)).strip():
         raise invalid(name, None, "is empty", "delete it, or write [] for a list with no features", "no-plan")
-    document = json_document(text, name)
-    if (reason := _fault(document.data, name)) is None:
+    root = _json_root(text, name)
+    if (reason := _fault(root.value, name)) is None:
         converted = f"{name} was converted to UTF-8; nothing else in it changed"
         return (text.encode(), [*remarks, converted]) if remarks else (data, [])
-    path = find_list(document)
-    refuse_names(document.at(path), name)
-    source = read_document(document, path)
+    _refuse_names(listed := _find_list(root))
+    source = _read(root, listed)
     plan = assemble(source, name, id_format="{}")
     features = [_added_to(task.fields, one) for task, one in zip(source.tasks, plan.features, strict=True)]
-    whole = _wrapped(document, path, features) if path else features
-    remarks.append(
-        f"{name} was given the keys that harness needs ({reason}). From now on only `passes` counts"
-    )
-    if path not in ((), ("features",)):
-        remarks[-1] += ", in the new list under 'features'"
-    return f"{json_text.pretty(whole)}\n".encode(), remarks + plan.remarks
+    whole = features if listed is root else _wrapped(root, listed.path[0], features)
+    where = "" if listed.path in ((), ("features",)) else ", in the new list under 'features'"
+    told = f"{name} was given the keys that harness needs ({reason}). From now on only `passes` counts{where}"
+    return f"{json_text.pretty(whole)}\n".encode(), [*remarks, told, *plan.remarks]
 
 
 def _fault(data: Any, name: str) -> str | None:
@@ -290,10 +273,10 @@ def _ids(value: object) -> object:
     return list(map(_ids, value)) if isinstance(value, list) else str(value) if type(value) is int else value
 
 
-def _wrapped(document: Document, path: Path, features: list[dict[str, Any]]) -> object:
-    held = document.data.get("features")
-    if held and path[0] != "features":
-        problem = f"its tasks are under {quote(path[0])}, but 'features' holds something else"
-        raise invalid(document.name, None, problem, "rename the key 'features'", "plan-ambiguous")
+def _wrapped(root: _Node, key: object, features: list[Data]) -> object:
+    held = root.value.get("features")
+    if held and key != "features":
+        problem = f"its tasks are under {quote(key)}, but 'features' holds something else"
+        raise invalid(root.name, None, problem, "rename the key 'features'", "plan-ambiguous")
     moved = {"source_features": held} if isinstance(held, dict) else {}
-    return {**document.data, **moved, "features": features}
+    return {**root.value, **moved, "features": features}

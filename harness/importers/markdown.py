@@ -14,7 +14,7 @@ from typing import Any
 
 from harness.errors import HarnessError
 from harness.importers import markdown_tasks as tasks
-from harness.importers.outline import Block, Item, Prose, Section, Table, label_of, read_outline, unmarked
+from harness.importers.outline import Block, Item, Prose, Section, label_of, read_outline, unmarked
 from harness.importers.plan import Source, Task, add_text, by_an_agent, invalid, quote, some
 from harness.importers.tables import header_roles, read_rows
 from harness.importers.vocabulary import (
@@ -34,6 +34,7 @@ from harness.model.text import count, shell_word
 
 _CRITERIA = ("success", "success_criteria")
 _UNPLANNED = r"(?i)\W*(?:[\d.-]+\W+)?(?:TBD|to be planned)\W*(?:\(.*\))?"
+_AFTER_NAME = r" \(\d+(?:/\d+)? plans?\)(?: [–—-]+)? ?| [–—-]+ "  # of a phase in an overview
 _FINISHED = r"(?i)\W*(?:complete|done|shipped)|(\d+)/\1 (?:plans? )?complete"
 
 
@@ -86,14 +87,14 @@ class _Find:
     form: Form
     line: int
     scope: _Scope
-    content: Section | Table | list[Item]
+    content: Section | Prose | list[Item]  # the prose is a table
 
     @property
     def size(self) -> int:
         """How many tasks it would give."""
         if isinstance(self.content, Section):
             return 1
-        return len(self.content.rows) - 1 if isinstance(self.content, Table) else len(self.content)
+        return len(self.content.rows) - 1 if isinstance(self.content, Prose) else len(self.content)
 
 
 def read_markdown(text: str, name: str, choice: str | None = None, indented_code: bool = True) -> Source:
@@ -133,7 +134,8 @@ class _Reader:
         self._section(_Scope((root,)))
         # Whether the document is little more than lists under headings.
         asides = {find.scope.path[-1] for find in self.finds if find.scope.sort == ASIDE}
-        self.is_list = not self.unlisted and len(asides) < 2 and not any(map(Section.has_code, root.walk()))
+        has_code = any(block.verbatim and not block.rows for one in root.walk() for block in one.prose())
+        self.is_list = not self.unlisted and len(asides) < 2 and not has_code
 
     # The walk
 
@@ -200,24 +202,24 @@ class _Reader:
         section, scope, is_intro = outer.path[-1], outer, True
         is_top = section.level <= 1 or (outer.phase is not None and outer.phase.section is section)
         for block, following in zip(section.blocks, [*section.blocks[1:], None], strict=False):
-            if isinstance(block, Table):
-                self._table(block, scope)
-                scope, is_intro = outer, False
-            elif isinstance(block, list):
+            if isinstance(block, list):
                 self._list(block, scope)
                 scope, is_intro = outer, False
-            elif block.verbatim or not (label := label_of(block.text)):
+            elif block.rows:
+                self._table(block, scope)
+                scope, is_intro = outer, False
+            elif block.verbatim or not (label := label_of(block.text)[0]):
                 self._text(block.text, scope, is_intro=is_top and is_intro and not block.verbatim)
             elif self._labelled(block.text, outer):
-                scope = self._enter(outer, label.name) if topic_of(label.name) == "plans" else outer
-            elif not label.value and (isinstance(following, list) or self._key(label.name, outer)):
-                scope = self._enter(outer, unmarked(label.name))
+                scope = self._enter(outer, label) if topic_of(label) == "plans" else outer
+            elif not label_of(block.text)[1] and (isinstance(following, list) or self._key(label, outer)):
+                scope = self._enter(outer, unmarked(label))
             else:
                 self._text(block.text, scope)
 
     def _labelled(self, text: str, scope: _Scope) -> bool:
         """Take a line such as `Goal: A skeleton` as that key."""
-        name, value = label_of(text) or ("", "")
+        name, value = label_of(text)
         topic = topic_of(name)
         if scope.phase and (topic == "plans" or "(what must be true)" in text.lower()):
             self.is_roadmap = True
@@ -237,7 +239,7 @@ class _Reader:
         elif scope.key or (is_intro and scope.sort is None and not self.finds):
             add_text(self.goals, scope.key or "what", text)
 
-    def _table(self, table: Table, scope: _Scope) -> None:
+    def _table(self, table: Prose, scope: _Scope) -> None:
         roles = header_roles(table.rows[0].cells) if scope.sort in (None, WORK) else set()
         is_clear = "id" in roles or roles & {"passes", "depends_on"} or (roles and scope.sort == WORK)
         form = Form.TASK_TABLE if is_clear else Form.OTHER_TABLE if roles else Form.NO_TASKS
@@ -254,12 +256,11 @@ class _Reader:
                 if tasks.is_group(item):
                     self._list(item.children, self._enter(scope, unmarked(item.text)))
                 else:
-                    self._note_items(
-                        Form.CHECKBOXES if is_checklist or item.has_box() else Form.BULLETS, [item], scope
-                    )
+                    form = Form.CHECKBOXES if is_checklist or item.has_box() else Form.BULLETS
+                    self.finds.append(_Find(form, item.line, scope, [item]))
         elif items:
             forms = {None: Form.BULLETS, WORK: Form.LISTED_WORK}
-            self._note_items(forms.get(scope.sort, Form.NO_TASKS), items, scope)
+            self.finds.append(_Find(forms.get(scope.sort, Form.NO_TASKS), items[0].line, scope, items))
 
     def _is_no_task(self, item: Item, scope: _Scope) -> bool:
         """An item may be empty, a placeholder, a key of its phase, or a phase. It is dealt with as that."""
@@ -283,19 +284,10 @@ class _Reader:
         # A shipped phase of a roadmap keeps only its line in the overview.
         self.is_roadmap |= bool(re.search(r"\(\d+/\d+ plans?\)", text))
         if all(tasks.unpadded(phase.data["id"]) != number for phase in self.phases):
-            name, *about = re.split(
-                r" \(\d+(?:/\d+)? plans?\)(?: [–—-]+)? ?| [–—-]+ ", heading.title, maxsplit=1
-            )
-            blocks: list[Block] = [
-                *(Prose(item.line, line) for line in about if line),
-                *item.prose,
-                item.children,
-            ]
+            name, *about = re.split(_AFTER_NAME, heading.title, maxsplit=1)
+            blocks: list[Block] = [*map(Prose, filter(None, about)), *item.prose, item.children]
             self._phase(Section(item.line, 7, text, blocks), heading._replace(title=name), scope)
         return True
-
-    def _note_items(self, form: Form, items: list[Item], scope: _Scope) -> None:
-        self.finds.append(_Find(form, items[0].line, scope, items))
 
     def _keep_as_text(self, items: list[Item], scope: _Scope) -> None:
         for part in (part for item in items for part in item.walk()):
@@ -325,7 +317,7 @@ class _Reader:
         elif form == Form.LISTED_WORK:
             # `Tasks` under one topic of the phase says nothing of the lists under the others.
             is_part = best[0].scope.category and any(find.form == Form.BULLETS for find in finds)
-            is_clear = not is_part and all(one.scope.path[-1].is_list() or _is_ordered(one) for one in best)
+            is_clear = not is_part and all(map(_is_whole, best))
         elif form == Form.BULLETS:
             # Of several lists in one section, any may hold files, results or criteria.
             holders = {find.scope.path[-1] for find in best}
@@ -351,10 +343,7 @@ class _Reader:
         is_marked = form in (Form.TASK_HEADINGS, Form.TASK_TABLE)
         if is_marked or self.phases or self.is_list or _stand_as_tasks(taken, others):
             return []
-        places = _by_place(taken + others)
-        return sorted(
-            places, key=lambda finds: (finds[0].form == Form.CHECKBOXES, _is_ordered(finds[0]), _size(finds))
-        )[::-1]
+        return sorted(_by_place(taken + others), key=_likelihood)[::-1]
 
     def _rivals(self, find: _Find, form: Form) -> bool:
         if find.scope.phase or find.scope.sort == ASIDE or (find.form == form and _is_afterword(find)):
@@ -398,15 +387,12 @@ class _Reader:
         source.remarks = [f"took {count(_size(taken), 'feature')} from {_places(taken)}"]
         if left_out:
             source.remarks.append(f"left out what stands under {_places(left_out)}")
-        if unfinished:
-            source.remarks.append(
-                f"these phases are marked done, but have tasks that are not: {some(unfinished)}"
-            )
+        source.remark("these phases are marked done, but have tasks that are not", unfinished)
         return source
 
     def _tasks(self, find: _Find) -> list[Task]:
         content, phase = find.content, find.scope.phase
-        if isinstance(content, Table):
+        if isinstance(content, Prose):
             return read_rows(content.rows, self.name)
         done = find.scope.done or bool(phase and phase.done)
         if isinstance(content, list):
@@ -428,14 +414,16 @@ def _by_place(finds: list[_Find]) -> list[list[_Find]]:
     return list(places.values())
 
 
+def _likelihood(finds: list[_Find]) -> tuple[bool, bool, int]:
+    return finds[0].form == Form.CHECKBOXES, _is_ordered(finds[0]), _size(finds)
+
+
 def _stand_as_tasks(taken: list[_Find], others: list[_Find]) -> bool:
     """A design has lists of many things. So its tasks must stand together, where the titles say so."""
     form, scope = taken[0].form, taken[0].scope
     if form == Form.CHECKBOXES:  # One short checklist among its lists may as well hold open questions.
         return len(_by_place(taken)) > 1 or scope.sort == WORK or _size(others) < 3 * _size(taken)
-    if len(_by_place(taken)) > 1 or not all(
-        _is_ordered(one) or one.scope.path[-1].is_list() for one in taken
-    ):
+    if len(_by_place(taken)) > 1 or not all(map(_is_whole, taken)):
         return False
     if form == Form.NUMBERED_HEADINGS:  # Chapters have topics below them, and no `Context` beside them.
         sections = scope.path[-1].children
@@ -446,8 +434,8 @@ def _stand_as_tasks(taken: list[_Find], others: list[_Find]) -> bool:
 
 def _has_fields(find: _Find) -> bool:
     """Whether its bullets are fields, such as `Files:` and `Deliverables:`."""
-    labels = [label_of(item.text) for item in find.content] if isinstance(find.content, list) else []
-    return any(label and topic_of(label.name) in SECTION_WORDS for label in labels)
+    items = find.content if isinstance(find.content, list) else []
+    return any(topic_of(label_of(item.text)[0]) in SECTION_WORDS for item in items)
 
 
 def _size(finds: list[_Find]) -> int:
@@ -461,6 +449,10 @@ def _is_afterword(find: _Find) -> bool:
 def _is_ordered(find: _Find) -> bool:
     """Sections and numbered items are whole tasks, also where code stands between them."""
     return not isinstance(find.content, list) or find.content[0].number is not None
+
+
+def _is_whole(find: _Find) -> bool:
+    return _is_ordered(find) or find.scope.path[-1].is_list()
 
 
 def _places(finds: list[_Find]) -> str:
@@ -485,9 +477,8 @@ def _ambiguous(root: Section, name: str, readings: list[list[_Find]]) -> Harness
         form = finds[0].form.name.lower().replace("_", " ")
         named.append(f"{_size(finds)} from the {form} in {_title(holder)}")
         for title in map(tasks.title_of, (holder, paths[0][-1])):
-            if [find.line for find in _Reader(_only(root, title), name).clearest()] == [
-                one.line for one in finds
-            ]:
+            chosen = _Reader(_only(root, title), name).clearest()
+            if [find.line for find in chosen] == [find.line for find in finds]:
                 choices.append(f"`{shell_word(f'{name}#{title}')}`")
                 break
     if len(readings) != len(named) or len(named) == 1:

@@ -7,17 +7,8 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from harness.importers.outline import (
-    FRONT_MATTER,
-    Item,
-    Prose,
-    Section,
-    Table,
-    label_of,
-    read_outline,
-    unmarked,
-)
-from harness.importers.plan import Task, add_text
+from harness.importers.outline import FRONT_MATTER, Item, Prose, Section, label_of, read_outline, unmarked
+from harness.importers.plan import Task, add_items, add_text
 from harness.importers.vocabulary import (
     EITHER,
     GOAL_WORDS,
@@ -164,11 +155,8 @@ class Headings:
             if found.kind is None and found.set_off and len(found.word) > 1 and not section.children
             if not _LEADING_ID.match(section.title) and any(item.has_box() for item in section.items())
         )
-        texts = [
-            *(section.title for section in self._root.walk()),
-            *(item.text for item in self._root.items()),
-        ]
-        is_english = bool(words) and any(map(_ENGLISH.search, texts))
+        texts = [one.title for one in self._root.walk()] + [item.text for item in self._root.items()]
+        is_english = any(map(_ENGLISH.search, texts))
         return {word for word, uses in words.items() if uses > 1 and not (word.isascii() and is_english)}
 
 
@@ -230,9 +218,7 @@ def section_task(section: Section, title: str | None = None, done: bool = False)
         elif part is not section:
             add_text(task.fields, "details", part.title)
         for block in part.blocks:
-            if isinstance(block, Table):
-                add_text(task.fields, "details", block.text)
-            elif isinstance(block, Prose):
+            if isinstance(block, Prose):
                 _read_prose(task, block)
             else:
                 _read_items(task, block)
@@ -258,32 +244,29 @@ def phase_task(phase: dict[str, Any], section: Section, done: bool, in_roadmap: 
     return Task(fields, f"line {section.line}")
 
 
-def front_matter_task(text: str, name: str) -> Task | None:
+def front_matter_task(text: str, name: str) -> dict[str, Any] | None:
     """A file that is one task, as Backlog.md writes it: its keys in YAML, and its criteria as a checklist."""
     front = FRONT_MATTER.match(text)
     if not front or not all(re.search(f"(?m)^{key}:", front[1]) for key in ("id", "title", "status")):
         return None
     # Backlog.md leaves `assignee: @name` unquoted, which is no YAML.
     quoted = re.sub(r"(?m)(^\w+: +\[?|^ *- +|(?<=\w), *)(@[\w.-]+)(?= *[],]| *$)", r'\1"\2"', front[1])
-    keys = load_yaml("\n" + quoted, name, exact_decimals=True)
-    if not isinstance(keys, dict):
+    fields = load_yaml("\n" + quoted, name, exact_decimals=True)
+    if not isinstance(fields, dict):
         return None
-    task = Task(dict(keys), "line 1")
     for section in read_outline(text, name, indented_code=True).walk():
         if GOAL_WORDS.get(topic := topic_of(section.title)) == "success" and topic != "definitionofdone":
             criteria = [re.sub(r"^#\d+ ", "", " ".join(item.text.split())) for item in section.items()]
-            task.fields.setdefault("steps", []).extend(criteria)
+            add_items(fields, "steps", *criteria)
     if body := re.sub(r"<!--.*?-->\n?", "", text[front.end() :]).strip():
-        task.fields.setdefault("details", body)
-    return task
+        fields.setdefault("details", body)
+    return fields
 
 
 def settle_ids(tasks: list[Task], in_roadmap: bool = False) -> None:
     """Take ids from the start of the text where that is what they are: `T001 Add` but not `S3 upload`."""
-    pattern, unnamed = (
-        _PLAN_ID if in_roadmap else _LEADING_ID,
-        [task for task in tasks if "id" not in task.fields],
-    )
+    pattern = _PLAN_ID if in_roadmap else _LEADING_ID
+    unnamed = [task for task in tasks if "id" not in task.fields]
     found = [(task, match) for task in unnamed if (match := pattern.fullmatch(task.fields.get("title", "")))]
     uses = Counter(match[1] for _, match in found)
     families = Counter(map(id_prefix, uses))
@@ -358,9 +341,8 @@ def _read_title(task: Task, text: str, done: bool, is_heading: bool = False) -> 
 def _read_items(task: Task, items: list[Item]) -> None:
     for item in items:
         text = " ".join(line.strip() for line in item.text.split("\n"))
-        if item.checked is None and not item.children and _read_label(task, text):
-            pass
-        elif text:
+        is_key = item.checked is None and not item.children and _read_label(task, text)
+        if text and not is_key:
             task.fields.setdefault("steps", []).append(text + " (optional)" * item.optional)
         for prose in item.prose:
             _read_prose(task, prose)
@@ -374,7 +356,7 @@ def _read_prose(task: Task, prose: Prose) -> None:
 
 def _read_label(task: Task, text: str) -> bool:
     """Take a line such as `Priority: high` as a key. Prose never becomes a command or a test id."""
-    label, value = label_of(text) or ("", "")
+    label, value = label_of(text)
     role = role_of(label)
     fields: dict[str, Any] = task.fields
     if not value:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markdown_it.tree import SyntaxTreeNode
 
 from harness.importers.plan import invalid
 from harness.importers.tables import Row
 from harness.importers.vocabulary import EITHER, PHASE, PHASE_WORDS, TASK, numbered, topic_of
 from harness.model.paths import MAX_DEPTH
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-    from markdown_it.token import Token
 
 _LEVELS: dict[str | None, int] = {PHASE: 7, EITHER: 8, TASK: 8}
 _NO_HEADING = 0
@@ -32,9 +32,9 @@ BOX = re.compile(
 
 @dataclass
 class Prose:
-    line: int
     text: str
-    verbatim: bool = False
+    verbatim: bool = False  # as code and tables are
+    rows: list[Row] = field(default_factory=list)  # of a table
 
 
 @dataclass
@@ -57,13 +57,7 @@ class Item:
         return not (self.text.strip() or self.children or self.prose)
 
 
-@dataclass
-class Table:
-    rows: list[Row]
-    text: str
-
-
-Block = Prose | Table | list[Item]
+Block = Prose | list[Item]
 
 
 @dataclass(eq=False)
@@ -81,15 +75,14 @@ class Section:
         lists = [block for section in self.walk() for block in section.blocks if isinstance(block, list)]
         return [item for block in lists for top in block for item in top.walk()]
 
-    def has_code(self) -> bool:
-        return any(isinstance(block, Prose) and block.verbatim for block in self.blocks)
+    def prose(self) -> list[Prose]:
+        return [block for block in self.blocks if isinstance(block, Prose)]
 
     def is_list(self) -> bool:
         """Whether its own lists say all that it has to say. A title may have a few words below it."""
         items = sum(len(block) for block in self.blocks if isinstance(block, list))
-        lines = sum(isinstance(block, Prose) and not label_of(block.text) for block in self.blocks)
-        has_table = any(isinstance(block, Table) for block in self.blocks)
-        return not (self.has_code() or has_table) and lines <= items + 3 * bool(self.children)
+        lines = sum(not label_of(block.text)[0] for block in self.prose())
+        return not any(block.verbatim for block in self.prose()) and lines <= items + 3 * bool(self.children)
 
 
 def unmarked(text: str) -> str:
@@ -97,16 +90,11 @@ def unmarked(text: str) -> str:
     return re.sub(r"^[^\w\[(`~]+", "", " ".join(text.replace("**", "").split()))
 
 
-class Label(NamedTuple):
-    name: str
-    value: str
-
-
-def label_of(text: str) -> Label | None:
-    """`**Depends on**: T1` as its label and its value."""
+def label_of(text: str) -> tuple[str, str]:
+    """`**Depends on**: T1` as its label and its value. Both are empty for a text that has no label."""
     if found := _LABEL.fullmatch(text) or _LABEL_WITH_ASIDE.fullmatch(text):
-        return Label(found[1], found[2].strip())
-    return Label(text[2:-2], "") if re.fullmatch(r"\*\*[\w ]{1,30}\*\*", text) else None
+        return found[1], found[2].strip()
+    return (text[2:-2] if re.fullmatch(r"\*\*[\w ]{1,30}\*\*", text) else ""), ""
 
 
 def _boxed(line: int, text: str, number: str | None = None) -> Item:
@@ -118,10 +106,7 @@ def _boxed(line: int, text: str, number: str | None = None) -> Item:
 
 
 def read_outline(text: str, name: str, indented_code: bool) -> Section:
-    # `init` and `run` load this package to adopt a JSON list, and this import would slow them.
-    import markdown_it.tree
-
-    parser = markdown_it.MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH}).enable("table")
+    parser = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH}).enable("table")
     parser.disable(["inline", "reference"] + ([] if indented_code else ["code"]))
     text = _standardised(text)
     if not indented_code:
@@ -130,18 +115,17 @@ def read_outline(text: str, name: str, indented_code: bool) -> Section:
         text = re.sub(rf"(?m)^[ \t]{{{margin}}}", "", text)
     lines = _with_nested_fences(text.split("\n"))
     tokens = _parse(parser, lines, name)
-    levels = _implied_headings(lines, tokens)
-    if levels:
+    if levels := _implied_headings(lines, tokens):
         marked = [f"# {line.strip()}" if at in levels else line for at, line in enumerate(lines, 1)]
         tokens = _parse(parser, marked, name)
     stack = [Section(0, 0, "")]
-    for node in markdown_it.tree.SyntaxTreeNode(tokens).children:
+    for node in SyntaxTreeNode(tokens).children:
         if node.type != "heading":
             stack[-1].blocks += _blocks(node, lines)
             continue
         level = levels.get(_line(node), int(node.tag[1]))
         if level == _NO_HEADING:
-            stack[-1].blocks.append(Prose(_line(node), node.children[0].content))
+            stack[-1].blocks.append(Prose(node.children[0].content))
             continue
         if level == _LEVELS[PHASE]:  # It follows a phase that has a real heading, and is no part of it.
             level = next((one.level for one in stack if _heading_level(one.title) == level), level)
@@ -221,7 +205,7 @@ def _heading_level(text: str) -> int | None:
 
 def _is_key_of_phase(line: str) -> bool:
     """Such a line ends the list above it, though no blank line stands between them."""
-    topic = topic_of(label.name) if (label := label_of(line)) else ""
+    topic = topic_of(label_of(line)[0])
     return topic in ("plans", "tasks") or PHASE_WORDS.get(topic) in ("goals", "success_criteria")
 
 
@@ -233,15 +217,14 @@ def _blocks(node: Any, lines: list[str]) -> list[Block]:
     if node.type in ("bullet_list", "ordered_list"):
         return [[_item(child, lines) for child in node.children]]
     if node.type == "paragraph":
-        parts = node.children[0].content.split("\n")
-        return [Prose(line, part.strip()) for line, part in enumerate(parts, _line(node))]
+        return [Prose(line.strip()) for line in node.children[0].content.split("\n")]
     written = "\n".join(lines[node.map[0] : node.map[1]]).strip("\n")
     if node.type == "table":
         rows = [row for part in node.children for row in part.children]
-        return [Table([Row(_line(row), [_cell(cell) for cell in row.children]) for row in rows], written)]
+        return [Prose(written, True, [Row(_line(row), list(map(_cell, row.children))) for row in rows])]
     if node.type == "hr" or re.fullmatch(r"(?s)<!--.*-->", written.strip()):
         return []
-    return [Prose(_line(node), written, verbatim=True)]
+    return [Prose(written, verbatim=True)]
 
 
 def _cell(node: Any) -> str:
@@ -253,12 +236,11 @@ def _item(node: Any, lines: list[str]) -> Item:
     if rest and rest[0].type in ("paragraph", "heading"):
         first, rest = rest[0].children[0].content, rest[1:]
     item = _boxed(_line(node), first, node.info or None)
-    for child in rest:
-        for block in _blocks(child, lines):
-            if isinstance(block, list):
-                item.children += block
-            else:
-                item.prose.append(Prose(_line(child), block.text, isinstance(block, Table) or block.verbatim))
+    for block in (block for child in rest for block in _blocks(child, lines)):
+        if isinstance(block, list):
+            item.children += block
+        else:
+            item.prose.append(block)
     return item
 
 

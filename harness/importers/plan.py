@@ -47,6 +47,11 @@ class Source:
         self.phases.append(phase)
         self.phase_places.append(place)
 
+    def remark(self, text: str, names: Iterable[str]) -> None:
+        """Tell the user of these, if there are any."""
+        if listed := some(names):
+            self.remarks.append(f"{text}: {listed}")
+
 
 def invalid(name: str, place: str | None, problem: str, fix: str, code: str = "plan-invalid") -> HarnessError:
     return HarnessError(code, f"{name}{f', {place}' if place else ''}: {problem}", fix)
@@ -95,13 +100,16 @@ def joined(parts: list[str]) -> str:
     return parts[-1] if parts else ""
 
 
+def add_items(fields: dict[str, Any], key: str, *items: object) -> None:
+    """The source may have given that key a list, one value or none."""
+    given = fields.get(key) or []
+    fields[key] = [*given, *items] if isinstance(given, list) else [given, *items]
+
+
 def add_text(target: dict[str, Any], key: str, text: str) -> None:
     if key in ("success", "success_criteria", "goals", "depends_on"):
         target.setdefault(key, []).append(text)
     elif key in target:
-        # With no other reference to it, a long text grows in place instead of being copied for each line.
-        text_so_far, target[key] = target[key], ""
-        text_so_far += f"\n{text}"
-        target[key] = text_so_far
+        target[key] += f"\n{text}"
     else:
         target[key] = text

@@ -7,11 +7,10 @@ import time
 from datetime import datetime
 from typing import Any
 
-from harness.importers.plan import Source, Task, scalar, some
+from harness.importers.plan import Source, Task, add_items, scalar
 from harness.importers.vocabulary import fold, state_of
 from harness.model.paths import MAX_DEPTH
-
-Fields = dict[str, Any]
+from harness.model.plan import Data
 
 _GIVEN_UP = re.compile(
     r"(?i)\W*(?:(?:duplicate of|superseded by)\b"
@@ -46,15 +45,15 @@ def adapt_issues(source: Source, is_json: bool) -> None:
     source.from_tracker = True
 
 
-def _give_up(fields: Fields, status_key: str, why: object) -> None:
+def _give_up(fields: Data, status_key: str, why: object) -> None:
     fields |= {status_key: "open", "dropped": f"closed in the imported plan: {why}"}
 
 
-def _is_open(fields: Fields) -> bool:
+def _is_open(fields: Data) -> bool:
     return state_of(fields.get("status")) not in ("done", "cancelled") and not fields.get("dropped")
 
 
-def _ancestors(fields: Fields, by_id: dict[str, Task], key: str = "parent") -> list[str]:
+def _ancestors(fields: Data, by_id: dict[str, Task], key: str = "parent") -> list[str]:
     found: list[str] = []
     while (id := scalar(fields.get(key))) and id in by_id and id not in found and len(found) < MAX_DEPTH:
         found.append(id)
@@ -79,23 +78,16 @@ def _adapt_jira(source: Source) -> None:
         fields = task.fields
         if _GIVEN_UP.match(str(fields.get("resolution"))):
             _give_up(fields, "status", fields["resolution"])
-        elif not state_of(fields.get("status", "")) and state_of(
-            category := fields.get("status_category", "?")
-        ):
-            fields["status"] = category
+        elif not state_of(fields.get("status", "")) and state_of(fields.get("status_category", "?")):
+            fields["status"] = fields["status_category"]
         for column, cited in list(fields.items()):
             other = by_id.get(str(cited))
             if fold(column).startswith("inwardissuelinkblocks"):
-                _add_blocker(fields, other.fields.get("issue_key") if other else cited)
+                add_items(fields, "dependencies", other.fields.get("issue_key") if other else cited)
             elif fold(column).startswith("outwardissuelinkblocks") and other:
-                _add_blocker(other.fields, fields.get("issue_key"))
+                add_items(other.fields, "dependencies", fields.get("issue_key"))
     for key in ("parent", "parent_id"):
         _mark_parents(source.tasks, by_id, key)
-
-
-def _add_blocker(fields: Fields, id: object) -> None:
-    given = fields.get("dependencies") or []
-    fields["dependencies"] = [*given, id] if isinstance(given, list) else [given, id]
 
 
 def _adapt_linear(source: Source) -> None:
@@ -108,7 +100,7 @@ def _adapt_linear(source: Source) -> None:
     _mark_parents(source.tasks, _by("id", source.tasks), "parent_issue")
 
 
-def _is_bead(fields: Fields) -> bool:
+def _is_bead(fields: Data) -> bool:
     return (
         {"id", "title", "issue_type"} <= fields.keys()
         or fields.get("status") == "tombstone"
@@ -134,8 +126,8 @@ def _adapt_beads(source: Source) -> None:
     above = {id: _ancestors(fields, by_id) for id, fields in open_ones.items()}
     blockers = _blockers(links, above)
     for id, task in by_id.items():
-        for blocker in blockers[id]:
-            _add_blocker(task.fields, blocker)
+        if blockers[id]:
+            add_items(task.fields, "dependencies", *blockers[id])
     held = [id for id, fields in open_ones.items() if _is_held(fields, links[id], by_id)]
     _leave_out_held(source, held, {id: [*blockers[id], *above[id]] for id in open_ones})
 
@@ -148,21 +140,15 @@ def _blockers(links: dict[str, dict[str, list[str]]], above: dict[str, list[str]
             children.setdefault(ancestors[0], []).append(id)
     found = {}
     for id, own in links.items():
-        found[id] = [*own["blocks"], *own["waits-for"]]
-        found[id] += [
-            child for parent in own["waits-for"] for child in children.get(parent, ()) if child != id
-        ]
+        more = [child for parent in own["waits-for"] for child in children.get(parent, ())]
         for parent in above.get(id, ()):
             # An epic is often blocked by its own children, which must not wait for each other.
-            found[id] += [
-                other
-                for other in links[parent]["blocks"]
-                if other in above and parent not in above[other] and other != id
-            ]
+            more += [one for one in links[parent]["blocks"] if one in above and parent not in above[one]]
+        found[id] = [*own["blocks"], *own["waits-for"], *(other for other in more if other != id)]
     return found
 
 
-def _is_held(fields: Fields, links: dict[str, list[str]], by_id: dict[str, Task]) -> bool:
+def _is_held(fields: Data, links: dict[str, list[str]], by_id: dict[str, Task]) -> bool:
     """Whether Beads keeps it back for something that no feature's passing can bring about."""
     only_if_failed = [by_id[id].fields if id in by_id else {} for id in links["conditional-blocks"]]
     return (
@@ -174,38 +160,28 @@ def _is_held(fields: Fields, links: dict[str, list[str]], by_id: dict[str, Task]
 
 
 def _leave_out_held(source: Source, held: list[str], waits_for: dict[str, list[str]]) -> None:
-    waiting: dict[str, list[str]] = {}
-    for id, others in waits_for.items():
-        for other in others:
-            waiting.setdefault(other, []).append(id)
-    gone = set(held)
-    for id in held:
-        held += (found := [other for other in dict.fromkeys(waiting.get(id, ())) if other not in gone])
-        gone.update(found)
-    if held:
-        source.tasks = [task for task in source.tasks if scalar(task.fields.get("id")) not in gone]
-        source.remarks.append(
-            "gates, deferred issues, those that are only for a failure, and all that waits for them were"
-            f" left out; import the file again once Beads releases them: {some(held)}"
-        )
+    gone = dict.fromkeys(held)
+    while more := [id for id, others in waits_for.items() if id not in gone and gone.keys() & others]:
+        gone |= dict.fromkeys(more)
+    source.tasks = [task for task in source.tasks if scalar(task.fields.get("id")) not in gone]
+    what = "gates, deferred issues, those that are only for a failure, and all that waits for them"
+    source.remark(f"{what} were left out; import the file again once Beads releases them", gone)
 
 
 def _keep_work(source: Source) -> None:
-    """A merge in Git can leave several versions of an issue. The newest counts."""
-    newest: dict[object, Task] = {}
-    repeated = []
+    """A merge in Git can leave several versions of an issue. The newest counts, or else the last."""
+    versions: dict[object, list[Task]] = {}
     for position, task in enumerate(source.tasks):
-        id = scalar(task.fields.get("id"))
-        if id and (earlier := newest.get(id)):
-            repeated.append(id)
-            if _moment(earlier.fields.get("updated_at")) > _moment(task.fields.get("updated_at")):
-                continue
-        newest[id or position] = task
-    source.tasks = [task for task in newest.values() if _is_work(task.fields)]
-    if repeated:
-        source.remarks.append(f"these issues appear more than once, and the newest counts: {some(repeated)}")
-    if others := [task.place for task in newest.values() if not _is_work(task.fields)]:
-        source.remarks.append(f"deleted issues, and records that are not work, were left out: {some(others)}")
+        versions.setdefault(scalar(task.fields.get("id")) or position, []).append(task)
+    repeated = [str(id) for id, tasks in versions.items() if len(tasks) > 1]
+    source.remark("these issues appear more than once, and the newest counts", repeated)
+    newest = [
+        max(tasks[::-1], key=lambda task: _moment(task.fields.get("updated_at")))
+        for tasks in versions.values()
+    ]
+    source.tasks = [task for task in newest if _is_work(task.fields)]
+    others = [task.place for task in newest if not _is_work(task.fields)]
+    source.remark("deleted issues, and records that are not work, were left out", others)
 
 
 def _moment(value: object) -> float:
@@ -217,7 +193,7 @@ def _moment(value: object) -> float:
         return 0
 
 
-def _is_work(fields: Fields) -> bool:
+def _is_work(fields: Data) -> bool:
     return not (
         fields.get("status") in ("tombstone", "pinned")
         or fields.get("issue_type") in _BEADS_NO_WORK
@@ -226,27 +202,26 @@ def _is_work(fields: Fields) -> bool:
     )
 
 
-def _take_links(fields: Fields) -> dict[str, list[str]]:
+def _take_links(fields: Data) -> dict[str, list[str]]:
     """By their kind, the links that hold the issue up. Its others are kept as `parent` and `links`."""
     holding: dict[str, list[str]] = {"blocks": [], "waits-for": [], "conditional-blocks": []}
     for link in fields.pop("dependencies") if _nodes(fields.get("dependencies")) else ():
         target = isinstance(link, dict) and scalar(link.get("depends_on_id", link.get("id")))
         if not target:
-            _add_blocker(fields, link)
+            add_items(fields, "dependencies", link)
         elif (kind := str(link.get("dependency_type") or link.get("type") or "blocks")) in holding:
             holding[kind].append(target)
         elif kind != "parent-child" or fields.setdefault("parent", target) != target:
-            if isinstance(fields.setdefault("links", []), list):
-                fields["links"].append(f"{kind} {target}")
+            add_items(fields, "links", f"{kind} {target}")
     return holding
 
 
-def _get(fields: Fields, word: str) -> Any:
+def _get(fields: Data, word: str) -> Any:
     """A table's header and the REST API spell `stateReason` in their own ways."""
     return next((value for key, value in fields.items() if fold(key) == word), None)
 
 
-def _is_github_issue(fields: Fields) -> bool:
+def _is_github_issue(fields: Data) -> bool:
     return {"number", "title"} <= fields.keys() and bool(
         fields.get("state") in ("OPEN", "CLOSED")
         or isinstance(fields.get("closed"), bool)
@@ -281,13 +256,10 @@ def _adapt_github(source: Source) -> None:
             for node in _nodes(fields.pop("blockedBy")):
                 homes = {str(one["url"]).rpartition("/")[0] for one in (fields, node) if one.get("url")}
                 if scalar(node.get("number")) in by_number and len(homes) < 2:
-                    _add_blocker(fields, node["number"])
+                    add_items(fields, "dependencies", node["number"])
                 elif node.get("state") != "CLOSED":
-                    _add_blocker(fields, node.get("url") or node.get("number"))
-    if unexplained:
-        source.remarks.append(
-            f"these count as done, as no stateReason says why they were closed: {some(unexplained)}"
-        )
+                    add_items(fields, "dependencies", node.get("url") or node.get("number"))
+    source.remark("these count as done, as no stateReason says why they were closed", unexplained)
 
 
 def _nodes(value: object) -> list[dict[str, Any]]:
@@ -295,7 +267,7 @@ def _nodes(value: object) -> list[dict[str, Any]]:
     return [node for node in nodes if isinstance(node, dict)] if isinstance(nodes, list) else []
 
 
-def _has_open_sub_issue(fields: Fields) -> bool:
+def _has_open_sub_issue(fields: Data) -> bool:
     summary = fields.get("subIssuesSummary")
     if isinstance(summary, dict) and {"completed", "total"} <= summary.keys():
         return bool(summary["completed"] != summary["total"])

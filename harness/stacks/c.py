@@ -6,7 +6,7 @@ import os
 import re
 
 from harness.stacks.compiled import started
-from harness.stacks.project_files import MAX_FOLDERS, has, text, walk
+from harness.stacks.project_files import MAX_FOLDERS, files, has, text
 from harness.stacks.stack import Stack
 
 _VERB = "(?:build|enable|enabled|with|opt|option|run|compile|include|make)"
@@ -22,6 +22,7 @@ ENABLES_TESTING = r"(?im)^\s*(enable_testing\s*\(|include\s*\(\s*CTest\s*\))"
 CMAKE_PROJECT = r"(?im)^\s*project\s*\(\s*\"?([^\s\")]+)"
 CMAKE_OPTION = r"(?i)\b(?:cmake_dependent_)?option\s*\(\s*([\w${}]+)\s+\"[^\"]*\"\s*(\w*)"
 CONDITION = r"(?im)^\s*(?:else)?if\s*\(([^)]*)"
+OWN_FOLDER = re.compile(r"(?i)|(src|source|lib)(/\w*tests?)?|\w*test(s|ing)?(/unit\w*)?")
 OWN_TARGET = r"(?i)\badd_custom_target\s*\(\s*((?:build[-_]?|all[-_])?tests|check)[\s)]"
 
 MESON_BUILD = ".meson-build"
@@ -97,13 +98,8 @@ def _cmake_scripts(root: str) -> dict[str, str]:
     def code(path: str) -> str:
         return re.sub(r"(?m)^\s*#.*", "", text(root, path))
 
-    folders, modules = [], dict[str, str]()
-    for path, names in walk(root):
-        folder = "" if path == root else os.path.relpath(path, root)
-        modules |= {name[:-6]: os.path.join(folder, name) for name in names if name.endswith(".cmake")}
-        is_own = re.fullmatch(r"(?i)|(src|source|lib)(/\w*tests?)?|\w*test(s|ing)?(/unit\w*)?", folder)
-        if is_own and CMAKE_LISTS in names:
-            folders.append(folder)
+    modules = {os.path.basename(path).removesuffix(".cmake"): path for path in files(root, r".*\.cmake")}
+    folders = filter(OWN_FOLDER.fullmatch, map(os.path.dirname, files(root, re.escape(CMAKE_LISTS))))
     found = {}
     for folder in sorted(folders, key=lambda folder: (bool(folder), folder.count("/"))):
         own = code(os.path.join(folder, CMAKE_LISTS))
@@ -184,10 +180,8 @@ class Autotools(Stack):
 
     def command(self, root: str, alone: bool = False) -> str | None:
         """Autotools refuses to build elsewhere once someone has built among the sources."""
-        folders = (folder for folder, _ in walk(root)) if has(root, *CONFIGURE) else ()
-        if not any(
-            re.search(r"(?m)^\s*(TESTS\s*\+?=|check-local\s*:)", text(at, "Makefile.am")) for at in folders
-        ):
+        makefiles = files(root, r"Makefile\.am") if has(root, *CONFIGURE) else ()
+        if not re.search(r"(?m)^\s*(TESTS\s*\+?=|check-local\s*:)", text(root, *makefiles)):
             return None
         entering = f"mkdir -p {AUTOTOOLS_BUILD} && cd {AUTOTOOLS_BUILD}"
         apart = f"{entering} && (test -f config.status || ../{_configure(root)})"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from harness.stacks.project_files import find, has, is_shared, sections, setting, text, walk
+from harness.stacks.project_files import has, is_shared, sections, setting, text, walk
 from harness.stacks.stack import SetUp, Stack
 
 
@@ -12,12 +12,7 @@ class Go(Stack):
     name = "go"
     manifests = ("go.mod",)
     in_recipe = r"\bgo[)}]? test|gotest"
-
-    def command(self, root: str, alone: bool = False) -> str | None:
-        return "go test ./..." if self.has_manifest(root) else None
-
-    def may_have_tests(self, root: str) -> bool:
-        return bool(find(root, r".*_test\.go"))
+    testing, tests_in = "go test ./...", r".*_test\.go"
 
     def includes(self, root: str, folder: str, command: str) -> bool:
         # `./...` stops at every other module, even one that go.work names.
@@ -32,12 +27,7 @@ class Rust(Stack):
     manifests = ("Cargo.toml",)
     ignored = ("/target/",)
     in_recipe = r"\bcargo[)}]? (next|test)"
-
-    def command(self, root: str, alone: bool = False) -> str | None:
-        return "cargo test --workspace" if self.has_manifest(root) else None
-
-    def may_have_tests(self, root: str) -> bool:
-        return bool(find(root, r".*\.rs"))
+    testing, tests_in = "cargo test --workspace", r".*\.rs"
 
     def includes(self, root: str, folder: str, command: str) -> bool:
         outer, inner = (sections(text(root, f"{at}/Cargo.toml"), "workspace") for at in (".", folder))
@@ -52,7 +42,7 @@ class Rust(Stack):
 
 class Jvm(Stack):
     is_ignored_ahead = False
-    wrapper = installed = testing = fetching = ""
+    wrapper = installed = fetching = ""
 
     def command(self, root: str, alone: bool = False) -> str | None:
         return f"{self._program(root)} {self.testing}" if self.has_manifest(root) else None

@@ -38,10 +38,9 @@ class Makefile:
         self._lines: dict[str, list[str]] = {}
         for targets, prerequisites, inline, body in re.findall(MAKE_RULE, self.text):
             lines = [inline, *(line for line in body.split("\n") if line.startswith("\t"))]
+            needs = [] if "=" in prerequisites else prerequisites.split()
             for target in targets.split():
-                self.needs.setdefault(target, []).extend(
-                    [] if "=" in prerequisites else prerequisites.split()
-                )
+                self.needs.setdefault(target, []).extend(needs)
                 self._lines.setdefault(target, []).extend(line.strip().lstrip("@+") for line in lines)
         self.command, self.recipes = self._testing()
 

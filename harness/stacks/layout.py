@@ -55,14 +55,12 @@ class Layout:
         """The keys of a new config, for the detected suites or for this command."""
         if test is None:
             return settings(self.suites())
-        return settings(
-            [_suite(SHORT_FORM, test.strip(), self.project, False, False)] if test.strip() else []
-        )
+        return settings([_suite(SHORT_FORM, test.strip(), self.project)] if test.strip() else [])
 
     def builds(self) -> list[Data]:
         """A `done` suite for each build and type check that a package declares."""
         return [
-            _suite(self._name(folder, name), run, folder, True, True)
+            _suite(self._name(folder, name), run, folder, waits=True, has_company=True)
             for folder in self.folders()
             for stack in STACKS
             for name, run in stack.builds(self._at(folder), self._at(self.project)).items()
@@ -233,7 +231,7 @@ def settings(found: list[Data]) -> Data:
     return {"suites": found} if found else {}
 
 
-def _suite(name: str, run: str, folder: str, waits: bool, has_company: bool) -> Data:
+def _suite(name: str, run: str, folder: str, waits: bool = False, has_company: bool = False) -> Data:
     suite: Data = {"name": name, "run": run}
     if folder:
         suite["dir"] = folder

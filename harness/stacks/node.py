@@ -7,7 +7,7 @@ import re
 import shutil
 
 from harness.model.settings import DONE
-from harness.stacks.project_files import find, has, is_shared, text, walk
+from harness.stacks.project_files import files, find, has, is_shared, text
 from harness.stacks.python import PYTHON
 from harness.stacks.stack import TEST_FOLDERS, SetUp, Stack, StackTest, can_fail
 from harness.suites import environment
@@ -168,7 +168,8 @@ def _runner(root: str) -> str | None:
     for package, command in RUNNERS.items():
         if _depends_on(root, package):
             return command
-    file = find(root, NODE_TEST_FILE) or find(os.path.join(root, "test"), r".*\.[cm]?js")
+    in_folder = (path for path in files(root, r".*\.[cm]?js") if path.startswith("test/"))
+    file = find(root, NODE_TEST_FILE) or next(in_folder, None)
     return "node --test" if file and "node:test" in text(root, file) else None
 
 
@@ -224,9 +225,5 @@ def _only_visited(root: str) -> list[str]:
 
 
 def _has_tests(root: str, apart: list[str]) -> bool:
-    return bool(find(root, rf"(?i:.*(test|spec))(?!.*config){SOURCE}", apart)) or any(
-        re.fullmatch(SOURCE, name)
-        for folder, names in walk(root, apart)
-        if not set(os.path.relpath(folder, root).split(os.sep)).isdisjoint(TEST_FOLDERS)
-        for name in names
-    )
+    is_in_folder = any(set(path.split("/")) & set(TEST_FOLDERS) for path in files(root, SOURCE, apart))
+    return is_in_folder or bool(find(root, rf"(?i:.*(test|spec))(?!.*config){SOURCE}", apart))

@@ -60,13 +60,15 @@ def walk(root: str, apart: Collection[str] = ()) -> Iterator[tuple[str, list[str
         folders[:] = sorted(own, key=lambda name: (not name.startswith("test"), name))
 
 
+def files(root: str, pattern: str, apart: Collection[str] = ()) -> Iterator[str]:
+    """The project's own files with such a name, as paths from `root`."""
+    for folder, names in walk(root, apart):
+        for name in filter(re.compile(pattern).fullmatch, names):
+            yield os.path.relpath(os.path.join(folder, name), root)
+
+
 def find(root: str, pattern: str, apart: Collection[str] = ()) -> str | None:
-    """The first of the project's own files with such a name."""
-    matches = re.compile(pattern).fullmatch
-    found = (
-        os.path.join(folder, name) for folder, names in walk(root, apart) for name in filter(matches, names)
-    )
-    return next(found, None)
+    return next(files(root, pattern, apart), None)
 
 
 def sections(settings: str, header: str) -> str:

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from glob import glob
 
 from harness.stacks import python_packages
-from harness.stacks.project_files import find, has, sections, setting, text, walk
+from harness.stacks.project_files import files, find, has, sections, setting, text, walk
 from harness.stacks.stack import SetUp, Stack
 from harness.suites import environment
 
@@ -170,15 +170,11 @@ def _plain_test_files(root: str) -> list[str]:
 
 def _unittest_command(root: str) -> str | None:
     """For a project that never speaks of pytest, and has all its tests where unittest finds them."""
-    files = [
-        os.path.relpath(os.path.join(folder, name), root)
-        for folder, names in walk(root)
-        for name in filter(re.compile(rf"conftest\.py|{TEST_FILE}").fullmatch, names)
-    ]
-    folders = {os.path.dirname(path) for path in files}
+    paths = list(files(root, rf"conftest\.py|{TEST_FILE}"))
+    folders = set(map(os.path.dirname, paths))
     if len(folders) != 1 or "pytest" in text(root, *SETTINGS, *glob("*requirements*.txt", root_dir=root)):
         return None
-    for path in files:
+    for path in paths:
         code = text(root, path)
         needs_pytest = "unittest" not in code or re.search(r"(?m)pytest|^(async )?def test|^class \w+:", code)
         if needs_pytest or not os.path.basename(path).startswith("test_"):
@@ -205,10 +201,8 @@ def _django_settings(root: str) -> str:
     """The module that holds Django's settings for the tests, if there is one."""
     if named := re.search(r"(?:DJANGO_SETTINGS_MODULE *= *|--ds[= ])([\w.]+)", text(root, "tox.ini")):
         return named[1]
-    for folder, names in walk(root):
-        for name in filter(re.compile(r"\w*settings\w*\.py").fullmatch, names):
-            path = os.path.relpath(os.path.join(folder, name), root)
-            is_for_tests = re.fullmatch(r"[\w/]*test[\w/]*\.py", path)
-            if is_for_tests and re.search(r"(?m)^INSTALLED_APPS\b", text(root, path)):
-                return path.removesuffix(".py").replace("/", ".")
+    for path in files(root, r"\w*settings\w*\.py"):
+        is_for_tests = re.fullmatch(r"[\w/]*test[\w/]*\.py", path)
+        if is_for_tests and re.search(r"(?m)^INSTALLED_APPS\b", text(root, path)):
+            return path.removesuffix(".py").replace("/", ".")
     return ""

@@ -70,17 +70,16 @@ def set_up(root: str, pytest_settings: str | None, script: str = "") -> SetUp:
     if own and has(own, "conda-meta/history") and has(root, "environment.yml"):
         place = ["--prefix", inner] if inner else []
         return SetUp([shlex.join(["conda", "env", "update", "--file", "environment.yml", *place])])
-    if not (installing := _own_tool(root, manifest)):
+    if installing := _own_tool(root, manifest):
+        tool, steps = installing[0], [shlex.join(installing)]
+        pip, run = ("uv pip", "uv run --no-sync") if tool == "uv" else (f"{tool} run pip", f"{tool} run")
+        if undeclared := [name for name in runner if name not in text(root, "pyproject.toml", "Pipfile")]:
+            steps.append(" ".join([pip, "install --quiet", *undeclared]))
+        python, helper = f"{run} python", FETCH_TOOL.format(tool, IN_PROJECT[tool])
+    else:
         entering = shlex.join(["use_venv", inner or ".venv", *_newer_python(manifest)])
-        steps = [entering, *_pip_steps(root, manifest, runner)]
-        return SetUp([*steps, f"python {script}"] if script else steps, [USE_VENV])
-    tool, steps = installing[0], [shlex.join(installing)]
-    pip, run = ("uv pip", "uv run --no-sync") if tool == "uv" else (f"{tool} run pip", f"{tool} run")
-    if undeclared := [name for name in runner if name not in text(root, "pyproject.toml", "Pipfile")]:
-        steps.append(" ".join([pip, "install --quiet", *undeclared]))
-    return SetUp(
-        [*steps, f"{run} python {script}"] if script else steps, [FETCH_TOOL.format(tool, IN_PROJECT[tool])]
-    )
+        steps, python, helper = [entering, *_pip_steps(root, manifest, runner)], "python", USE_VENV
+    return SetUp([*steps, f"{python} {script}"] if script else steps, [helper])
 
 
 def is_member(root: str, folder: str) -> bool:
@@ -116,10 +115,8 @@ def _pip_steps(root: str, manifest: _Manifest, runner: list[str]) -> Iterator[st
         # To build the project takes seconds and a network, so it waits for a change of the manifest.
         source = next(name for name in ("setup.cfg", "setup.py", "pyproject.toml") if manifest.declares(name))
         extras = ",".join(name for name in names if name in manifest.extras)
-        installing, stamp = (
-            f"{PIP} -e {shlex.quote(f'.[{extras}]' if extras else '.')}",
-            '"$VIRTUAL_ENV/built"',
-        )
+        installing = f"{PIP} -e {shlex.quote(f'.[{extras}]' if extras else '.')}"
+        stamp = '"$VIRTUAL_ENV/built"'
         yield f"[ {stamp} -nt {source} ] || {{ {installing} && touch {stamp}; }}"
     tested = manifest.requirements(manifest.wanted(*TEST_NAMES), with_own=not manifest.is_package)
     if needed := [*lists, *map(shlex.quote, [*tested, *runner])]:

@@ -24,13 +24,15 @@ class Stack:
     in_recipe = ""
     # The program of a build system for C and C++. Several in one folder would build the same tests.
     builds_with = ""
+    # For a tool that finds the tests itself: its command, and the pattern of a file that may hold a test.
+    testing = tests_in = ""
 
     def has_manifest(self, root: str) -> bool:
         return project_files.has(root, *self.manifests)
 
     def command(self, root: str, alone: bool = False) -> str | None:
         """What runs the tests. `alone` says that the folder has no other stack."""
-        raise NotImplementedError
+        return self.testing if self.has_manifest(root) else None
 
     def tests(self, root: str, alone: bool) -> list[StackTest]:
         run = self.command(root, alone)
@@ -38,7 +40,7 @@ class Stack:
 
     def may_have_tests(self, root: str) -> bool:
         """False for a scaffold: a manifest, perhaps some code, and no file that could hold a test."""
-        return self.command(root) is not None
+        return bool(project_files.find(root, self.tests_in) if self.tests_in else self.command(root))
 
     def includes(self, root: str, folder: str, command: str) -> bool:
         """Whether `command`, at `root`, also tests the package of this stack in that subfolder."""

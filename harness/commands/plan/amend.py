@@ -58,9 +58,8 @@ def prepare(head: Snapshot, tree: Snapshot, new: Plan, action: str, subject: str
     new = new.with_passes([id for id, data in new.items.items() if reworded(old.items.get(id), data)], False)
     if not ownership.COMMANDS[f"plan {action}"].owners and set(new.pinned()) - set(old.pinned()):
         problem = f"`{plan.PINNED}` is for the project's owner to set"
-        raise HarnessError(
-            "owner-only", problem, f"leave it out, and {ownership.advise('plan pin', 'ID FILE')}"
-        )
+        fix = f"leave it out, and {ownership.advise('plan pin', 'ID FILE')}"
+        raise HarnessError("owner-only", problem, fix)
     settings.parse(paths.CONFIG, tree.read(paths.CONFIG) or b"")
     goals = Goals(settings.parse(paths.GOALS, tree.read(paths.GOALS) or b""))
     epics.check(head.usable_goals(), goals)
@@ -69,14 +68,8 @@ def prepare(head: Snapshot, tree: Snapshot, new: Plan, action: str, subject: str
     change = Difference(old, new)
     feature = change.redefined[0] if len(change.redefined) == 1 else None
     body = "" if reason in subject and action != "edit" else reason
-    draft = OwnCommit(
-        head,
-        tree.without_proof(change.turned_false),
-        "plan",
-        feature,
-        f"{subject}\n\n{body}",
-        {"action": action},
-    )
+    tree = tree.without_proof(change.turned_false)
+    draft = OwnCommit(head, tree, "plan", feature, f"{subject}\n\n{body}", {"action": action})
     draft.trailers = [(message.PLAN_CHANGE, reason)]
     return draft
 
@@ -215,9 +208,8 @@ def _edited_by_hand(view: ProjectState) -> dict[str, bytes]:
             continue  # outside a sparse checkout
         if data is None:
             source = "HEAD" if view.head.blob_id(path) else (view.since.trusted or "REV")[:10]
-            raise HarnessError(
-                "protected-file", f"{path} is missing", f"restore it with `git checkout {source} -- {path}`"
-            )
+            fix = f"restore it with `git checkout {source} -- {path}`"
+            raise HarnessError("protected-file", f"{path} is missing", fix)
         found[path] = data
     return own_commit.as_stored(view.head, found)
 
@@ -253,11 +245,8 @@ def _keeping_every_feature(view: ProjectState, new: Plan) -> Plan:
     """A removal by hand is an error. One that is committed already becomes a drop."""
     if removed := [id for id in view.plan.items if id not in new.items]:
         fix = f"put it back, and use {ownership.quote('plan drop', f'{shell_word(removed[0])} --reason R')}"
-        raise HarnessError(
-            "list-changed",
-            f"{some(removed)} is removed from {paths.LIST}, but features are only ever dropped",
-            fix,
-        )
+        problem = f"{some(removed)} is removed from {paths.LIST}, but features are only ever dropped"
+        raise HarnessError("list-changed", problem, fix)
     trusted = Snapshot.of(view.repo, view.since.trusted).last_valid_plan() or Plan({})
     flagged = {id for finding in view.since.findings for id in finding.features}
     lost = {
@@ -279,9 +268,8 @@ def _unproven(view: ProjectState, new: Plan) -> list[str]:
 
 def commit(repo: Repo, reason: str) -> PlanChanged:
     """Take the owner's hand edits, and accept what was committed outside the gate."""
-    with locks.gate(repo):
-        require_idle(repo)
-        view, changed = ProjectState(repo), worktree.Survey(repo).changes().beyond_head
+    with states.holding(repo) as view:
+        changed = worktree.Survey(repo).changes().beyond_head
         head, required = view.head, _edited_by_hand(view)
         optional = [path for path in changed if _is_optional(path)]
         log_edits = _log_edits(head, changed)
@@ -360,11 +348,8 @@ def pin(repo: Repo, name: str, given: list[str], reason: str) -> PlanChanged:
                 "no-change", f"{some(names)} is pinned as it is already", "edit it first", USAGE
             )
         # A feature that passed the old version has yet to pass this one.
-        stale = [
-            id
-            for id in view.plan.passing()
-            if any(tree.item(p) != view.head.item(p) for p in view.plan[id].listed(PINNED))
-        ]
+        changed = {path for path in names if tree.item(path) != view.head.item(path)}
+        stale = [id for id in view.plan.passing() if changed.intersection(view.plan[id].listed(PINNED))]
         new = view.plan.with_items({feature.id: {**feature.data, PINNED: pinned}}).with_passes(stale, False)
         subject = f"Plan: pin {some(names, 2)} for {one_line(feature.id, 80)}"
         commit = prepare(view.head, tree, new, "pin", subject, reason or subject.removeprefix("Plan: "))

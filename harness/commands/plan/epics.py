@@ -73,6 +73,12 @@ def members(plan: Plan, epics: Epics, name: str) -> list[Feature]:
     return [feature for feature in plan.features() if (epic := epics.of(feature)) and epic.id == name]
 
 
+def renamed(data: Data, ids: dict[str, str]) -> Data:
+    """A feature or a phase, once each of these ids has become another."""
+    needs = [ids.get(id, id) for id in strings(data.get("depends_on"))]
+    return {**data, "id": ids[str(data["id"])]} | ({"depends_on": needs} if needs else {})
+
+
 def scoped(imported: ImportedPlan, name: str, own: Collection[str], others: Collection[str]) -> ImportedPlan:
     """The plan with its phases, and ids that would clash, named after the epic.
 
@@ -84,18 +90,14 @@ def scoped(imported: ImportedPlan, name: str, own: Collection[str], others: Coll
         ids = {id: id if id in own else longer[id] for id in ids}
     features = []
     for data in imported.features:
-        moved = {**data, "id": ids[str(data["id"])], "epic": name}
+        moved = renamed(data, ids) | {"epic": name}
         if data.get("epic") not in (None, name):
             moved["source_epic"] = data["epic"]
         if data.get("phase") is not None:
             moved["phase"] = phase_id(name, data["phase"])
-        if data.get("depends_on"):
-            moved["depends_on"] = [ids.get(id, id) for id in strings(data["depends_on"])]
         features.append(moved)
-    phases = [{**phase, "id": phase_id(name, phase["id"])} for phase in imported.phases]
-    for phase in phases:
-        if phase.get("depends_on"):
-            phase["depends_on"] = [phase_id(name, id) for id in strings(phase["depends_on"])]
+    phase_ids = {str(phase["id"]): phase_id(name, phase["id"]) for phase in imported.phases}
+    phases = [renamed(phase, phase_ids) for phase in imported.phases]
     return replace(imported, features=features, phases=phases)
 
 

@@ -64,9 +64,8 @@ def _new_features(
         by_text.setdefault(plain_spaces(feature.description), []).append(feature.id)
     ids: dict[str, str] = {}
     new = []
-    for data, generated in zip(
-        imported.features, amend.new_ids(current, len(imported.features)), strict=True
-    ):
+    fresh_ids = amend.new_ids(current, len(imported.features))
+    for data, generated in zip(imported.features, fresh_ids, strict=True):
         id, twins = str(data["id"]), by_text.get(plain_spaces(data["description"]), [])
         numbered = imported.generated_ids or id.isdecimal()
         if id in twins or (twins and numbered):
@@ -74,20 +73,11 @@ def _new_features(
             continue
         if id in current.items and not numbered:
             problem = f"{source}: the plan has another feature with the id {one_line(id, 80)}"
-            raise HarnessError(
-                "plan-invalid", problem, f"give it a new id, or {ownership.advise('plan edit')}"
-            )
+            fix = f"give it a new id, or {ownership.advise('plan edit')}"
+            raise HarnessError("plan-invalid", problem, fix)
         ids[id] = generated if imported.generated_ids or id in current.items else id
         new.append(data)
-    features = {}
-    for data in new:
-        needs = (
-            {"depends_on": [ids.get(id, id) for id in strings(data["depends_on"])]}
-            if data.get("depends_on")
-            else {}
-        )
-        features[ids[str(data["id"])]] = {**data, **needs, "id": ids[str(data["id"])], "passes": False}
-    return features
+    return {ids[str(data["id"])]: epics.renamed(data, ids) | {"passes": False} for data in new}
 
 
 def _new_phases(goals: Goals, new: Plan, imported: ImportedPlan) -> list[Data]:
@@ -152,9 +142,8 @@ def prepare_import(
     new = view.plan.with_items(features)
     declared = [] if epic is None or epic in goals.epics else [{"id": epic, **imported.goals}]
     tree = epics.extended(view.head, phases=_new_phases(goals, new, imported), epics=declared)
-    told = (
-        f"import {count(len(features), 'feature')} from {one_line(os.path.basename(source.rstrip('/')), 60)}"
-    )
+    file = one_line(os.path.basename(source.rstrip("/")), 60)
+    told = f"import {count(len(features), 'feature')} from {file}"
     told += f" into the epic {epic}" if epic else ""
     draft = amend.prepare(view.head, tree, new, "import", f"Plan: {told}", reason or told)
     remarks = [*imported.remarks, *left_out, *_remarks(goals, imported, epic)]

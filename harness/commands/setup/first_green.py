@@ -161,13 +161,6 @@ def _builds(view: ProjectState, data: Data, taken: set[str], remarks: list[str])
     return result.succeeded
 
 
-def litter(repo: Repo, own_work: set[str]) -> list[str]:
-    """A remark on what setting up has left among the user's files."""
-    if written := _written(ProjectState(repo), own_work):
-        return [f"Setting up or testing wrote {some(written)}. Commit that, or have Git ignore it."]
-    return []
-
-
 def _change_config(view: ProjectState, changes: Data, reason: str) -> OwnCommit:
     head = view.head
     tree = head.with_files({paths.CONFIG: settings.with_keys(head.read(paths.CONFIG) or b"", changes)})
@@ -187,96 +180,92 @@ class _Attempt(Value):
         return len(self.result.tests(PASSED))
 
 
-class Excuses:
-    """The changes to the config that get past all that `red` shows. `remarks` owns up to each."""
+def excuse(repo: Repo, red: TestedTree, own_work: set[str], remarks: list[str]) -> OwnCommit | None:
+    """Commit the changes to the config that get past all that `red` shows. `remarks` owns up to each.
 
-    def __init__(self, repo: Repo, red: TestedTree, own_work: set[str], remarks: list[str]) -> None:
-        """`own_work` are the files that were not committed before the set-up."""
-        self._repo, self._view, self._tree = repo, ProjectState(repo), red.snapshot.tree or ""
-        self._remarks = remarks
-        self._changes: Data = {}
-        config = self._view.config
-        best = {suite.name: self._best(suite, red.suite.by_suite.get(suite.name)) for suite in config.suites}
-        if not any(attempt.is_green for attempt in best.values()):
-            return
-        self._change_commands(config, best)
-        if ignored := [test for attempt in best.values() if attempt.is_green for test in attempt.ignored]:
-            self._changes["ignore_tests"] = list(dict.fromkeys([*config.ignore_tests, *ignored]))
-            self._remarks.append(
-                f"Listed what still fails under `ignore_tests` in {paths.CONFIG}, where it proves and guards "
-                f"nothing ({count(len(ignored), 'line')}): {one_line(some(ignored, 3), 300)}."
-            )
-        # Only in place does a changed file keep the tests from counting.
-        if self._view.why_in_place and (written := _written(self._view, own_work)):
-            self._changes["dirty_ok"] = [*config.dirty_ok, *written]
-            self._remarks.append(
-                f"Listed {some(written)} under `dirty_ok`, as setting up or testing writes there."
-            )
-
-    def commit(self) -> OwnCommit | None:
-        if not self._changes:
-            return None
-        commit = _change_config(
-            self._view, self._changes, "Leave out what failed before the first checkpoint"
+    `own_work` are the files that were not committed before the set-up.
+    """
+    view = ProjectState(repo)
+    config = view.config
+    best = [_best(view, red, suite) for suite in config.suites]
+    if not any(attempt.is_green for attempt in best):
+        return None
+    changes: Data = {}
+    if (kept := _kept_suites(config, best, remarks)) != config.listed:
+        changes = {"test": kept[0]["run"]} if config.test else {"suites": kept}
+    if ignored := [test for attempt in best if attempt.is_green for test in attempt.ignored]:
+        changes["ignore_tests"] = list(dict.fromkeys([*config.ignore_tests, *ignored]))
+        remarks.append(
+            f"Listed what still fails under `ignore_tests` in {paths.CONFIG}, where it proves and guards "
+            f"nothing ({count(len(ignored), 'line')}): {one_line(some(ignored, 3), 300)}."
         )
-        # As at `init`, no earlier tree has tests that this one must keep.
-        return commit.certify(baselines=[], every_suite=True)
-
-    def _change_commands(self, config: Config, best: dict[str, _Attempt]) -> None:
-        kept = []
-        for data, suite in zip(config.listed, config.suites, strict=True):
-            attempt = best[suite.name]
-            if not attempt.is_green:
-                problem = attempt.result.problem or "passed no test"
-                self._remarks.append(
-                    f"Took the suite {suite.name} out of {paths.CONFIG}, so nothing tests that part: "
-                    f"`{one_line(suite.command, 100)}` {problem}. Its output: {attempt.result.output}"
-                )
-                continue
-            kept.append(data | {"run": attempt.run})
-            if attempt.run != suite.run:
-                self._remarks.append(
-                    f"`{suite.run}` is red, and `{attempt.run}` gets further, so that takes its place."
-                )
-        if kept != config.listed:
-            self._changes |= {"test": kept[0]["run"]} if config.test else {"suites": kept}
-
-    def _best(self, suite: Suite, known: CommandResult | None) -> _Attempt:
-        best = self._settled(suite, suite.run, known)
-        for run in detection.other_commands(os.path.join(self._repo.root, suite.dir), suite.run):
-            if best.is_green and best.passed >= GOOD_SHARE * (best.passed + len(best.result.tests(FAILED))):
-                break
-            other = self._settled(suite, run, None)
-            if other.is_green and (not best.is_green or other.passed > best.passed):
-                best = other
-        return best
-
-    def _settled(self, suite: Suite, run: str, result: CommandResult | None) -> _Attempt:
-        """Run the command, ignoring more and more, until it is green or that no longer helps."""
-        repo, data, ignored = self._repo, self._view.config.data, list[str]()
-        listed = [one | {"run": run} for one in data.get("suites") or () if one["name"] == suite.name]
-        data = data | ({"suites": listed} if listed else {"test": run})
-        for _ in range(MAX_ROUNDS):
-            config = Config(data | {"ignore_tests": [*self._view.config.ignore_tests, *ignored]})
-            checks = DueChecks(self._view.plan, config, Selection({suite.name}))
-            command = config.commands[0]
-            if result is None or ignored:
-                request, tree = SuiteRequest(config, [command]), self._tree
-                result = trial.test(repo, tree, request, lambda: Baseline(is_adoption=True)).results[command]
-            outcome = SuiteOutcome(checks, SuiteRun({command: result}))
-            if not outcome.violations([]):
-                return _Attempt(run, ignored, result, outcome.ran_tests or not ignored)
-            if result.ending != EXITED or command not in outcome.failed:
-                break
-            ignored += _patterns(outcome.failed[command], result.outcomes or {})
-            if result.complete and all(map(name_of, outcome.failed[command])):
-                # Those failures hid nothing, so one more run would only take time.
-                return _Attempt(run, ignored, result, bool(result.tests(PASSED)))
-        assert result
-        return _Attempt(run, ignored, result, False)
+    # Only in place does a changed file keep the tests from counting.
+    if view.why_in_place and (changed := written(view, own_work)):
+        changes["dirty_ok"] = [*config.dirty_ok, *changed]
+        remarks.append(f"Listed {some(changed)} under `dirty_ok`, as setting up or testing writes there.")
+    if not changes:
+        return None
+    commit = _change_config(view, changes, "Leave out what failed before the first checkpoint")
+    # As at `init`, no earlier tree has tests that this one must keep.
+    return commit.certify(baselines=[], every_suite=True)
 
 
-def _written(view: ProjectState, own_work: set[str]) -> list[str]:
+def _kept_suites(config: Config, best: list[_Attempt], remarks: list[str]) -> list[Data]:
+    kept = []
+    for data, suite, attempt in zip(config.listed, config.suites, best, strict=True):
+        if not attempt.is_green:
+            problem = attempt.result.problem or "passed no test"
+            remarks.append(
+                f"Took the suite {suite.name} out of {paths.CONFIG}, so nothing tests that part: "
+                f"`{one_line(suite.command, 100)}` {problem}. Its output: {attempt.result.output}"
+            )
+            continue
+        kept.append(data | {"run": attempt.run})
+        if attempt.run != suite.run:
+            remarks.append(
+                f"`{suite.run}` is red, and `{attempt.run}` gets further, so that takes its place."
+            )
+    return kept
+
+
+def _best(view: ProjectState, red: TestedTree, suite: Suite) -> _Attempt:
+    best = _settled(view, red, suite, suite.run)
+    for run in detection.other_commands(os.path.join(view.repo.root, suite.dir), suite.run):
+        if best.is_green and best.passed >= GOOD_SHARE * (best.passed + len(best.result.tests(FAILED))):
+            break
+        other = _settled(view, red, suite, run)
+        if other.is_green and (not best.is_green or other.passed > best.passed):
+            best = other
+    return best
+
+
+def _settled(view: ProjectState, red: TestedTree, suite: Suite, run: str) -> _Attempt:
+    """Run the command, ignoring more and more, until it is green or that no longer helps."""
+    data, tree, ignored = view.config.data, red.snapshot.tree or "", list[str]()
+    listed = [one | {"run": run} for one in data.get("suites") or () if one["name"] == suite.name]
+    data = data | ({"suites": listed} if listed else {"test": run})
+    result = red.suite.by_suite.get(suite.name) if run == suite.run else None
+    for _ in range(MAX_ROUNDS):
+        config = Config(data | {"ignore_tests": [*view.config.ignore_tests, *ignored]})
+        checks = DueChecks(view.plan, config, Selection({suite.name}))
+        command = config.commands[0]
+        if result is None or ignored:
+            request = SuiteRequest(config, [command])
+            result = trial.test(view.repo, tree, request, lambda: Baseline(is_adoption=True)).results[command]
+        outcome = SuiteOutcome(checks, SuiteRun({command: result}))
+        if not outcome.violations([]):
+            return _Attempt(run, ignored, result, outcome.ran_tests or not ignored)
+        if result.ending != EXITED or command not in outcome.failed:
+            break
+        ignored += _patterns(outcome.failed[command], result.outcomes or {})
+        if result.complete and all(map(name_of, outcome.failed[command])):
+            # Those failures hid nothing, so one more run would only take time.
+            return _Attempt(run, ignored, result, bool(result.tests(PASSED)))
+    assert result
+    return _Attempt(run, ignored, result, False)
+
+
+def written(view: ProjectState, own_work: set[str]) -> list[str]:
     """The files that have changed since. Their names may vary, so a folder of only those stands for them."""
 
     @cache

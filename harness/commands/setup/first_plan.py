@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import shlex
 
@@ -13,10 +14,6 @@ from harness.model.plan import Data, Plan
 from harness.model.text import count
 from harness.store import validation
 from harness.store.yaml_text import dump_yaml
-
-
-def goals_text(goals: Data) -> bytes:
-    return resources.template("goals.yaml", goals=dump_yaml(goals).rstrip("\n")).encode()
 
 
 class FirstPlan:
@@ -36,7 +33,7 @@ class FirstPlan:
                 self._point_to_plans(root, is_starter=not given.items)
         else:
             self.list = self._adopt(existing, given, reset=in_place and not keep_status)
-        self.goals = goals_text(self._goals)
+        self.goals = resources.template("goals.yaml", goals=dump_yaml(self._goals).rstrip("\n")).encode()
         self.plan = plan.parse(self.list)
 
     def _point_to_plans(self, root: str, is_starter: bool) -> None:
@@ -65,14 +62,10 @@ class FirstPlan:
                     " keep them."
                 )
         items = {str(data["id"]): data for data in features}
-        number = len(items)
-        for description in descriptions:
+        ids = (id for number in itertools.count(len(items) + 1) if (id := f"F{number:03}") not in items)
+        for description, id in zip(descriptions, ids, strict=False):
             if not description.strip():
                 raise usage_error("`--feature` is empty", "describe the feature in a few words")
-            number += 1
-            while f"F{number:03d}" in items:
-                number += 1
-            id = f"F{number:03d}"
             items[id] = {"id": id, "description": description.strip(), "steps": [], "passes": False}
         validation.validate_features(list(items.values()), paths.LIST)
         return Plan(items)

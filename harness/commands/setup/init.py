@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from harness import files, install
 from harness.commands import rescue, verify
 from harness.commands.own_commit import OwnCommit
+from harness.commands.plan import states
 from harness.commands.project_state import ProjectState, require_idle, require_work_tree
 from harness.commands.setup import first_green
 from harness.commands.setup.adoption import IGNORE, Adoption, Edit, edit_on_disk, ignoring
@@ -103,9 +104,7 @@ def _again(repo: Repo, request: InitRequest) -> Initialised:
 
 def _green_at_last(repo: Repo, request: InitRequest) -> Initialised:
     """For a project that an earlier `init` left red, or green with tests that skip until it is set up."""
-    with locks.gate(repo):
-        require_idle(repo)
-        view = ProjectState(repo)
+    with states.holding(repo) as view:
         if view.green and (request.ignore_failing or view.dirty):
             remark = f"HEAD is green, so nothing was done. `./{paths.INIT_SCRIPT}` sets up a new clone."
             return Initialised(False, [remark])
@@ -128,14 +127,14 @@ def _first_run(
     last = adoption.certify() if adoption else first_green.checkpoint(repo)
     tested, work = _with_work(repo, last)
     if request.ignore_failing and tested and not last.green:
-        if commit := first_green.Excuses(repo, tested, own_work, remarks).commit():
+        if commit := first_green.excuse(repo, tested, own_work, remarks):
             last, (tested, work) = commit, _with_work(repo, commit)
     # A project that has no test yet may well have a build.
     is_sound = tested and not (work or tested.judgement.violations)
     if is_sound and (commit := first_green.add_builds(repo, remarks)):
         last, tested = commit, commit.tested
-    if request.wants_green:
-        remarks += first_green.litter(repo, own_work)
+    if request.wants_green and (written := first_green.written(ProjectState(repo), own_work)):
+        remarks.append(f"Setting up or testing wrote {some(written)}. Commit that, or have Git ignore it.")
 
     plan, config = last.tree.plan, last.tree.config
     problems = tested.judgement.violations if tested else []
