@@ -340,7 +340,7 @@ def _settle_phases(phases: list[dict[str, Any]], features: list[dict[str, Any]])
     for phase in (phase for phase in phases if "depends_on" in phase):
         needed: list[str] = []
         for text in phase["depends_on"]:
-            pieces = [piece.strip() for piece in SEPARATOR.split(text) if fold(piece) not in NOTHING]
+            pieces = [one.strip() for one in re.split(r"[,;&]| and ", text) if fold(one) not in NOTHING]
             needed += [whole] if (whole := find(text)) else [find(piece) or piece for piece in pieces]
         phase["depends_on"] = list(dict.fromkeys(needed))
     for feature in features:

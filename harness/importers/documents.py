@@ -106,7 +106,7 @@ def _holds_tasks(node: _Node) -> bool:
     if not isinstance(node.value, (list, dict)):
         return False
     if fold(node.label) in GROUPS:
-        return any(one.value for group in node.children() for one in _lists_of(group))
+        return any(one.label and one.value for group in node.children() for one in _lists_of(group))
     return fold(node.label) in LISTS
 
 

@@ -131,6 +131,13 @@ def test_phases_beside_the_list(read):
     assert (column(plan, "phase"), plan.phases[0]["name"]) == (["a", "a"], "Base")
 
 
+@pytest.mark.parametrize("needs", [["base", 2], "Phase 1, phase 2", "Phases 1 and 2.", "Base & Pay; none"])
+def test_a_phase_cites_others_by_name_or_number(read, needs):
+    phases = [{"name": "Base"}, {"name": "Pay"}, {"depends_on": needs}]
+    plan = read("a.json", json.dumps({"phases": phases, "tasks": [{"title": "A", "phase": "Phase 3"}]}))
+    assert (plan.phases[2]["depends_on"], column(plan, "phase")) == (["1", "2"], ["3"])
+
+
 DEADLOCK = """phases:
   - tasks:
       - {id: a, title: A, depends_on: [b]}

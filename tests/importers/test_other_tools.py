@@ -163,6 +163,11 @@ def test_a_file_of_backlog_md_is_one_task(read, line_end):
     assert feature["passes"] and "Read the store" in feature["details"]
 
 
+def test_the_criteria_of_a_task_follow_a_step_in_its_front_matter(read):
+    text = BACKLOG_TASK.format(4, "Done").replace("assignee:", "steps: Open it\nassignee:")
+    assert read("task-4.md", text).features[0]["steps"] == ["Open it", "It shows"]
+
+
 def test_a_folder_has_a_task_in_each_file(folder):
     task = {
         "id": "TASK-2",
