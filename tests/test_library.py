@@ -43,6 +43,12 @@ def test_every_public_name_loads_and_every_result_is_public():
     assert own <= set(harness.__all__)
 
 
+def test_a_program_may_import_every_public_name_at_once():
+    exec("from harness import *", names := {})
+    assert {"Project", "HarnessError", "Refusal", "Status", "Waiting", "Gap"} < set(names)
+    assert not hasattr(harness, "Value") and not hasattr(harness, "Listener")
+
+
 def test_importing_the_package_loads_nothing(folder):
     code = "import sys; before = set(sys.modules); import harness; print(*set(sys.modules) - before)"
     assert folder.run(sys.executable, "-c", code).stdout.split() == ["harness"]
