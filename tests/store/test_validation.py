@@ -123,6 +123,7 @@ LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n 
         ("a: 1\nb: c: d", "line 2: is not valid YAML"),
         ("a: 1\nb: \x07", "line 2: holds a control character"),
         ("a: &a [*a]", "refers to itself"),
+        ("a: {<<: b}", "no mapping"),
         ("a: *.py", "put quotes"),
         ("a: !!python/name:os.getcwd", "uses the tag"),
         ("a: {{x}}", "key that is not text"),
@@ -130,6 +131,7 @@ LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n 
         pytest.param(LAUGHS, "expand to too much data", id="laughs"),
         pytest.param("[" * 100_000, "nested more than 64", id="deep"),
         pytest.param("[" * 65 + "]" * 65, "nested more than 64", id="just too deep"),
+        pytest.param(f"a: &a {'[' * 60}{']' * 60}\nb: [[[[*a]]]]", "nested more than 64", id="by an alias"),
     ],
 )
 def test_invalid_yaml(text, expected):
