@@ -26,8 +26,6 @@ from harness.store import cache, exam, snapshot, working_log
 from harness.store.snapshot import Snapshot
 from harness.suites import placement
 
-_MOST_BRANCHES = 50
-
 
 def require_project(repo: Repo) -> Repo:
     """A work tree under the harness. What a killed command or another tool has broken is mended first."""
@@ -104,12 +102,8 @@ class ProjectState:
 
     def _passing_elsewhere(self, wanted: set[str]) -> dict[str, str]:
         """Those of the features that pass on a branch which is not merged here, each with that branch."""
-        newest = ("--sort=-committerdate", f"--count={_MOST_BRANCHES}", f"--no-merged={self.head.oid}")
-        shape = "--format=%(if)%(symref)%(then)%(else)%(objectname) %(refname:lstrip=2)%(end)"
-        rows = self.repo.text("for-each-ref", *newest, shape, "refs/heads", "refs/remotes") if wanted else ""
         found: dict[str, str] = {}
-        for oid, name in (row.split(" ", 1) for row in rows.split("\n") if row):
-            tip = Snapshot.of(self.repo, oid)
+        for name, tip in self.head.unmerged().items() if wanted else ():
             if not isinstance(theirs := tip.plan_or_error(), Plan):
                 continue
             ids = wanted.intersection(theirs.passing()).difference(found)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+
 from harness.model.entries import MARK, TAG_WIDTH, Entry, lines_of
 
 _FIRST_WINDOW, _LAST_WINDOW = 4096, 1 << 20
@@ -19,11 +21,11 @@ def append(log: bytes, entries: list[Entry]) -> bytes:
 
 
 def without(log: bytes, entries: list[Entry]) -> bytes:
-    for entry in entries:
-        tag = MARK + entry.id.encode()
-        while (start := (b"\n" + log).find(b"\n" + tag)) >= 0:
-            log = log[:start] + log[log.find(b"\n", start) + 1 or len(log) :]
-    return log
+    return without_tags(log, {b"%s%s] " % (MARK, entry.id.encode()) for entry in entries})
+
+
+def without_tags(log: bytes, tags: set[bytes]) -> bytes:
+    return b"".join(line for line in io.BytesIO(log) if line[:TAG_WIDTH] not in tags) if tags else log
 
 
 def without_repeats(log: bytes) -> bytes:
@@ -108,8 +110,7 @@ def follow(working: bytes, old: bytes, new: bytes) -> bytes:
     if working.startswith(terminated(old)):
         return terminated(new) + surplus(working[len(terminated(old)) :], surplus(new, old))
     replaced = {line[:TAG_WIDTH] for line in surplus(old, new).split(b"\n") if line.startswith(MARK)}
-    kept = b"\n".join(line for line in working.split(b"\n") if line[:TAG_WIDTH] not in replaced)
-    return union(kept, surplus(new, old))
+    return union(without_tags(working, replaced), surplus(new, old))
 
 
 def free_text(log: bytes) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Container
+from functools import cached_property
 
 from harness.git import trees
 from harness.git.objects import FILE, FOLDER, SUBMODULE, Item, Listing
@@ -75,10 +76,6 @@ def tags_in(text: bytes) -> set[bytes]:
     return {MARK + piece[: TAG_WIDTH - len(MARK)] for piece in (b"\n" + text).split(b"\n" + MARK)[1:]}
 
 
-def without_tags(text: bytes, tags: set[bytes]) -> bytes:
-    return b"".join(line + b"\n" for line in text.split(b"\n")[:-1] if line[:TAG_WIDTH] not in tags)
-
-
 class OwnerEdits:
     """What the files that wait do to one owner's lines. `waiting` has the ids of all those files."""
 
@@ -142,135 +139,68 @@ def _contents(repo: Repo, files: dict[str, Item]) -> dict[str, Content]:
     return {path: known[keys[path]] for path in sorted(files)}
 
 
-class _Log:
-    """One version of the log file, which many commits of a branch share."""
-
-    def __init__(self, repo: Repo, oid: str | None) -> None:
-        self.oid = oid
-        self.text = repo.objects.blob(oid) if oid else b""
-        self._tags: set[bytes] | None = None
-        self._asked = 0
-
-    def having(self, tags: set[bytes]) -> set[bytes]:
-        self._asked += len(tags)
-        if self._tags is None and self._asked <= _FEW_TAGS:
-            return {tag for tag in tags if self.text.startswith(tag) or b"\n" + tag in self.text}
-        if self._tags is None:
-            self._tags = tags_in(self.text)
-        return tags & self._tags
+def _logged(tags: set[bytes], log: bytes) -> set[bytes]:
+    """Those of the tags that the log has. For a few, a search is quicker than cutting it into lines."""
+    if len(tags) > _FEW_TAGS:
+        return tags & tags_in(log)
+    return {tag for tag in tags if log.startswith(tag) or b"\n" + tag in log}
 
 
 class EntryFolder:
-    """A file waits until the log file has its entry. A stacked pull request may bring it back after that.
-
-    Neighbouring commits differ in few of thousands of files, so each folder is made from the last one.
-    """
+    """A file waits until the log file has its entry. A stacked pull request may bring it back after that."""
 
     def __init__(self, repo: Repo, files: dict[str, Item], log: str | None, settled: str | None) -> None:
-        last: EntryFolder | None = repo.parsed.get("entry-folder")
-        self._repo, self._files, self._settled = repo, files, settled
-        self._log: _Log = last._log if last and last._log.oid == log else _Log(repo, log)
-        if last and (last._log.oid, last._settled) != (log, settled):
-            last = None
-        # All of these are about the files that wait.
-        self._texts: dict[str, bytes] = last._texts.copy() if last else {}  # by path
-        self._ids: dict[str, int] = last._ids.copy() if last else {}  # with the number of files of each
-        self._holders: dict[bytes, tuple[str, ...]] = last._holders.copy() if last else {}  # by entry's tag
-        self._repeated: set[bytes] = last._repeated.copy() if last else set()  # tags that may stand twice
-        self._edits: dict[str, list[tuple[str, Edit]]] = last._edits.copy() if last else {}  # by owner
-        self._naming: dict[str, set[str]] = last._naming if last else {}  # owners whose removals name an id
-        self._evidence: str | None = last._evidence if last else settled
-        self._stale: set[str] = last._stale.copy() if last else set()  # owners that `_evidence` has wrong
-        before = last._files if last else {}
-        changed = before.items() ^ files.items()
-        self._remove(
-            {path: item for path, item in changed if before.get(path) == item and path in self._texts}
-        )
-        self._add({path: item for path, item in changed if files.get(path) == item})
-        repo.parsed["entry-folder"] = self
+        self._objects, self._files, self._settled = repo.objects, files, settled
+        self._log = repo.objects.blob(log) if log else b""
+        moved = _logged(set(map(tag_of, files)), self._log)
+        self._waiting = _contents(repo, {path: files[path] for path in files if tag_of(path) not in moved})
 
-    def _remove(self, files: dict[str, Item]) -> None:
-        for path, (text, edits) in _contents(self._repo, files).items():
-            id = id_of(path)
-            del self._texts[path]
-            self._count(id, -1)
-            for tag in tags_in(text):
-                self._holders[tag] = tuple(other for other in self._holders[tag] if other != path)
-            for owner in {edit[1] for edit in edits}:
-                self._edits[owner] = [row for row in self._edits[owner] if row[0] != path]
-                self._stale.add(owner)
-
-    def _add(self, files: dict[str, Item]) -> None:
-        moved = self._log.having(set(map(tag_of, files)))
-        waiting = {path: item for path, item in files.items() if tag_of(path) not in moved}
-        tags: set[bytes] = set()
-        more: dict[str, list[tuple[str, Edit]]] = {}
-        for path, (text, edits) in _contents(self._repo, waiting).items():
-            self._texts[path] = text
-            self._count(id_of(path), 1)
-            for tag in tags_in(text):
-                tags.add(tag)
-                if others := self._holders.get(tag, ()):
-                    self._repeated.add(tag)
-                self._holders[tag] = (*others, path)
-            for edit in edits:
-                more.setdefault(edit[1], []).append((path, edit))
-                for source in edit[3]:
-                    self._naming.setdefault(source, set()).add(edit[1])
-        self._repeated |= self._log.having(tags)
-        self._edits.update({owner: self._edits.get(owner, []) + rows for owner, rows in more.items()})
-        self._stale.update(more)
-
-    def _count(self, id: str, change: int) -> None:
-        if number := self._ids.pop(id, 0) + change:
-            self._ids[id] = number
-        self._stale.update(self._naming.get(id, ()))
-
+    @cached_property
     def log(self) -> bytes:
         """The log file and then the files that wait, with each entry once."""
-        if not self._texts:
-            return self._log.text
-        texts, logged = self._texts.copy(), self._log.having(self._repeated)
-        for tag in self._repeated:
-            for path in sorted(self._holders[tag])[tag not in logged :]:
-                texts[path] = without_tags(texts[path], {tag})
-        return b"".join([log_text.terminated(self._log.text), *map(texts.__getitem__, sorted(texts))])
+        texts = [text for text, _ in self._waiting.values()]
+        parts, seen = [terminated(self._log)], _logged(tags_in(b"".join(texts)), self._log)
+        for text in texts:
+            tags = tags_in(text)
+            parts.append(text if seen.isdisjoint(tags) else log_text.without_tags(text, seen))
+            seen |= tags
+        return b"".join(parts) if texts else self._log
 
-    def _settled_item(self, owner: str) -> tuple[str, Item | None]:
-        name = record.path_of(owner).rpartition("/")[2]
-        return name, self._repo.objects.tree(self._settled).get(name)
+    @cached_property
+    def _edits(self) -> dict[str, OwnerEdits]:
+        by_owner: dict[str, list[tuple[str, Edit]]] = {}
+        for path, (_, edits) in self._waiting.items():
+            for edit in edits:
+                by_owner.setdefault(edit[1], []).append((id_of(path), edit))
+        ids = set(map(id_of, self._waiting))
+        return {owner: OwnerEdits(edits, ids) for owner, edits in by_owner.items()}
 
     def _settled_lines(self, owner: str) -> frozenset[str]:
-        name, item = self._settled_item(owner)
+        name = record.path_of(owner).rpartition("/")[2]
+        item = self._objects.tree(self._settled).get(name)
         is_file = item and not trees.folder_id(item)
-        return record.parse(name, self._repo.objects.blob(item[1]))[1] if item and is_file else NOTHING
+        return record.parse(name, self._objects.blob(item[1]))[1] if item and is_file else NOTHING
 
-    def _owner_edits(self, owner: str) -> OwnerEdits:
-        edits = [(id_of(path), edit) for path, edit in self._edits.get(owner, [])]
-        return OwnerEdits(edits, self._ids)
-
-    def _item_after(self, owner: str) -> tuple[str, Item | None]:
-        (name, item), before = self._settled_item(owner), self._settled_lines(owner)
-        if (lines := self._owner_edits(owner).applied(before)) != before:
-            item = evidence.edits(self._repo.objects, {owner: lines})[record.path_of(owner)]
-        return name, item
-
+    @cached_property
     def evidence_tree(self) -> str | None:
         """The evidence folder as it will be once the files have been moved."""
-        objects = self._repo.objects
-        if self._stale:
-            changed = dict(map(self._item_after, self._stale))
-            self._evidence, self._stale = trees.edit(objects, self._evidence, changed), set()
-        return self._evidence if objects.rows(self._evidence) else None
+        changed = {}
+        for owner, edits in self._edits.items():
+            before = self._settled_lines(owner)
+            if (lines := edits.applied(before)) != before:
+                changed[owner] = lines
+        items = {
+            path.rpartition("/")[2]: item for path, item in evidence.edits(self._objects, changed).items()
+        }
+        tree = trees.edit(self._objects, self._settled, items)
+        return tree if self._objects.rows(tree) else None
 
     def edits_to(self, wanted: str | None) -> list[Edit]:
         """What one more file must do for the evidence to be the tree `wanted`."""
         found: list[Edit] = []
-        for owner, (was, now) in evidence.difference(
-            self._repo.objects, self.evidence_tree(), wanted
-        ).items():
+        for owner, (was, now) in evidence.difference(self._objects, self.evidence_tree, wanted).items():
             if lost := sorted(was - now):
-                known, settled = self._owner_edits(owner), self._settled_lines(owner)
+                known, settled = self._edits.get(owner, OwnerEdits([], ())), self._settled_lines(owner)
                 found += [(REMOVES, owner, line, known.sources(line, settled)) for line in lost]
             found += [(ADDS, owner, line, ()) for line in sorted(now - was)]
         return found
@@ -278,4 +208,4 @@ class EntryFolder:
     def new_file(self, id: str, text: bytes, edits: list[Edit]) -> dict[str, Item | None]:
         """The tree edit that adds a file for the entry `id`."""
         path = new_path(id, time.time(), list(self._files))
-        return {path: (FILE, self._repo.objects.put("blob", render(id, text, edits)))}
+        return {path: (FILE, self._objects.put("blob", render(id, text, edits)))}

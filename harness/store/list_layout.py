@@ -12,8 +12,6 @@ from harness.model.text import shell_word
 from harness.store import snapshot
 from harness.store.snapshot import Snapshot
 
-_RECENT_BRANCHES = 50
-
 
 def _layout(tree: Snapshot, plan: Plan) -> Layout:
     return plan_text.Layout(tree.read(paths.LIST) or b"", plan)
@@ -57,9 +55,7 @@ def _free_slot(head: Snapshot, plan: Plan) -> int:
     shared = [found for oid in ids if oid and (found := Snapshot.of(repo, oid).last_valid_plan())]
     if shared and plan.items and not any(next(reversed(plan.items)) in one.items for one in shared):
         return 0  # right after the feature that this branch has added already
-    options = ("--sort=-committerdate", f"--count={_RECENT_BRANCHES}", "--no-merged=HEAD")
-    tips = repo.text("for-each-ref", *options, "--format=%(objectname)", "refs/heads", "refs/remotes").split()
-    others = {other.blob_id(paths.LIST): other for other in (Snapshot.of(repo, oid) for oid in tips)}
+    others = {other.blob_id(paths.LIST): other for other in head.unmerged().values()}
     taken: set[int] = set()
     for other in others.values():
         if isinstance(theirs := other.plan_or_error(), Plan) and other.initialised:

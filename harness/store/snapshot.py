@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import zlib
 from collections.abc import Sequence
+from functools import cached_property
 
 from harness.errors import HarnessError
 from harness.git import trees
@@ -23,6 +24,7 @@ from harness.store.entry_folder import EntryFolder, listing
 
 _HEADS, _REMOTES = "refs/heads/", "refs/remotes/"
 _USUAL = ("main", "master", "trunk")
+_MOST_BRANCHES = 50
 
 
 def default_branch(repo: Repo) -> str | None:
@@ -51,32 +53,7 @@ def is_on_default(repo: Repo) -> bool:
 
 
 _KEPT = 5
-_recent: dict[tuple[str, bool], Plan | HarnessError] = {}
-
-
-def _load_list(repo: Repo, oid: str, name: str, managed: bool) -> Plan | HarnessError:
-    """A list that the harness has never `managed` may be in any encoding."""
-    found = _recent.get((oid, managed))
-    if found is None:
-        kept = cache.load(repo, "lists", oid)
-        found = Plan(*kept) if kept else _parse(repo.objects.blob(oid), name, managed)
-        for old in list(_recent)[:-_KEPT]:
-            _recent.pop(old, None)
-        _recent[oid, managed] = found
-    return found
-
-
-def _parse(raw: bytes, name: str, managed: bool) -> Plan | HarnessError:
-    try:
-        return plan.parse(raw, name, "strict" if managed else "replace")
-    except HarnessError as error:
-        return error.with_traceback(None)
-
-
-def _keep_list(repo: Repo, oid: str) -> None:
-    found = _recent.get((oid, True))
-    if isinstance(found, Plan) and not cache.has(repo, "lists", oid):
-        cache.save(repo, "lists", oid, (found.items, found.wrapper), keep=_KEPT)
+_recent: dict[tuple[str, bool], Plan | HarnessError] = {}  # lists, by blob and by `initialised`
 
 
 class Snapshot(Tree):
@@ -92,11 +69,6 @@ class Snapshot(Tree):
         self.list_path = list_path
         # The log file, where it is known to be a start of the text that such snapshots share.
         self.log_start: memoryview | None = None
-        self._log: bytes | None = None
-        self._record: Record | None = None
-        self._digest = ""
-        self._listing: tuple[dict[str, Item], Listing] | None = None
-        self._entry_folder: EntryFolder | None = None
 
     @classmethod
     def of(cls, repo: Repo, oid: str | None, list_path: str = paths.LIST) -> Snapshot:
@@ -112,6 +84,13 @@ class Snapshot(Tree):
         found = map(self.repo.objects.find_commit, self.commit.parents if self.commit else [])
         return [Snapshot(self.repo, commit.tree, commit, self.list_path) for commit in found if commit]
 
+    def unmerged(self) -> dict[str, Snapshot]:
+        """The tips of the newest branches, local or remote, that this commit lacks."""
+        newest = ("--sort=-committerdate", f"--count={_MOST_BRANCHES}", f"--no-merged={self.oid}")
+        shape = "--format=%(if)%(symref)%(then)%(else)%(refname:lstrip=2) %(objectname)%(end)"
+        rows = self.repo.text("for-each-ref", *newest, shape, _HEADS, _REMOTES).split("\n")
+        return {name: Snapshot.of(self.repo, oid) for name, oid in (row.split(" ") for row in rows if row)}
+
     def with_plan(self, new: Plan) -> Snapshot:
         """The tree with this list, in the layout of its own. Features that fail again lose their proof."""
         tree = self.with_files({paths.LIST: plan_text.rewrite(self.read(paths.LIST) or b"", new)})
@@ -122,20 +101,21 @@ class Snapshot(Tree):
     @property
     def entry_files(self) -> dict[str, Item]:
         """By path. Only branches under `pull_requests` write any."""
-        return self._listed()[0]
+        return self._listed[0]
 
+    @cached_property
     def _listed(self) -> tuple[dict[str, Item], Listing]:
-        if self._listing is None:
-            self._listing = {}, {}
-            if folder := trees.folder_id(self.item(paths.ENTRY_FILES)):
-                self._listing = listing(self.repo, folder)
-        return self._listing
+        folder = trees.folder_id(self.item(paths.ENTRY_FILES))
+        return listing(self.repo, folder) if folder else ({}, {})
 
+    @cached_property
     def _folder(self) -> EntryFolder:
-        if self._entry_folder is None:
-            log, settled = self.blob_id(paths.LOG), self.evidence_folder
-            self._entry_folder = EntryFolder(self.repo, self.entry_files, log, settled)
-        return self._entry_folder
+        """The trees that one commit is made from mostly share it."""
+        parts = self.entry_files, self.blob_id(paths.LOG), self.evidence_folder
+        known, folder = self.repo.parsed.get("entry-folder", (None, None))
+        folder = folder if known == parts else EntryFolder(self.repo, *parts)
+        self.repo.parsed["entry-folder"] = parts, folder
+        return folder
 
     def with_log(self, log: bytes) -> Snapshot:
         """The tree with this as its whole log, and with no entry files."""
@@ -177,12 +157,12 @@ class Snapshot(Tree):
         return self.with_log(log)
 
     def _with_entry_file(self, text: bytes, new: list[Entry], after: Snapshot) -> Snapshot:
-        tree, edits = self.stamped_as(after), after._folder().edits_to(self.evidence_tree)
+        tree, edits = self.stamped_as(after), after._folder.edits_to(self.evidence_tree)
         if not (text.strip() or edits):
             return tree
         # A file is known by an entry that no other file can have.
         own = new[-1] if new else entries.new("log", None, "Notes")
-        return tree.edited(after._folder().new_file(own.id, log_text.append(text, [own]), edits))
+        return tree.edited(after._folder.new_file(own.id, log_text.append(text, [own]), edits))
 
     def trailers(
         self, feature: str | None, green: bool = False, passed: Sequence[str] = ()
@@ -213,13 +193,29 @@ class Snapshot(Tree):
         oid = self.blob_id(self.list_path)
         if oid is None:
             return HarnessError("list-invalid", f"{self.list_path} is missing", "run `harness revert`")
-        return _load_list(self.repo, oid, self.list_path, managed=self.initialised)
+        key = oid, self.initialised
+        if (found := _recent.get(key)) is None:
+            for old in list(_recent)[:-_KEPT]:
+                _recent.pop(old, None)
+            found = _recent[key] = self._load_list(oid)
+        return found
+
+    def _load_list(self, oid: str) -> Plan | HarnessError:
+        if kept := cache.load(self.repo, "lists", oid):
+            return Plan(*kept)
+        # A list that the harness has never managed may be in any encoding.
+        raw, errors = self.repo.objects.blob(oid), "strict" if self.initialised else "replace"
+        try:
+            return plan.parse(raw, self.list_path, errors)
+        except HarnessError as error:
+            return error.with_traceback(None)
 
     def keep_parsed(self) -> None:
         """Cache the list, config and goals now, so that the next hook or briefing need not parse them."""
-        if self.initialised and (oid := self.blob_id(paths.LIST)):
-            self.plan_or_error()
-            _keep_list(self.repo, oid)
+        oid = self.blob_id(paths.LIST)
+        if self.initialised and oid and not cache.has(self.repo, "lists", oid):
+            if isinstance(found := self.plan_or_error(), Plan):
+                cache.save(self.repo, "lists", oid, (found.items, found.wrapper), keep=_KEPT)
         self.usable_config()
         self.usable_goals()
 
@@ -241,13 +237,9 @@ class Snapshot(Tree):
             snapshot = None if missing and snapshot is not self else next(iter(snapshot.parents()), None)
         return None
 
-    @property
+    @cached_property
     def log(self) -> bytes:
-        if self._log is None and self.entry_files:
-            self._log = self._folder().log()
-        elif self._log is None:
-            self._log = bytes(self.log_start or self.read(paths.LOG) or b"")
-        return self._log
+        return self._folder.log if self.entry_files else bytes(self.log_start or self.read(paths.LOG) or b"")
 
     @property
     def log_id(self) -> tuple[str | None, dict[str, Item]]:
@@ -281,13 +273,11 @@ class Snapshot(Tree):
 
     @property
     def evidence_tree(self) -> str | None:
-        return self._folder().evidence_tree() if self.entry_files else self.evidence_folder
+        return self._folder.evidence_tree if self.entry_files else self.evidence_folder
 
-    @property
+    @cached_property
     def record(self) -> Record:
-        if self._record is None:
-            self._record = evidence.load(self.repo, self.evidence_tree)
-        return self._record
+        return evidence.load(self.repo, self.evidence_tree)
 
     def content(self) -> list[tuple[str, Item]]:
         """All of the tree but the log and the evidence."""
@@ -300,16 +290,14 @@ class Snapshot(Tree):
             rows.pop(paths.EVIDENCE, None)
         if self.entry_files:
             del rows[paths.ENTRY_FILES]
-            if others := self._listed()[1]:
+            if others := self._listed[1]:
                 rows[paths.ENTRY_FILES] = FOLDER, trees.edit(objects, None, {**others})
         return sorted(rows.items())
 
-    @property
+    @cached_property
     def digest(self) -> str:
-        if not self._digest:
-            listing = "".join(f"{mode} {oid} {name}\0" for name, (mode, oid) in self.content())
-            self._digest = hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()[:32]
-        return self._digest
+        listing = "".join(f"{mode} {oid} {name}\0" for name, (mode, oid) in self.content())
+        return hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()[:32]
 
     @property
     def seal(self) -> str:

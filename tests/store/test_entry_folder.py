@@ -1,4 +1,4 @@
-"""A folder of entry files that is made from its neighbour reads as one that is made afresh."""
+"""A folder of entry files reads the same, whatever was read before it."""
 
 import random
 
