@@ -5,41 +5,23 @@ Each method loads its own workflow, so that `harness status` does not pay for `r
 
 from __future__ import annotations
 
-import functools
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, TypeVar
 
-from harness import arguments, errors, results
+from harness import arguments, errors, install, results
 from harness.arguments import Path
-from harness.commands import queries
+from harness.commands import live, queries
 from harness.commands.briefing import BUDGET
 from harness.commands.project_state import ProjectState, require_project
 from harness.git.repo import Repo
 from harness.git.worktree import Survey
-from harness.install import MODES
 from harness.model import entries, paths
 from harness.model.events import Event
 from harness.rules import ownership
 
-_Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
-
-
-def _past_agents_commits(method: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Start a change of the plan again where it has collided with a commit by a run's agent."""
-
-    @functools.wraps(method)
-    def retried(*values: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
-        from harness.commands.live import TRIES, Collision
-
-        for _ in range(TRIES - 1):
-            with suppress(Collision):
-                return method(*values, **named)
-        return method(*values, **named)
-
-    return retried
 
 
 class Project:
@@ -77,13 +59,24 @@ class Project:
         with self._repository() as repo:
             yield require_project(repo)
 
-    @contextmanager
-    def _changing(self, owners_command: str = "") -> Iterator[Repo]:
-        """For a command that changes the plan or its states, which it may do while a run is at work."""
-        from harness.commands.live import beside_run
+    def _change(
+        self, workflow: Callable[[Repo], _Result], command: str = "", as_owner: bool = False
+    ) -> _Result:
+        """Change the plan or its states, even while a run is at work. `command` is set if it is the owner's.
 
-        with self._work_tree() as repo, beside_run(repo, owners_command):
-            yield repo
+        It starts again where it has collided with a commit by the run's agent.
+        """
+
+        def attempt() -> _Result:
+            with self._work_tree() as repo, live.beside_run(repo, command):
+                return workflow(repo)
+
+        if command:
+            ownership.require(command, as_owner)
+        for _ in range(live.TRIES - 1):
+            with suppress(live.Collision):
+                return attempt()
+        return attempt()
 
     # Set up
 
@@ -107,32 +100,23 @@ class Project:
         from harness.clients import integrate
         from harness.commands.setup.init import InitRequest, init
 
-        arguments.choice("hooks", hooks, MODES)
+        arguments.choice("hooks", hooks, install.MODES)
         with _explained():
+            path, wanted = arguments.optional_path(source), arguments.many(features)
             edits = integrate.edits(arguments.many(agents), self.path)
-            request = InitRequest(
-                arguments.optional_path(source),
-                arguments.many(features),
-                test,
-                keep_status,
-                hooks,
-                edits,
-                set_up,
-                ignore_failing,
-            )
+            request = InitRequest(path, wanted, test, keep_status, hooks, edits, set_up, ignore_failing)
             os.makedirs(self.path, exist_ok=True)
             return init(self.path, request, self._listener)
 
     def install(self, hooks: str | None = None) -> results.Installed:
         """Install or repair the Git hooks."""
-        from harness.commands.installing import install
+        from harness.commands import installing
 
         with self._repository() as repo:
-            return install(repo, arguments.choice("hooks", hooks, MODES))
+            return installing.install(repo, arguments.choice("hooks", hooks, install.MODES))
 
     def uninstall(self, *, purge: bool = False, as_owner: bool = False) -> results.Uninstalled:
         """Remove the Git hooks and the clients' hooks. The plan and the log stay, unless you `purge`."""
-        from harness import install
         from harness.clients import integrate
         from harness.commands.installing import Purge
 
@@ -204,14 +188,9 @@ class Project:
         epic: str | None = None,
     ) -> results.FeatureList:
         """The features with their state and proof, as `harness list` gives them."""
+        arguments.choice("state", state, queries.STATES)
         with self._work_tree() as repo:
-            return queries.features(
-                ProjectState(repo),
-                arguments.choice("state", state, queries.STATES),
-                phase,
-                arguments.limit(limit),
-                epic,
-            )
+            return queries.features(ProjectState(repo), state, phase, arguments.limit(limit), epic)
 
     def show(self, feature: str, *, limit: int | None = 10) -> results.FeatureDetails:
         """One feature with its evidence, and the last `limit` entries about it."""
@@ -222,13 +201,9 @@ class Project:
         self, *, feature: str | None = None, kind: str | None = None, limit: int | None = 20
     ) -> results.Log:
         """The log's entries, newest first."""
+        arguments.choice("kind", kind, queries.KINDS)
         with self._work_tree() as repo:
-            return queries.log(
-                ProjectState(repo),
-                feature,
-                arguments.choice("kind", kind, queries.KINDS),
-                arguments.limit(limit),
-            )
+            return queries.log(ProjectState(repo), feature, kind, arguments.limit(limit))
 
     def checkpoints(self, *, limit: int | None = 20) -> results.Checkpoints:
         """The green commits of this branch, newest first."""
@@ -282,15 +257,10 @@ class Project:
         """
         from harness.commands.commit import done
 
+        added = arguments.trailers(proof, test_change, trailers)
+        paragraphs = [] if message is None else [message]
         with self._work_tree() as repo:
-            return done(
-                repo,
-                feature,
-                [] if message is None else [message],
-                arguments.trailers(proof, test_change, trailers),
-                _is_owner(repo, as_owner),
-                staged,
-            )
+            return done(repo, feature, paragraphs, added, _is_owner(repo, as_owner), staged)
 
     def commit(
         self,
@@ -330,15 +300,12 @@ class Project:
             entry = note(repo, kind, text, feature, closes, arguments.many(supersedes), as_agent)
             return results.Noted(entry.id, entry)
 
-    @_past_agents_commits
     def block(self, feature: str, reason: str) -> results.Recorded:
         """Say that a feature cannot be done now, so that the plan moves on."""
         from harness.commands.plan import states
 
-        with self._changing() as repo:
-            return states.block(repo, feature, arguments.reason(reason))
+        return self._change(lambda repo: states.block(repo, feature, arguments.reason(reason)))
 
-    @_past_agents_commits
     def unblock(
         self,
         feature: str | Sequence[str] = (),
@@ -350,21 +317,16 @@ class Project:
         """Make one blocked feature ready again, or several, or with `everything` all of them."""
         from harness.commands.plan import states
 
-        ownership.require("unblock", as_owner)
-        if bool(arguments.many(feature)) == everything:
-            raise errors.usage_error(
-                "give either the features' ids or --all", "`harness list --state blocked` shows them"
-            )
-        with self._changing("unblock") as repo:
-            return states.unblock(repo, None if everything else arguments.many(feature), reason)
+        if bool(ids := arguments.many(feature)) == everything:
+            fix = "`harness list --state blocked` shows them"
+            raise errors.usage_error("give either the features' ids or --all", fix)
+        return self._change(lambda repo: states.unblock(repo, ids or None, reason), "unblock", as_owner)
 
-    @_past_agents_commits
     def reopen(self, feature: str, reason: str) -> results.Recorded:
         """Say that a passing feature is broken, and release its tests."""
         from harness.commands.plan import states
 
-        with self._changing() as repo:
-            return states.reopen(repo, feature, arguments.reason(reason))
+        return self._change(lambda repo: states.reopen(repo, feature, arguments.reason(reason)))
 
     def run(self, *, on_event: Callable[[Event], None] | None = None, **options: Any) -> results.RunSummary:
         """Take the plan to done unattended. `options` are the fields of `harness.run.options.Options`.
@@ -381,45 +343,38 @@ class Project:
 
     def steer(self, text: str, *, feature: str | None = None, as_owner: bool = False) -> results.Steered:
         """Tell a run's sessions something: all of them, or those on one feature."""
-        from harness.commands import live
-
         ownership.require("steer", as_owner)
         with self._work_tree() as repo:
             return live.steer(repo, text, feature)
 
     def stop(self, *, now: bool = False, as_owner: bool = False) -> results.Stopping:
         """Ask the live run to end after its current sessions, or `now`. It does not wait for that."""
-        from harness.commands import live
-
         ownership.require("stop", as_owner)
         with self._repository() as repo:
             return live.stop(repo, now)
 
     # Plan
 
-    @_past_agents_commits
     def plan_add(
         self, description: str, *, reason: str | None = None, as_owner: bool = False, **keys: Any
     ) -> results.PlanChanged:
         """Add a failing feature. `keys` are those of the list, such as `steps` and `depends_on`."""
         from harness.commands.plan import amend
 
-        with self._changing() as repo:
-            return amend.add(
-                repo, description, arguments.feature_keys(keys), reason, _is_owner(repo, as_owner)
-            )
+        values = arguments.feature_keys(keys)
+        return self._change(
+            lambda repo: amend.add(repo, description, values, reason, _is_owner(repo, as_owner))
+        )
 
-    @_past_agents_commits
     def plan_import(
         self, source: Path, *, reason: str | None = None, as_owner: bool = False, epic: str | None = None
     ) -> results.PlanChanged:
         """Add the features of a JSON, YAML, CSV or Markdown file, all failing, to the plan or an epic."""
         from harness.commands.plan.importing import import_plan
 
-        with self._changing() as repo:
-            return import_plan(repo, os.fspath(source), reason, epic, _is_owner(repo, as_owner))
+        path = os.fspath(source)
+        return self._change(lambda repo: import_plan(repo, path, reason, epic, _is_owner(repo, as_owner)))
 
-    @_past_agents_commits
     def plan_edit(
         self,
         feature: str,
@@ -438,12 +393,10 @@ class Project:
         """
         from harness.commands.plan import amend
 
-        ownership.require("plan edit", as_owner or propose)
         values = arguments.feature_keys(changes) | ({"dropped": None, "passes": False} if restore else {})
-        with self._changing("" if propose else "plan edit") as repo:
-            return (amend.propose if propose else amend.edit)(
-                repo, feature, values, arguments.reason(reason), wording
-            )
+        edit, command = (amend.propose, "") if propose else (amend.edit, "plan edit")
+        arguments.reason(reason)
+        return self._change(lambda repo: edit(repo, feature, values, reason, wording), command, as_owner)
 
     def plan_drop(
         self, feature: str, reason: str, *, propose: bool = False, as_owner: bool = False
@@ -452,35 +405,29 @@ class Project:
         ownership.require("plan drop", as_owner or propose)
         return self.plan_edit(feature, {"dropped": True}, reason, propose=propose, as_owner=True)
 
-    @_past_agents_commits
     def plan_pin(
         self, feature: str, files: Sequence[Path], reason: str = "", *, as_owner: bool = False
     ) -> results.PlanChanged:
         """Commit test files that a feature must pass, and that only the owner may change."""
         from harness.commands.plan.amend import pin
 
-        ownership.require("plan pin", as_owner)
         given = [files] if isinstance(files, (str, os.PathLike)) else files
-        with self._changing("plan pin") as repo:
-            return pin(repo, feature, [os.fspath(path) for path in given], reason)
+        names = [os.fspath(path) for path in given]
+        return self._change(lambda repo: pin(repo, feature, names, reason), "plan pin", as_owner)
 
-    @_past_agents_commits
     def plan_commit(self, reason: str, *, as_owner: bool = False) -> results.PlanChanged:
         """Commit hand edits of the plan's files, and accept unsettled ones."""
         from harness.commands.plan import amend
 
-        ownership.require("plan commit", as_owner)
-        with self._changing("plan commit") as repo:
-            return amend.commit(repo, arguments.reason(reason))
+        return self._change(
+            lambda repo: amend.commit(repo, arguments.reason(reason)), "plan commit", as_owner
+        )
 
-    @_past_agents_commits
     def approve(self, phase: str, reason: str = "", *, as_owner: bool = False) -> results.Recorded:
         """Let the plan go on past a phase that needs the owner's approval."""
         from harness.commands.plan import states
 
-        ownership.require("approve", as_owner)
-        with self._changing("approve") as repo:
-            return states.approve(repo, phase, reason)
+        return self._change(lambda repo: states.approve(repo, phase, reason), "approve", as_owner)
 
     def review(self, *items: str, grouped: bool = True) -> results.Review:
         """What needs the owner, the most urgent first. Named `items` come whole, with their diffs."""
@@ -493,28 +440,17 @@ class Project:
         self, items: Sequence[str], reason: str = "", *, as_owner: bool = False
     ) -> results.Reviewed:
         """Accept items, each named by the start of its id or by its kind. `reason` answers a question."""
-        ownership.require("review --accept", as_owner)
-        return self._decide(items, entries.ACCEPT, reason)
+        return self._decide(items, entries.ACCEPT, reason, as_owner)
 
     def review_reject(self, items: Sequence[str], reason: str, *, as_owner: bool = False) -> results.Reviewed:
         """Reject items. The reason reaches the feature's next briefing."""
-        ownership.require("review --reject", as_owner)
-        if not reason.strip():
-            raise errors.usage_error(
-                "a rejection needs a reason", "say why with `--reason R`, for the next session"
-            )
-        return self._decide(items, entries.REJECT, reason)
+        return self._decide(items, entries.REJECT, reason, as_owner)
 
-    @_past_agents_commits
-    def _decide(self, items: Sequence[str], decision: str, reason: str) -> results.Reviewed:
+    def _decide(self, items: Sequence[str], decision: str, reason: str, as_owner: bool) -> results.Reviewed:
         from harness.commands.review.deciding import decide
 
-        if not arguments.many(items):
-            raise errors.usage_error(
-                "no item is named", "give an id that `harness review` shows, or a kind such as `claimed`"
-            )
-        with self._changing(f"review --{decision}") as repo:
-            return decide(repo, arguments.many(items), decision, reason)
+        names, command = arguments.many(items), f"review --{decision}"
+        return self._change(lambda repo: decide(repo, names, decision, reason), command, as_owner)
 
     # Check and recover
 
@@ -555,13 +491,11 @@ class Project:
         hosted: bool = False,
     ) -> results.Audit:
         """Replay the rules over history. With `hosted`, a pass of the tip excuses hosts and bots."""
-        from harness.commands.audit import audit
+        from harness.commands.audit import audit, settle_hosted
 
         with self._repository() as repo:
             result = audit(repo, revisions, os.path.relpath(repo.path(list_path), repo.root))
             if hosted:
-                from harness.commands.audit import settle_hosted
-
                 settle_hosted(repo, result, revisions)
             if retest:
                 from harness.commands import retest as retesting
@@ -596,8 +530,4 @@ def _explained() -> Iterator[None]:
 
 def _is_owner(repo: Repo, says_so: bool) -> bool:
     """A run's agent is never the owner, whatever it says."""
-    if not says_so:
-        return False
-    from harness.commands.live import is_runs_agent
-
-    return not is_runs_agent(repo)
+    return says_so and not live.is_runs_agent(repo)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import click
 
 from harness.cli import options
-from harness.cli.options import project
-from harness.cli.output import Output, committed, cut_notice, recorded, reporting
+from harness.cli.options import command, project
+from harness.cli.output import Output, committed, cut_notice, recorded
 from harness.commands import check_text
 from harness.model import paths, record
 from harness.model.text import GOOD, Toned, count, one_line, some
@@ -16,11 +16,7 @@ from harness.rules import codes
 _CLEAN = "a clean checkout must pass after init.sh; if it passes here, `git status --ignored` may show why"
 
 
-@click.command(
-    epilog=options.examples(
-        "harness check", "harness check HEAD~3 --test 'make check'", "harness check origin/main --format md"
-    )
-)
+@command("harness check", "harness check HEAD~3 --test 'make check'", "harness check origin/main --format md")
 @click.argument("base", required=False)
 @click.option("--test", metavar="CMD", help="The test command, where the detected one is not right.")
 @click.option("--strict", is_flag=True, help="Exit 1 also for gaps, and for old tests that now fail.")
@@ -38,7 +34,6 @@ _CLEAN = "a clean checkout must pass after init.sh; if it passes here, `git stat
     default="text",
     help="`md` is a pull request's comment, and `github` annotates the lines in a workflow.",
 )
-@reporting
 def check(base: str | None, test: str | None, strict: bool, budget: float, form: str) -> Output:
     """Say what the tests make of a change. It needs no set-up, and changes nothing.
 
@@ -49,8 +44,7 @@ def check(base: str | None, test: str | None, strict: bool, budget: float, form:
     return Output(result, check_text.FORMATS[form](result), not (result.is_clean if strict else result.ok))
 
 
-@click.command()
-@reporting
+@command()
 def verify() -> Output:
     """Test HEAD, and record a checkpoint where it is not green yet."""
     result = project().verify()
@@ -59,10 +53,9 @@ def verify() -> Output:
     return Output(result, [Toned(f"harness: {told}, green; tests: {result.tests}", GOOD), *exam])
 
 
-@click.command(epilog=options.examples("harness challenge F003", "harness challenge --all"))
+@command("harness challenge F003", "harness challenge --all")
 @options.feature(required=False)
 @click.option("--all", "everything", is_flag=True, help="Challenge every passing feature that has checks.")
-@reporting
 def challenge(feature: str | None, everything: bool) -> Output:
     """See whether a passing feature's checks notice when its work is taken away.
 
@@ -75,13 +68,8 @@ def challenge(feature: str | None, everything: bool) -> Output:
         verb = "stays" if row.challenge == record.CANNOT_RUN else "is"
         lines.append(f"{one_line(row.feature, 80)} {verb} {row.proof}: {row.why} ({row.challenge})")
         lines += [f"  to prove it, commit for it {row.advice}"] * bool(row.advice)
-    return Output(
-        result,
-        [
-            *lines,
-            f"harness: {f'recorded in {result.commit[:7]}' if result.commit else 'nothing new to record'}",
-        ],
-    )
+    ending = f"recorded in {result.commit[:7]}" if result.commit else "nothing new to record"
+    return Output(result, [*lines, f"harness: {ending}"])
 
 
 def _audit_lines(result: Audit, limit: int | None, retested: bool) -> list[str]:
@@ -116,11 +104,7 @@ def _audit_fix(result: Audit) -> str:
     return found.fix if found.lasting or found.detail or result.tested else codes.UNGATED.fix
 
 
-@click.command(
-    epilog=options.examples(
-        "harness audit", "harness audit origin/main..HEAD --hosted", "harness audit --list scripts/prd.json"
-    )
-)
+@command("harness audit", "harness audit origin/main..HEAD --hosted", "harness audit --list scripts/prd.json")
 @click.argument("revisions", metavar="[RANGE]", required=False)
 @click.option(
     "--list",
@@ -138,7 +122,6 @@ def _audit_fix(result: Audit) -> str:
     help="For CI: test the range's tip, and if it passes, accept what a host or a bot made without the gate.",
 )
 @options.limit(20)
-@reporting
 def audit(revisions: str | None, list_path: str, retest: bool, hosted: bool, limit: int | None) -> Output:
     """Replay the rules over history. Exit 1 while a finding is unsettled.
 
@@ -148,11 +131,10 @@ def audit(revisions: str | None, list_path: str, retest: bool, hosted: bool, lim
     return Output(result, _audit_lines(result, limit, retest), bool(result.unsettled))
 
 
-@click.command()
+@command()
 @click.option("--to", metavar="REV", help="Go to this commit, whatever that abandons.")
 @options.reason("What went wrong, for the next attempt to read.", required=False)
 @click.option("--dry-run", is_flag=True, help="Only say what would be put aside.")
-@reporting
 def revert(to: str | None, reason: str, dry_run: bool) -> Output:
     """Save all work under a rescue ref, and return to the last green checkpoint.
 
@@ -168,20 +150,15 @@ def revert(to: str | None, reason: str, dry_run: bool) -> Output:
         lines += [f"  {oid[:7]} {one_line(result.subjects[oid], 72)}" for oid in result.abandoned[-10:]]
     else:
         lines = [f"harness: nothing to revert; the files are those of {place}"]
-    return Output(
-        result, [*lines, *result.remarks, *(recorded(result.recorded).lines if result.recorded else [])]
-    )
+    lines += result.remarks
+    return Output(result, lines + (recorded(result.recorded).lines if result.recorded else []))
 
 
-@click.command()
-@reporting
+@command()
 def undo() -> Output:
     """Bring back what the last revert put aside, staged as it was."""
     result = project().undo()
     lines = ["harness: the work is back as it was before the revert", *result.remarks]
-    lines += (
-        [f"Your newer edits to {some(result.replaced)} are saved at {result.rescue}"]
-        if result.replaced
-        else []
-    )
+    if result.replaced:
+        lines.append(f"Your newer edits to {some(result.replaced)} are saved at {result.rescue}")
     return Output(result, lines + ([committed(result.recorded)] if result.recorded else []))

@@ -5,8 +5,8 @@ from __future__ import annotations
 import click
 
 from harness.cli import options
-from harness.cli.options import project
-from harness.cli.output import Output, cut_notice, reporting, say, wants_json, warnings
+from harness.cli.options import command, project
+from harness.cli.output import Output, cut_notice, say, wants_json, warnings
 from harness.commands import feature_text, queries
 from harness.commands.briefing import BUDGET
 from harness.commands.feature_text import entry_line, feature_lines
@@ -36,7 +36,7 @@ _WITH_REASONS = ("plan", "proposal", "reopen", "review", "unblock", "verdict")
 _SHOWN_ALREADY = ("id", "description", "passes", "steps", "tests", "verify", "outputs", "depends_on", PINNED)
 
 
-@click.command()
+@command()
 @click.option("--check", is_flag=True, help="First run init.sh and the tests. Exit 1 if they fail.")
 @click.option(
     "--budget",
@@ -45,7 +45,6 @@ _SHOWN_ALREADY = ("id", "description", "passes", "steps", "tests", "verify", "ou
     metavar="BYTES",
     help="The most to print (default 4000).",
 )
-@reporting
 def status(check: bool, budget: int) -> Output:
     """Brief a new session: the goal, the next feature, and what was learnt."""
     result = project().status(check=check, budget=budget)
@@ -54,23 +53,20 @@ def status(check: bool, budget: int) -> Output:
     return Output(result, result.briefing, bool(problems))
 
 
-@click.command("list")
+@command(name="list")
 @click.option("--state", type=click.Choice(queries.STATES), help="Only features in this state.")
 @click.option("--phase", metavar="PHASE", help="Only this phase's features.")
 @click.option("--epic", metavar="NAME", help="Only this epic's features.")
 @options.limit(50)
-@reporting
 def list_(state: str | None, phase: str | None, epic: str | None, limit: int | None) -> Output:
     """List the features with their state and proof.
 
     Where there are too many to show, the open ones come first. JSON has all, unless -n is given.
     """
-    by_default = (
-        click.get_current_context().get_parameter_source("limit") == click.core.ParameterSource.DEFAULT
-    )
-    result = project().features(
-        state=state, phase=phase, epic=epic, limit=None if by_default and wants_json() else limit
-    )
+    source = click.get_current_context().get_parameter_source("limit")
+    if wants_json() and source == click.core.ParameterSource.DEFAULT:
+        limit = None
+    result = project().features(state=state, phase=phase, epic=epic, limit=limit)
     width = min(max((len(feature.id) for feature in result.features), default=0), 24)
     lines: list[str] = []
     for feature in result.features:
@@ -89,10 +85,9 @@ def list_(state: str | None, phase: str | None, epic: str | None, limit: int | N
     return Output(result, lines)
 
 
-@click.command()
+@command()
 @options.feature()
 @options.limit(10)
-@reporting
 def show(feature: str, limit: int | None) -> Output:
     """Show one feature whole, with its proof and its history."""
     result = project().show(feature, limit=limit)
@@ -110,13 +105,7 @@ def show(feature: str, limit: int | None) -> Output:
     lines += [f"  depends on: {some(found.depends_on, 20)}"] if found.depends_on else []
     lines += [f"Waits for: {some(found.waits_for, 20)}"] if found.waits_for else []
     lines += [f"Blocked: {one_line(result.block.body)}"] if result.block else []
-    lines += [f"Passed by: {one_line('; '.join(evidence.proof))}"] if evidence.proof and found.proof else []
-    if found.challenge:
-        shown = feature_text.stored_challenge(result.entries, found.id, found.challenge)
-        lines.append(f"Challenge: {shown.result}, as {shown.why}")
-        lines += [f"  {remedy}"] if (remedy := shown.remedy(found.id)) else []
-    elif found.why_claimed:
-        lines.append(f"Only claimed: {found.why_claimed}")
+    lines += feature_text.proof_lines(found, evidence.proof, result.entries)
     history = [
         entry_line(entry)
         + (f" (Test-Change: {entry.fields['test-change']})" if "test-change" in entry.fields else "")
@@ -129,15 +118,12 @@ def show(feature: str, limit: int | None) -> Output:
         ("History", history, result.entries_total),
     ):
         if rows:
-            lines += [
-                f"{title}:",
-                *(f"  {one_line(row, 300)}" for row in rows),
-                *cut_notice(len(rows), total),
-            ]
+            lines += [f"{title}:", *(f"  {one_line(row, 300)}" for row in rows)]
+            lines += cut_notice(len(rows), total)
     return Output(result, lines)
 
 
-@click.command()
+@command()
 @options.feature_option("Only this feature's entries.")
 @click.option(
     "--kind",
@@ -146,7 +132,6 @@ def show(feature: str, limit: int | None) -> Output:
     help="Only one kind, such as commit, fact, question or test-change.",
 )
 @options.limit(20)
-@reporting
 def log(feature: str | None, kind: str | None, limit: int | None) -> Output:
     """Show the log's entries, newest first."""
     result = project().log(feature=feature, kind=kind, limit=limit)
@@ -159,9 +144,8 @@ def log(feature: str | None, kind: str | None, limit: int | None) -> Output:
     return Output(result, lines)
 
 
-@click.command()
+@command()
 @options.limit(20)
-@reporting
 def checkpoints(limit: int | None) -> Output:
     """List the green commits of this branch, newest first."""
     result = project().checkpoints(limit=limit)
@@ -173,30 +157,25 @@ def checkpoints(limit: int | None) -> Output:
     return Output(result, lines + ["… more: add `--all`"] * result.more or ["No checkpoint yet."])
 
 
-@click.command()
+@command()
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
 @click.option(
     "-n", "--limit", type=click.IntRange(1, 10**6), default=8, metavar="N", help="Show at most N (default 8)."
 )
-@reporting
 def search(words: tuple[str, ...], limit: int) -> Output:
     """Find passages in the log, the knowledge file and the plan."""
     result = project().search(" ".join(words), limit=limit)
-    lines = [
-        line
-        for hit in result.results
-        for line in (f"{hit.source}: {hit.place}".rstrip(": "), f"  {hit.text}")
-    ]
+    lines = []
+    for hit in result.results:
+        lines += [f"{hit.source}: {hit.place}".rstrip(": "), f"  {hit.text}"]
     return Output(result, lines or ["Nothing matches."])
 
 
-@click.command(
-    epilog=options.examples(
-        "harness report",
-        "harness report -o progress.html",
-        "harness report --format md -o docs/hand-over",
-        "harness report --format pr --since origin/main -o - | gh pr create --title Search --body-file -",
-    )
+@command(
+    "harness report",
+    "harness report -o progress.html",
+    "harness report --format md -o docs/hand-over",
+    "harness report --format pr --since origin/main -o - | gh pr create --title Search --body-file -",
 )
 @click.option(
     "--format",
@@ -215,7 +194,6 @@ def search(words: tuple[str, ...], limit: int) -> Output:
     type=click.Path(readable=False, allow_dash=True),
     help="Where to write it (default: under .git/harness/). `-` prints the HTML or the description.",
 )
-@reporting
 def report(form: str, since: str | None, output: str | None) -> Output:
     """Write what needs the owner, the plan, its proof and its history as a page for a person.
 
@@ -223,6 +201,6 @@ def report(form: str, since: str | None, output: str | None) -> Output:
     """
     if output == "-" and wants_json():
         raise usage_error("`-o -` and `--json` both print to standard output", "leave one of them out")
-    result = options.project().report(output, format=form, since=since)
+    result = project().report(output, format=form, since=since)
     click.echo(result.html or result.text.encode(), nl=False)
     return Output(result, [] if output == "-" else [result.path])

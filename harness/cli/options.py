@@ -9,7 +9,8 @@ from typing import Any
 
 import click
 
-from harness.cli.output import show_progress
+from harness.cli.output import reporting, show_progress
+from harness.commands.live import in_a_run
 from harness.errors import HarnessError
 from harness.project import Project
 
@@ -24,6 +25,18 @@ def together(*decorators: Decorator) -> Decorator:
     return lambda function: functools.reduce(
         lambda done, decorate: decorate(done), reversed(decorators), function
     )
+
+
+def command(*shown: str, within: click.Group | None = None, **settings: Any) -> Decorator:
+    """Make a `reporting` command of a function. Its help ends with the `shown` examples."""
+
+    def declare(function: Callable[..., Any]) -> click.Command:
+        declaring = within.command if within else click.command
+        made: click.Command = declaring(epilog=examples(*shown), **settings)(reporting(function))
+        made.params.sort(key=lambda param: param.name == "as_json")
+        return made
+
+    return declare
 
 
 def complete_feature(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
@@ -57,10 +70,10 @@ def limit(default: int) -> Decorator:
 
     def merged(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
-        def command(limit: int, everything: bool, **arguments: Any) -> Any:
+        def limited(limit: int, everything: bool, **arguments: Any) -> Any:
             return function(limit=None if everything else limit, **arguments)
 
-        return command
+        return limited
 
     help = f"Show at most N (default {default})."
     return together(
@@ -71,8 +84,6 @@ def limit(default: int) -> Decorator:
 
 
 def _is_owner(ctx: click.Context, param: click.Parameter, declared: bool) -> bool:
-    from harness.commands.live import in_a_run  # It loads `subprocess`, unlike `status`.
-
     at_terminal = os.isatty(0) and (os.isatty(1) or os.isatty(2))
     return declared or (at_terminal and not in_a_run())
 
@@ -97,5 +108,5 @@ trailers = together(
 )
 
 
-def examples(*commands: str) -> str:
-    return "\b\nExamples:\n" + "".join(f"  {command}\n" for command in commands)
+def examples(*lines: str) -> str | None:
+    return "\b\nExamples:\n" + "".join(f"  {line}\n" for line in lines) if lines else None

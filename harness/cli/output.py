@@ -49,16 +49,11 @@ def print_json(data: Mapping[str, object]) -> None:
 def fail(error: HarnessError) -> int:
     if _wants_json:
         print_json(error.as_json())
-    is_refusal = isinstance(error, Refusal)
-    problems = (
-        error.violations
-        if isinstance(error, Refusal)
-        else [Violation(error.code, [], error.message, error.fix)]
-    )
-    say(
-        *(line for one in problems for line in one.lines(f"harness: {'refused' if is_refusal else 'error'}")),
-        err=True,
-    )
+    if isinstance(error, Refusal):
+        lines = [line for violation in error.violations for line in violation.lines()]
+    else:
+        lines = Violation(error.code, [], error.message, error.fix).lines("harness: error")
+    say(*lines, err=True)
     return error.exit_code
 
 

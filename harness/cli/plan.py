@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from harness.cli import options
-from harness.cli.options import project
-from harness.cli.output import Output, recorded, reporting
+from harness.cli.options import command, project
+from harness.cli.output import Output, recorded
 from harness.errors import USAGE, HarnessError
 from harness.results import PlanChanged
 
@@ -90,23 +90,21 @@ def plan() -> None:
     """
 
 
-@plan.command()
+@command(within=plan)
 @click.argument("text")
 @_feature_options
 @options.reason("Why the plan needs it.", required=False)
 @options.as_owner
-@reporting
 def add(text: str, reason: str, as_owner: bool, **given: Any) -> Output:
     """Add a failing feature."""
     return _output(project().plan_add(text, reason=reason, as_owner=as_owner, **_values(given)))
 
 
-@plan.command("import")
+@command(name="import", within=plan)
 @click.argument("source", metavar="FILE")
 @click.option("--epic", metavar="NAME", help="Keep it apart, as an epic with its own why and phases.")
 @options.reason("Why the plan needs them.", required=False)
 @options.as_owner
-@reporting
 def import_(source: str, epic: str | None, reason: str, as_owner: bool) -> Output:
     """Add the features of a JSON, YAML, CSV or Markdown file, all failing."""
     return _output(project().plan_import(source, reason=reason, as_owner=as_owner, epic=epic))
@@ -126,7 +124,7 @@ def _from_editor(data: dict[str, Any]) -> dict[str, Any]:
     return {key: edited.get(key) for key in {**shown, **edited} if key not in ("id", "passes")}
 
 
-@plan.command()
+@command(within=plan)
 @options.feature()
 @click.option("--description", metavar="TEXT", help="Its new description.")
 @_feature_options
@@ -135,7 +133,6 @@ def _from_editor(data: dict[str, Any]) -> dict[str, Any]:
 @options.reason("Why it changes.")
 @_propose
 @options.as_owner
-@reporting
 def edit(
     feature: str, restore: bool, wording: bool, reason: str, propose: bool, as_owner: bool, **given: Any
 ) -> Output:
@@ -153,42 +150,38 @@ def edit(
     )
 
 
-@plan.command()
+@command(within=plan)
 @options.feature()
 @options.reason("Why it is no longer wanted.")
 @_propose
 @options.as_owner
-@reporting
 def drop(feature: str, reason: str, propose: bool, as_owner: bool) -> Output:
     """Mark a feature as dropped. It keeps its place, and leaves the total."""
     return _output(project().plan_drop(feature, reason, propose=propose, as_owner=as_owner))
 
 
-@plan.command()
+@command(within=plan)
 @options.feature()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @options.reason("What the tests stand for.", required=False)
 @options.as_owner
-@reporting
 def pin(feature: str, files: tuple[str, ...], reason: str, as_owner: bool) -> Output:
     """Commit test files that a feature must pass, and that only the owner may change."""
     return _output(project().plan_pin(feature, files, reason, as_owner=as_owner))
 
 
-@plan.command()
+@command(within=plan)
 @options.reason("Why the plan changes.")
 @options.as_owner
-@reporting
 def commit(reason: str, as_owner: bool) -> Output:
     """Commit hand edits of the plan's files, and accept unsettled ones."""
     return _output(project().plan_commit(reason, as_owner=as_owner))
 
 
-@click.command()
+@command()
 @click.argument("phase")
 @options.reason("What you checked.", required=False)
 @options.as_owner
-@reporting
 def approve(phase: str, reason: str, as_owner: bool) -> Output:
     """Let the plan go on past a phase that needs the owner's approval."""
     return recorded(project().approve(phase, reason, as_owner=as_owner))

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import os
-import select
-import termios
-import tty
 
 import click
 
 from harness.cli import options
-from harness.cli.options import project
-from harness.cli.output import Output, cut_notice, recorded, reporting, say, wants_json
+from harness.cli.options import command, project
+from harness.cli.output import Output, cut_notice, recorded, say, wants_json
 from harness.commands import live
 from harness.commands.review import matters
 from harness.errors import HarnessError, usage_error
@@ -20,33 +17,10 @@ from harness.model.text import BAD, DOUBTFUL, GOOD, NEXT, Toned, count, one_line
 from harness.results import Review, Reviewed, ReviewItem
 from harness.rules import ownership
 
-ESCAPE = "\x1b"
-_END = (b"", b"\x04", b"\0")  # Ctrl-D reads as NUL where it was typed before the mode changed.
-
-
-def read() -> str:
-    """One key, without Enter. An arrow is its whole sequence, and the end of input is empty."""
-    before = termios.tcgetattr(0)
-    try:
-        tty.setcbreak(0, termios.TCSANOW)
-        key = os.read(0, 1)
-        if key == ESCAPE.encode() and select.select([0], [], [], 0.05)[0]:
-            key += os.read(0, 32)
-    finally:
-        termios.tcsetattr(0, termios.TCSANOW, before)
-    return "" if key in _END else key.decode(errors="replace")
-
-
-def discard() -> None:
-    """Forget what was typed ahead."""
-    termios.tcflush(0, termios.TCIFLUSH)
-
-
 _MOST_SHOWN = 20
 _DIFF_TONES = {"+": GOOD, "-": BAD, "@": NEXT}
 _SKIP_KEYS = ("s", "n", " ")
-_QUIT_KEYS = ("q", ESCAPE, "")
-_KEYS = ("a", "r", "d", *_SKIP_KEYS, *_QUIT_KEYS)
+_QUIT_KEYS = ("q", "\x1b", "")
 
 
 def _heading(item: ReviewItem) -> str:
@@ -92,8 +66,11 @@ def _ask(item: ReviewItem) -> bool:
     menu = [f"[a]ccept {item.accepting}", f"[r]eject {item.rejecting}", "[d]iff, [s]kip, [q]uit"]
     while True:
         say(*(f"  {line}" for line in (_ways(item) + menu[2:] if item.kind == matters.UNSETTLED else menu)))
-        while (key := read().lower()) not in _KEYS:
-            pass
+        try:
+            # This drops what was typed ahead, so a key pressed twice decides no item that was never shown.
+            key = click.getchar().lower()
+        except EOFError:
+            return False
         if key in _QUIT_KEYS or key in _SKIP_KEYS:
             return key in _SKIP_KEYS
         try:
@@ -105,7 +82,6 @@ def _ask(item: ReviewItem) -> bool:
                 reason = click.prompt(label, default="", show_default=False).strip() if needs_words else ""
                 if reason or not needs_words:
                     say(*_decided(_decide((item.id,), ACCEPT if key == "a" else REJECT, reason, True)))
-                    discard()  # A key pressed twice must not decide an item that was never shown.
                     return True
         except HarnessError as error:
             say(*error.render().split("\n"), err=True)
@@ -129,14 +105,12 @@ def _has_person() -> bool:
     return os.isatty(0) and os.isatty(1) and not live.is_under_client()
 
 
-@click.command(
-    epilog=options.examples(
-        "harness review",
-        "harness review 3f9a1c",
-        "harness review --accept 3f9a1c 77e2b0",
-        "harness review --accept claimed",
-        'harness review --reject 3f9a1c --reason "Negative numbers come out wrong"',
-    )
+@command(
+    "harness review",
+    "harness review 3f9a1c",
+    "harness review --accept 3f9a1c 77e2b0",
+    "harness review --accept claimed",
+    'harness review --reject 3f9a1c --reason "Negative numbers come out wrong"',
 )
 @click.argument("items", metavar="[ITEM]...", nargs=-1)
 @click.option("--accept", is_flag=True, help="Accept the items.")
@@ -145,7 +119,6 @@ def _has_person() -> bool:
 @click.option("--list", "only_list", is_flag=True, help="Only list, even on a terminal.")
 @click.option("--all", "everything", is_flag=True, help="List every item, with no groups.")
 @options.as_owner
-@reporting
 def review(
     items: tuple[str, ...],
     accept: bool,

@@ -10,8 +10,8 @@ from typing import Any
 import click
 
 from harness.cli import options, output
-from harness.cli.options import project
-from harness.cli.output import Output, committed, reporting, say, wants_json
+from harness.cli.options import command, project
+from harness.cli.output import Output, committed, say, wants_json
 from harness.clients import NAMES
 from harness.commands.ci_job import FOLDERS, GITHUB, GITLAB
 from harness.errors import ENVIRONMENT, HarnessError
@@ -68,12 +68,10 @@ def _next_step(result: Initialised, problems: list[Violation]) -> list[str]:
     return [f"Next: `harness status` shows what to do.{passing}"]
 
 
-@click.command(
-    epilog=options.examples(
-        'harness init --feature "Parse a CSV file" --feature "Print totals"',
-        'harness init --from plan.md --test "make check" --agent claude',
-        "harness init --set-up --ignore-failing",
-    )
+@command(
+    'harness init --feature "Parse a CSV file" --feature "Print totals"',
+    'harness init --from plan.md --test "make check" --agent claude',
+    "harness init --set-up --ignore-failing",
 )
 @click.option(
     "--from", "source", metavar="FILE", help="Take the plan from a JSON, YAML, CSV or Markdown file."
@@ -93,7 +91,6 @@ def _next_step(result: Initialised, problems: list[Violation]) -> list[str]:
     is_flag=True,
     help="Have the config leave out what fails. Only until the first checkpoint.",
 )
-@reporting
 def init(**given: Any) -> Output:
     """Create the plan, the log and init.sh, install the hooks, and commit them."""
     result = project().init(**given)
@@ -105,9 +102,8 @@ def init(**given: Any) -> Output:
     return Output(result, [*lines, *_next_step(result, problems)], has_failed)
 
 
-@click.command()
+@command()
 @click.option("--hooks", type=click.Choice(MODES), help="How to install them (default: as before).")
-@reporting
 def install(hooks: str | None) -> Output:
     """Install or repair the Git hooks, as each new clone needs."""
     result = project().install(hooks)
@@ -125,10 +121,9 @@ def install(hooks: str | None) -> Output:
     return Output(result, lines, bool(problems))
 
 
-@click.command()
+@command()
 @click.option("--purge", is_flag=True, help="Also take out the plan, the log and all else that init added.")
 @options.as_owner
-@reporting
 def uninstall(purge: bool, as_owner: bool) -> Output:
     """Remove the hooks and put back what was there. The plan and the log stay."""
     result = project().uninstall(purge=purge, as_owner=as_owner)
@@ -139,8 +134,7 @@ def uninstall(purge: bool, as_owner: bool) -> Output:
     return Output(result, [*result.remarks, f"harness: {last}"])
 
 
-@click.command()
-@reporting
+@command()
 def doctor() -> Output:
     """Check that the hooks really fire, and that the plan is valid."""
     result, lines = project().doctor(), list[str]()
@@ -155,8 +149,9 @@ def doctor() -> Output:
     return Output(result, lines, not result.ok)
 
 
-@click.command(
-    epilog=options.examples("harness integrate claude", "harness integrate codex gemini"),
+@command(
+    "harness integrate claude",
+    "harness integrate codex gemini",
     help=f"""Set up agent clients: {", ".join(NAMES)}.
 
     Those with hooks get the briefing, a guard against skipping the gate, and a check for uncommitted work
@@ -166,7 +161,6 @@ def doctor() -> Output:
 )
 @click.argument("names", nargs=-1, required=True, metavar="NAME...")
 @click.option("--mcp", is_flag=True, help="Also register `harness mcp` as one of the client's MCP servers.")
-@reporting
 def integrate(names: tuple[str, ...], mcp: bool) -> Output:
     result = project().integrate(*names, mcp=mcp)
     clients = ", ".join(result.clients)
@@ -183,31 +177,25 @@ def integrate(names: tuple[str, ...], mcp: bool) -> Output:
     return Output(result, lines)
 
 
-@click.command()
+@command()
 @click.argument("folder", metavar="[DIR]", required=False)
-@reporting
 def demo(folder: str | None) -> Output:
     """Watch a small real project go through a refusal, a pass, a breakage and a revert."""
     result = Project.demo(folder, None if wants_json() else lambda step: say(step.render()))
     return Output(result, [f"\nThe project is in {result.folder}. Try `harness log` there."])
 
 
-@click.command(
-    epilog=options.examples(
-        "harness ci", "harness ci --source https://example.com/harness.git@v1", "harness ci gitlab --check"
-    )
-)
+@command("harness ci", "harness ci --source https://example.com/harness.git@v1", "harness ci gitlab --check")
 @click.argument("host", type=click.Choice(list(FOLDERS)), default=GITHUB)
 @click.option("--source", metavar="URL", help="The Git URL from which the job installs harness.")
 @click.option("-o", "--output", metavar="PATH", help="Where to write it. `-` prints it.")
 @click.option("--check", is_flag=True, help="Run `harness check` on pull requests. It needs no plan.")
-@reporting
 def ci(host: str, source: str | None, output: str | None, check: bool) -> Output:
     """Write a CI job that audits pull requests and pushes, by default for GitHub.
 
     It never overwrites a file.
     """
-    result = options.project().ci(host, source=source, output=output, check=check)
+    result = project().ci(host, source=source, output=output, check=check)
     if output == "-":
         return Output(result, result.text.splitlines())
     path = os.path.relpath(result.path)

@@ -32,9 +32,8 @@ def feature_lines(feature: FeatureInfo) -> list[str]:
     """The feature whole, below its heading."""
     lines = [f"  {number}. {one_line(step)}" for number, step in enumerate(feature.steps, 1)]
     for key in ("tests", PINNED, "verify", "outputs"):
-        lines += (
-            [f"  {key}: {one_line(', '.join(values))}"] if (values := strings(feature.data.get(key))) else []
-        )
+        if values := strings(feature.data.get(key)):
+            lines.append(f"  {key}: {one_line(', '.join(values))}")
     lines += _urgency_lines(feature)
     if phase := feature.phase_details:
         about = ": ".join(filter(None, [phase.name, phase.purpose]))
@@ -61,17 +60,14 @@ def criteria_lines(criteria: list[Criterion]) -> list[str]:
     tally = f"Success criteria: {criteria_tally(criteria)}"
     if not any(one.checks or one.needs_owner for one in criteria):
         tally += "; `harness run --examine` checks them"
-    return (
-        [tally, *(f"  - {criterion_line(one)}" for one in criteria if one.state == UNMET)] if criteria else []
-    )
+    unmet = [f"  - {criterion_line(one)}" for one in criteria if one.state == UNMET]
+    return [tally, *unmet] if criteria else []
 
 
 def next_lines(feature: FeatureInfo) -> list[str]:
     label = "In progress" if feature.state == progress.IN_PROGRESS else "Next"
-    return [
-        Toned(f"{label}: {one_line(feature.id)} {one_line(feature.description)}", NEXT),
-        *feature_lines(feature),
-    ]
+    heading = f"{label}: {one_line(feature.id)} {one_line(feature.description)}"
+    return [Toned(heading, NEXT), *feature_lines(feature)]
 
 
 def labelled(*rows: tuple[str, str]) -> list[str]:
@@ -133,6 +129,18 @@ def stored_challenge(log: list[Entry], id: str, result: str) -> Challenge:
     return Challenge(result)
 
 
+def proof_lines(feature: FeatureInfo, ways: list[str], log: list[Entry]) -> list[str]:
+    """How a feature passed, and what its challenge showed."""
+    lines = [f"Passed by: {one_line('; '.join(ways))}"] if ways and feature.proof else []
+    if feature.challenge:
+        shown = stored_challenge(log, feature.id, feature.challenge)
+        lines.append(f"Challenge: {shown.result}, as {shown.why}")
+        lines += [f"  {remedy}"] if (remedy := shown.remedy(feature.id)) else []
+    elif feature.why_claimed:
+        lines.append(f"Only claimed: {feature.why_claimed}")
+    return lines
+
+
 def remarks(memory: Memory, id: str) -> list[Entry]:
     """Newest first. A decision and the change that it brought about have one reason, which counts once."""
     found: dict[str, Entry] = {}
@@ -170,9 +178,8 @@ def remark_lines(memory: Memory, id: str) -> list[str]:
         told = decision(entry) if entry.kind == "review" else f"{verb}: {_reason(entry)}"
         lines.append(f"  - {entry.time[:10]} {one_line(told)}")
         if (entry.fields.get("about"), entry.fields.get("decision")) == ("test-change", REJECT):
-            where = (
-                f": `git show {entry.fields['commit']}` has the change" if "commit" in entry.fields else ""
-            )
+            commit = entry.fields.get("commit")
+            where = f": `git show {commit}` has the change" if commit else ""
             lines.append(f"    Put those tests back as they were, and make them pass{where}.")
     return ["From the owner:", *lines] if lines else []
 
@@ -182,10 +189,8 @@ def failure_lines(memory: Memory, id: str) -> list[str]:
     for entry in failures(memory, id)[:MOST]:
         told, room = entry.text, _LENGTH
         if entry.kind == "verdict":
-            told, room = (
-                f"The reviewer sent it back: {'; '.join((entry.body or told).splitlines())}",
-                2 * room,
-            )
+            told = f"The reviewer sent it back: {'; '.join((entry.body or told).splitlines())}"
+            room = 2 * _LENGTH
         saved = f" (work saved at {entry.fields['saved']})" if "saved" in entry.fields else ""
         lines.append(f"  - {entry.time[:10]} {one_line(told, room)}{saved}")
         if "said" in entry.fields and len(lines) == 1:
@@ -196,9 +201,8 @@ def failure_lines(memory: Memory, id: str) -> list[str]:
 def context_lines(found: list[ContextOutput]) -> list[str]:
     lines = []
     for item in found:
-        lines.append(
-            f"From `{one_line(item.command, 100)}`{', which ' + item.problem if item.problem else ''}:"
-        )
+        problem = f", which {item.problem}" if item.problem else ""
+        lines.append(f"From `{one_line(item.command, 100)}`{problem}:")
         lines += [f"  {line}" for line in item.output.splitlines()]
     return lines
 

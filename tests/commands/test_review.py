@@ -4,6 +4,7 @@ import os
 import pty
 import select
 import subprocess
+import termios
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -330,6 +331,8 @@ def on_terminal(project, *dialogue, env=()):
                 if not piece:
                     break
             elif left and left[0][0].encode() in seen[place:]:
+                if left[0][0] == "[q]uit" and termios.tcgetattr(ours)[3] & termios.ICANON:
+                    continue  # A key counts only once the command waits for one.
                 place = len(seen)
                 os.write(ours, left.pop(0)[1].encode())
         assert not left and process.wait(5) == 0, seen.decode()
@@ -349,7 +352,7 @@ def test_on_a_terminal_each_item_takes_one_key(project):
         ("[q]uit", "a"),
         ("Answer", "Euros\n"),
         ("[q]uit", "\x1b[A"),
-        ("", "s"),
+        ("[q]uit", "s"),
         ("[q]uit", "d"),
         ("[q]uit", "r"),
     ]

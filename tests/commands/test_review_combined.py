@@ -140,7 +140,7 @@ def test_a_challenge_that_could_not_run_is_an_item(project, tmp_path):
 
     first = unchallenged(1)
     whole = project.harness("review", first).stdout
-    assert "challenge: cannot-run" in whole and "+done 1" in whole
+    assert "Challenge: cannot-run" in whole and "+done 1" in whole
     assert f"{first[:6]} claimed F001" in project.harness("review", "--list").text
     assert "unchallenged" not in whole + project.harness("status").text and "does not pass" in whole
     assert [item["id"] for item in project.json("review", "claimed")["items"]] == [first]

@@ -39,6 +39,11 @@ _QUOTED = (QUESTION, DEVIATION, TEST_CHANGE, GAP, UNCHECKED)
 
 
 def decide(repo: Repo, names: list[str], decision: str, reason: str) -> Reviewed:
+    if decision == REJECT and not reason.strip():
+        raise usage_error("a rejection needs a reason", "say why with `--reason R`, for the next session")
+    if not names:
+        fix = "give an id that `harness review` shows, or a kind such as `claimed`"
+        raise usage_error("no item is named", fix)
     with states.holding(repo) as view:
         chosen = listing.named(view, names)
         items = [listing.item_of(view, id, members) for id, members in chosen.items()]

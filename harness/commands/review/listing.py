@@ -6,7 +6,7 @@ import difflib
 import json
 from collections.abc import Iterator
 
-from harness.commands.feature_text import criterion_line, gap_line, stored_challenge
+from harness.commands.feature_text import criterion_line, gap_line, proof_lines
 from harness.commands.project_state import ProjectState
 from harness.commands.review import matters
 from harness.commands.review.matters import Matter
@@ -192,18 +192,11 @@ def _obstacles(view: ProjectState, feature: Feature) -> Iterator[str]:
 
 
 def _proof(view: ProjectState, id: str) -> list[str]:
-    held, lines = view.head.record.get(id, record.NOTHING), []
-    if ways := record.ways(held):
-        lines.append(f"  passed by: {one_line('; '.join(ways))}")
+    held, feature = view.head.record.get(id, record.NOTHING), view.describe(view.plan[id])
+    lines = proof_lines(feature, record.ways(held), view.entries)
     if tests := sorted(record.tests_in(held)):
-        lines.append(f"  tests: {some(tests, 10)}")
-    if result := view.challenge(id):
-        shown = stored_challenge(view.entries, id, result)
-        lines.append(f"  challenge: {result}, as {shown.why}")
-        lines += [f"  {remedy}"] if (remedy := shown.remedy(id)) else []
-    elif why := view.why_claimed(id):
-        lines.append(f"  only claimed: {why}")
-    return lines + [f"  {gap_line(gap)}" for gap in view.gaps(id)]
+        lines.append(f"Tests: {some(tests, 10)}")
+    return [f"  {line}" for line in (*lines, *map(gap_line, feature.gaps))]
 
 
 def _diff(view: ProjectState, matter: Matter) -> str:
