@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 PACKAGE = os.path.dirname(os.path.abspath(__file__))
 
@@ -21,9 +22,5 @@ def text(relative: str) -> str:
 
 def template(name: str, **values: str) -> str:
     """The file `init_templates/NAME`, with each `{{key}}` filled in. Values are never rescanned."""
-    first, *rest = text(f"init_templates/{name}").split("{{")
-    parts = [first]
-    for piece in rest:
-        key, _, after = piece.partition("}}")
-        parts.append(values[key] + after if key in values else "{{" + piece)
-    return "".join(parts)
+    source = text(f"init_templates/{name}")
+    return re.sub(r"\{\{(\w+)\}\}", lambda found: values.get(found[1], found[0]), source)

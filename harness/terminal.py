@@ -24,10 +24,6 @@ def can_redraw() -> bool:
     return os.isatty(2) and os.environ.get("TERM") != "dumb"
 
 
-def width() -> int:
-    return os.get_terminal_size(2).columns or 80
-
-
 class Progress:
     """A listener. On a terminal, a command's line is written over as its seconds go up, and then stays.
 
@@ -54,5 +50,6 @@ def _text(event: Event) -> str:
         return f"{line}\n"
     if isinstance(event, (CommandStarted, CommandRunning)):
         # A line that wraps cannot be cleared. Its end has the seconds, so its middle gives way.
-        return CLEAR_LINE + (line if len(line) < width() else one_line(line, max(9, width() - 9)) + line[-7:])
+        width = os.get_terminal_size(2).columns or 80
+        return CLEAR_LINE + (line if len(line) < width else one_line(line, max(9, width - 9)) + line[-7:])
     return f"{CLEAR_LINE}{line}\n"

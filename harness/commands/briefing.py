@@ -59,12 +59,11 @@ def lines(
         Section(3, _how_to_test(view), f"cat {paths.CONFIG}").capped(budget // 8),
         Section(3, resources.template("briefing.txt").splitlines() + [""], "harness --help"),
     ]
+    criteria = criteria_lines(view.criteria) if view.memory.exams else []
     standing = [
         Section(0, _warnings(view, check), "harness status --json"),
         Section(2, [_counts(view)], "harness list"),
-        Section(
-            3, criteria_lines(view.criteria if view.memory.exams else []), "harness status --json"
-        ).capped(budget // 5),
+        Section(3, criteria, "harness status --json").capped(budget // 5),
         Section(3, review_lines(Counter(label_of(one.kind) for one in waiting)), "harness review"),
         _next(view, feature),
     ]
@@ -124,12 +123,10 @@ def _path_of(view: ProjectState, suite: Suite) -> str:
     """What makes the command work as typed: the gate puts the project's own programs first on PATH."""
     root, usual = view.repo.root, os.environ.get("PATH", os.defpath).split(os.pathsep)
     folders = dict.fromkeys([os.path.join(root, suite.dir).rstrip("/"), root])
-    searched = (
-        one for folder in folders for one in environment.for_project(folder)["PATH"].split(os.pathsep)
-    )
+    searched = os.pathsep.join(environment.for_project(folder)["PATH"] for folder in folders)
     own = [
         f'"$PWD"/{shell_word(os.path.relpath(one, root))}' if one.startswith(root + "/") else shell_word(one)
-        for one in searched
+        for one in searched.split(os.pathsep)
         if one not in usual
     ]
     return f'export PATH={":".join(own)}:"$PATH"; ' if own else ""
@@ -188,11 +185,10 @@ def _past(view: ProjectState, feature: Feature | None) -> list[Section]:
         return []
     memory, id = view.memory, feature.id
     more = f"harness log --feature {shell_word(id)} --all"
+    remarks, failures = feature_text.remarks(memory, id), feature_text.failures(memory, id)
     return [
-        Section(2, feature_text.remark_lines(memory, id), more, len(feature_text.remarks(memory, id)) > MOST),
-        Section(
-            2, feature_text.failure_lines(memory, id), more, len(feature_text.failures(memory, id)) > MOST
-        ),
+        Section(2, feature_text.remark_lines(memory, id), more, len(remarks) > MOST),
+        Section(2, feature_text.failure_lines(memory, id), more, len(failures) > MOST),
         Section(5, feature_text.afresh_lines(view, id), "harness start"),
     ]
 
@@ -223,10 +219,10 @@ def _notes(view: ProjectState, feature: Feature | None, waiting: list[Matter], b
 
     def section(rank: int, title: str, notes: Iterable[Entry | None]) -> Section:
         found = list(filter(None, notes))
-        return Section(
-            rank, _titled(title, [_note(one) for one in found[::-1][:most]]), more, len(found) > most
-        )
+        rows = [_note(one) for one in found[::-1][:most]]
+        return Section(rank, _titled(title, rows), more, len(found) > most)
 
+    deviations = [one.entry for one in waiting if one.kind == matters.DEVIATION]
     changes = [one_line(one.summary, 240) for one in waiting if one.kind == matters.TEST_CHANGE]
     return [
         Section(6, _titled("Only claimed", _claimed(waiting)), "harness list --state claimed"),
@@ -234,9 +230,7 @@ def _notes(view: ProjectState, feature: Feature | None, waiting: list[Matter], b
         section(6, "Open questions", view.memory.questions.values()),
         section(6, "Left for you", [_hand_over(view)]),
         section(7, "Facts", _facts(view, feature)),
-        section(
-            7, "Deviations from the plan", (one.entry for one in waiting if one.kind == matters.DEVIATION)
-        ),
+        section(7, "Deviations from the plan", deviations),
         Section(7, _titled("Test changes", changes[::-1]), "harness review test-change"),
     ]
 
@@ -292,8 +286,7 @@ def _recent(view: ProjectState) -> Section:
     lines = _titled("Recent", rows, "  ")
     # In a project that has just adopted the harness, the hand-over is what earlier sessions wrote by hand.
     if len(rows) < _RECENT:
-        written = [line for line in view.free_text.split("\n") if line and line[0] != "#"][-5:]
-        lines += _titled(
-            f"The end of the free text in {paths.LOG}", [one_line(one, 160) for one in written], "  "
-        )
+        written = [line for line in view.free_text.split("\n") if line and line[0] != "#"]
+        last = [one_line(line, 160) for line in written[-5:]]
+        lines += _titled(f"The end of the free text in {paths.LOG}", last, "  ")
     return Section(8, lines, "harness log", len(rows) == _RECENT)

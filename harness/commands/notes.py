@@ -58,26 +58,23 @@ def _left_for(view: ProjectState, text: str, feature: str | None) -> list[str]:
     return named or ([view.next.id] if view.next else [])
 
 
-def _require_not_owners(facts: list[Entry]) -> None:
-    for fact in filter(ownership.is_owners, facts):
+def _signature(repo: Repo, ended: list[Entry], as_agent: bool) -> entries.Fields:
+    """An agent that ends a fact or a question is named as such, and may not end what the owner said."""
+    if not (as_agent or live.is_under_client() or live.is_runs_agent(repo)):
+        return {}
+    for fact in filter(ownership.is_owners, ended):
         problem = f"{fact.id[:6]} is the owner's word, which only the owner may supersede"
         raise HarnessError("owner-only", problem, "say why it no longer holds: `harness note question TEXT`")
+    return {"by": entries.OTHER}
 
 
-def _is_agent(repo: Repo, says_so: bool) -> bool:
-    return says_so or live.is_under_client() or live.is_runs_agent(repo)
-
-
-def _retire(repo: Repo, text: str, as_agent: bool) -> Entry:
-    """End a fact with no new one in its place. `text` is its id, and perhaps a reason."""
-    view, (start, *why) = ProjectState(repo), text.split(None, 1)
+def _retire(view: ProjectState, text: str, as_agent: bool) -> Entry:
+    """End a fact with no new one in its place. `text` is the fact's id, and perhaps a reason."""
+    start, *why = text.split(None, 1)
     fact = _find(view.memory.facts, start, "standing fact")
-    fields: entries.Fields = {"supersedes": [fact.id], "retired": "yes"}
-    if _is_agent(repo, as_agent):
-        _require_not_owners([fact])
-        fields["by"] = entries.OTHER
+    fields = {"supersedes": [fact.id], "retired": "yes", **_signature(view.repo, [fact], as_agent)}
     entry = entries.new("fact", fact.feature, "\n".join([f"Retired {fact.id[:6]}", *why]), fields)
-    working_log.append(repo, [entry], view.head.log)
+    working_log.append(view.repo, [entry], view.head.log)
     return entry
 
 
@@ -88,16 +85,16 @@ def note(
     about: str | None,
     closes: str | None,
     supersedes: list[str],
-    as_agent: bool = False,
+    as_agent: bool,
 ) -> Entry:
+    view = ProjectState(repo)
     if not text.strip():
         raise usage_error("the note is empty", f'write it in quotes: `harness note {kind} "TEXT"`')
     if kind == entries.RETIRE:
-        return _retire(repo, text, as_agent)
+        return _retire(view, text, as_agent)
     if (closes or supersedes) and kind not in ("fact", "decision", "answer"):
         problem = f"a `{kind}` note can neither close a question nor supersede a fact"
         raise usage_error(problem, "use `answer`, `fact` or `decision`")
-    view = ProjectState(repo)
     questions = view.memory.questions
     if kind == "answer" and closes is None and questions:
         if len(questions) > 1:
@@ -106,9 +103,8 @@ def note(
         closes = next(iter(questions))
     ended = [_find(view.memory.facts, start, "standing fact") for start in supersedes]
     fields: entries.Fields = {"supersedes": [fact.id for fact in ended]}
-    if (ended or closes is not None) and _is_agent(repo, as_agent):
-        _require_not_owners(ended)
-        fields["by"] = entries.OTHER
+    if ended or closes is not None:
+        fields |= _signature(repo, ended, as_agent)
     if closes is not None:
         question = _find(questions, closes, "open question")
         fields |= {"closes": [question.id], "question": one_line(question.text, 200)}
@@ -132,11 +128,8 @@ def _tokens(text: str) -> str:
 def _terms(query: str) -> list[str]:
     """The query as FTS5 phrases. Nothing that a user types is FTS5 syntax."""
     query = unicodedata.normalize("NFKC", query)
-    terms = [
-        f'"{word}"'
-        for word in _UNSPACED.sub(" ", query).replace('"', " ").split()
-        if re.search(r"[^\W_]", word)
-    ]
+    words = _UNSPACED.sub(" ", query).replace('"', " ").split()
+    terms = [f'"{word}"' for word in words if re.search(r"[^\W_]", word)]
     for run in _UNSPACED.findall(query):
         terms.append(f'"{run}"*' if len(run) == 1 else f'"{_pairs(run).rpartition(" ")[0]}"')
     return terms

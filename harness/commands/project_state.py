@@ -139,12 +139,12 @@ class ProjectState:
     def dirty(self) -> list[str]:
         return self.config.dirty((self._survey or worktree.Survey(self.repo)).changes().beyond_head)
 
+    def evidence(self, id: str) -> frozenset[str]:
+        return self.head.record.get(id, record.NOTHING)
+
     @cached_property
     def proven(self) -> set[str]:
-        held = self.head.record
-        proven = {
-            id for id in self.plan.passing() if id in held and record.standing(held[id]) == record.PROVEN
-        }
+        proven = {id for id in self.plan.passing() if record.standing(self.evidence(id)) == record.PROVEN}
         return proven.difference(self.since.unchecked_ids())
 
     def require_open(self, name: str) -> Feature:
@@ -168,15 +168,15 @@ class ProjectState:
             return None
         if id in self.since.unchecked_ids():
             return "it was marked done outside the gate"
-        return proof.why_claimed(self.head.record.get(id, record.NOTHING), self.config)
+        return proof.why_claimed(self.evidence(id), self.config)
 
     def challenge(self, id: str) -> str | None:
         stands = self.plan.is_passing(id) and id not in self.since.unchecked_ids()
-        return record.challenge(self.head.record.get(id, record.NOTHING)) if stands else None
+        return record.challenge(self.evidence(id)) if stands else None
 
     def gaps(self, id: str) -> list[Gap]:
         """The functions that a passing feature added, and that no test ran."""
-        return on_record(self.head.record.get(id, record.NOTHING)) if self.plan.is_passing(id) else []
+        return on_record(self.evidence(id)) if self.plan.is_passing(id) else []
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -189,9 +189,7 @@ class ProjectState:
             "claimed": passing - len(self.proven),
             "blocked": len(self.progress.blocks),
             "dropped": len(self.plan.items) - total,
-            "challenged": sum(
-                record.challenge(self.head.record[id]) == record.FAILS_WITHOUT for id in self.proven
-            ),
+            "challenged": len(self.proven),
         }
 
     @cached_property
@@ -264,9 +262,8 @@ class ProjectState:
             found["ungated"] = f"{count(len(self.since.ungated), 'commit')} skipped the gate{marked}"
         found.update(self._warning_on_tests())
         if edited := [path for path in self.dirty if path in paths.OWNERS]:
-            found["protected-file"] = (
-                f"{some(edited)} is edited: {ownership.advise('plan commit', '--reason R')}"
-            )
+            fix = ownership.advise("plan commit", "--reason R")
+            found["protected-file"] = f"{some(edited)} is edited: {fix}"
         return [Problem(code, message) for code, message in found.items()]
 
     def _warning_on_tests(self) -> dict[str, str]:

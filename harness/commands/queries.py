@@ -93,7 +93,7 @@ def features(
 
 def show(view: ProjectState, name: str, limit: int | None) -> results.FeatureDetails:
     feature = view.describe(view.plan.require(name))
-    held = view.head.record.get(feature.id, record.NOTHING)
+    held = view.evidence(feature.id)
     evidence = results.Evidence(
         record.of_kind(held, record.TEST), record.of_kind(held, record.BORROWED), record.ways(held)
     )

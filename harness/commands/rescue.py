@@ -66,9 +66,8 @@ def keep_ignored(now: Snapshot, target: Snapshot, owners: Collection[str]) -> li
     """
     repo = now.repo
     rules = _rules_among(trees.difference(repo.objects, now.tree, target.tree))
-    names = [path for path in owners if os.path.lexists(repo.path(path))] + (
-        ignored_files(repo) if rules else []
-    )
+    names = [path for path in owners if os.path.lexists(repo.path(path))]
+    names += ignored_files(repo) if rules else []
     names = [path for path in names if not target.blob_id(path.rstrip("/"))]
     exposed = sorted(set(names) - _ignored_by(target, rules, names))
     if exposed:
@@ -118,10 +117,8 @@ def _commit(
     now = time.time()
     ref = f"{REFS}{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{int(now % 1 * 1e6):06d}"
     facts = {"Version": "1", "Worktree": _worktree_name(repo), **facts}
-    text = f"{one_line(subject, 200)}\n\n" + "".join(
-        f"Rescue-{key}: {value}\n" for key, value in facts.items() if value
-    )
-    return ref, writing.create_private(repo, tree, parents, text)
+    trailers = "".join(f"Rescue-{key}: {value}\n" for key, value in facts.items() if value)
+    return ref, writing.create_private(repo, tree, parents, f"{one_line(subject, 200)}\n\n{trailers}")
 
 
 def _publish(repo: Repo, ref: str, oid: str, kept: Collection[str] = ()) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Collection
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 from harness.commands import rescue, switching
 from harness.commands.own_commit import OwnCommit
@@ -19,13 +18,12 @@ from harness.history import checkpoints, past_commit
 from harness.history.past_commit import PastCommit
 from harness.model import entries, log_text, paths
 from harness.model.entries import Entry, Fields
-from harness.model.plan import NONE, Plan, reworded
+from harness.model.plan import NONE, Data, Plan, reworded
 from harness.model.text import one_line, shell_word
 from harness.results import Reverted, Undone
 from harness.store.snapshot import Snapshot
 
-if TYPE_CHECKING:
-    from harness.model.plan import Data
+_PICK = "pick one from `harness checkpoints`"
 
 
 def _holds_work(past: PastCommit) -> bool:
@@ -119,9 +117,8 @@ def _replay(plan: Plan, entry: Entry, source: Plan, before: dict[str, Data]) -> 
     plan = plan.with_items(changed)
     plan = plan.with_passes([id for id in entry.names("reopens") if id in plan.items], False)
     if paths.LIST in entry.names("files"):
-        plan = Plan(
-            {**{id: plan.items[id] for id in source.items if id in plan.items}, **plan.items}, source.wrapper
-        )
+        reordered = {id: plan.items[id] for id in source.items if id in plan.items}
+        plan = Plan(reordered | plan.items, source.wrapper)
     return plan
 
 
@@ -132,24 +129,16 @@ def _target(view: ProjectState, to: str | None) -> Snapshot:
         problem = (
             f"{to} is no commit of this branch under the harness" if to else "this clone has no checkpoint"
         )
-        raise HarnessError(
-            "no-checkpoint",
-            problem,
-            "pick one from `harness checkpoints`; in a shallow clone, `git fetch --unshallow`",
-        )
+        raise HarnessError("no-checkpoint", problem, f"{_PICK}; in a shallow clone, `git fetch --unshallow`")
     if past_commit.since_checkpoint(target).findings:
-        raise HarnessError(
-            "unsettled", f"{to} has unsettled changes itself", "pick one from `harness checkpoints`"
-        )
+        raise HarnessError("unsettled", f"{to} has unsettled changes itself", _PICK)
     return target
 
 
 def _vouched(target: Snapshot, tree: Snapshot) -> Snapshot:
     """A target that is not green may have features that turned true outside the gate."""
-    unchecked = [
-        id for id in past_commit.since_checkpoint(target).unchecked_ids() if tree.plan.is_passing(id)
-    ]
-    return tree.with_plan(tree.plan.with_passes(unchecked, False))
+    unchecked = past_commit.since_checkpoint(target).unchecked_ids()
+    return tree.with_plan(tree.plan.with_passes(list(filter(tree.plan.is_passing, unchecked)), False))
 
 
 def _repeated(state: WorkState, tree: Snapshot) -> str:
@@ -270,7 +259,7 @@ def revert(
         return result
 
 
-def _undoing(head: Snapshot, saved: Rescue, log: bytes, fields: Fields) -> OwnCommit:
+def _undoing(head: Snapshot, saved: Rescue, log: bytes, voids: list[str]) -> OwnCommit:
     """What was outside the rules before the revert is outside them again: the entry does not vouch for it."""
     before, tree = past_commit.since_checkpoint(saved.head), saved.head.with_log(log)
     commit = OwnCommit(head, tree, "undo", None, f"Undo the revert of {saved.head.oid[:7]}")
@@ -281,7 +270,7 @@ def _undoing(head: Snapshot, saved: Rescue, log: bytes, fields: Fields) -> OwnCo
         for key, names in commit.accounts.items()
     }
     since = entries.parse(log_text.surplus(saved.head.log, Snapshot.of(head.repo, before.checkpoint).log))
-    commit.fields = {**fields, "altered": [id for entry in since for id in entry.excused()]}
+    commit.fields = {"voids": voids, "altered": [id for entry in since for id in entry.excused()]}
     commit.as_green_as(saved.head)
     return commit
 
@@ -315,15 +304,12 @@ def undo(repo: Repo) -> Undone:
             state.spared.update(saved.paths("Spared"))
             shelved = switching.clearing(state, work, [], False, returning)
             log = switching.whole_log(head.log, state.index.log, state.work.log)
-            fields: Fields = {
-                "voids": [entry.id for entry in view.entries if entry.fields.get("saved") == saved.ref]
-            }
+            voids = [entry.id for entry in view.entries if entry.fields.get("saved") == saved.ref]
             if saved.head.same_but_log(head):
-                log = log_text.append(
-                    log, [entries.new("rescue", None, "The work that was put aside is back", fields)]
-                )
+                note = entries.new("rescue", None, "The work that was put aside is back", {"voids": voids})
+                log = log_text.append(log, [note])
             else:
-                commit = _undoing(head, saved, log, fields)
+                commit = _undoing(head, saved, log, voids)
             record = state.record("Undo", {"Kind": "undo", "Undoes": saved.ref}, work, shelved)
             remarks = switching.left_alone(state)
             remarks += switching.switch(state, record, commit, work, index, log, saved)

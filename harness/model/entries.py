@@ -19,6 +19,7 @@ from collections.abc import Iterator
 from harness.model.paths import LOG
 from harness.model.text import escape, one_line, unescape, visible
 from harness.model.tokens import masked
+from harness.values import Value
 
 MARK = b"[v1:"
 TAG_WIDTH = len("[v1:123456789abc] ")
@@ -47,26 +48,14 @@ ACCEPT, REJECT = "accept", "reject"  # a `review` entry's `decision`
 OWNER, OTHER = "owner", "other"  # who an entry is `by`, where the owner or anyone else may write it
 
 
-class Entry:
-    __slots__ = ("body", "feature", "fields", "id", "kind", "subject", "time")
-
-    def __init__(
-        self,
-        id: str,
-        time: str,
-        kind: str,
-        feature: str | None,
-        subject: str,
-        body: str,
-        fields: dict[str, str],
-    ) -> None:
-        self.id = id
-        self.time = time
-        self.kind = kind
-        self.feature = feature
-        self.subject = subject
-        self.body = body
-        self.fields = fields
+class Entry(Value):
+    id: str
+    time: str
+    kind: str
+    feature: str | None
+    subject: str
+    body: str
+    fields: dict[str, str]
 
     @property
     def text(self) -> str:
@@ -86,11 +75,8 @@ class Entry:
 
     def features(self) -> list[str]:
         """Every feature that the entry bears on."""
-        named = [
-            id
-            for field in ("passes", "reopens", "changes", "altered", "concerns")
-            for id in self.names(field)
-        ]
+        fields = ("passes", "reopens", "changes", "altered", "concerns")
+        named = [id for field in fields for id in self.names(field)]
         return list(dict.fromkeys(filter(None, [self.feature, *named])))
 
     def lines(self) -> list[str]:
@@ -116,18 +102,17 @@ class Entry:
 def new(kind: str, feature: str | None, text: str, fields: Fields | None = None) -> Entry:
     """An entry made now. The first line of `text` is its subject. Empty fields are left out."""
     subject, _, body = visible(text.replace("\r\n", "\n")).strip().partition("\n")
-    written = {
-        key: " ".join(escape(masked(name), " ") for name in value)
-        if isinstance(value, list)
-        else one_line(value)
-        for key, value in (fields or {}).items()
-    }
     body = "\n".join(line.rstrip() for line in body.strip("\n").split("\n"))
-    entry = Entry(
-        "", timestamp(), kind, feature, subject.strip(), body, {k: v for k, v in written.items() if v}
-    )
+    written = {key: line for key, value in (fields or {}).items() if (line := _as_field(value))}
+    entry = Entry("", timestamp(), kind, feature, subject.strip(), body, written)
     entry.id = _checksummed(os.urandom(3).hex(), entry.lines())
     return entry
+
+
+def _as_field(value: str | list[str]) -> str:
+    return (
+        " ".join(escape(masked(name), " ") for name in value) if isinstance(value, list) else one_line(value)
+    )
 
 
 def label_of(about: str) -> str:
@@ -184,9 +169,8 @@ def mended(raw: bytes, ids: set[str]) -> bytes:
             tag = f"[v1:{id}] ".encode()
             start = (b"\n" + raw).find(b"\n" + tag)
             rest = b"\n".join(line for line in raw[start:].split(b"\n") if not line.startswith(tag))
-            raw = (
-                raw[:start] + b"".join(tag + line.encode() + b"\n" for line in _kept_whole(id, lines)) + rest
-            )
+            whole = b"".join(tag + line.encode() + b"\n" for line in _kept_whole(id, lines))
+            raw = raw[:start] + whole + rest
     return raw
 
 

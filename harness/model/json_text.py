@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from unicodedata import east_asian_width
+
+from harness.model.text import one_line
+from harness.values import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,16 +22,13 @@ _GAP = re.compile(r"[\s,:\ufeff]*")
 _STRING_OR_COMMENT = r'(?s)"(?:[^"\\\n]|\\.)*"|(//[^\r\n]*|/\*.*?\*/|\A\ufeff)'
 
 
-class Item:
+class Item(Value):
     """A member of an object or an element of an array, as offsets in the text. `start` is that of its key."""
 
-    __slots__ = ("key", "start", "value", "end")
-
-    def __init__(self, key: str | int, start: int, value: int, end: int) -> None:
-        self.key = key
-        self.start = start
-        self.value = value
-        self.end = end
+    key: str | int
+    start: int
+    value: int
+    end: int
 
 
 def find(text: str, place: Place) -> Item:
@@ -40,11 +41,10 @@ def find(text: str, place: Place) -> Item:
 
 
 def items_in(text: str, container: Item) -> Iterator[Item]:
-    # A plan has up to 20,000 items, so the loop looks nothing up twice.
-    decode, skip, closing = json.JSONDecoder().raw_decode, _GAP.match, container.end - 1
+    decode = json.JSONDecoder().raw_decode
     is_object = text[container.value] == "{"
     key, start = -1, _skip(text, container.value + 1)
-    while start < closing:
+    while start < container.end - 1:
         if is_object:
             key, after = decode(text, start)
             value = _skip(text, after)
@@ -52,7 +52,7 @@ def items_in(text: str, container: Item) -> Iterator[Item]:
             key, value = key + 1, start
         end = decode(text, value)[1]
         yield Item(key, start, value, end)
-        start = gap.end() if (gap := skip(text, end)) else end
+        start = _skip(text, end)
 
 
 def replaced(text: str, item: Item, value: object) -> str:
@@ -90,12 +90,13 @@ def _skip(text: str, offset: int) -> int:
     return gap.end() if gap else offset
 
 
-def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in members:
-            raise ValueError(f"the key {key!r} is given twice")
-        members[key] = value
+def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An `object_pairs_hook`. Left to itself, Python keeps the last value of a repeated key."""
+    members = dict(pairs)
+    if len(members) != len(pairs):
+        repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        owner = one_line(str(members.get("id", "an object")), 40)
+        raise ValueError(f"{owner} repeats the key {one_line(repeated, 40)!r}")
     return members
 
 
@@ -117,7 +118,7 @@ class Document:
         self.text = text
         # Comments turn into as many spaces, so an offset means the same in both texts.
         self._bare = re.sub(_STRING_OR_COMMENT, blank, text)
-        self.data = json.loads(self._bare, object_pairs_hook=_once_each)
+        self.data = json.loads(self._bare, object_pairs_hook=once_each)
 
     def get(self, place: Place) -> Any:
         value = self.data
@@ -135,12 +136,8 @@ class Document:
             self._load(f"{text[:end]}, {label}{json.dumps(value)}{text[end:]}")
             return
         outer = indent_at(text, container.start)
-        lead = self._newline + (indent_at(text, items[-1].start) if items else outer + self._step)
-        new = (
-            lead
-            + label
-            + pretty(value, self._step, lead.lstrip("\r\n"), len(label)).replace("\n", self._newline)
-        )
+        inner = indent_at(text, items[-1].start) if items else outer + self._step
+        new = f"\n{inner}{label}{pretty(value, self._step, inner, len(label))}".replace("\n", self._newline)
         end = items[-1].end if items else container.value + 1
         comment = re.match(r"[ \t]*//[^\r\n]*", text[end:])
         after = end + comment.end() if comment else end

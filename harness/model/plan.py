@@ -7,6 +7,7 @@ import zlib
 
 from harness.errors import USAGE, HarnessError
 from harness.model import paths
+from harness.model.json_text import once_each
 from harness.model.paths import MAX_DEPTH, MAX_FEATURES, MAX_FILE_BYTES
 from harness.model.text import one_line, some
 
@@ -206,36 +207,23 @@ def parse(raw: bytes, name: str = paths.LIST, errors: str = "strict") -> Plan:
         restore = f"restore it with `git checkout HEAD -- {name}`"
         return HarnessError("list-invalid", f"{name}{problem}", f"{fix}, or {restore}" if fix else restore)
 
-    def unique(pairs: list[tuple[str, Any]]) -> Data:
-        data = dict(pairs)
-        if len(data) != len(pairs):
-            seen: set[str] = set()
-            for key, _ in pairs:
-                if key in seen:
-                    place = f" of {one_line(str(data['id']), 40)}" if "id" in data else ""
-                    raise invalid(f" repeats the key {one_line(key, 40)!r}{place}", "keep one of them")
-                seen.add(key)
-        return data
-
     def no_constant(word: str) -> None:
-        raise invalid(f" holds {word}, which is not JSON", "quote it")
+        raise ValueError(f"{word} is not JSON")
 
     if len(raw) > MAX_FILE_BYTES:
         raise invalid(f" is larger than {MAX_FILE_BYTES >> 20} MiB", "split the plan")
     try:
         text = raw.decode(errors=errors).removeprefix("\ufeff")
-        top = json.loads(text, object_pairs_hook=unique, parse_constant=no_constant)
+        top = json.loads(text, object_pairs_hook=once_each, parse_constant=no_constant)
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise invalid(f", line {line}: is not UTF-8", "save it as UTF-8") from None
     except json.JSONDecodeError as error:
-        stray = text[: error.pos].rstrip().endswith(",") and text[error.pos : error.pos + 1] in ("]", "}")
-        fix = "remove the comma before that place" if stray else "mend the JSON"
-        raise invalid(f", line {error.lineno}, column {error.colno}: {error.msg}", fix) from None
+        raise invalid(f", line {error.lineno}, column {error.colno}: {error.msg}", "mend the JSON") from None
     except RecursionError:
         raise invalid(f" nests deeper than {MAX_DEPTH} levels", "flatten it") from None
-    except ValueError:
-        raise invalid(" holds a number that is too long", "quote it") from None
+    except ValueError as error:
+        raise invalid(f": {error}", "mend the JSON") from None
     wrapper = None
     if isinstance(top, dict) and (key := next((key for key in CONTAINERS if key in top), None)):
         wrapper, top = {**top, key: None}, top[key]
@@ -250,9 +238,8 @@ def parse(raw: bytes, name: str = paths.LIST, errors: str = "strict") -> Plan:
         id = str(position if data.get("id") is None else data["id"])
         if not isinstance(data.get("passes"), bool):
             found = one_line(json.dumps(data["passes"]), 40) if "passes" in data else "missing"
-            raise invalid(
-                f", feature {one_line(id, 40)}: `passes` is {found}", "write true or false, unquoted"
-            )
+            fix = "write true or false, unquoted"
+            raise invalid(f", feature {one_line(id, 40)}: `passes` is {found}", fix)
         if id in items:
             raise invalid(f", feature {position}: repeats the id {one_line(id, 40)}", "give it its own id")
         items[id] = data
@@ -269,7 +256,7 @@ class Difference:
         self.turned_false: list[str] = []
         self.removed: list[str] = []
         self.moved = False
-        self.wrapper = (old.wrapper or {}) != (new.wrapper or {}) and _extras(old) != _extras(new)
+        self.wrapper = _extras(old) != _extras(new)
         if old is new:
             return
         for id, data in new.items.items():
@@ -284,9 +271,8 @@ class Difference:
                 (self.turned_true if data["passes"] else self.turned_false).append(id)
         if list(old.items) != list(new.items):
             self.removed = [id for id in old.items if id not in new.items]
-            self.moved = [id for id in old.items if id in new.items] != [
-                id for id in new.items if id in old.items
-            ]
+            staying = [id for id in old.items if id in new.items]
+            self.moved = staying != [id for id in new.items if id in old.items]
 
     @property
     def flips(self) -> list[str]:

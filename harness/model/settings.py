@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
+from functools import cache
 
 from harness.model import paths
 from harness.model.plan import Data, Feature, Plan, strings
@@ -15,7 +16,6 @@ ALWAYS, DONE = "always", "done"
 SHORT_FORM = "test"  # the name of the one suite that the `test` key stands for
 # Brackets are themselves, as in the folder `[id]` of a web app.
 _GLOB_PART = r"(?s)(?<![^/])\*\*/|\*+|\{[^{}]*,[^{}]*\}|."
-_EXPRESSIONS: dict[str, str] = {}  # by glob, as a commit may change thousands of files
 
 
 def tidy(path: str) -> str:
@@ -25,22 +25,18 @@ def tidy(path: str) -> str:
 
 def covers(patterns: list[str], path: str) -> bool:
     """Whether one of the tidy patterns names the file, or a folder around it."""
-    return any(not glob or f"{path}/".startswith(f"{glob}/") or _fits(glob, path) for glob in patterns)
+    return any(not glob or _expression(glob).match(path) for glob in patterns)
 
 
-def _fits(glob: str, path: str) -> bool:
-    if not any(sign in glob for sign in "*?{"):
-        return False
-
+@cache
+def _expression(glob: str) -> re.Pattern[str]:
     def spelled(found: re.Match[str]) -> str:
         part = found[0]
         if len(part) > 1 and part[0] == "{":
             return f"(?:{'|'.join(re.sub(_GLOB_PART, spelled, one) for one in part[1:-1].split(','))})"
         return {"**/": "(?:.*/)?", "?": "."}.get(part) or (".*" if part[0] == "*" else re.escape(part))
 
-    if glob not in _EXPRESSIONS:
-        _EXPRESSIONS[glob] = rf"(?s){re.sub(_GLOB_PART, spelled, glob)}(?:/|\Z)"
-    return bool(re.match(_EXPRESSIONS[glob], path))
+    return re.compile(rf"(?s)(?:{re.escape(glob)}|{re.sub(_GLOB_PART, spelled, glob)})(?:/|\Z)")
 
 
 class Suite:
@@ -137,9 +133,8 @@ class Config:
 
     def running(self, runs: list[str]) -> Config:
         """The same suites, with these commands."""
-        return Config(
-            self.data | {"suites": [one | {"run": run} for one, run in zip(self.listed, runs, strict=True)]}
-        )
+        suites = [one | {"run": run} for one, run in zip(self.listed, runs, strict=True)]
+        return Config(self.data | {"suites": suites})
 
     def suite_of(self, command: str) -> Suite | None:
         """None for a feature's `verify`."""
@@ -160,9 +155,7 @@ class Config:
     def for_plan(self, plan: Plan) -> Config:
         """A pinned test is written before its feature's work, and may fail until that passes."""
         awaited = set(plan.pinned(passing=False)) - set(plan.pinned(passing=True))
-        return (
-            Config({**self.data, "ignore_tests": [*self.ignore_tests, *sorted(awaited)]}) if awaited else self
-        )
+        return Config(self.data | {"ignore_tests": self.ignore_tests + sorted(awaited)}) if awaited else self
 
     def ignores(self, test: str) -> bool:
         return any(self.names(pattern, test) for pattern in self.ignore_tests)

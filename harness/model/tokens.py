@@ -110,10 +110,8 @@ def masked(text: str) -> str:
     parts, done = [], 0
     for secret in find(text):
         if secret.start >= done:
-            parts += [
-                text[done : secret.start],
-                f"{MASK}{zlib.crc32(secret.value.encode()):0{CHECKSUM_WIDTH}x}",
-            ]
+            checksum = zlib.crc32(secret.value.encode())
+            parts += [text[done : secret.start], f"{MASK}{checksum:0{CHECKSUM_WIDTH}x}"]
         done = max(done, secret.end)
     return "".join([*parts, text[done:]]) if parts else text
 

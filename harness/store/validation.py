@@ -18,8 +18,8 @@ from jsonschema import Draft202012Validator, validators
 
 from harness import resources
 from harness.errors import HarnessError
-from harness.model.paths import MAX_DEPTH, MAX_FEATURES
-from harness.model.plan import short_id, strings
+from harness.model.paths import GOALS, MAX_DEPTH, MAX_FEATURES
+from harness.model.plan import NONE, short_id, strings
 from harness.model.settings import Config, covers
 
 SHOWN = 8
@@ -40,55 +40,44 @@ def validate_features(
         message = f"{name}: {len(features):,} features are more than the limit of {MAX_FEATURES:,}"
         raise HarnessError(code, message, "split the plan, or make small features steps of larger ones")
     places = places or [f"feature {position}" for position in range(1, len(features) + 1)]
-    for feature, place in zip(features, places, strict=True):
+    ids, known = [], {str(phase) for phase in phases or ()}
+    for position, (feature, place) in enumerate(zip(features, places, strict=True), 1):
+        where = f"{name}, {place}"
         if _too_deep(feature):
-            raise HarnessError(code, f"{name}, {place}: nests deeper than {MAX_DEPTH} levels", "flatten it")
-        _apply_schema("feature_list", feature, f"{name}, {place}", code)
-    ids = [str(at if item.get("id") is None else item["id"]) for at, item in enumerate(features, 1)]
-    known = {str(phase) for phase in phases or ()}
-    for feature, own, place in zip(features, ids, places, strict=True):
-        if own.lower() == "none":
-            message = f"{name}, {place}: the id {own!r} is reserved for chores ('Feature: none')"
+            raise HarnessError(code, f"{where}: nests deeper than {MAX_DEPTH} levels", "flatten it")
+        _apply_schema("feature_list", feature, where, code)
+        ids.append(own := str(position if feature.get("id") is None else feature["id"]))
+        if own.lower() == NONE:
+            message = f"{where}: the id {own!r} is reserved for chores ('Feature: none')"
             raise HarnessError(code, message, "give the feature another id")
-        if known and feature.get("phase") is not None and str(feature["phase"]) not in known:
-            raise HarnessError(
-                code,
-                f"{name}, {place}: the phase {_show(feature['phase'])} is not in the goals",
-                f"{_nearest(str(feature['phase']), known)}use one of {_some(sorted(known))}, "
-                "or add the phase to .harness/goals.yaml",
+        if known and (phase := feature.get("phase")) is not None and str(phase) not in known:
+            fix = (
+                f"{_nearest(str(phase), known)}use one of {_some(sorted(known))}, or add the phase to {GOALS}"
             )
+            raise HarnessError(code, f"{where}: the phase {_show(phase)} is not in the goals", fix)
     _check_graph(features, ids, places, name, code, "feature")
 
 
-def _too_deep(feature: object) -> bool:
-    level = [feature]
-    for _ in range(MAX_DEPTH):
-        nests = (value for value in level if isinstance(value, dict | list))
-        level = [inner for nest in nests for inner in (nest.values() if isinstance(nest, dict) else nest)]
-        if not level:
-            return False
-    return True
+def _too_deep(value: object, levels: int = MAX_DEPTH) -> bool:
+    inner = list(value.values()) if isinstance(value, dict) else value
+    return not levels or (isinstance(inner, list) and any(_too_deep(one, levels - 1) for one in inner))
 
 
-def validate_config(data: object, name: str) -> None:
-    code, known = "config-invalid", _validator("config").schema["properties"]
+def validate_config(data: Any, name: str) -> None:
+    known = _validator("config").schema["properties"]
     _require_known(data, known, name)
     suites = data.get("suites") if isinstance(data, dict) else None
     for position, suite in enumerate(suites if isinstance(suites, list) else [], 1):
         _require_known(suite, known["suites"]["items"]["properties"], f"{name}, suites, item {position}")
-    _apply_schema("config", data, name, code)
-    if isinstance(data, dict):
-        _check_suites(Config(data), name)
+    _apply_schema("config", data, name, "config-invalid")
+    _check_suites(Config(data or {}), name)
 
 
 def _require_known(data: object, known: Collection[str], where: str) -> None:
     for key in data if isinstance(data, dict) else ():
         if key not in known:
-            raise HarnessError(
-                "config-invalid",
-                f"{where}: {_show(key)} is not a setting",
-                f"{_nearest(str(key), known)}the settings are {', '.join(known)}",
-            )
+            fix = f"{_nearest(str(key), known)}the settings are {', '.join(known)}"
+            raise HarnessError("config-invalid", f"{where}: {_show(key)} is not a setting", fix)
 
 
 def _check_suites(config: Config, name: str) -> None:

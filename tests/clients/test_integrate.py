@@ -205,7 +205,7 @@ def test_what_the_user_has_edited_is_neither_overwritten_nor_deleted(repo):
         (CLAUDE, "[]", "must be an object"),
         (CLAUDE, '{"hooks": []}', "hooks must be an object"),
         (CLAUDE, '{"hooks": null}', "hooks must be an object"),
-        (CLAUDE, '{"hooks": {}, "hooks": {}}', "'hooks' is given twice"),
+        (CLAUDE, '{"hooks": {}, "hooks": {}}', "repeats the key 'hooks'"),
         (CODEX, '{"hooks": {"Stop": {}}}', "hooks.Stop must be an array"),
         (CODEX, '{"hooks": {"Stop": ["x"]}}', "hooks.Stop[0]"),
         (CODEX, "{\0}\0", "not UTF-8"),

@@ -144,11 +144,8 @@ def _text(view: ProjectState, matter: Matter) -> Iterator[str]:
     if entry and kind == matters.TEST_CHANGE:
         for verb, field in matters.DEEDS.items():
             yield from (f"{verb.capitalize()}: {test}" for test in entry.names(field))
-        yield from (
-            f"{key.title()}: {entry.fields[key]}"
-            for key in ("test-change", "challenge")
-            if key in entry.fields
-        )
+        for key in filter(entry.fields.get, ("test-change", "challenge")):
+            yield f"{key.title()}: {entry.fields[key]}"
     if matter.id in view.memory.answered:
         yield f"An agent answered: {view.memory.answered[matter.id][1].text}"
     for feature in [view.plan[id] for id in matter.features if id in view.plan.items][:_MOST_APART]:
@@ -192,7 +189,7 @@ def _obstacles(view: ProjectState, feature: Feature) -> Iterator[str]:
 
 
 def _proof(view: ProjectState, id: str) -> list[str]:
-    held, feature = view.head.record.get(id, record.NOTHING), view.describe(view.plan[id])
+    held, feature = view.evidence(id), view.describe(view.plan[id])
     lines = proof_lines(feature, record.ways(held), view.entries)
     if tests := sorted(record.tests_in(held)):
         lines.append(f"Tests: {some(tests, 10)}")

@@ -147,9 +147,8 @@ def _proposed(view: ProjectState, proposal: Entry) -> str:
         verb = "Reopen it, and change" if reworded(feature.data, new) else "Keep its proof, and change"
     keys = [key for key in values if key not in (WORDING, "dropped", "passes")]
     if "dropped" in values:
-        what = ("Drop it" if values["dropped"] else "Restore it") + f", and change its {some(keys)}" * bool(
-            keys
-        )
+        what = "Drop it" if values["dropped"] else "Restore it"
+        what += f", and change its {some(keys)}" if keys else ""
     elif len(keys) == 1 and isinstance(values[keys[0]], str):
         what = f'{verb} its {some(keys)} to "{one_line(values[keys[0]], 100)}"'
     else:
@@ -170,9 +169,8 @@ def _test_changes(view: ProjectState) -> Iterator[Matter]:
         is_wanted = maker in view.plan.items and not view.plan[maker].dropped
         features = [maker] if is_wanted else [id for id in entry.names("altered") if id != NONE]
         told = what_changed(entry)
-        told += ", which could not be challenged again" * (
-            record.CANNOT_RUN in entry.fields.get("challenge", "")
-        )
+        if record.CANNOT_RUN in entry.fields.get("challenge", ""):
+            told += ", which could not be challenged again"
         told += f". Reason given: {entry.fields['test-change']}" if "test-change" in entry.fields else ""
         yield Matter(TEST_CHANGE, id_of(TEST_CHANGE, entry.id), features, told, entry)
 
@@ -195,7 +193,7 @@ def _claims(view: ProjectState) -> Iterator[Matter]:
     for id in view.plan.passing():
         if not (cause := view.why_claimed(id)):
             continue
-        lines, since = view.head.record.get(id, record.NOTHING), view.memory.reopened.get(id, "")
+        lines, since = view.evidence(id), view.memory.reopened.get(id, "")
         result, told = record.challenge(lines) or "", _about(view, id, cause)
         # An owner who has switched the challenge off knows that no feature with checks has had one.
         is_expected = record.has_checks(lines) and not (result or view.config.challenge or id in unchecked)
@@ -234,8 +232,6 @@ def _flakes(view: ProjectState) -> Iterator[Matter]:
     memory = view.memory
     for test in filter(memory.restless.__contains__, memory.flaky):
         owners = [id for id, held in view.head.record.items() if id != NONE and record.TEST + test in held]
-        id, told = (
-            id_of(FLAKY, test, memory.calmed.get(test, "")),
-            f"{test} failed and passed on the same files",
-        )
+        id = id_of(FLAKY, test, memory.calmed.get(test, ""))
+        told = f"{test} failed and passed on the same files"
         yield Matter(FLAKY, id, owners[-1:], told, memory.flaky[test], test)
