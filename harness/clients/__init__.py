@@ -6,7 +6,7 @@ from importlib import import_module
 
 from harness.clients.contract import Client, Launch, LaunchRequest
 from harness.errors import USAGE, HarnessError, usage_error
-from harness.model.events import AGENT, EXAMINER, REVIEWER
+from harness.model.events import AGENT, REVIEWER
 
 NAMES = ("claude", "codex", "gemini", "aider", "cursor")
 
@@ -35,8 +35,7 @@ def launch(
 ) -> Launch:
     """The narrowest way to start the client so that it can do what the role asks."""
     client = load(name)
-    start = {AGENT: client.launch, REVIEWER: client.launch_reviewer, EXAMINER: client.launch_examiner}[role]
-    if found := start(LaunchRequest(prompt, git_dirs, unrestricted, extra, budget_usd)):
-        return found
+    if role in client.roles:
+        return client.launch(LaunchRequest(prompt, git_dirs, unrestricted, extra, budget_usd, role))
     flag = "--review-command" if role == REVIEWER else "--examine-command"
     raise usage_error(f"harness cannot start {name} as the {role}", f"name one with `{flag} CMD`")

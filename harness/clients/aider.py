@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from harness import resources
-from harness.clients.contract import Client, Launch, LaunchRequest, Part, Reading, Transcript
+from harness.clients.contract import Client, Launch, LaunchRequest, Part, SessionOutcome, Transcript
 from harness.clients.parts import Block, with_block, without_block
 
 _SIZE = r"(\d+(?:\.\d+)?)(k?)"
@@ -122,18 +122,18 @@ class Aider(Client):
         # No flag stops it from opening the pages that its errors name, so its browser does nothing.
         return Launch(argv, {"BROWSER": "true"}, prompt)
 
-    def read(self, transcript: Transcript) -> Reading:
+    def read(self, transcript: Transcript) -> SessionOutcome:
         output = "\n".join(transcript.lines)
         usages, costs = list(_USAGE.finditer(output)), _COST.findall(output)
         # Each answer ends with a line of usage, so what follows the last one is not the model's.
         closing = output[usages[-1].end() :].partition("\n")[2] if usages else output
+        transcript.closing_lines = closing.split("\n")
         errors = list(_ERROR.finditer(closing))
         sizes = [size for usage in usages for size in (usage.group(1, 2), usage.group(3, 4))]
         tokens = sum(float(size) * (1000 if unit else 1) for size, unit in sizes)
-        return Reading(
+        return SessionOutcome(
             answered=bool(usages),
-            failure=closing[errors[-1].start() :][:2000] if errors else "",
-            closing_lines=closing.split("\n"),
+            message=closing[errors[-1].start() :][:2000] if errors else "",
             cost_usd=float(costs[-1]) if costs else None,
             tokens=round(tokens) if usages else None,
         )

@@ -6,16 +6,20 @@ import json
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from harness import resources
 from harness.errors import USAGE, HarnessError
+from harness.model.events import AGENT, EXAMINER, REVIEWER
 from harness.values import Value
 
 Answer = dict[str, Any]
-VERDICT_SCHEMA = "init_templates/agents/verdict.schema.json"
-EXAM_SCHEMA = "init_templates/agents/exam.schema.json"
+# The form of the verdict, for each role that gives one.
+SCHEMAS = {
+    REVIEWER: "init_templates/agents/verdict.schema.json",
+    EXAMINER: "init_templates/agents/exam.schema.json",
+}
 TAIL_BYTES = 2 << 20  # Every client reports its totals and its failure last.
 
 
@@ -24,19 +28,21 @@ class LaunchRequest(Value):
     git_dirs: list[str]
     unrestricted: bool
     extra: list[str]  # the user's own words for the client
-    budget_usd: float | None = None  # what the run has left to spend
+    budget_usd: float | None  # what the run has left to spend
+    role: str
 
     def has(self, *flags: str) -> bool:
         """Whether the user passed one of these flags, and so has made that choice already."""
         return any(word.partition("=")[0] in flags for word in self.extra)
 
-    def without(self, switches: Collection[str], options: Collection[str] = ()) -> list[str]:
-        """The user's words, but for these flags. Each of the `options` takes one value, which goes too."""
-        return [
-            word
-            for before, word in zip(["", *self.extra], self.extra, strict=False)
-            if before not in options and word.partition("=")[0] not in (*switches, *options)
-        ]
+    def without(self, *flags: str) -> list[str]:
+        """The user's words, but for these flags and the values that follow them."""
+        kept, flag = [], ""
+        for word in self.extra:
+            flag = word.partition("=")[0] if word.startswith("-") else flag
+            if flag not in flags:
+                kept.append(word)
+        return kept
 
     def consent(self, client: str, flag: str, *synonyms: str) -> list[str]:
         """The words to add for a client that has no narrower mode than to approve everything."""
@@ -90,18 +96,19 @@ class Transcript:
         return next(reversed(self.of(*types)), {})
 
 
-class Reading(Value):
-    """What a transcript says. `failure` holds the client's own words only, never the model's."""
+class SessionOutcome(Value):
+    """How a session ended. A client reads the facts from its transcript, and `outcomes` decides the kind."""
 
-    answered: bool = False
-    failure: str = ""
-    closing_lines: list[str] | None = None  # for a client whose model also speaks in plain lines
-    status: float | None = None
+    kind: str = ""
+    message: str = ""  # what went wrong, in the client's own words and never the model's
+    status: float | None = None  # of the request that failed
     resets_at: float | None = None
     cost_usd: float | None = None
     tokens: int | None = None
-    last_message: str = ""  # the model's
+    answered: bool = False  # the model has said or done something
+    last_words: str = ""  # the model's
     denied: list[str] = []  # the tools that it was not allowed to use
+    finished: bool = False  # the client has given its result, and the model has not gone on since
     met_budget: bool = False
     is_paid_extra: bool = False  # the plan's allowance is used up, and requests cost money
 
@@ -145,24 +152,18 @@ class Client(ABC):
     has_hooks = True  # its settings call `harness agent-hook`
     silence: Answer | None = None  # what a hook prints that has nothing to say
     statuses: dict[int, int] = {}  # by exit code, the HTTP status of the request that failed
+    roles: Sequence[str] = (AGENT,)
+    endings: Sequence[str] = ("result",)  # the types of event with which it gives its result
 
     @abstractmethod
-    def launch(self, request: LaunchRequest) -> Launch: ...
+    def launch(self, request: LaunchRequest) -> Launch:
+        """A reviewer can only read, whatever the user allows the agent. An examiner has the agent's rights.
+
+        Where the client allows it, both are spared the instructions that the agent could have written.
+        """
 
     @abstractmethod
-    def read(self, transcript: Transcript) -> Reading: ...
-
-    def launch_reviewer(self, request: LaunchRequest) -> Launch | None:
-        """It can only read, whatever the user allows the agent."""
-        return None
-
-    def launch_examiner(self, request: LaunchRequest) -> Launch | None:
-        """It has the agent's rights, and is spared the instructions that the agent could have written."""
-        return None
-
-    def has_finished(self, transcript: Transcript) -> bool:
-        """Whether the client has given its result, and the model has not gone on since."""
-        return transcript.last("result", "assistant", "message").get("type") == "result"
+    def read(self, transcript: Transcript) -> SessionOutcome: ...
 
     def answer(self, event: str, text: str) -> Answer:
         """How a hook hands `text` to the agent: as a briefing, a denial or a reason to go on."""
@@ -182,7 +183,7 @@ def unless_set(**variables: str) -> dict[str, str]:
     return {name: value for name, value in variables.items() if name not in os.environ}
 
 
-def dig(value: object, *keys: str) -> object:
+def dig(value: object, *keys: str) -> Any:
     """Clients change their formats, so a missing or oddly typed field is only a missing value."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
@@ -201,11 +202,8 @@ def listed(value: object, *keys: str) -> list[object]:
 
 def number(value: object, *keys: str) -> float | None:
     found = dig(value, *keys)
-    return (
-        found
-        if isinstance(found, (int, float)) and not isinstance(found, bool) and 0 <= found < 1e18
-        else None
-    )
+    is_number = isinstance(found, (int, float)) and not isinstance(found, bool)
+    return found if is_number and 0 <= found < 1e18 else None
 
 
 def total(value: object, *keys: str) -> int | None:

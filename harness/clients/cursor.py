@@ -2,35 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from harness.clients.contract import Answer, Client, Launch, LaunchRequest, Reading, Transcript, text, total
+from harness.clients import contract
+from harness.clients.contract import Answer, Client, Launch, LaunchRequest, SessionOutcome, Transcript, text
 from harness.clients.parts import SHARED_SKILL, Hooks, JsonServer, WholeFile
-from harness.model.json_text import Document
 
 # Linux allows 128 KiB for one argument.
 _LONGEST_ARGUMENT = 100_000
 _TOKENS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 
 
-class _Hooks(Hooks):
-    """The file states the version of its format."""
-
-    def add_others(self, document: Document, wanted: dict[str, Any]) -> None:
-        if "version" not in document.data:
-            document.add((), wanted["version"], "version")
-
-    def strip_others(self, document: Document, before: str) -> None:
-        if list(document.data) == ["version"] and '"version"' not in before:
-            document.remove(("version",))
-
-
 class Cursor(Client):
     parts = (
         WholeFile(".cursor/rules/harness.mdc", "cursor.mdc", 0x4BEA717C),
-        _Hooks(".cursor/hooks.json", "cursor.json", allows_comments=True),
+        Hooks(".cursor/hooks.json", "cursor.json", allows_comments=True),
     )
-    check_parts = (_Hooks(".cursor/hooks.json", "cursor-check.json", allows_comments=True), SHARED_SKILL)
+    check_parts = (Hooks(".cursor/hooks.json", "cursor-check.json", allows_comments=True), SHARED_SKILL)
     mcp_part = JsonServer(".cursor/mcp.json", "cursor-mcp.json", allows_comments=True)
     needs_trust = "Cursor runs these hooks only in a workspace that you have trusted."
     silence: Answer | None = {}
@@ -45,15 +31,15 @@ class Cursor(Client):
             return Launch([*argv, prompt])
         return Launch(argv, stdin=prompt)
 
-    def read(self, transcript: Transcript) -> Reading:
+    def read(self, transcript: Transcript) -> SessionOutcome:
         """Most failures are plain text after the last event, which `read_outcome` reads for every client."""
         result = transcript.last("result")
         failed = bool(result.get("is_error"))
-        return Reading(
+        return SessionOutcome(
             answered=bool(transcript.of("assistant", "tool_call") or (result and not failed)),
-            failure=text(result, "result") if failed else "",
-            last_message="" if failed else text(result, "result"),
-            tokens=total(result.get("usage"), *_TOKENS),
+            message=text(result, "result") if failed else "",
+            last_words="" if failed else text(result, "result"),
+            tokens=contract.total(result.get("usage"), *_TOKENS),
         )
 
     def answer(self, event: str, text: str) -> Answer:

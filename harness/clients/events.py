@@ -8,7 +8,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import time
 import zlib
 from contextlib import suppress
 
@@ -24,7 +23,7 @@ from harness.store import live_run
 EVENTS = ("brief", "compact", "rebrief", "guard", "edit", "stop", "check")
 # Some clients have no cap of their own, and some reset the flag that tells of an earlier try.
 MOST_TIMES_SENT_BACK = 2
-_KEPT_SECONDS = 30 * 86400
+_KEPT_CONVERSATIONS = 200
 _GAP_SECONDS = 30  # The user is waiting for the answer.
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$"
 
@@ -91,18 +90,11 @@ class _Conversation:
         self.chat_read = 0
         self.is_compacted = False
         self.checked = ["", ""]  # the last tree that was checked, and the last findings
-        with suppress(ValueError, TypeError):
-            vars(self).update(json.loads(files.read(self._path) or b""), _path=self._path)
+        vars(self).update(files.load(self._path) or {}, _path=self._path)
 
     def keep(self, **changes: object) -> None:
         vars(self).update(changes)
-        files.write(self._path, json.dumps(vars(self)).encode())
-
-    def forget_old_ones(self) -> None:
-        with os.scandir(os.path.dirname(self._path)) as entries:
-            for entry in entries:
-                if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                    files.remove(entry.path)
+        files.save(self._path, vars(self))
 
 
 def _from_project(client: Client, event: str, payload: object, folder: str) -> str | None:
@@ -157,7 +149,8 @@ def _briefing(repo: Repo, conversation: _Conversation, source: str) -> str | Non
     if source != "compact":
         with suppress(HarnessError, OSError):
             conversation.keep(old_blocks=list(ProjectState(repo).progress.blocks))
-            conversation.forget_old_ones()
+            for path in files.oldest(repo.state("conversations"), _KEPT_CONVERSATIONS):
+                files.remove(path)
     if source == "startup" and live.in_a_run():
         return None  # The run's prompt has the briefing already.
     try:

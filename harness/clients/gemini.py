@@ -10,12 +10,14 @@ from typing import Any
 
 from harness import files, resources
 from harness.clients import contract
-from harness.clients.contract import Answer, Client, Launch, LaunchRequest, Reading, Transcript, text, total
+from harness.clients.contract import Answer, Client, Launch, LaunchRequest, SessionOutcome, Transcript, text
 from harness.clients.parts import SHARED_SKILL, Hooks, JsonServer, prune, put
+from harness.model.events import AGENT, EXAMINER, REVIEWER
 from harness.model.json_text import Document
 
 _CONTEXT = ("context", "fileName")
 _INSTRUCTIONS = "AGENTS.md"
+_MODES = ("-y", "--yolo", "--approval-mode")
 
 
 class _Settings(Hooks):
@@ -26,7 +28,7 @@ class _Settings(Hooks):
         self.expect(document, *_CONTEXT, list, str)
         return document
 
-    def add_others(self, document: Document, wanted: dict[str, Any]) -> None:
+    def put_in(self, document: Document, wanted: dict[str, Any]) -> None:
         names = document.get(_CONTEXT)
         if names is None:
             put(document, *_CONTEXT, wanted["context"]["fileName"])
@@ -34,8 +36,10 @@ class _Settings(Hooks):
             document.replace(_CONTEXT, [names, _INSTRUCTIONS])
         elif _INSTRUCTIONS not in names:
             document.add(_CONTEXT, _INSTRUCTIONS)
+        super().put_in(document, wanted)
 
-    def strip_others(self, document: Document, before: str) -> None:
+    def take_out(self, document: Document, before: str) -> None:
+        super().take_out(document, before)
         names = document.get(_CONTEXT)
         if not isinstance(names, list) or _INSTRUCTIONS not in names or f'"{_INSTRUCTIONS}"' in before:
             return
@@ -53,36 +57,38 @@ class Gemini(Client):
     needs_trust = "Gemini CLI runs these hooks only in a folder that you have trusted."
     # It exits with the status of the failed request, of which the system keeps the low byte.
     statuses = {status % 256: status for status in (401, 402, 403, 408, 429, 500, 502, 503, 504)}
+    # It has no flag for a schema, or to leave out the project's instructions.
+    roles = (AGENT, REVIEWER, EXAMINER)
 
     def launch(self, request: LaunchRequest) -> Launch:
-        if request.has("-y", "--yolo", "--approval-mode"):
+        own = request.extra
+        if request.role == REVIEWER:
+            # Not `plan`: with no terminal, the model may leave that mode for one that approves everything.
+            mode = ["--approval-mode", "default", *_with_policy(request, "gemini-review.toml")]
+            own = request.without(*_MODES)
+        elif request.has(*_MODES):
             mode = []
         elif request.unrestricted:
             mode = ["--approval-mode", "yolo"]
         else:
             # `auto_edit` has no shell, so a policy adds it.
             mode = ["--approval-mode", "auto_edit", *_with_policy(request, "gemini-shell.toml")]
-        return _headless([*mode, *request.extra], request.prompt)
+        # It will not start in a folder that it has not been told to trust, and each worktree is a new one.
+        trust = contract.unless_set(GEMINI_CLI_TRUST_WORKSPACE="true")
+        return Launch(["gemini", "--output-format", "stream-json", *mode, *own], trust, request.prompt)
 
-    def launch_reviewer(self, request: LaunchRequest) -> Launch:
-        # Not `plan`: with no terminal, the model may leave that mode for one that approves everything.
-        mode = ["--approval-mode", "default", *_with_policy(request, "gemini-review.toml")]
-        return _headless([*mode, *request.without(("-y", "--yolo"), ["--approval-mode"])], request.prompt)
-
-    launch_examiner = launch  # It has no flag for a schema, or to leave out the project's instructions.
-
-    def read(self, transcript: Transcript) -> Reading:
+    def read(self, transcript: Transcript) -> SessionOutcome:
         result = transcript.last("result")
         spoke = any(event.get("role") == "assistant" for event in transcript.of("message"))
         acted = spoke or bool(transcript.of("tool_use"))
         failure = text(result, "error", "message")
         # An answer that broke off is reported in an event of its own, and the result gives no reason.
         broke_off = result.get("status") == "error" and not failure
-        return Reading(
+        return SessionOutcome(
             answered=acted or broke_off or result.get("status") == "success",
-            failure=text(transcript.last("error"), "message") if broke_off else failure,
-            tokens=total(result.get("stats"), "total_tokens"),
-            last_message=_last_message(transcript),
+            message=text(transcript.last("error"), "message") if broke_off else failure,
+            tokens=contract.total(result.get("stats"), "total_tokens"),
+            last_words=_last_words(transcript),
         )
 
     def answer(self, event: str, text: str) -> Answer:
@@ -97,13 +103,7 @@ class Gemini(Client):
         return b'"Got it. Thanks for the additional context!"' in line
 
 
-def _headless(words: list[str], prompt: str) -> Launch:
-    # It will not start in a folder that it has not been told to trust, and each worktree is a new one.
-    trust = contract.unless_set(GEMINI_CLI_TRUST_WORKSPACE="true")
-    return Launch(["gemini", "--output-format", "stream-json", *words], trust, prompt)
-
-
-def _last_message(transcript: Transcript) -> str:
+def _last_words(transcript: Transcript) -> str:
     """It comes in pieces, after the last use of a tool."""
     pieces: list[str] = []
     for event in transcript.of("message", "tool_use"):

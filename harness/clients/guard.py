@@ -9,9 +9,10 @@ import os
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from itertools import takewhile
 
 from harness.clients import shell
-from harness.clients.shell import Call, GitCall, after_options
+from harness.clients.shell import Call, GitCall, after_options, values_of, without_values
 from harness.model.text import one_line
 from harness.rules import ownership
 
@@ -185,9 +186,9 @@ def _changed(command: Call) -> list[str]:
     if program == "dd":
         return [word[3:] for word in arguments if word.startswith("of=")]
     if program == "find" and {"-delete", "rm", "chmod", "mv"}.intersection(arguments):
-        names = [name for option, name in zip(arguments, arguments[1:], strict=False) if option == "-name"]
+        names = values_of(arguments, "-name") or ["*"]
         starts = [start for start in operands[:1] if _is_folder(_resolve(start, command.folder))]
-        return [os.path.join(start, name) for start in starts for name in names or ["*"]]
+        return [os.path.join(start, name) for start in starts for name in names]
     return []
 
 
@@ -208,19 +209,8 @@ def _acts_as_owner(command: Call) -> str | None:
     return _only_the_owner(re.findall(r"(?:--)?\w+", mention[1])) if mention else None
 
 
-def _flags(words: list[str]) -> set[str]:
-    found, rest = set(), iter(words)
-    for word in rest:
-        if word == "--":
-            break
-        found.add(word)
-        if word in _OWNERS_VALUED:
-            next(rest, None)
-    return found
-
-
 def _owners_arguments(arguments: list[str]) -> str | None:
-    flags = _flags(arguments)
+    flags = set(takewhile(lambda word: word != "--", without_values(arguments, _OWNERS_VALUED)))
     if flags & {"--help", "-h"}:
         return None
     if "--as-owner" in flags:

@@ -9,15 +9,16 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from harness import clients
-from harness.clients.contract import Reading, Transcript, text
+from harness.clients.contract import Client, Transcript, text
+from harness.clients.contract import SessionOutcome as SessionOutcome
 from harness.model.text import one_line
-from harness.values import Value
 
 RAN, USAGE_LIMIT, CANNOT_START, OUTAGE = "ran", "usage-limit", "cannot-start", "outage"
 MESSAGE_LIMIT = 600
 LAST_WORDS_LIMIT = 500
 _LONGEST_STATEMENT = 40  # lines
 _NOT_RUNNABLE = (126, 127)
+_GOING_ON = ("assistant", "message", "turn.started")  # the events of a model that is at work
 _TRY_LATER = 75  # EX_TEMPFAIL
 _SIGNALLED = {128 + number for number in (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)}
 
@@ -142,73 +143,51 @@ _CLOCK = re.compile(
 )
 
 
-class SessionOutcome(Value):
-    kind: str
-    message: str = ""
-    resets_at: float | None = None
-    cost_usd: float | None = None
-    tokens: int | None = None
-    last_words: str = ""  # the agent's own
-    denied: tuple[str, ...] = ()
-    finished: bool = False  # the client has given its result
-    met_budget: bool = False
-    is_paid_extra: bool = False
-
-
 def read_outcome(name: str | None, exit_code: int, transcript_path: str) -> SessionOutcome:
     """Whether the session counts as an attempt. What it achieved is for the repository to say."""
     transcript = Transcript(transcript_path)
-    if name is None:
-        last_words = _end_of("\n".join(transcript.closing_lines))
-        return _of_command(exit_code, transcript).replace(last_words=last_words)
-    client = clients.load(name)
-    reading = client.read(transcript)
-    reading.status = reading.status or client.statuses.get(exit_code)
-    return _of_client(reading, exit_code, transcript).replace(
-        last_words=_end_of(reading.last_message),
-        denied=tuple(reading.denied),
-        finished=client.has_finished(transcript),
-        met_budget=reading.met_budget,
-        is_paid_extra=reading.is_paid_extra,
+    if name:
+        outcome = _of_client(clients.load(name), exit_code, transcript)
+    else:
+        kind, message = _of_command(exit_code, transcript)
+        outcome = SessionOutcome(kind, message, last_words="\n".join(transcript.closing_lines))
+    resets_at = outcome.resets_at or reset_time(outcome.message, time.time())
+    return outcome.replace(
+        message=one_line(outcome.message, MESSAGE_LIMIT),
+        last_words=_end_of(outcome.last_words, LAST_WORDS_LIMIT),
+        resets_at=resets_at if outcome.kind == USAGE_LIMIT else None,
     )
 
 
-def _end_of(words: str) -> str:
+def _end_of(words: str, limit: int) -> str:
     line = one_line(words)
-    return line if len(line) <= LAST_WORDS_LIMIT else "…" + line[1 - LAST_WORDS_LIMIT :]
+    return line if len(line) <= limit else "…" + line[1 - limit :]
 
 
-def _of_client(reading: Reading, exit_code: int, transcript: Transcript) -> SessionOutcome:
-    failure = reading.failure
-    if not (failure or reading.met_budget) and exit_code and not _was_killed(exit_code):
-        lines = transcript.closing_lines if reading.closing_lines is None else reading.closing_lines
-        failure = _closing_words(lines, exit_code)
-    kind = _kind_of_error(failure, reading.status)
-    if exit_code in _NOT_RUNNABLE and not transcript.events:
+def _of_client(client: Client, exit_code: int, transcript: Transcript) -> SessionOutcome:
+    outcome = client.read(transcript)
+    if not (outcome.message or outcome.met_budget) and exit_code and not _was_killed(exit_code):
+        outcome.message = _closing_words(transcript, exit_code)
+    kind = _kind_of_error(outcome.message, outcome.status or client.statuses.get(exit_code))
+    failed_at_once = kind == RAN and outcome.message and not (outcome.answered or transcript.is_cut)
+    if failed_at_once or (exit_code in _NOT_RUNNABLE and not transcript.events):
         kind = CANNOT_START
-    elif kind == RAN and failure and not reading.answered and not transcript.is_cut:
-        kind = CANNOT_START
-    resets_at = (reading.resets_at or reset_time(failure, time.time())) if kind == USAGE_LIMIT else None
-    return SessionOutcome(kind, one_line(failure, MESSAGE_LIMIT), resets_at, reading.cost_usd, reading.tokens)
+    last = transcript.last(*client.endings, *_GOING_ON)
+    return outcome.replace(kind=kind, finished=last.get("type") in client.endings)
 
 
-def _of_command(exit_code: int, transcript: Transcript) -> SessionOutcome:
-    """A user's own command speaks through its exit code, or through the very last thing that it says."""
+def _of_command(exit_code: int, transcript: Transcript) -> tuple[str, str]:
+    """The kind and the message. A user's command speaks through its exit code, or the last thing it says."""
     if not exit_code:
-        return SessionOutcome(RAN)
-    words, last = _closing_words(transcript.closing_lines, exit_code), _last_statement(transcript)
+        return RAN, ""
+    words, last = _closing_words(transcript, exit_code), _last_statement(transcript)
     if exit_code == _TRY_LATER:
-        kind = USAGE_LIMIT
-    elif exit_code in _NOT_RUNNABLE:
-        kind = CANNOT_START
-    elif _was_killed(exit_code) or _TEST_REPORT.match(last):
-        kind = RAN
-    elif (kind := _kind_of_words(last)) != RAN:
-        words = last
-    if kind == RAN and not "".join(transcript.closing_lines).strip():
-        words = ""
-    resets_at = reset_time(words, time.time()) if kind == USAGE_LIMIT else None
-    return SessionOutcome(kind, one_line(words, MESSAGE_LIMIT), resets_at)
+        return USAGE_LIMIT, words
+    if exit_code in _NOT_RUNNABLE:
+        return CANNOT_START, words
+    if not _was_killed(exit_code) and (kind := _kind_of_words(last)) != RAN:
+        return kind, last
+    return RAN, words if transcript.closing_lines else ""
 
 
 def _was_killed(exit_code: int) -> bool:
@@ -229,18 +208,16 @@ def _last_statement(transcript: Transcript) -> str:
     return text(event, "result") if event.get("is_error") else text(event, "error", "message")
 
 
-def _closing_words(closing_lines: list[str], exit_code: int) -> str:
+def _closing_words(transcript: Transcript, exit_code: int) -> str:
     """The last plain lines, without a client's warnings, stack frames and page of help."""
     lines: list[str] = []
-    for line in closing_lines:
+    for line in transcript.closing_lines:
         if line.startswith("Usage: ") and lines:
             break
         if line.strip() and not line.lower().startswith(("warning:", "    at ")):
             lines.append(line[:MESSAGE_LIMIT])
-    lines = lines[-12:]
-    while sum(map(len, lines)) > MESSAGE_LIMIT:
-        lines.pop(0)
-    return "\n".join(lines) or f"it exited with code {exit_code} and gave no reason"
+    words = _end_of("\n".join(lines[-12:]), MESSAGE_LIMIT)
+    return words or f"it exited with code {exit_code} and gave no reason"
 
 
 def _kind_of_error(error: str, status: float | None) -> str:
@@ -263,10 +240,10 @@ def _kind_of_error(error: str, status: float | None) -> str:
 
 def _kind_of_words(words: str) -> str:
     """The kind of words that may be a model's or a test's, and so must leave no doubt."""
-    words = " ".join(words.split())
+    is_test_report, words = _TEST_REPORT.match(words), " ".join(words.split())
     limit, refused = _LIMIT.search(words), _REFUSED.search(words)
-    # No request fails for both reasons, so this is talk about errors.
-    if limit and refused:
+    # No request fails for both reasons, so words that name both are talk about errors.
+    if is_test_report or (limit and refused):
         return RAN
     is_sure = limit or refused or _NO_CREDIT.search(words) or _OUTAGE.search(words)
     return _kind_of_error(words, None) if is_sure else RAN

@@ -6,6 +6,7 @@ import json
 import re
 import sys
 import zlib
+from abc import abstractmethod
 from importlib import import_module
 from typing import Any
 
@@ -87,6 +88,24 @@ class JsonPart(Part):
         super().__init__(path, template)
         self._allows_comments = allows_comments
 
+    @abstractmethod
+    def put_in(self, document: Document, wanted: dict[str, Any]) -> None: ...
+
+    @abstractmethod
+    def take_out(self, document: Document, before: str) -> None: ...
+
+    def add(self, text: str) -> str:
+        if not text.strip():
+            return self.ours
+        document = self.read(text)
+        self.put_in(document, json.loads(self.ours))
+        return document.text
+
+    def strip(self, text: str, before: str) -> str:
+        document = self.read(text)
+        self.take_out(document, before)
+        return "" if document.text.strip() == "{}" else document.text
+
     def read(self, text: str) -> Document:
         try:
             document = Document(text, self._allows_comments)
@@ -121,21 +140,15 @@ def prune(document: Document, place: Place) -> None:
         prune(document, place[:-1])
 
 
-def _unless_empty(document: Document) -> str:
-    return "" if document.text.strip() == "{}" else document.text
-
-
 class Hooks(JsonPart):
-    """Each event of a client lists groups of hooks, or in Cursor the hooks themselves."""
+    """Each event lists groups of hooks. Cursor lists the hooks themselves, and has a `version` too."""
 
     def is_in(self, text: str) -> bool:
         return bool(re.search(_HOOK, text))
 
-    def add(self, text: str) -> str:
-        if not text.strip():
-            return self.ours
-        document, wanted = self.read(text), json.loads(self.ours)
-        self.add_others(document, wanted)
+    def put_in(self, document: Document, wanted: dict[str, Any]) -> None:
+        if "version" in wanted and "version" not in document.data:
+            document.add((), wanted["version"], "version")
         # With a plan, the hook that only checks gives way to the others.
         for place, event in reversed(_our_hooks(document)):
             if event == "check" and not is_check_only(self.ours):
@@ -143,7 +156,6 @@ class Hooks(JsonPart):
         for name, entries in wanted["hooks"].items():
             for entry in entries:
                 self._add_entry(document, name, entry)
-        return document.text
 
     def _add_entry(self, document: Document, name: str, entry: dict[str, Any]) -> None:
         event = _event_of(entry.get("hooks", [entry])[0])
@@ -158,18 +170,11 @@ class Hooks(JsonPart):
         else:
             document.add(("hooks", name), entry)
 
-    def strip(self, text: str, before: str) -> str:
-        document = self.read(text)
+    def take_out(self, document: Document, before: str) -> None:
         for place, _ in reversed(_our_hooks(document)):
             _remove_hook(document, place)
-        self.strip_others(document, before)
-        return _unless_empty(document)
-
-    def add_others(self, document: Document, wanted: dict[str, Any]) -> None:
-        """A client that needs more than hooks adds the rest here."""
-
-    def strip_others(self, document: Document, before: str) -> None:
-        """This is the inverse of `add_others`."""
+        if list(document.data) == ["version"] and '"version"' in self.ours and '"version"' not in before:
+            document.remove(("version",))
 
     def read(self, text: str) -> Document:
         """One wrong value makes a client drop every hook in the file, and say nothing."""
@@ -233,19 +238,13 @@ class JsonServer(JsonPart):
             # Then `strip` says what is broken.
             return '"harness"' in text and '"mcp"' in text
 
-    def add(self, text: str) -> str:
-        if not text.strip():
-            return self.ours
-        document = self.read(text)
+    def put_in(self, document: Document, wanted: dict[str, Any]) -> None:
         self.expect(document, *self._PLACE, dict)
         if not _is_registered(self, dig(document.data, *self._PLACE)):
-            put(document, *self._PLACE, dig(json.loads(self.ours), *self._PLACE))
-        return document.text
+            put(document, *self._PLACE, dig(wanted, *self._PLACE))
 
-    def strip(self, text: str, before: str) -> str:
-        document = self.read(text)
+    def take_out(self, document: Document, before: str) -> None:
         prune(document, self._PLACE)
-        return _unless_empty(document)
 
 
 class TomlServer(Part):

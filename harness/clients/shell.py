@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from harness.values import Value
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 _VARIABLES = ("simple_expansion", "expansion")
 _DEEPEST = 12
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
+# Between double quotes, an escaped character or a plain variable.
+_EXPANDED = re.compile(r'\\([$`"\\])|\$\w+|\$\{\w+\}')
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 
 # The programs that start the rest of their line, each with its options that take a value.
@@ -77,25 +80,32 @@ def after_options(words: list[str], valued: str = "") -> list[str]:
     return words[place:]
 
 
+def values_of(words: list[str], *options: str) -> list[str]:
+    """What these options are given, after `=` or as the next word."""
+    pairs = [*pairwise(words), *(word.partition("=")[::2] for word in words if "=" in word)]
+    return [value for option, value in pairs if option in options]
+
+
+def without_values(words: list[str], valued: Container[str]) -> Iterator[str]:
+    """Each option in `valued` takes the next word with it, even one that looks like an option."""
+    for word in (rest := iter(words)):
+        yield word
+        if word in valued:
+            next(rest, None)
+
+
 class GitCall:
     """A `git` command, split at its subcommand."""
 
     def __init__(self, command: Call) -> None:
         self.name, *self.arguments = after_options(command.arguments, _GIT_OPTIONS) or [""]
-        self.settings: list[str] = []
-        options = command.arguments[: -len(self.arguments) - 1]
-        for option, value in zip(options, [*options[1:], ""], strict=False):
-            if option in ("-c", "--config-env"):
-                self.settings.append(value)
-            elif option.startswith("--config-env="):
-                self.settings.append(option.partition("=")[2])
+        self.settings = values_of(command.arguments[: -len(self.arguments) - 1], "-c", "--config-env")
 
     def stored(self) -> str | None:
         """The `KEY=VALUE` that `git config` would write."""
         if self.name != "config":
             return None
-        pairs = zip(["", *self.arguments], self.arguments, strict=False)
-        words = [word for before, word in pairs if before not in _CONFIG_VALUED]
+        words = list(without_values(self.arguments, _CONFIG_VALUED))
         keys = [word for word in words if not word.startswith("-") and word not in ("set", "unset")]
         writes = len(keys) > 1 or (keys and _CONFIG_REMOVALS.intersection(words))
         return "=".join(keys[:2]) if writes and not _CONFIG_READS.intersection(words) else None
@@ -108,9 +118,7 @@ class GitCall:
             if key.lower().startswith("alias."):
                 found.append(value[1:] if value.startswith("!") else f"git {value}")
         if self.name == "rebase":
-            pairs = zip(self.arguments, self.arguments[1:], strict=False)
-            found += [value for option, value in pairs if option in ("-x", "--exec")]
-            found += [word.partition("=")[2] for word in self.arguments if word.startswith("--exec=")]
+            found += values_of(self.arguments, "-x", "--exec")
         if self.name == "submodule" and "foreach" in self.arguments:
             found.append(" ".join(after_options(self.arguments[self.arguments.index("foreach") + 1 :])))
         return found
@@ -173,16 +181,14 @@ def _parse(line: str, env: dict[str, str], folder: str) -> Iterator[Call]:
     line = re.sub(r"(?<!\\)\\\n", "", line)
     # It also loses a lone dash before a heredoc, as in `git commit -F - <<EOF`.
     source = re.sub(r" -(?= +<<)", r" \\-", line).encode(errors="replace")
-    return _Reader(source, env, folder).read(
-        Parser(Language(tree_sitter_bash.language())).parse(source).root_node
-    )
+    tree = Parser(Language(tree_sitter_bash.language())).parse(source)
+    return _Reader(env, folder).read(tree.root_node)
 
 
 class _Reader:
     """Follows assignments and `cd` in the order of the text, as if every branch ran."""
 
-    def __init__(self, source: bytes, env: dict[str, str], folder: str) -> None:
-        self.source = source
+    def __init__(self, env: dict[str, str], folder: str) -> None:
         self.env = dict(env)
         self.folder = folder
         self.redirects: dict[int, list[Node]] = {}
@@ -255,7 +261,7 @@ class _Reader:
         return self.word(inner).split() if inner.type in _VARIABLES else [self.word(inner)]
 
     def word(self, node: Node) -> str:
-        text = self.text(node.start_byte, node.end_byte)
+        text = (node.text or b"").decode(errors="replace")
         if node.type == "word":
             return re.sub(r"\\(.)", r"\1", text)
         if node.type == "raw_string":
@@ -265,22 +271,10 @@ class _Reader:
         if node.type in _VARIABLES:
             return self.env.get(text.strip("${}"), text)
         if node.type == "string":
-            return self.quoted(node)
+            return _EXPANDED.sub(self.expanded, text[1:].removesuffix('"'))
         if node.type in ("concatenation", "variable_assignment"):
             return "".join(self.word(child) for child in node.children)
         return text
 
-    def quoted(self, node: Node) -> str:
-        """Newlines in a string belong to none of its children, so the text between them is kept too."""
-        pieces, place = [], node.start_byte + 1
-        for child in node.named_children:
-            if child.type in _VARIABLES:
-                name = self.text(child.start_byte, child.end_byte)
-                pieces += [self.text(place, child.end_byte - len(name.lstrip().encode()))]
-                pieces += [self.env.get(name.strip().strip("${}"), name.lstrip())]
-                place = child.end_byte
-        pieces.append(self.text(place, node.end_byte).removesuffix('"'))
-        return re.sub(r'\\([$`"\\])', r"\1", "".join(pieces))
-
-    def text(self, start: int, end: int) -> str:
-        return self.source[start:end].decode(errors="replace")
+    def expanded(self, found: re.Match[str]) -> str:
+        return found[1] or self.env.get(found[0].strip("${}"), found[0])

@@ -109,7 +109,7 @@ def _written(path: str, client: str | None) -> str:
 
 def _closing_object(client: str, path: str) -> str:
     """Only an object that ends the last message counts. An earlier one may be a quote from the work."""
-    message = clients.load(client).read(Transcript(path)).last_message.rstrip().removesuffix("```").rstrip()
+    message = clients.load(client).read(Transcript(path)).last_words.rstrip().removesuffix("```").rstrip()
     for opening in list(re.finditer(r'\{\s*"', message))[-_MOST_OPENINGS:]:
         try:
             if json.JSONDecoder().raw_decode(message, opening.start())[1] == len(message):

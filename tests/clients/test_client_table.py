@@ -9,7 +9,7 @@ import pytest
 
 from harness import clients
 from harness.clients import events, integrate, outcomes
-from harness.clients.contract import Client, Launch, Reading
+from harness.clients.contract import Client, Launch, SessionOutcome
 from harness.clients.parts import Block
 from harness.errors import HarnessError
 
@@ -22,7 +22,7 @@ class Toy(Client):
         return Launch(["toy", *request.extra], stdin=request.prompt)
 
     def read(self, transcript):
-        return Reading(answered=True, failure=transcript.last("oops")["why"], tokens=7)
+        return SessionOutcome(answered=True, message=transcript.last("oops")["why"], tokens=7)
 
     def answer(self, event, text):
         return {event: text}
@@ -45,7 +45,7 @@ def test_a_new_client_is_launched_and_read(toy, tmp_path):
     assert clients.launch("toy", "Do it", [], False, ["-x"]) == Launch(["toy", "-x"], {}, "Do it")
     (tmp_path / "output").write_text('{"type": "oops", "why": "Overloaded"}\n')
     outcome = outcomes.read_outcome("toy", 1, str(tmp_path / "output"))
-    assert outcome == outcomes.SessionOutcome(outcomes.USAGE_LIMIT, "Overloaded", tokens=7)
+    assert outcome == SessionOutcome(outcomes.USAGE_LIMIT, "Overloaded", tokens=7, answered=True)
 
 
 def test_a_new_client_is_integrated_and_taken_out(toy, repo):

@@ -404,7 +404,9 @@ def test_odd_output_is_no_error(outcome, name):
     odd = {"usage": [], "stats": 1, "total_cost_usd": float("nan"), "error": "x", "item": None, "message": 1}
     events = [{"type": kind, **odd} for kind in ("result", "assistant", "turn.completed", "item.started")]
     found = outcome(name, 0, "\udcff\0", "{", '{"type": []}', '{"a":' * 100_000, *events)
-    assert found == outcomes.SessionOutcome("ran", finished=name == "codex")
+    assert found == outcomes.SessionOutcome(
+        "ran", answered=name in ("claude", "codex", "cursor"), finished=name == "codex"
+    )
 
 
 @pytest.fixture
