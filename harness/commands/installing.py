@@ -33,13 +33,12 @@ def install(repo: Repo, mode: str | None) -> Installed:
 
 def doctor(repo: Repo) -> Diagnosis:
     checks = [
-        DoctorCheck(not one.code, one.name, one.message, one.code, one.fix) for one in checkup.examine(repo)
+        DoctorCheck(False, name, found.message, found.code, found.fix)
+        if isinstance(found, HarnessError)
+        else DoctorCheck(True, name, found, None, None)
+        for name, found in checkup.examine(repo).items()
     ]
     return Diagnosis(all(check.ok for check in checks), checks)
-
-
-# The commit of `init` tells what that was, whichever release made it. Nothing is committed here, and nothing
-# is lost: the history has what is deleted, and a shelf gets what the history lacks.
 
 
 _OWN = (paths.LIST, paths.LOG, paths.INIT_SCRIPT, paths.FOLDER)
@@ -49,6 +48,11 @@ _BLOCK = re.compile(rb"(?s)(?:(?<=\n)\r?\n)?<!-- harness:begin -->.*?<!-- harnes
 
 
 class Purge:
+    """Takes out what `init` added. Its commit tells what that was, whichever release made it.
+
+    Nothing is committed, and nothing is lost: what is deleted is in the history, or else goes on a shelf.
+    """
+
     def __init__(self, repo: Repo) -> None:
         """It refuses here, before the hooks are taken out."""
         require_idle(repo)

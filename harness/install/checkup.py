@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import subprocess
 import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass
 
 from harness import files
 from harness.errors import HarnessError
@@ -27,60 +26,52 @@ _ATTRIBUTES = {paths.LIST: "harness", paths.LOG: "union"}
 # its stash and the user's checks.
 _TOO_MANY = ("harness-probe",) * 4
 
-
-@dataclass(frozen=True)
-class Check:
-    """A `code` marks a problem."""
-
-    name: str
-    message: str
-    code: str | None = None
-    fix: str | None = None
+Finding = str | HarnessError  # what is in order, or else the problem
 
 
-def examine(repo: Repo) -> list[Check]:
-    version = _git_version(repo)
+def examine(repo: Repo) -> dict[str, Finding]:
+    """By the name of each check."""
     if repo.bare:
-        message = "a bare repository makes no commits"
-        return [version, Check("hooks", message, "no-work-tree", "run `harness doctor` in a clone")]
-    set_up = [*_hooks(repo), _interpreter(repo), _driver(repo), _attributes(repo)]
-    return [version, *set_up, *_plan(repo), _checkouts(repo)]
+        message, fix = "a bare repository makes no commits", "run `harness doctor` in a clone"
+        return {"git": _git_version(repo), "hooks": HarnessError("no-work-tree", message, fix)}
+    return {
+        "git": _git_version(repo),
+        "hooks": _hooks(repo),
+        "interpreter": _interpreter(repo),
+        "merge-driver": _driver(repo),
+        "attributes": _attributes(repo),
+        **_plan(repo),
+        "checkouts": ", ".join(map(_sized, homes.of(repo))) or "none until the tests first run",
+    }
 
 
-def _checkouts(repo: Repo) -> Check:
-    told = []
-    for folder in homes.of(repo):
-        size = subprocess.run(["du", "-sk", folder], capture_output=True).stdout.split()
-        told.append(f"{folder} ({int(size[0] if size else 0) / 1024:.0f} MB)")
-    return Check("checkouts", ", ".join(told) or "none yet; the first run of the tests makes one")
+def _sized(folder: str) -> str:
+    size = subprocess.run(["du", "-sk", folder], capture_output=True).stdout.split()
+    return f"{folder} ({int(size[0] if size else 0) / 1024:.0f} MB)"
 
 
-def _git_version(repo: Repo) -> Check:
+def _git_version(repo: Repo) -> Finding:
     text = repo.text("version")
     if tuple(map(int, re.findall(r"\d+", text)[:2])) >= OLDEST_GIT:
-        return Check("git", text)
-    return Check("git", f"{text} is too old", "git-too-old", "install Git {}.{} or later".format(*OLDEST_GIT))
+        return text
+    return HarnessError("git-too-old", f"{text} is too old", "install Git {}.{} or later".format(*OLDEST_GIT))
 
 
-def _hooks(repo: Repo) -> Iterator[Check]:
+def _hooks(repo: Repo) -> Finding:
     site = hook_site.Site(repo)
-    missing = [problem for problem in hook_site.problems(repo, site) if problem.code == MISSING]
-    if missing:
+    if missing := [problem for problem in hook_site.problems(repo, site) if problem.code == MISSING]:
         # A hook without our lines is all the user's, and is not run for a trial.
-        yield Check("hooks", missing[0].cause, MISSING, missing[0].fix)
-        return
+        return missing[0]
     if not launcher.is_current(repo) and not launcher.is_earlier(repo):
-        yield Check("hooks", "the installed gate is not this version's", BROKEN, REINSTALL)
-        return
-    silent = {hook: said for hook in HOOKS if (said := _probe(repo, hook)) is not None}
-    for hook, said in silent.items():
-        slot = shown(repo, site.slot(hook))
-        message = f"Git ran {hook}, but it did not reach the gate" + (f" ({said})" if said else "")
-        yield Check("hooks", message, MISSING, f"mend what stops before our lines in {slot}, or {REINSTALL}")
-    if not silent:
-        folder = shown(repo, site.husky or site.folder)
-        age = "; `harness install` brings them up to date" if launcher.is_earlier(repo) else ""
-        yield Check("hooks", f"Git reaches the gate through all {len(HOOKS)} hooks in {folder}{age}")
+        return HarnessError(BROKEN, "the installed gate is not this version's", REINSTALL)
+    for hook in HOOKS:
+        if (said := _probe(repo, hook)) is not None:
+            message = f"Git ran {hook}, but it did not reach the gate" + (f" ({said})" if said else "")
+            fix = f"mend what stops before our lines in {shown(repo, site.slot(hook))}, or {REINSTALL}"
+            return HarnessError(MISSING, message, fix)
+    folder = shown(repo, site.husky or site.folder)
+    age = "; `harness install` brings them up to date" if launcher.is_earlier(repo) else ""
+    return f"Git reaches the gate through all {len(HOOKS)} hooks in {folder}{age}"
 
 
 def _probe(repo: Repo, hook: str) -> str | None:
@@ -94,57 +85,50 @@ def _probe(repo: Repo, hook: str) -> str | None:
     return None if f"harness: reached {hook}" in lines else "".join(lines[-1:])[:200]
 
 
-def _interpreter(repo: Repo) -> Check:
+def _interpreter(repo: Repo) -> Finding:
     gate = hook_site.gate_paths(repo)
     if gate is None:
-        return Check("interpreter", "none is on record", MISSING, REINSTALL)
+        return HarnessError(MISSING, "none is on record", REINSTALL)
     if gone := gate.gone():
-        return Check("interpreter", f"{gone} is gone", BROKEN, REINSTALL)
+        return HarnessError(BROKEN, f"{gone} is gone", REINSTALL)
     # Merging a list with itself starts the entry script just as Git does, and needs no commit.
     with tempfile.NamedTemporaryFile(suffix=".json") as sample:
         sample.write(b'[{"description": "A sample", "passes": false}]\n')
         sample.flush()
-        argv = [gate.python, "-E", "-S", gate.entry, "merge-list", *[sample.name] * 3]
-        try:
-            ran = subprocess.run(argv, cwd=repo.root, env=repo.env, input=b"", capture_output=True)
-            code, errors = ran.returncode, ran.stderr
-        except OSError as error:
-            code, errors = 1, str(error).encode()
-    if code:
-        said = "".join(errors.decode(errors="replace").strip().splitlines()[-1:])[:200] or f"exit code {code}"
-        return Check("interpreter", f"{gate.python} cannot run the gate ({said})", BROKEN, REINSTALL)
-    return Check("interpreter", gate.python)
+        command = shlex.join([gate.python, "-E", "-S", gate.entry, "merge-list", *[sample.name] * 3])
+        ran = subprocess.run(command, shell=True, cwd=repo.root, env=repo.env, input=b"", capture_output=True)
+    if ran.returncode:
+        last = "".join(ran.stderr.decode(errors="replace").strip().splitlines()[-1:])
+        said = last[:200] or f"exit code {ran.returncode}"
+        return HarnessError(BROKEN, f"{gate.python} cannot run the gate ({said})", REINSTALL)
+    return gate.python
 
 
-def _driver(repo: Repo) -> Check:
+def _driver(repo: Repo) -> Finding:
     command, gate = repo.ask("config", "--get", "merge.harness.driver"), hook_site.gate_paths(repo)
-    if command is None:
-        problem = "is not set"
-    elif gate is None or command != launcher.driver(gate.python, gate.entry):
-        problem = "does not start the installed harness"
-    else:
-        return Check("merge-driver", f"{paths.LIST} is merged by id")
-    return Check("merge-driver", f"merge.harness.driver {problem}", "merge-driver", REINSTALL)
+    if gate and command == launcher.driver(gate.python, gate.entry):
+        return f"{paths.LIST} is merged by id"
+    problem = "merge.harness.driver is not set to start the installed harness"
+    return HarnessError("merge-driver", problem, REINSTALL)
 
 
-def _attributes(repo: Repo) -> Check:
+def _attributes(repo: Repo) -> Finding:
     words = worktree.split(repo.run("check-attr", "-z", "merge", "--", *_ATTRIBUTES))
     actual = dict(zip(words[::3], words[2::3], strict=True))
     wrong = [f"`{path} merge={driver}`" for path, driver in _ATTRIBUTES.items() if actual[path] != driver]
     if not wrong:
-        return Check("attributes", "the list and the log have their merge attributes")
-    message = "branches will conflict in the harness's files"
-    return Check(
-        "attributes", message, "attributes", f"add {' and '.join(wrong)} at the end of .gitattributes"
-    )
+        return "the list and the log have their merge attributes"
+    fix = f"add {' and '.join(wrong)} at the end of .gitattributes"
+    return HarnessError("attributes", "branches will conflict in the harness's files", fix)
 
 
-def _plan(repo: Repo) -> Iterator[Check]:
+def _plan(repo: Repo) -> dict[str, Finding]:
     """The files as they are now, since an edit that is not committed yet stops the next commit too."""
     head = Snapshot.head(repo)
     if not head.ever_initialised() and not os.path.exists(repo.path(paths.CONFIG)):
-        yield Check("config", f"there is no {paths.CONFIG}", "not-initialised", "run `harness init`")
-        return
+        problem = f"there is no {paths.CONFIG}"
+        return {"config": HarnessError("not-initialised", problem, "run `harness init`")}
+    found: dict[str, Finding] = {}
     phases = None
     for name, path in (("config", paths.CONFIG), ("goals", paths.GOALS), ("list", paths.LIST)):
         raw = files.read(repo.path(path))
@@ -157,10 +141,10 @@ def _plan(repo: Repo) -> Iterator[Check]:
                 phases = [phase["id"] for phase in settings.parse(path, raw).get("phases") or []]
             else:
                 settings.parse(path, raw)
+            found[name] = f"{path} is valid"
         except HarnessError as error:
-            yield Check(name, error.message, error.code, _way_back(head, path, raw))
-        else:
-            yield Check(name, f"{path} is valid")
+            found[name] = HarnessError(error.code, error.message, _way_back(head, path, raw))
+    return found
 
 
 def _way_back(head: Snapshot, path: str, raw: bytes | None) -> str:

@@ -16,7 +16,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from harness import files, resources
-from harness.errors import ENVIRONMENT, HarnessError
+from harness.errors import ENVIRONMENT, REFUSED, HarnessError
 from harness.git.repo import Repo
 from harness.install import chaining, hook_site, origin
 from harness.install.installation import Installation
@@ -34,8 +34,12 @@ _OTHER_STAGES = (
 )
 
 
+def _refusal(code: str, problem: str, fix: str, exit_code: int = REFUSED) -> HarnessError:
+    return HarnessError(code, problem, f"{fix}, or use `--hooks native`", exit_code)
+
+
 def _invalid(problem: str, fix: str) -> HarnessError:
-    return HarnessError("pre-commit-config", f"{NAME} {problem}", f"{fix}, or use `--hooks native`")
+    return _refusal("pre-commit-config", f"{NAME} {problem}", fix)
 
 
 def _load(raw: bytes) -> dict[str, Any]:
@@ -165,48 +169,37 @@ def is_configured(repo: Repo) -> bool:
     return _has_entry(hook_site.start_of(repo.path(NAME)))
 
 
-def _missing(repo: Repo, config: bytes) -> list[str]:
-    """A script that is there already stays, since it names the user's own copy of pre-commit."""
+def _missing(repo: Repo, config: bytes) -> dict[str, str]:
+    """The hooks that lack pre-commit's script, with their paths. One that has it may name the user's copy."""
     folder = hook_site.default_folder(repo)
-    types = _load(config).get(_TYPES, ["pre-commit"])
-    return [name for name in types if not hook_site.is_framework(os.path.join(folder, name))]
+    paths = {name: os.path.join(folder, name) for name in _load(config).get(_TYPES, ["pre-commit"])}
+    return {name: path for name, path in paths.items() if not hook_site.is_framework(path)}
 
 
-def check(repo: Repo, site: hook_site.Site) -> None:
-    """Refuse before anything is changed."""
+def check(repo: Repo, site: hook_site.Site) -> list[str]:
+    """Refuse before anything is changed. Gives the hooks for which `put_in` will install a script."""
     if site.setting is not None:
-        raise HarnessError(
-            "hooks-path",
-            f"pre-commit does not install while core.hooksPath is set (to {site.setting!r})",
-            "use `--hooks native`, which works beside it",
-        )
-    for name in _missing(repo, with_entry(files.read(repo.path(NAME)))):
-        path = os.path.join(site.folder, name)
+        problem = f"pre-commit does not install while core.hooksPath is set (to {site.setting!r})"
+        raise _refusal("hooks-path", problem, "unset it")
+    missing = _missing(repo, with_entry(files.read(repo.path(NAME))))
+    for name, path in missing.items():
         if os.path.lexists(path) and os.path.lexists(path + hook_site.LEGACY):
-            raise HarnessError(
-                "hook-in-the-way",
-                f"pre-commit would move {hook_site.shown(repo, path)} over {name}{hook_site.LEGACY}",
-                f"rename or delete {name}{hook_site.LEGACY}, which nothing runs, or use `--hooks native`",
-            )
+            problem = f"pre-commit would move {hook_site.shown(repo, path)} over {name}{hook_site.LEGACY}"
+            raise _refusal("hook-in-the-way", problem, "rename or delete the second, which nothing runs")
+    return list(missing)
 
 
-def configure(repo: Repo, result: Installation) -> list[str]:
-    """Add the entry. Gives the hooks for which pre-commit has yet to install its script."""
+def put_in(repo: Repo, result: Installation) -> None:
+    """Add the entry, and have pre-commit install its scripts."""
     config = with_entry(files.read(repo.path(NAME)))
     chaining.update(repo.path(NAME), config)
     if not os.path.islink(repo.path(NAME)):
         result.edits[NAME] = with_entry
-    return _missing(repo, config)
-
-
-def install_scripts(repo: Repo, missing: list[str]) -> list[str]:
-    if not missing:
-        return []
-    remarks = []
-    for name in missing:
-        path = os.path.join(hook_site.default_folder(repo), name)
+    if not (missing := _missing(repo, config)):
+        return
+    for name, path in missing.items():
         if name in hook_site.HOOKS and os.path.lexists(path):
-            remarks += chaining.attach(path, name, keep_name=True)
+            result.advice += chaining.attach(path, name, keep_name=True)
     # The project's own modules must not stand in for pre-commit's, so its folder leaves the path.
     program = "import sys; del sys.path[0]; import pre_commit.__main__ as m; sys.exit(m.main())"
     argv = [sys.executable, "-c", program, "install", *(f"--hook-type={name}" for name in missing)]
@@ -214,13 +207,8 @@ def install_scripts(repo: Repo, missing: list[str]) -> list[str]:
     ran = subprocess.run(argv, cwd=repo.root, env=env, input=b"", capture_output=True)
     if ran.returncode:
         said = (ran.stdout + ran.stderr).decode(errors="replace").strip().splitlines()[-1:]
-        raise HarnessError(
-            "pre-commit-failed",
-            f"`pre-commit install` failed: {''.join(said)}",
-            "mend that and run the command again, or use `--hooks native`",
-            ENVIRONMENT,
-        )
-    return remarks
+        problem = f"`pre-commit install` failed: {''.join(said)}"
+        raise _refusal("pre-commit-failed", problem, "mend that and run the command again", ENVIRONMENT)
 
 
 def remove(repo: Repo, scripts: Iterable[str]) -> list[str]:

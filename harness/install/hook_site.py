@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import shlex
 
+from harness.errors import HarnessError
 from harness.git.repo import Repo
 from harness.values import Value
 
@@ -99,16 +100,6 @@ class Site:
         return os.path.join(self.husky, hook) if self.husky else slot(self.folder, hook)
 
 
-class HookProblem(Value):
-    code: str
-    cause: str
-    fix: str
-
-    @property
-    def message(self) -> str:
-        return f"{self.cause}: {self.fix}"
-
-
 class GatePaths(Value):
     """The interpreter and the entry script that the installed gate starts."""
 
@@ -161,7 +152,7 @@ def displaced(repo: Repo, site: Site) -> list[str]:
     return [hook for hook in HOOKS if fault(site, hook) in (_OVERWRITTEN, _ABSENT)]
 
 
-def obstacle(repo: Repo, site: Site) -> HookProblem | None:
+def obstacle(repo: Repo, site: Site) -> HarnessError | None:
     """What `harness install` cannot mend."""
     if site.switched_off:
         return _not_gated(f"hooks are switched off (core.hooksPath is {site.setting!r})", _WITHOUT_HOOKS)
@@ -173,26 +164,21 @@ def obstacle(repo: Repo, site: Site) -> HookProblem | None:
     return None
 
 
-def problems(repo: Repo, site: Site) -> list[HookProblem]:
+def problems(repo: Repo, site: Site) -> list[HarnessError]:
     if problem := obstacle(repo, site):
         return [problem]
     paths = gate_paths(repo)
     if paths is None or not is_installed(repo):
         return [_not_gated("this clone has no harness hooks", REINSTALL)]
     found = []
-    faults: dict[str, list[str]] = {}
-    for hook in HOOKS:
-        if kind := fault(site, hook):
-            faults.setdefault(kind, []).append(hook)
-    if faults:
-        what = "; ".join(f"{kind}: {', '.join(hooks)}" for kind, hooks in faults.items())
-        folder = shown(repo, site.husky or site.folder)
-        found.append(HookProblem(MISSING, f"hooks in {folder} do not reach the gate ({what})", REINSTALL))
+    if faults := [f"{kind}: {hook}" for hook in HOOKS if (kind := fault(site, hook))]:
+        cause = f"hooks in {shown(repo, site.husky or site.folder)} do not reach the gate"
+        found.append(HarnessError(MISSING, f"{cause} ({'; '.join(faults)})", REINSTALL))
     if gone := paths.gone():
         cause = f"the hooks start {gone}, which is gone, so commits are refused"
-        found.append(HookProblem(BROKEN, cause, REINSTALL))
+        found.append(HarnessError(BROKEN, cause, REINSTALL))
     return found
 
 
-def _not_gated(cause: str, fix: str) -> HookProblem:
-    return HookProblem(MISSING, f"{cause}, so `git commit` is not gated", fix)
+def _not_gated(cause: str, fix: str) -> HarnessError:
+    return HarnessError(MISSING, f"{cause}, so `git commit` is not gated", fix)

@@ -38,7 +38,7 @@ def install(repo: Repo, mode: str | None, private: bool = False) -> Installation
         site, ledger = Site(repo), Ledger(repo)
         result = Installation(mode or _mode_in_use(repo, site, ledger))
         if result.mode == PRE_COMMIT:
-            framework.check(repo, site)
+            ledger.framework_hooks.update(framework.check(repo, site))
         elif mode and ledger.mode == PRE_COMMIT and not private:
             result.advice += framework.remove(repo, ledger.framework_hooks)
             ledger.framework_hooks.clear()
@@ -50,10 +50,7 @@ def install(repo: Repo, mode: str | None, private: bool = False) -> Installation
             # Hooks that were put back in private can now be offered to the team.
             _reveal_all(repo)
         if result.mode == PRE_COMMIT:
-            missing = framework.configure(repo, result)
-            ledger.framework_hooks.update(missing)
-            ledger.save()
-            result.advice += framework.install_scripts(repo, missing)
+            framework.put_in(repo, result)
         for folder, husky in folders.items():
             try:
                 _join(repo, folder, husky, result)
@@ -64,8 +61,9 @@ def install(repo: Repo, mode: str | None, private: bool = False) -> Installation
                     "and run `harness install`, or commit with `harness commit` or `harness done`"
                 )
         launcher.start_watch(repo)
-        obstacle = hook_site.obstacle(repo, site)
-        result.remarks = [*result.advice, obstacle.message] if obstacle else list(result.advice)
+        result.remarks += result.advice
+        if obstacle := hook_site.obstacle(repo, site):
+            result.remarks.append(f"{obstacle.message}: {obstacle.fix}")
         return result
 
 
@@ -181,9 +179,7 @@ def prepare(repo: Repo, arguments: list[str]) -> list[str] | None:
     if site.setting is not None:
         # That folder may be tracked or shared, and must not change unasked.
         if found:
-            raise HarnessError(
-                found[0].code, "the harness hooks are not set up in this clone", hook_site.REINSTALL
-            )
+            raise found[0]
         return None
     hook = _stage(site, arguments)
     missed = not hook_site.is_installed(repo) or hook_site.fault(site, hook)
