@@ -12,6 +12,7 @@ import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from importlib import metadata
 from itertools import count
 from typing import Any
@@ -61,30 +62,22 @@ async def _call_tool(
 ) -> types.CallToolResult:
     loop, steps = asyncio.get_running_loop(), count(1)
     answer: Future[types.CallToolResult] = Future()
-    events: asyncio.Queue[Event] = asyncio.Queue()
+    awaited = asyncio.wrap_future(answer)
 
     def tell(event: Event) -> None:
-        try:
-            loop.call_soon_threadsafe(events.put_nowait, event)
-        except RuntimeError:
-            pass  # The client has hung up, and the call goes on to its end.
+        # The client may cancel the call or hang up at any moment, and the call goes on to its end.
+        with suppress(RuntimeError):
+            if not awaited.done():
+                progress = context.session.report_progress(next(steps), message=event.render())
+                asyncio.run_coroutine_threadsafe(progress, loop)
 
     def job() -> None:
         # A call that was cancelled while it waited never begins. One that has begun is finished.
         if answer.set_running_or_notify_cancel():
             answer.set_result(_result(Project(folder, tell), params))
 
-    async def report() -> None:
-        while True:
-            event = await events.get()
-            await context.session.report_progress(next(steps), message=event.render())
-
     submit(job)
-    reporting = asyncio.create_task(report())
-    try:
-        return await asyncio.wrap_future(answer)
-    finally:
-        reporting.cancel()
+    return await awaited
 
 
 async def _speak(folder: str, submit: Callable[[Job], None]) -> None:

@@ -5,6 +5,7 @@ A client puts every schema into every session's context, so the descriptions are
 
 from __future__ import annotations
 
+import inspect
 import json
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -32,20 +33,49 @@ class Tool(NamedTuple):
     description: str
     answer: Callable[..., list[str]]
     arguments: dict[str, dict[str, Any]]
-    required: tuple[str, ...] = ()
-    read_only: bool = False
+    read_only: bool
+
+    @property
+    def required(self) -> list[str]:
+        """The arguments that its function names, and gives no default."""
+        own = inspect.signature(self.answer).parameters
+        return [name for name in self.arguments if name in own and own[name].default is own[name].empty]
 
     @property
     def schema(self) -> dict[str, Any]:
-        required = {"required": list(self.required)} if self.required else {}
+        required = {"required": self.required} if self.required else {}
         return {"type": "object", "properties": self.arguments, **required, "additionalProperties": False}
 
 
-def _status(project: Project) -> list[str]:
+TOOLS: dict[str, Tool] = {}
+
+
+def _tool(description: str, read_only: bool = False, **schemas: dict[str, Any]) -> Callable[..., None]:
+    """Offer a function as the tool of its name, with a schema for each argument."""
+    return lambda answer: TOOLS.update({answer.__name__: Tool(description, answer, schemas, read_only)})
+
+
+def _text(description: str) -> dict[str, Any]:
+    return {"type": "string", "description": description}
+
+
+def _texts(description: str) -> dict[str, Any]:
+    return {"type": "array", "items": {"type": "string"}, "description": description}
+
+
+@_tool(
+    "The briefing: the goal, the rules, the next feature and what was learnt. Call it first.", read_only=True
+)
+def status(project: Project) -> list[str]:
     return project.status().briefing
 
 
-def _show(project: Project, feature: str) -> list[str]:
+@_tool(
+    "One feature, with its steps, its proof and its recent history.",
+    read_only=True,
+    feature=_text("Its id, such as F003."),
+)
+def show(project: Project, feature: str) -> list[str]:
     result = project.show(feature)
     found, evidence = result.feature, result.evidence
     challenge = stored_challenge(result.entries, found.id, found.challenge) if found.challenge else None
@@ -67,19 +97,36 @@ def _show(project: Project, feature: str) -> list[str]:
     return [json.dumps(told, ensure_ascii=False)]
 
 
-def _search(project: Project, text: str, limit: int = 8) -> list[str]:
+@_tool(
+    "Find passages in the log, the knowledge file and the plan.",
+    read_only=True,
+    text=_text("The words to look for."),
+    limit={"type": "integer", "minimum": 1, "maximum": 50},
+)
+def search(project: Project, text: str, limit: int = 8) -> list[str]:
     hits = project.search(text, limit=int(limit)).results
-    return [f"{hit.source}: {hit.place}".rstrip(": ") + f"\n  {hit.text}" for hit in hits] or [
-        "Nothing matches."
-    ]
+    lines = [f"{hit.source}: {hit.place}".rstrip(": ") + f"\n  {hit.text}" for hit in hits]
+    return lines or ["Nothing matches."]
 
 
-def _note(project: Project, kind: str, text: str, **given: Any) -> list[str]:
+@_tool(
+    "Write down what later sessions should know, or ask the owner. The next commit carries it.",
+    kind={"type": "string", "enum": [*entries.NOTES, entries.RETIRE]},
+    text=_text("The note. For `retire`, the id of the fact that no longer holds."),
+    feature=_text("The feature that it is about. Default: the started one."),
+    closes=_text("The id of the question that this answers."),
+    supersedes=_texts("The ids of facts that no longer hold."),
+)
+def note(project: Project, kind: str, text: str, **given: Any) -> list[str]:
     noted = project.note(kind, text, **given, as_agent=True)
     return [f"Noted {kind} {noted.id[:6]}. The next commit carries it."]
 
 
-def _start(project: Project, feature: str | None = None) -> list[str]:
+@_tool(
+    "Start a feature, so that commits belong to it, and get its steps.",
+    feature=_text("Its id. Default: the next one."),
+)
+def start(project: Project, feature: str | None = None) -> list[str]:
     result = project.start(feature)
     return [
         *next_lines(result.feature),
@@ -89,92 +136,36 @@ def _start(project: Project, feature: str | None = None) -> list[str]:
     ]
 
 
-def _check(project: Project, base: str | None = None) -> list[str]:
+@_tool(
+    "What the tests make of your work so far: broken or weakened tests, and lines that no test holds."
+    " Call it before `done`.",
+    base=_text("The branch or commit to count from. Default: the started feature's beginning."),
+)
+def check(project: Project, base: str | None = None) -> list[str]:
     return check_text.text(project.check(base))
 
 
-def _done(project: Project, **given: Any) -> list[str]:
+@_tool(
+    "Mark a feature as passing, stage every change, run the tests and commit."
+    " A refusal changes nothing, and gives its fix. Give a trailer that it asks for as an argument.",
+    feature=_text("Its id. Default: the started one."),
+    message=_text("The commit message."),
+    proof=_texts("Only with no test of its own: an older test's id, or 'manual: WHAT WAS CHECKED'."),
+    test_change=_text("Only where tests on record must change: why. The owner reads it."),
+)
+def done(project: Project, **given: Any) -> list[str]:
     result = project.done(**given, as_owner=False)
     return [*[f"New files: {some(result.new_files, 20)}"] * bool(result.new_files), result.summary]
 
 
-def _block(project: Project, feature: str, reason: str) -> list[str]:
+@_tool(
+    "Say that a feature cannot be done now, so that the plan moves on. Only the owner can unblock it.",
+    feature=_text("Its id."),
+    reason=_text("What stands in the way."),
+)
+def block(project: Project, feature: str, reason: str) -> list[str]:
     result = project.block(feature, reason)
     return [result.summary, *(line for problem in result.problems for line in problem.lines("Warning"))]
-
-
-def _text(description: str) -> dict[str, Any]:
-    return {"type": "string", "description": description}
-
-
-def _texts(description: str) -> dict[str, Any]:
-    return {"type": "array", "items": {"type": "string"}, "description": description}
-
-
-TOOLS = {
-    "status": Tool(
-        "The briefing: the goal, the rules, the next feature and what was learnt. Call it first.",
-        _status,
-        {},
-        read_only=True,
-    ),
-    "show": Tool(
-        "One feature, with its steps, its proof and its recent history.",
-        _show,
-        {"feature": _text("Its id, such as F003.")},
-        ("feature",),
-        read_only=True,
-    ),
-    "search": Tool(
-        "Find passages in the log, the knowledge file and the plan.",
-        _search,
-        {"text": _text("The words to look for."), "limit": {"type": "integer", "minimum": 1, "maximum": 50}},
-        ("text",),
-        read_only=True,
-    ),
-    "note": Tool(
-        "Write down what later sessions should know, or ask the owner. The next commit carries it.",
-        _note,
-        {
-            "kind": {"type": "string", "enum": [*entries.NOTES, entries.RETIRE]},
-            "text": _text("The note. For `retire`, the id of the fact that no longer holds."),
-            "feature": _text("The feature that it is about. Default: the started one."),
-            "closes": _text("The id of the question that this answers."),
-            "supersedes": _texts("The ids of facts that no longer hold."),
-        },
-        ("kind", "text"),
-    ),
-    "start": Tool(
-        "Start a feature, so that commits belong to it, and get its steps.",
-        _start,
-        {"feature": _text("Its id. Default: the next one.")},
-    ),
-    "check": Tool(
-        "What the tests make of your work so far: broken or weakened tests, and lines that no test holds."
-        " Call it before `done`.",
-        _check,
-        {"base": _text("The branch or commit to count from. Default: the started feature's beginning.")},
-    ),
-    "done": Tool(
-        "Mark a feature as passing, stage every change, run the tests and commit."
-        " A refusal changes nothing, and gives its fix. Give a trailer that it asks for as an argument.",
-        _done,
-        {
-            "feature": _text("Its id. Default: the started one."),
-            "message": _text("The commit message."),
-            "proof": _texts(
-                "Only with no test of its own: an older test's id, or 'manual: WHAT WAS CHECKED'."
-            ),
-            "test_change": _text("Only where tests on record must change: why. The owner reads it."),
-        },
-    ),
-    "block": Tool(
-        "Say that a feature cannot be done now, so that the plan moves on. Only the owner can unblock it.",
-        _block,
-        {"feature": _text("Its id."), "reason": _text("What stands in the way.")},
-        ("feature", "reason"),
-    ),
-}
 
 
 def _usage(problem: str, fix: str) -> HarnessError:
