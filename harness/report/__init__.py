@@ -45,9 +45,7 @@ def write(repo: Repo, form: str, output: str | None, since: str | None = None) -
 
 def _check_options(form: str, output: str | None, since: str | None) -> None:
     if since is not None and form != "pr":
-        raise usage_error(
-            "`--since` is for a pull request's description", "add `--format pr`, or leave it out"
-        )
+        raise usage_error("`--since` is only for `--format pr`", "add that, or leave it out")
     if output == "":
         raise usage_error("`-o` names no path", "give a path, or leave `-o` out")
     if output == "-" and form == "md":
@@ -60,7 +58,7 @@ def _check_options(form: str, output: str | None, since: str | None) -> None:
 def _write_file(form: str, path: str, data: bytes) -> WrittenReport:
     if os.path.isdir(path) or path.endswith("/"):
         path = os.path.join(path, _DEFAULT_NAMES[form])
-    path = _absolute(path)
+    path = os.path.abspath(path)
     if objection := _objection(path):
         raise _refusal(path, objection)
     files.write(path, data)
@@ -69,7 +67,7 @@ def _write_file(form: str, path: str, data: bytes) -> WrittenReport:
 
 def _write_folder(folder: str, contents: Mapping[str, str | bytes]) -> WrittenReport:
     """A picture is given as bytes, and a page as text."""
-    folder = _absolute(folder)
+    folder = os.path.abspath(folder)
     if os.path.lexists(folder) and not os.path.isdir(folder):
         raise _refusal(folder, "is not a folder")
     texts = {os.path.join(folder, name): text for name, text in contents.items()}
@@ -123,8 +121,3 @@ def _is_earlier_page(path: str) -> bool:
 def _refusal(path: str, objection: str) -> HarnessError:
     fix = f"name another place with `-o PATH`, or move {shell_word(path)} away"
     return HarnessError("output-exists", f"{path} {objection}, so nothing was written", fix)
-
-
-def _absolute(path: str) -> str:
-    """`abspath` alone would take `link/..` for the folder that holds the link."""
-    return os.path.realpath(path) if ".." in path.split("/") else os.path.abspath(path)

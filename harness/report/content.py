@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import itertools
 import json
-import math
 import os
+import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from harness import resources
@@ -18,6 +18,7 @@ from harness.commands.project_state import ProjectState
 from harness.commands.review import listing
 from harness.commands.review.matters import Matter
 from harness.git import graph
+from harness.git.objects import Commit
 from harness.git.repo import Repo
 from harness.history import checkpoints, work
 from harness.model import paths, record
@@ -40,6 +41,7 @@ _LAST_SECOND = 253402300799  # of the year 9999; Git takes later dates than Pyth
 MARKS = ("proven", "claimed", progress.IN_PROGRESS, progress.BLOCKED, progress.NOT_STARTED)
 _OWN_PLACE = ("id", "description", "passes", "dropped", "steps", "phase", "depends_on", WORDING)
 _MOST_VERDICTS = 3
+_FIGURE = re.compile(r"\d+(\.\d+)?")
 
 
 def passed_by(held: frozenset[str]) -> list[str]:
@@ -62,51 +64,28 @@ def ranked_criteria(view: ProjectState) -> list[Criterion]:
 
 
 class Cost(NamedTuple):
-    """A figure is None where no session reported it, which is not the same as nothing spent."""
-
     sessions: int
-    usd: float | None
-    tokens: float | None
-
-    @property
-    def amounts(self) -> list[str]:
-        found = [] if self.usd is None else ["under $0.01" if 0 < self.usd < 0.01 else f"${self.usd:,.2f}"]
-        return found if self.tokens is None else [*found, f"{self.tokens:,.0f} tokens"]
+    amounts: list[str]  # only those that a session reported, as no report does not mean nothing spent
 
     def __str__(self) -> str:
         return f"{' and '.join(self.amounts)} in {count(self.sessions, 'session')}"
 
 
-def _figure(entry: Entry, field: str) -> float | None:
-    try:
-        figure = float(entry.fields[field])
-    except (KeyError, ValueError):
-        return None
-    return figure if math.isfinite(figure) and figure >= 0 else None
+def _reported(log: list[Entry], field: str) -> dict[str, float]:
+    """By the id of each session's entry."""
+    written = {entry.id: entry.fields.get(field, "") for entry in log if entry.kind == "session"}
+    return {id: float(figure) for id, figure in written.items() if _FIGURE.fullmatch(figure)}
 
 
-def cost(log: Iterable[Entry]) -> Cost | None:
+def cost(log: list[Entry]) -> Cost | None:
     """That of failed attempts counts too."""
-    figures = [(_figure(one, "cost-usd"), _figure(one, "tokens")) for one in log if one.kind == "session"]
-    reported = [pair for pair in figures if pair != (None, None)]
-    usd, tokens = ([one for pair in reported if (one := pair[at]) is not None] for at in (0, 1))
-    return (
-        Cost(len(reported), sum(usd) if usd else None, sum(tokens) if tokens else None) if reported else None
-    )
-
-
-class Needs(NamedTuple):
-    items: list[ReviewItem]
-    total: int  # as `harness review` counts, with each member of a group
-    left_out: int
-
-
-class TestChange(NamedTuple):
-    entry: Entry
-    reason: str  # empty where nobody declared it, and the gate could not judge it
-    features: list[str]
-    commit: str
-    diff: str
+    usd, tokens, amounts = _reported(log, "cost-usd"), _reported(log, "tokens"), []
+    if usd:
+        spent = sum(usd.values())
+        amounts.append("under $0.01" if 0 < spent < 0.01 else f"${spent:,.2f}")
+    if tokens:
+        amounts.append(f"{sum(tokens.values()):,.0f} tokens")
+    return Cost(len(usd | tokens), amounts) if amounts else None
 
 
 def _cut(diff: str, command: str) -> str:
@@ -121,39 +100,28 @@ def _whole(view: ProjectState, item: ReviewItem, members: list[Matter]) -> Revie
     return item.replace(text=text, diff=_cut(item.diff, command))
 
 
-def _needs(view: ProjectState) -> Needs:
+class Needs:
     """The items of `harness review`. A diff takes several reads of the log, so only the first get one."""
-    lines = listing.groups(view)
-    items = list(itertools.islice(listing.worded(view, lines), MOST_ITEMS))
-    items[:MOST_DIFFS] = [_whole(view, item, lines[item.id]) for item in items[:MOST_DIFFS]]
-    return Needs(items, sum(map(len, lines.values())), len(lines) - len(items))
+
+    def __init__(self, view: ProjectState) -> None:
+        lines = listing.groups(view)
+        self.items = list(itertools.islice(listing.worded(view, lines), MOST_ITEMS))
+        self.items[:MOST_DIFFS] = [_whole(view, item, lines[item.id]) for item in self.items[:MOST_DIFFS]]
+        self.total = sum(map(len, lines.values()))  # as `harness review` counts, with each member of a group
+        self.left_out = len(lines) - len(self.items)
 
 
-def _diff_of_tests(view: ProjectState, entry: Entry) -> tuple[str, str]:
-    """Where no file looks like a test, it is the whole commit's diff."""
-    if (commit := work.commit_of(view.head, entry.id)) is None:
-        return "", ""
-    files = work.patch(commit, only_tests=True) or work.patch(commit)
-    start = "".join(text[: _MOST_DIFF_BYTES + 1] for text in files)
-    return commit.oid, _cut(visible(start[: _MOST_DIFF_BYTES + 1]), f"git show {commit.oid[:10]}")
+class TestChange:
+    """`reason` is empty where nobody declared it, and the gate could not judge it."""
 
-
-def _test_changes(view: ProjectState) -> tuple[list[TestChange], int]:
-    """The newest, and how many there are."""
-    found = [entry for entry in view.entries if "test-change" in entry.fields or "altered" in entry.fields]
-    return [
-        TestChange(
-            entry,
-            entry.fields.get("test-change", ""),
-            [id for id in entry.names("altered") if id != NONE],
-            *_diff_of_tests(view, entry),
-        )
-        for entry in found[: -MOST_DIFFS - 1 : -1]
-    ], len(found)
-
-
-def _free_text(view: ProjectState) -> str:
-    return view.free_text.removeprefix(resources.template(paths.LOG).strip()).strip()
+    def __init__(self, view: ProjectState, entry: Entry) -> None:
+        self.entry, self.reason = entry, entry.fields.get("test-change", "")
+        self.features = [id for id in entry.names("altered") if id != NONE]
+        self.commit = self.diff = ""
+        if commit := work.commit_of(view.head, entry.id):
+            # Where no file looks like a test, it is the whole commit's diff.
+            patch = "".join(work.patch(commit, only_tests=True) or work.patch(commit))
+            self.commit, self.diff = commit.oid, _cut(visible(patch), f"git show {commit.oid[:10]}")
 
 
 def _shown(value: object) -> str:
@@ -235,27 +203,18 @@ def _groups(view: ProjectState, rows: Iterable[FeatureRow]) -> list[Group]:
     return [Group(view, number, id, own) for number, (id, own) in enumerate(members.items(), 1)]
 
 
-def _points(commits: Iterable[Snapshot], sealed: Container[str]) -> Iterator[Point]:
-    """The counts come from the list and not from the log, so they hold whatever changed it.
-
-    `commits` are oldest first, and `sealed` has those whose `Harness-Green` trailer the audit found true.
-    """
-    counts, green, parent = None, False, None
-    for snapshot in commits:
-        commit, plan = snapshot.commit, snapshot.plan_or_error()
-        assert commit
+def _points(repo: Repo, commits: list[Commit]) -> Iterator[Point]:
+    """The counts come from the list and not from the log, so they hold whatever changed it."""
+    counts = None
+    for commit in commits:
+        snapshot = Snapshot(repo, commit.tree, commit)
         # While the list is broken or deleted, the last readable one stands, as it does in `status`.
-        if isinstance(plan, Plan):
+        if isinstance(plan := snapshot.plan_or_error(), Plan):
             counts = len(plan.passing()), sum(not data.get("dropped") for data in plan.items.values())
-        stays_green = (
-            green and parent and len(commit.parents) == 1 and checkpoints.appends_only(parent, snapshot)
-        )
-        green, parent = commit.oid in sealed or bool(stays_green), snapshot
         if counts:
             feature, seconds = Message(commit.message).feature(), min(commit.time, _LAST_SECOND)
-            yield Point(
-                commit.oid, seconds, commit.subject, None if feature == NONE else feature, *counts, green
-            )
+            named = None if feature == NONE else feature
+            yield Point(commit.oid, seconds, commit.subject, named, *counts, checkpoints.is_green(snapshot))
 
 
 def _idle(view: ProjectState) -> str:
@@ -279,13 +238,15 @@ class ProgressReport:
         self.view = view = ProjectState(repo)
         self.name = os.path.basename(repo.root)
         self.branch = repo.ask("symbolic-ref", "--quiet", "--short", "HEAD")
-        self.needs = _needs(view)
-        self.test_changes, self.test_changes_total = _test_changes(view)
+        self.needs = Needs(view)
+        altering = [entry for entry in view.entries if entry.fields.keys() & {"test-change", "altered"}]
+        self.test_changes = [TestChange(view, entry) for entry in reversed(altering[-MOST_DIFFS:])]
+        self.test_changes_total = len(altering)
         self.cost = cost(view.entries)
         self.criteria, self.criteria_tally = ranked_criteria(view), criteria_tally(view.criteria)
         self.completion = briefing.completion(view) if view.complete else ""
         self.rules = "\n".join(briefing.rules_of(view))
-        self.free_text = _free_text(view)
+        self.free_text = view.free_text.removeprefix(resources.template(paths.LOG).strip()).strip()
         self.remarks = _remarks(view)
 
         self.rows = _rows(view)
@@ -304,8 +265,6 @@ class ProgressReport:
         self.findings = sorted(self.audit.findings, key=lambda finding: not finding.settled)[::-1]
         commits = list(graph.first_parents(repo.objects, view.head.oid))[::-1]
         self.shallow = bool(commits[0].parents)
-        self.points = list(
-            _points((Snapshot(repo, one.tree, one) for one in commits), self.audit.checkpoints)
-        )
+        self.points = list(_points(repo, commits))
         self.checkpoints = [point for point in reversed(self.points) if point.green]
         self.time = self.points[-1].time if self.points else ""

@@ -39,16 +39,6 @@ class Point(NamedTuple):
         return entries.timestamp(self.seconds)
 
 
-class Chart(NamedTuple):
-    xs: list[float]  # one for each point
-    top: int
-    passing: str
-    total: str
-    setbacks: list[tuple[float, float, Point]]  # the commits after which fewer features pass
-    x_ticks: list[tuple[float, str]]
-    y_ticks: list[tuple[float, str]]
-
-
 def _round_step(span: float) -> int:
     steps = (digit * 10**power for power in itertools.count() for digit in (1, 2, 5))
     return int(next(step for step in steps if step * _MOST_TICKS >= span))
@@ -60,40 +50,37 @@ def _steps(xs: list[float], ys: list[float]) -> str:
     return f"M0 {ys[0]:g}{''.join(moves)}H100"
 
 
-def _chart(points: list[Point], places: list[int], ticks: list[tuple[int, str]]) -> Chart:
-    span = places[-1] - places[0]
+class Chart:
+    """`places` has one for each point, in the unit of the `ticks`."""
 
-    def x(place: int) -> float:
-        # The last value needs some width to be seen.
-        return round((place - places[0]) / span * 98, 2) if span else 0
-
-    most = max(1, *(point.total for point in points))
-    step = _round_step(most)
-    top = -(-most // step) * step
-
-    def y(number: int) -> float:
-        return round(100 - number / top * 100, 2)
-
-    xs = [x(place) for place in places]
-    return Chart(
-        xs=xs,
-        top=top,
-        passing=_steps(xs, [y(point.passing) for point in points]),
-        total=_steps(xs, [y(point.total) for point in points]),
-        setbacks=[
-            (at, y(point.passing), point)
-            for at, point, before in zip(xs[1:], points[1:], points, strict=False)
+    def __init__(self, points: list[Point], places: list[int], ticks: list[tuple[int, str]]) -> None:
+        most = max(1, *(point.total for point in points))
+        step = _round_step(most)
+        self.top = -(-most // step) * step
+        self._start, self._span = places[0], places[-1] - places[0]
+        self.xs = [self._x(place) for place in places]
+        self.passing = _steps(self.xs, [self._y(point.passing) for point in points])
+        self.total = _steps(self.xs, [self._y(point.total) for point in points])
+        self.setbacks = [
+            (x, self._y(point.passing), point)
+            for x, point, before in zip(self.xs[1:], points[1:], points, strict=False)
             if point.passing < before.passing
-        ],
-        x_ticks=[(x(place), label) for place, label in ticks],
-        y_ticks=[(y(number), f"{number:,}") for number in range(0, top + 1, step)],
-    )
+        ]
+        self.x_ticks = [(self._x(place), label) for place, label in ticks]
+        self.y_ticks = [(self._y(number), f"{number:,}") for number in range(0, self.top + 1, step)]
+
+    def _x(self, place: int) -> float:
+        # The last value needs some width to be seen.
+        return round((place - self._start) / self._span * 98, 2) if self._span else 0
+
+    def _y(self, number: int) -> float:
+        return round(100 - number / self.top * 100, 2)
 
 
 def by_commit(points: list[Point]) -> Chart:
     step = _round_step(len(points))
     ticks = sorted({1, *range(step, len(points) + 1, step)})
-    return _chart(points, list(range(1, len(points) + 1)), [(number, f"{number:,}") for number in ticks])
+    return Chart(points, list(range(1, len(points) + 1)), [(number, f"{number:,}") for number in ticks])
 
 
 def by_time(points: list[Point]) -> Chart:
@@ -113,7 +100,7 @@ def by_time(points: list[Point]) -> Chart:
         return time.strftime(pattern, time.gmtime(seconds))
 
     first = -(-times[0] // step) * step
-    return _chart(points, times, [(at, label(at)) for at in range(first, times[-1] + 1, step)])
+    return Chart(points, times, [(at, label(at)) for at in range(first, times[-1] + 1, step)])
 
 
 MOST_LANES = 7

@@ -8,7 +8,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import jinja2
 from markupsafe import Markup
@@ -47,7 +46,7 @@ def _count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def _environment(form: str, as_text: Callable[[str], str]) -> jinja2.Environment:
+def _environment(report: ProgressReport, form: str, as_text: Callable[[str], str]) -> jinja2.Environment:
     """Every plain string that a template prints goes through `as_text`, so none can forget to escape."""
 
     def finalize(value: object) -> object:
@@ -61,6 +60,7 @@ def _environment(form: str, as_text: Callable[[str], str]) -> jinja2.Environment
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    found.globals.update(report=report, view=report.view, marks=MARKS)
     found.filters.update(
         count=_count,
         line=text.one_line,
@@ -76,14 +76,10 @@ def _environment(form: str, as_text: Callable[[str], str]) -> jinja2.Environment
     return found
 
 
-class _Asset(NamedTuple):
-    text: Markup
-    hash: str  # By it, the page's policy lets this text, and no other, take effect.
-
-
-def _asset(name: str) -> _Asset:
+def _asset(name: str) -> tuple[Markup, str]:
+    """Its text, and the hash by which the page's policy lets that text, and no other, take effect."""
     data = (files.read(os.path.join(_FOLDER, "html", name)) or b"").replace(b"\r\n", b"\n")
-    return _Asset(Markup(data.decode()), f"sha256-{base64.b64encode(hashlib.sha256(data).digest()).decode()}")
+    return Markup(data.decode()), f"sha256-{base64.b64encode(hashlib.sha256(data).digest()).decode()}"
 
 
 def _phase_graph(report: ProgressReport) -> Drawing:
@@ -132,13 +128,11 @@ def _data_url(picture: Picture) -> Markup:
 
 def render_html(report: ProgressReport) -> str:
     """One file that needs nothing else."""
-    environment = _environment("html", visible)
-    environment.globals.update(report=report, view=report.view, marks=MARKS)
+    environment = _environment(report, "html", visible)
     environment.filters.update(diff_lines=_diff_lines, data_url=_data_url)
     charts = _charts(report)
     return environment.get_template("report.html").render(
-        style=_asset("report.css"),
-        script=_asset("report.js"),
+        asset=_asset,
         charts=charts,
         chart_data={
             "axes": {name: {"xs": drawn.xs, "top": drawn.top} for name, drawn in charts.items()},
@@ -181,9 +175,8 @@ def _histories(report: ProgressReport) -> dict[int, list[Entry]]:
     """The entries of each group by its number, newest first. Those of no group are under 0."""
     histories: dict[int, list[Entry]] = {number: [] for number in range(len(report.groups) + 1)}
     for entry in reversed(report.view.entries):
-        phases = {report.rows[id].phase for id in entry.features() if id in report.rows} | {
-            *entry.names("phase")
-        }
+        phases = {report.rows[id].phase for id in entry.features() if id in report.rows}
+        phases.update(entry.names("phase"))
         for number in [report.group_of[id].number for id in phases if id in report.group_of] or [0]:
             histories[number].append(entry)
     return histories
@@ -191,8 +184,7 @@ def _histories(report: ProgressReport) -> dict[int, list[Entry]]:
 
 def render_markdown(report: ProgressReport) -> dict[str, str | bytes]:
     """The text of each page, and the bytes of each picture, by file name."""
-    environment = _environment("md", as_markdown_text)
-    environment.globals.update(report=report, view=report.view)
+    environment = _environment(report, "md", as_markdown_text)
     environment.filters.update(
         fenced=_fenced,
         code=lambda text: Markup(f"`{one_line(text).replace('`', '')}`"),

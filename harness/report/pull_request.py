@@ -8,7 +8,6 @@ from harness.commands.project_state import ProjectState
 from harness.commands.review import listing, matters
 from harness.commands.review.matters import Matter
 from harness.errors import USAGE, HarnessError, usage_error
-from harness.git import graph
 from harness.git.repo import Repo
 from harness.model import entries, record
 from harness.model.entries import Entry
@@ -40,14 +39,10 @@ def _fork_point(repo: Repo, since: str | None, head: str) -> str:
     if since is None:
         fix = "name it, as in `--since origin/main`"
         raise usage_error("nothing says which branch this one is to be merged into", fix)
+    if base := repo.ask("merge-base", "--end-of-options", since, head):
+        return base
     fix = "name the branch to merge into; a shallow clone may need `git fetch --unshallow`"
-    try:
-        bases = graph.merge_bases(repo.objects, repo.revision(since), head)
-    except HarnessError as error:
-        raise HarnessError(error.code, error.message, fix, error.exit_code) from None
-    if not bases:
-        raise HarnessError("unknown-revision", f"{since!r} shares no history with HEAD", fix, USAGE)
-    return bases[0]
+    raise HarnessError("unknown-revision", f"{since!r} names no commit related to HEAD", fix, USAGE)
 
 
 def _known_at(repo: Repo, commit: str) -> tuple[set[str], set[str]]:
@@ -93,9 +88,8 @@ def _feature(view: ProjectState, feature: Feature) -> str:
 
 def _item(view: ProjectState, matter: Matter) -> str:
     item = listing.item_of(view, matter.id, [matter])
-    return (
-        f"- **{item.label}**{' ' + inert(item.feature, 80) if item.feature else ''}: {inert(item.summary, 0)}"
-    )
+    about = f" {inert(item.feature, 80)}" if item.feature else ""
+    return f"- **{item.label}**{about}: {inert(item.summary, 0)}"
 
 
 def _changes(lost: list[str], new: list[Entry]) -> list[str]:
@@ -103,9 +97,8 @@ def _changes(lost: list[str], new: list[Entry]) -> list[str]:
     rows = [f"- **No longer passing**: {inert(some(lost, 30), 1000)}"] if lost else []
     for entry in new:
         if entry.kind in ("plan", "approve"):
-            rows.append(
-                f"- **The plan**: {inert(' — '.join(filter(None, [entry.subject, entry.body])), 300)}"
-            )
+            told = " — ".join(filter(None, [entry.subject, entry.body]))
+            rows.append(f"- **The plan**: {inert(told, 300)}")
         elif entry.names("altered") and not entry.excused():
             whose = some([id if id != NONE else "no feature" for id in entry.names("altered")])
             rows.append(f"- **What tests rely on** ({inert(whose)}): {inert(entry.subject)}")

@@ -1,6 +1,7 @@
 """What needs the owner, the changed tests, and each feature's proof and cost, in both forms."""
 
 import base64
+from types import SimpleNamespace
 
 import pytest
 
@@ -109,6 +110,14 @@ def test_long_lists_and_diffs_are_cut_and_say_where_the_rest_is(project):
     assert "206 items" in page["review"].text and "harness review has 6 more" in page["review"].text
     diff = next(page["changed-tests"].all("pre")).raw
     assert len(diff.encode()) < 31_000 and f"git show {project.head()[:10]}" in diff
+
+
+def test_a_token_is_masked_even_where_the_diff_of_tests_is_cut(monkeypatch):
+    token = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
+    monkeypatch.setattr(content.work, "commit_of", lambda *_: SimpleNamespace(oid="0" * 40))
+    monkeypatch.setattr(content.work, "patch", lambda *_, **__: [" " * 29_970 + token + "\n" * 100])
+    change = content.TestChange(SimpleNamespace(head=None), entries.new("commit", None, "Drop a key"))
+    assert "git show" in change.diff and token[:20] not in change.diff
 
 
 @pytest.mark.parametrize(
