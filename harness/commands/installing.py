@@ -33,9 +33,9 @@ def install(repo: Repo, mode: str | None) -> Installed:
 
 def doctor(repo: Repo) -> Diagnosis:
     checks = [
-        DoctorCheck(False, name, found.message, found.code, found.fix)
-        if isinstance(found, HarnessError)
-        else DoctorCheck(True, name, found, None, None)
+        DoctorCheck(True, name, found, None, None)
+        if isinstance(found, str)
+        else DoctorCheck(False, name, found.cause, found.code, found.fix)
         for name, found in checkup.examine(repo).items()
     ]
     return Diagnosis(all(check.ok for check in checks), checks)

@@ -36,4 +36,4 @@ def restore(repo: Repo) -> None:
 def problems(repo: Repo) -> list[tuple[str, str]]:
     """The code and the message of each reason why a commit would not be gated."""
     found = [] if repo.bare else hook_site.problems(repo, hook_site.Site(repo))
-    return [(problem.code, f"{problem.message}: {problem.fix}") for problem in found]
+    return [(problem.code, problem.message) for problem in found]

@@ -13,7 +13,7 @@ from harness.errors import HarnessError
 from harness.git import worktree
 from harness.git.repo import Repo
 from harness.install import hook_site, launcher
-from harness.install.hook_site import BROKEN, HOOKS, MISSING, REINSTALL, shown
+from harness.install.hook_site import BROKEN, HOOKS, MISSING, REINSTALL, SetUpProblem, shown
 from harness.model import paths, plan
 from harness.rules import ownership
 from harness.store import settings, validation
@@ -26,14 +26,14 @@ _ATTRIBUTES = {paths.LIST: "harness", paths.LOG: "union"}
 # its stash and the user's checks.
 _TOO_MANY = ("harness-probe",) * 4
 
-Finding = str | HarnessError  # what is in order, or else the problem
+Finding = str | SetUpProblem  # what is in order, or else the problem
 
 
 def examine(repo: Repo) -> dict[str, Finding]:
     """By the name of each check."""
     if repo.bare:
         message, fix = "a bare repository makes no commits", "run `harness doctor` in a clone"
-        return {"git": _git_version(repo), "hooks": HarnessError("no-work-tree", message, fix)}
+        return {"git": _git_version(repo), "hooks": SetUpProblem("no-work-tree", message, fix)}
     return {
         "git": _git_version(repo),
         "hooks": _hooks(repo),
@@ -54,7 +54,7 @@ def _git_version(repo: Repo) -> Finding:
     text = repo.text("version")
     if tuple(map(int, re.findall(r"\d+", text)[:2])) >= OLDEST_GIT:
         return text
-    return HarnessError("git-too-old", f"{text} is too old", "install Git {}.{} or later".format(*OLDEST_GIT))
+    return SetUpProblem("git-too-old", f"{text} is too old", "install Git {}.{} or later".format(*OLDEST_GIT))
 
 
 def _hooks(repo: Repo) -> Finding:
@@ -63,12 +63,12 @@ def _hooks(repo: Repo) -> Finding:
         # A hook without our lines is all the user's, and is not run for a trial.
         return missing[0]
     if not launcher.is_current(repo) and not launcher.is_earlier(repo):
-        return HarnessError(BROKEN, "the installed gate is not this version's", REINSTALL)
+        return SetUpProblem(BROKEN, "the installed gate is not this version's", REINSTALL)
     for hook in HOOKS:
         if (said := _probe(repo, hook)) is not None:
             message = f"Git ran {hook}, but it did not reach the gate" + (f" ({said})" if said else "")
             fix = f"mend what stops before our lines in {shown(repo, site.slot(hook))}, or {REINSTALL}"
-            return HarnessError(MISSING, message, fix)
+            return SetUpProblem(MISSING, message, fix)
     folder = shown(repo, site.husky or site.folder)
     age = "; `harness install` brings them up to date" if launcher.is_earlier(repo) else ""
     return f"Git reaches the gate through all {len(HOOKS)} hooks in {folder}{age}"
@@ -88,9 +88,9 @@ def _probe(repo: Repo, hook: str) -> str | None:
 def _interpreter(repo: Repo) -> Finding:
     gate = hook_site.gate_paths(repo)
     if gate is None:
-        return HarnessError(MISSING, "none is on record", REINSTALL)
+        return SetUpProblem(MISSING, "none is on record", REINSTALL)
     if gone := gate.gone():
-        return HarnessError(BROKEN, f"{gone} is gone", REINSTALL)
+        return SetUpProblem(BROKEN, f"{gone} is gone", REINSTALL)
     # Merging a list with itself starts the entry script just as Git does, and needs no commit.
     with tempfile.NamedTemporaryFile(suffix=".json") as sample:
         sample.write(b'[{"description": "A sample", "passes": false}]\n')
@@ -100,7 +100,7 @@ def _interpreter(repo: Repo) -> Finding:
     if ran.returncode:
         last = "".join(ran.stderr.decode(errors="replace").strip().splitlines()[-1:])
         said = last[:200] or f"exit code {ran.returncode}"
-        return HarnessError(BROKEN, f"{gate.python} cannot run the gate ({said})", REINSTALL)
+        return SetUpProblem(BROKEN, f"{gate.python} cannot run the gate ({said})", REINSTALL)
     return gate.python
 
 
@@ -109,7 +109,7 @@ def _driver(repo: Repo) -> Finding:
     if gate and command == launcher.driver(gate.python, gate.entry):
         return f"{paths.LIST} is merged by id"
     problem = "merge.harness.driver is not set to start the installed harness"
-    return HarnessError("merge-driver", problem, REINSTALL)
+    return SetUpProblem("merge-driver", problem, REINSTALL)
 
 
 def _attributes(repo: Repo) -> Finding:
@@ -119,7 +119,7 @@ def _attributes(repo: Repo) -> Finding:
     if not wrong:
         return "the list and the log have their merge attributes"
     fix = f"add {' and '.join(wrong)} at the end of .gitattributes"
-    return HarnessError("attributes", "branches will conflict in the harness's files", fix)
+    return SetUpProblem("attributes", "branches will conflict in the harness's files", fix)
 
 
 def _plan(repo: Repo) -> dict[str, Finding]:
@@ -127,7 +127,7 @@ def _plan(repo: Repo) -> dict[str, Finding]:
     head = Snapshot.head(repo)
     if not head.ever_initialised() and not os.path.exists(repo.path(paths.CONFIG)):
         problem = f"there is no {paths.CONFIG}"
-        return {"config": HarnessError("not-initialised", problem, "run `harness init`")}
+        return {"config": SetUpProblem("not-initialised", problem, "run `harness init`")}
     found: dict[str, Finding] = {}
     phases = None
     for name, path in (("config", paths.CONFIG), ("goals", paths.GOALS), ("list", paths.LIST)):
@@ -143,7 +143,7 @@ def _plan(repo: Repo) -> dict[str, Finding]:
                 settings.parse(path, raw)
             found[name] = f"{path} is valid"
         except HarnessError as error:
-            found[name] = HarnessError(error.code, error.message, _way_back(head, path, raw))
+            found[name] = SetUpProblem(error.code, error.message, _way_back(head, path, raw))
     return found
 
 

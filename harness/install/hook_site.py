@@ -8,7 +8,6 @@ from __future__ import annotations
 import os
 import shlex
 
-from harness.errors import HarnessError
 from harness.git.repo import Repo
 from harness.values import Value
 
@@ -100,6 +99,16 @@ class Site:
         return os.path.join(self.husky, hook) if self.husky else slot(self.folder, hook)
 
 
+class SetUpProblem(Value):
+    code: str
+    cause: str
+    fix: str
+
+    @property
+    def message(self) -> str:
+        return f"{self.cause}: {self.fix}"
+
+
 class GatePaths(Value):
     """The interpreter and the entry script that the installed gate starts."""
 
@@ -152,7 +161,7 @@ def displaced(repo: Repo, site: Site) -> list[str]:
     return [hook for hook in HOOKS if fault(site, hook) in (_OVERWRITTEN, _ABSENT)]
 
 
-def obstacle(repo: Repo, site: Site) -> HarnessError | None:
+def obstacle(repo: Repo, site: Site) -> SetUpProblem | None:
     """What `harness install` cannot mend."""
     if site.switched_off:
         return _not_gated(f"hooks are switched off (core.hooksPath is {site.setting!r})", _WITHOUT_HOOKS)
@@ -164,7 +173,7 @@ def obstacle(repo: Repo, site: Site) -> HarnessError | None:
     return None
 
 
-def problems(repo: Repo, site: Site) -> list[HarnessError]:
+def problems(repo: Repo, site: Site) -> list[SetUpProblem]:
     if problem := obstacle(repo, site):
         return [problem]
     paths = gate_paths(repo)
@@ -173,12 +182,12 @@ def problems(repo: Repo, site: Site) -> list[HarnessError]:
     found = []
     if faults := [f"{kind}: {hook}" for hook in HOOKS if (kind := fault(site, hook))]:
         cause = f"hooks in {shown(repo, site.husky or site.folder)} do not reach the gate"
-        found.append(HarnessError(MISSING, f"{cause} ({'; '.join(faults)})", REINSTALL))
+        found.append(SetUpProblem(MISSING, f"{cause} ({'; '.join(faults)})", REINSTALL))
     if gone := paths.gone():
         cause = f"the hooks start {gone}, which is gone, so commits are refused"
-        found.append(HarnessError(BROKEN, cause, REINSTALL))
+        found.append(SetUpProblem(BROKEN, cause, REINSTALL))
     return found
 
 
-def _not_gated(cause: str, fix: str) -> HarnessError:
-    return HarnessError(MISSING, f"{cause}, so `git commit` is not gated", fix)
+def _not_gated(cause: str, fix: str) -> SetUpProblem:
+    return SetUpProblem(MISSING, f"{cause}, so `git commit` is not gated", fix)

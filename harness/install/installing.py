@@ -63,7 +63,7 @@ def install(repo: Repo, mode: str | None, private: bool = False) -> Installation
         launcher.start_watch(repo)
         result.remarks += result.advice
         if obstacle := hook_site.obstacle(repo, site):
-            result.remarks.append(f"{obstacle.message}: {obstacle.fix}")
+            result.remarks.append(obstacle.message)
         return result
 
 
@@ -179,7 +179,7 @@ def prepare(repo: Repo, arguments: list[str]) -> list[str] | None:
     if site.setting is not None:
         # That folder may be tracked or shared, and must not change unasked.
         if found:
-            raise found[0]
+            raise HarnessError(found[0].code, found[0].cause, found[0].fix)
         return None
     hook = _stage(site, arguments)
     missed = not hook_site.is_installed(repo) or hook_site.fault(site, hook)
