@@ -99,7 +99,7 @@ class Site:
         return os.path.join(self.husky, hook) if self.husky else slot(self.folder, hook)
 
 
-class HookProblem(Value):
+class SetUpProblem(Value):
     code: str
     cause: str
     fix: str
@@ -161,7 +161,7 @@ def displaced(repo: Repo, site: Site) -> list[str]:
     return [hook for hook in HOOKS if fault(site, hook) in (_OVERWRITTEN, _ABSENT)]
 
 
-def obstacle(repo: Repo, site: Site) -> HookProblem | None:
+def obstacle(repo: Repo, site: Site) -> SetUpProblem | None:
     """What `harness install` cannot mend."""
     if site.switched_off:
         return _not_gated(f"hooks are switched off (core.hooksPath is {site.setting!r})", _WITHOUT_HOOKS)
@@ -173,26 +173,21 @@ def obstacle(repo: Repo, site: Site) -> HookProblem | None:
     return None
 
 
-def problems(repo: Repo, site: Site) -> list[HookProblem]:
+def problems(repo: Repo, site: Site) -> list[SetUpProblem]:
     if problem := obstacle(repo, site):
         return [problem]
     paths = gate_paths(repo)
     if paths is None or not is_installed(repo):
         return [_not_gated("this clone has no harness hooks", REINSTALL)]
     found = []
-    faults: dict[str, list[str]] = {}
-    for hook in HOOKS:
-        if kind := fault(site, hook):
-            faults.setdefault(kind, []).append(hook)
-    if faults:
-        what = "; ".join(f"{kind}: {', '.join(hooks)}" for kind, hooks in faults.items())
-        folder = shown(repo, site.husky or site.folder)
-        found.append(HookProblem(MISSING, f"hooks in {folder} do not reach the gate ({what})", REINSTALL))
+    if faults := [f"{kind}: {hook}" for hook in HOOKS if (kind := fault(site, hook))]:
+        cause = f"hooks in {shown(repo, site.husky or site.folder)} do not reach the gate"
+        found.append(SetUpProblem(MISSING, f"{cause} ({'; '.join(faults)})", REINSTALL))
     if gone := paths.gone():
         cause = f"the hooks start {gone}, which is gone, so commits are refused"
-        found.append(HookProblem(BROKEN, cause, REINSTALL))
+        found.append(SetUpProblem(BROKEN, cause, REINSTALL))
     return found
 
 
-def _not_gated(cause: str, fix: str) -> HookProblem:
-    return HookProblem(MISSING, f"{cause}, so `git commit` is not gated", fix)
+def _not_gated(cause: str, fix: str) -> SetUpProblem:
+    return SetUpProblem(MISSING, f"{cause}, so `git commit` is not gated", fix)
