@@ -5,37 +5,26 @@ This is imported inside Git hooks, so each language's module loads only when it 
 
 from __future__ import annotations
 
+from functools import cache
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from harness.proof.assertions.statements import Trace
+    from harness.proof.assertions.tracing import Tracer
 
-
-class Language:
-    """`reader` is a class in `module`. It takes a path and a source, and has the method `traces(name)`.
-
-    It may have `names()`, which lists its tests for a commit that has no test results, and
-    `declared()`, which has only those that any run of the whole file must report.
-    """
-
-    def __init__(self, suffixes: str, module: str, reader: str) -> None:
-        self.suffixes = tuple(suffixes.split())
-        self.module = module
-        self.reader = reader
-
-
-LANGUAGES = (
-    Language(".py", "python", "PythonFile"),
-    Language(".js .jsx .mjs .cjs .ts .tsx .mts .cts", "javascript", "ScriptFile"),
-    Language(".go", "go", "GoFile"),
-    Language(".rs", "rust", "RustFile"),
-)
+SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+# A module, and its subclass of `Tracer`.
+_READERS = {
+    ".py": ("python", "PythonFile"),
+    **dict.fromkeys(SCRIPTS, ("javascript", "ScriptFile")),
+    ".go": ("go", "GoFile"),
+    ".rs": ("rust", "RustFile"),
+}
 
 
 def compares(path: str) -> bool:
     """Whether assertions in this file's language can be compared."""
-    return any(path.endswith(language.suffixes) for language in LANGUAGES)
+    return path.endswith(tuple(_READERS))
 
 
 def changed(path: str, old: bytes, new: bytes, names: list[str]) -> dict[str, str]:
@@ -48,60 +37,48 @@ def changed(path: str, old: bytes, new: bytes, names: list[str]) -> dict[str, st
     from harness.proof.assertions.matching import loss
 
     before, after = SourceFile(path, old).traces, SourceFile(path, new).traces
-    accounts = {}
-    for name in names:
-        try:
-            account = loss(before(name), after(name), name)
-        except RecursionError:
-            continue
-        if account:
-            accounts[name] = account
-    return accounts
+    return {name: account for name in names if (account := loss(before(name), after(name), name=name))}
 
 
 def empty(path: str, source: bytes, names: list[str]) -> set[str]:
     """The named tests that cannot fail."""
-    if not names:
-        return set()
     read = SourceFile(path, source).traces
-    found = set()
-    for name in names:
-        try:
-            traces = read(name)
-        except RecursionError:
-            continue
-        if traces and not any(trace.can_fail for trace in traces):
-            found.add(name)
-    return found
+    return {name for name in names if read(name) and not any(trace.can_fail for trace in read(name))}
 
 
 class SourceFile:
-    """A test file, as its language's reader sees it. One that does not parse has no tests."""
+    """A test file, as its language's reader sees it. What does not parse, or nests too deep, is unknown."""
 
     def __init__(self, path: str, source: bytes) -> None:
-        # From a test's name to what it checks: several traces where titles repeat, none if it is unknown.
-        self.traces: Callable[[str], list[Trace]] = lambda name: []
-        self.names: Callable[[], list[str]] = list
-        self.declared: Callable[[], list[str]] = list
-        for language in LANGUAGES:
-            if path.endswith(language.suffixes):
-                # Importing `importlib` would slow every commit.
-                module = __import__(f"{__name__}.{language.module}", fromlist=[language.reader])
-                try:
-                    reader = getattr(module, language.reader)(path, source)
-                except (SyntaxError, ValueError, RecursionError, MemoryError):
-                    # Python's parser reports too deep a nesting as MemoryError, and a NUL byte as ValueError.
-                    break
-                exact = getattr(reader, "skips_outer_groups", False)
-                self.traces = reader.traces if exact else _forgiving(reader.traces)
-                self.names = getattr(reader, "names", list)
-                self.declared = getattr(reader, "declared", self.names)
+        self._reader = _read(path, source) if compares(path) else None
+        # Callers know a trace by its identity, so a name must always give the same ones.
+        self.traces = cache(self._traces)
+
+    def _traces(self, name: str) -> list[Trace]:
+        try:
+            return self._reader.find(name) if self._reader else []
+        except RecursionError:
+            return []
+
+    def names(self) -> list[str]:
+        try:
+            return self._reader.names() if self._reader else []
+        except RecursionError:
+            return []
+
+    def declared(self) -> list[str]:
+        return self._reader.declared() if self._reader else []
 
 
-def _forgiving(traces: Callable[[str], list[Trace]]) -> Callable[[str], list[Trace]]:
-    return lambda name: traces(name) or traces(_ungrouped(name))
-
-
-def _ungrouped(name: str) -> str:
-    """A name may start with a JUnit `classname` that is no group in the source, such as a browser's name."""
-    return min((name.partition(border)[2] or name for border in ("::", " > ")), key=len)
+def _read(path: str, source: bytes) -> Tracer | None:
+    module, name = _READERS[path[path.rfind(".") :]]
+    # Importing `importlib` would slow every commit.
+    reader = getattr(__import__(f"{__name__}.{module}", fromlist=[name]), name)
+    # Only Python says how it is encoded. Other runners report a stray byte as the replacement character.
+    source = source if module == "python" else source.decode(errors="replace").encode()
+    try:
+        found: Tracer = reader(path, source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        # Python's parser reports too deep a nesting as MemoryError, and a NUL byte as ValueError.
+        return None
+    return found

@@ -7,8 +7,8 @@ from itertools import islice, product
 from harness.proof.assertions import SourceFile
 from harness.proof.assertions import terms as t
 from harness.proof.assertions.likeness import Fingerprints, Leeway
-from harness.proof.assertions.statements import Check, Each, Trace
-from harness.proof.assertions.tables import Filling, rows
+from harness.proof.assertions.statements import Check, Each, Trace, tables_among
+from harness.proof.assertions.tables import Filling
 from harness.proof.assertions.terms import Call, Comparison, Expectation, Literal, Or, Ref, Term, within
 
 _MOST_ROWS = 5000
@@ -60,15 +60,12 @@ class Fact:
 
 def _facts(case: Case, trace: Trace, prints: Fingerprints) -> list[Fact]:
     by_tables: dict[tuple[int, ...], list[Check]] = {}
-    tables: dict[int, list[tuple[list[str], Term]]] = {}
     for check in trace.checks:
-        for guard in check.guards:
-            if isinstance(guard, Each) and id(guard) not in tables:
-                tables[id(guard)] = [(guard.columns, row) for row in rows(guard.table) or []]
-        by_tables.setdefault(tuple(id(g) for g in check.guards if tables.get(id(g))), []).append(check)
+        by_tables.setdefault(tuple(map(id, tables_among(check.guards))), []).append(check)
     found = []
     for used, checks in by_tables.items():
-        chosen = list(islice(product(*(tables[table] for table in used)), _MOST_ROWS + 1))
+        tables = [[(table.columns, row) for row in table.rows] for table in tables_among(checks[0].guards)]
+        chosen = list(islice(product(*tables), _MOST_ROWS + 1))
         if len(chosen) > _MOST_ROWS:
             chosen, used = [()], ()
         for row in chosen:
@@ -91,57 +88,46 @@ class Cases:
         self.files = {path: SourceFile(path, source) for path, source in sources.items()}
         self.of: dict[str, Case] = {}
         self._alike: dict[tuple[object, ...], Case] = {}
-        self._tables: dict[int, list[tuple[Trace, Each, list[Term]]]] = {}
-        self._traced: list[Trace] = []  # kept, so that no other trace gets the id of one
 
     def all(self) -> list[Case]:
         return list(self._alike.values())
 
     def names(self) -> list[str]:
-        found = []
-        for path, file in self.files.items():
-            try:
-                found += [f"{path}::{name}" for name in file.names()]
-            except RecursionError:
-                continue
-        return found
+        return [f"{path}::{name}" for path, file in self.files.items() for name in file.names()]
 
     def add(self, test: str) -> None:
         """A test that the source does not show gets no case."""
         path, _, name = test.partition("::")
+        if test in self.of or path not in self.files or not (traces := self.files[path].traces(name)):
+            return
         try:
-            traces = self.files[path].traces(name) if path in self.files and test not in self.of else []
-            tables = [table for trace in traces for table in self._tables_of(trace)]
-            chosen = {id(guard): trace.select(name, guard, found) for trace, guard, found in tables}
+            tables = {
+                id(table): (table, trace.select(name, table))
+                for trace in traces
+                for table in _tables_of(trace)
+            }
         except RecursionError:
             return
-        if not traces:
-            return
-        cut = {id(guard): guard for _, guard, found in tables if len(chosen[id(guard)]) < len(found)}
-        key = (*map(id, traces), *(tuple(map(id, chosen[table])) for table in cut))
+        cut = [(table, chosen) for table, chosen in tables.values() if len(chosen) < len(table.rows)]
+        key = (*traces, *(tuple(map(id, chosen)) for _, chosen in cut))
         if key not in self._alike:
-            fewer = {table: Each(guard.columns, t.List(chosen[table])) for table, guard in cut.items()}
-            most = max(map(len, chosen.values()), default=0)
+            fewer = {id(table): Each(table.columns, t.List(chosen)) for table, chosen in cut}
+            most = max((len(chosen) for _, chosen in tables.values()), default=0)
             self._alike[key] = Case([_with_tables(trace, fewer) for trace in traces], most)
         self.of[test] = self._alike[key]
         self.of[test].ids.append(test)
 
-    def _tables_of(self, trace: Trace) -> list[tuple[Trace, Each, list[Term]]]:
-        if id(trace) not in self._tables:
-            self._traced.append(trace)
-            guards = {id(g): g for check in trace.checks for g in check.guards if isinstance(g, Each)}
-            self._tables[id(trace)] = [(trace, g, found) for g in guards.values() if (found := rows(g.table))]
-        return self._tables[id(trace)]
+
+def _tables_of(trace: Trace) -> list[Each]:
+    return tables_among({id(guard): guard for check in trace.checks for guard in check.guards}.values())
 
 
 def _with_tables(trace: Trace, tables: dict[int, Each]) -> Trace:
-    copy = Trace()
-    vars(copy).update(vars(trace), select=copy.select)
-    copy.checks = [
+    checks = [
         Check(check.claim, tuple(tables.get(id(g), g) for g in check.guards), check.quote, check.moment)
         for check in trace.checks
     ]
-    return copy
+    return trace.replace(checks=checks)
 
 
 def rehomed(old: Case, new: Case) -> dict[str, set[Home]]:

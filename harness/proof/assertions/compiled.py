@@ -1,4 +1,4 @@
-"""What Go and Rust have in common: their trees, their tables of structs, and the tracing of a test.
+"""What Go and Rust have in common: their operators, their tables of structs, and the tracing of a test.
 
 Most of their assertions are syntax, and so are recognised as the source is lowered.
 """
@@ -6,17 +6,16 @@ Most of their assertions are syntax, and so are recognised as the source is lowe
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
 
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from harness.proof.assertions import statements as s
 from harness.proof.assertions import terms as t
-from harness.proof.assertions.bindings import truth
-from harness.proof.assertions.statements import Condition, Each, Trace
-from harness.proof.assertions.tables import rows
-from harness.proof.assertions.terms import UNKNOWN, Guard, Literal, Ref, Statement, Term, Var, unwrap
+from harness.proof.assertions.statements import Each, Guard, Trace
+from harness.proof.assertions.tables import rows, truth
+from harness.proof.assertions.terms import UNKNOWN, Literal, Ref, Statement, Term, Var, unwrap
 from harness.proof.assertions.tracing import Frame, Tracer
+from harness.proof.parsing import text, tokens
 
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _OPPOSITE = {"<": ">=", ">=": "<", ">": "<=", "<=": ">"}
@@ -27,48 +26,9 @@ _ZERO = Ref(("zero",), ("zero",))
 _TITLES = ("name", "title", "desc", "label", "msg", "message", "comment", "note", "reason", "about", "case")
 
 
-def parse(grammar: object, source: bytes) -> Node:
-    root = Parser(Language(grammar)).parse(source).root_node
-    if root.has_error:
-        raise SyntaxError
-    return root
-
-
-def text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
-
-
-def field(node: Node | None, name: str) -> Node | None:
-    return node.child_by_field_name(name) if node else None
-
-
-def parts(node: Node | None) -> list[Node]:
-    return [child for child in node.named_children if not child.type.endswith("comment")] if node else []
-
-
-def walk(node: Node) -> Iterator[Node]:
-    stack = [node]
-    while stack:
-        yield (one := stack.pop())
-        stack += reversed(one.named_children)
-
-
-def tokens(node: Node | None) -> list[Node]:
-    """Without comments and commas. A literal is one token."""
-    if not node or node.type.endswith("comment") or node.type == ",":
-        return []
-    if not node.children or node.type.endswith("literal"):
-        return [node]
-    return [token for child in node.children for token in tokens(child)]
-
-
 def spelling(node: Node | None) -> Literal:
     """For code that is only compared as it is written."""
     return Literal("code", " ".join(map(text, tokens(node))))
-
-
-def quote(node: Node) -> Callable[[], str]:
-    return lambda: text(node).rstrip(";")
 
 
 def unescaped(content: str) -> str:
@@ -153,7 +113,8 @@ class _Table(Each):
     """`titled` has every row, also those that a condition leaves out, with the strings that may name it."""
 
     def __init__(self, columns: list[str], table: Term, titled: list[tuple[Term, set[str]]]) -> None:
-        self.columns, self.table, self.titled = columns, table, titled
+        super().__init__(columns, table)
+        self.titled = titled
 
 
 def is_zero(term: Term) -> bool:
@@ -163,10 +124,9 @@ def is_zero(term: Term) -> bool:
 def tabulate(trace: Trace, read: set[str]) -> None:
     """Rewrites the loops around each check. `read` has the names that the test uses outside its messages."""
     made: dict[tuple[int, ...], Guard] = {}
-    originals = [check.guards for check in trace.checks]
-    for check, guards in zip(trace.checks, originals, strict=True):
-        for loop in guards:
-            if not isinstance(loop, Each) or not (records := _records(loop)):
+    for check in trace.checks:
+        for loop in s.tables_among(check.guards):
+            if not (records := _records(loop)):
                 continue
             # A condition on a column only chooses rows, so a new one is harmless if the old rows meet it.
             choices = [(one, wanted) for one in check.guards if (wanted := _choice(one, records[0]))]
@@ -177,12 +137,12 @@ def tabulate(trace: Trace, read: set[str]) -> None:
             check.guards = tuple(made[key] if one is loop else one for one in kept)
 
 
-def select(name: str, loop: Each, found: list[Term]) -> list[Term]:
+def select(name: str, loop: Each) -> list[Term]:
     """The rows that a subtest's name stands for, as the others may belong to other features."""
     if not isinstance(loop, _Table):
-        return found
+        return loop.rows
     named = {id(row) for row, titles in loop.titled if any(name.endswith(f"/{one}") for one in titles)}
-    return [row for row in found if id(row) in named] if named else found
+    return [row for row in loop.rows if id(row) in named] if named else loop.rows
 
 
 def subtest_name(title: str) -> str:
@@ -191,7 +151,7 @@ def subtest_name(title: str) -> str:
 
 def _records(loop: Each) -> list[dict[str, Term]]:
     """Each row by column, all with the same columns. Nothing, unless every row is a struct or a tuple."""
-    records = [_record(unwrap(row), loop.columns) for row in rows(loop.table) or []]
+    records = [_record(unwrap(row), loop.columns) for row in loop.rows]
     if not all(records):
         return []
     columns = dict.fromkeys(column for record in records for column in record)
@@ -211,7 +171,7 @@ def _record(row: Term, names: list[str]) -> dict[str, Term]:
 
 def _choice(guard: Guard, record: dict[str, Term]) -> tuple[str, bool] | None:
     """The column that a condition tests, and whether it wants that to be set."""
-    match guard.on if isinstance(guard, Condition) and guard.kind == "if" else None:
+    match guard.on if guard.kind == "if" else None:
         case Cell(name=name) if name in record:
             return name, True
         case t.Not(of=Cell(name=name)) if name in record:
@@ -239,29 +199,19 @@ def _is_title(column: str) -> bool:
 
 
 class CompiledFile(Tracer):
-    """A language supplies `traces`, `claims` and `is_quiet`."""
-
     def __init__(self) -> None:
         super().__init__()
         self._read: set[str] = set()
 
-    def follow(self, test: Var) -> tuple[Trace, Frame]:
+    def follow(self, test: t.Closure) -> tuple[Trace, Frame]:
         """Traces a test's function."""
-        assert test.closure
         trace = self.begin()
         trace.select = select
         self._read = set()
         frame = self.enter(test, [], {})
         tabulate(trace, self._read)
-        trace.can_fail = not self.is_idle(test.closure.function.body())
+        trace.can_fail = not self.is_idle(test.function.body())
         return trace, frame
-
-    def value(self, source: Term) -> Term:
-        if isinstance(source, t.Expectation):
-            return t.Expectation(
-                source.matcher, self.value(source.subject), self.values(source.arguments), []
-            )
-        return super().value(source)
 
     def look_up(self, name: str) -> Var | Ref:
         self._read.add(name)
@@ -279,15 +229,14 @@ class CompiledFile(Tracer):
         term = unwrap(term)
         while isinstance(term, t.Altered):
             term = unwrap(term.before)
-        for loop in self.guards:
-            if isinstance(loop, s.Each) and (found := rows(loop.table)):
-                first = unwrap(found[0].value if isinstance(found[0], t.Pair) else found[0])
-                if not isinstance(first, Struct):
-                    continue
-                if isinstance(term, Var) and not isinstance(term, Cell) and term.name in loop.columns:
-                    return True
-                if isinstance(term, t.Index) and isinstance(term.key, Var) and rows(term.of) is found:
-                    return True
+        for loop in s.tables_among(self.guards):
+            first = loop.rows[0]
+            if not isinstance(unwrap(first.value if isinstance(first, t.Pair) else first), Struct):
+                continue
+            if isinstance(term, Var) and not isinstance(term, Cell) and term.name in loop.columns:
+                return True
+            if isinstance(term, t.Index) and isinstance(term.key, Var) and rows(term.of) is loop.rows:
+                return True
         return False
 
     def is_idle(self, body: list[Statement]) -> bool:
@@ -298,9 +247,7 @@ class CompiledFile(Tracer):
                     return _is_constant(value) or self.is_idle([s.Do(value, str)])
                 case s.Assert(value=claim) if truth(claim):
                     continue
-                case (
-                    s.Bind(value=t.Literal(), target=t.Name()) | s.Bind(value=t.Name(), target=t.Name(id="_"))
-                ):
+                case s.Bind(value=Literal(), target=t.Name()) | s.Bind(value=t.Name(), target=t.Name(id="_")):
                     continue
                 case s.Do(value=t.Call(callee=callee, arguments=arguments)):
                     if self.is_quiet(callee) and all(map(_is_constant, arguments)):
@@ -317,16 +264,14 @@ def _is_constant(term: Term) -> bool:
     return isinstance(term, t.Literal)
 
 
-def origin(term: Term) -> tuple[str, ...]:
-    """The path of the outside name that a value comes from, through any calls, fields and variables."""
+def origin(term: Term) -> str:
+    """The outside name that a value comes from, through any calls, fields and variables."""
     while True:
         match unwrap(term):
             case t.Call(callee=inner) | t.Attribute(of=inner) | t.Index(of=inner) | t.Altered(before=inner):
                 term = inner
-            case Ref(path=path):
-                return path
-            case _:
-                return ()
+            case root:
+                return root.path[0] if isinstance(root, Ref) else ""
 
 
 def unknown(names: list[str]) -> list[Statement]:

@@ -57,21 +57,8 @@ class Equivalence:
         """Whether the assertion `new` says what `old` did, or more."""
         if self.claims(old, new):
             return True
-        if self._allows_fewer(old, new):
-            return True
         subjects = implies(old, new)
         return subjects is not None and self.claims(*subjects)
-
-    def _allows_fewer(self, old: Term, new: Term) -> bool:
-        """As in `name in ALLOWED`, where the written-out list has only lost entries."""
-        if not (isinstance(old, t.Comparison) and isinstance(new, t.Comparison)):
-            return False
-        if old.operator != "in" or new.operator != "in":
-            return False
-        before, after = unwrap(old.right), unwrap(new.right)
-        if not (isinstance(before, (t.List, t.Set)) and isinstance(after, (t.List, t.Set))):
-            return False
-        return all(part in before.parts for part in after.parts) and self.claims(old.left, new.left)
 
     def _is_read_another_way(self, old: t.Attribute, new: t.Attribute) -> bool:
         """As from `file.read()` to `path.read_bytes()`, where the set-up has replaced the variable."""
@@ -85,18 +72,15 @@ class Equivalence:
     def _keywords(self, old: list[Term], new: list[Term], role: int) -> bool:
         if self._all(_by_key(old), _by_key(new), role):
             return True
-        return (
-            self.leeway is not None
-            and len(old) == len(new)
-            and all(
-                isinstance(a, t.Pair)
-                and isinstance(b, t.Pair)
-                and t.text_of(a.key) is not None
-                and self._same_name(t.text_of(a.key), t.text_of(b.key))
-                and self.same(a.value, b.value, role)
-                for a, b in zip(old, new, strict=True)
-            )
-        )
+        if self.leeway is None or len(old) != len(new):
+            return False
+        return all(self._same_keyword(a, b, role) for a, b in zip(old, new, strict=True))
+
+    def _same_keyword(self, old: Term, new: Term, role: int) -> bool:
+        if not (isinstance(old, t.Pair) and isinstance(new, t.Pair)):
+            return False
+        was, now = t.text_of(old.key), t.text_of(new.key)
+        return was is not None and self._same_name(was, now) and self.same(old.value, new.value, role)
 
     def same(self, old: Term, new: Term, role: int) -> bool:
         if isinstance(old, Var) or isinstance(new, Var):
@@ -245,12 +229,8 @@ class Equivalence:
         if _sounds_expected(old.name):
             return False
         if not self._inputs:
-            self._inputs = [
-                trace.inputs | {found for found in variables(subject) if not _is_operand(found, subject)}
-                for trace, subject in zip(
-                    (self.old, self.new), self._subjects or (UNKNOWN, UNKNOWN), strict=True
-                )
-            ]
+            was, now = self._subjects or (UNKNOWN, UNKNOWN)
+            self._inputs = [_inputs(self.old, was), _inputs(self.new, now)]
         before, after = self._inputs
         return old in before and new in after
 
@@ -271,15 +251,17 @@ def _is_elsewhere(helper: Term, other: Term) -> bool:
 
 def _lacks_import(reference: Ref, own: Trace, other: Trace) -> bool:
     """Whether the other version of the file does not import the reference from where its own does."""
-    return any(
-        own.imports.get(name, set()) - other.imports.get(name, set()) for name in reference.written[:1]
-    )
+    name = reference.written[0]
+    return bool(own.imports.get(name, set()) - other.imports.get(name, set()))
 
 
-def _is_operand(variable: Var, subject: Term) -> bool:
-    while isinstance(subject, t.Call) and len(subject.arguments) == 1:
-        subject = subject.arguments[0]
-    return isinstance(subject, t.Operation) and subject.operator == "-" and variable in subject.parts
+def _inputs(trace: Trace, subject: Term) -> set[Var]:
+    """In `abs(total - target)`, an operand is no input but the expected value."""
+    inner = subject
+    while isinstance(inner, t.Call) and len(inner.arguments) == 1:
+        inner = inner.arguments[0]
+    operands = inner.parts if isinstance(inner, t.Operation) and inner.operator == "-" else []
+    return trace.inputs | {found for found in variables(subject) if found not in operands}
 
 
 def _key(entry: Term) -> Term:

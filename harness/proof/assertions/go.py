@@ -4,25 +4,14 @@ from __future__ import annotations
 
 import re
 
-import tree_sitter_go
 from tree_sitter import Node
 
 from harness.proof.assertions import terms as t
-from harness.proof.assertions.compiled import (
-    CompiledFile,
-    field,
-    origin,
-    parse,
-    parts,
-    subtest_name,
-    text,
-    walk,
-)
+from harness.proof.assertions.compiled import CompiledFile, origin, subtest_name
 from harness.proof.assertions.go_syntax import SKIP, Lowering, Subtest, foreign, plain
-from harness.proof.assertions.statements import MAY_SKIP, Check, Each, Trace
-from harness.proof.assertions.tables import rows
-from harness.proof.assertions.terms import NOTHING, Guard, Ref, Statement, Term, Var, dotted, unwrap
-from harness.proof.assertions.tracing import Frame
+from harness.proof.assertions.statements import MAY_SKIP, Check, Each, Guard, Trace
+from harness.proof.assertions.terms import NOTHING, Ref, Statement, Term, Var, dotted, unwrap
+from harness.proof.parsing import field, parse_whole, parts, text, walk
 
 _QUIET = ("Log", "Logf", "Parallel", "Helper")
 _PRINTS = ("Print", "Printf", "Println")
@@ -31,38 +20,31 @@ _SET_UP = {"os", "io", "ioutil", "filepath", "net", "http", "httptest", "url", "
 _OUTPUT = re.compile(r"\s*(unordered )?output:", re.IGNORECASE)
 
 
-class _Run:
-    """A subtest. A title that is worked out at run time is None."""
-
-    def __init__(self, titles: tuple[str | None, ...], checks: list[Check], can_fail: bool) -> None:
-        self.titles, self.checks, self.can_fail = titles, checks, can_fail
-
-    def is_named(self, name: str) -> bool:
-        pattern = "/".join(".*" if title is None else re.escape(title) for title in self.titles)
-        return bool(re.fullmatch(pattern, name))
+# A subtest, with the titles on the way to it. One that is worked out at run time is None.
+_Run = tuple[tuple[str | None, ...], Trace]
 
 
 class GoFile(CompiledFile):
     def __init__(self, path: str, source: bytes) -> None:
         super().__init__()
         # The grammar wants a line break after the last declaration.
-        root = parse(tree_sitter_go.language(), source + b"\n")
+        root = parse_whole(source + b"\n", "go")
         lowering = Lowering(root)
         self._module, self._handles = self.scope, lowering.handles
         self._tests: dict[str, Node] = {}
-        self._methods: dict[str, list[Var]] = {}
+        self._methods: dict[str, list[Term]] = {}
         self._traced: dict[Var, tuple[Trace, list[_Run]]] = {}
         self._runs: list[_Run] = []
         self._titles: tuple[str | None, ...] = ()
-        self._depth = 0
+        self._depth = 0  # of the calls, where the present subtest began
         self._may_skip = False
         for node in parts(root):
             name = text(field(node, "name"))
             if node.type == "function_declaration":
                 self._tests[name] = node
-                self.store(self.scope, name, self.closure(lowering.function(node)))
+                self.store(self.scope, name, self.argument(lowering.function(node)))
             elif node.type == "method_declaration" and lowering.takes_handle(node):
-                self._methods.setdefault(name, []).append(self.closure(lowering.function(node)))
+                self._methods.setdefault(name, []).append(self.argument(lowering.function(node)))
             elif node.type == "import_declaration":
                 self._import(node)
         for kind in ("const_declaration", "var_declaration"):
@@ -97,48 +79,43 @@ class GoFile(CompiledFile):
         if method.startswith("Test") and method in self._methods:
             # testify runs each method of a suite as a subtest.
             return [trace for one in self._methods[method] for trace in self._follow_to(one, deeper)]
-        function = self._module.names.get(test)
-        if test not in self._tests or not isinstance(function, Var) or not function.closure:
-            return []
-        return self._follow_to(function, rest)
+        return self._follow_to(self._module.names[test], rest) if test in self._tests else []
 
-    def _follow_to(self, function: Var, subtest: str) -> list[Trace]:
+    def _follow_to(self, function: Term, subtest: str) -> list[Trace]:
+        if not isinstance(function, Var) or not function.closure:
+            return []
         if function not in self._traced:
             self._runs, self._titles, self._depth, self._may_skip = [], (), 0, False
-            trace, _ = self.follow(function)
+            trace, _ = self.follow(function.closure)
             if function.name.startswith("Example"):
                 trace.checks += _output(self._tests[function.name])
             self._traced[function] = trace, self._runs
         whole, runs = self._traced[function]
         if not subtest:
             return [whole]
-        named = [run for run in runs if run.is_named(subtest)]
-        unknowns = min((run.titles.count(None) for run in named), default=0)
-        return [_narrowed(whole, run) for run in named if run.titles.count(None) == unknowns]
+        named = [(titles.count(None), run) for titles, run in runs if _is_named(titles, subtest)]
+        fewest = min((unknowns for unknowns, _ in named), default=0)
+        # Each name has a copy, which makes it a case of its own.
+        return [run.replace() for unknowns, run in named if unknowns == fewest]
 
     def value(self, source: Term) -> Term:
         if source is SKIP:
             # The `return` that follows a skip only leaves the helper that it stands in.
-            self._may_skip |= self._depth > 1
+            self._may_skip |= len(self.active) > self._depth + 1
         if not isinstance(source, Subtest):
             return super().value(source)
-        function = self.argument(source.function)
-        if not isinstance(function, Var) or not function.closure:
-            return function
+        given = self.argument(source.function)
+        if not (closure := t.closure_of(given)):
+            return given
         outer, first = (self._titles, self._depth, self._may_skip), len(self.trace.checks)
         title = t.text_of(source.title)
-        self._titles, self._depth = (*self._titles, title and subtest_name(title)), 0
-        self.enter(function, [], {})
-        is_idle = None not in self._titles and self.is_idle(function.closure.function.body())
-        self._runs.append(_Run(self._titles, self.trace.checks[first:], not is_idle))
+        self._titles, self._depth = (*self._titles, title and subtest_name(title)), len(self.active)
+        self.enter(closure, [], {})
+        is_idle = None not in self._titles and self.is_idle(closure.function.body())
+        run = self.trace.replace(checks=self.trace.checks[first:], can_fail=not is_idle)
+        self._runs.append((self._titles, run))
         self._titles, self._depth, self._may_skip = outer
         return NOTHING
-
-    def enter(self, function: Var, arguments: list[Term], named: dict[str, Term]) -> Frame:
-        self._depth += 1
-        frame = super().enter(function, arguments, named)
-        self._depth -= 1
-        return frame
 
     def call(self, source: t.Call) -> Term:
         callee = source.callee
@@ -160,7 +137,7 @@ class GoFile(CompiledFile):
         return claimed
 
     def run(self, body: list[Statement], guard: Guard | None = None) -> bool:
-        if isinstance(guard, Each) and not any(isinstance(row, t.Pair) for row in rows(guard.table) or []):
+        if isinstance(guard, Each) and not any(isinstance(row, t.Pair) for row in guard.rows):
             # Over a slice, the first variable of a `range` is only the position.
             guard.columns = guard.columns[-1:]
         return super().run(body, guard)
@@ -171,14 +148,13 @@ def _checks_set_up(claim: Term) -> bool:
         case t.Comparison(operator="==", left=error, right=right) if right is NOTHING:
             made = unwrap(error)
             is_result = isinstance(made.of if isinstance(made, t.Index) else made, t.Call)
-            return is_result and bool(_SET_UP.intersection(origin(error)[:1]))
+            return is_result and origin(error) in _SET_UP
     return False
 
 
-def _narrowed(whole: Trace, run: _Run) -> Trace:
-    trace = Trace()
-    vars(trace).update(vars(whole), checks=run.checks, can_fail=run.can_fail)
-    return trace
+def _is_named(titles: tuple[str | None, ...], name: str) -> bool:
+    pattern = "/".join(".*" if title is None else re.escape(title) for title in titles)
+    return bool(re.fullmatch(pattern, name))
 
 
 def _output(example: Node) -> list[Check]:

@@ -6,37 +6,12 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
+from harness.proof.assertions import compiled
 from harness.proof.assertions import statements as s
 from harness.proof.assertions import terms as t
-from harness.proof.assertions.compiled import (
-    Struct,
-    binary,
-    counting,
-    field,
-    is_zero,
-    number,
-    opposite,
-    parts,
-    quote,
-    spelling,
-    text,
-    unary,
-    unescaped,
-    unknown,
-    walk,
-)
-from harness.proof.assertions.terms import (
-    FAIL,
-    NOTHING,
-    UNKNOWN,
-    Comparison,
-    Expectation,
-    Literal,
-    Statement,
-    Term,
-    dotted,
-    string,
-)
+from harness.proof.assertions.compiled import binary, counting, is_zero, opposite, spelling, unknown
+from harness.proof.assertions.terms import FAIL, NOTHING, UNKNOWN, Comparison, Expectation, Statement, Term
+from harness.proof.parsing import between, field, parts, quote, text, walk
 
 _COMPARISONS = {
     **dict.fromkeys(("Equal", "EqualValues", "Exactly", "DeepEqual"), "=="),
@@ -110,13 +85,6 @@ def testify(method: str, arguments: list[Term]) -> Term | None:
     return Expectation(method, first, rest, [])
 
 
-def comparison(call: t.Call) -> Term:
-    """A call that only compares two values as a comparison, and any other as it is."""
-    if len(call.arguments) == 2 and dotted(call.callee) in _EQUALITIES:
-        return Comparison("==", *call.arguments)
-    return call
-
-
 def plain(claim: Term) -> Term:
     """That `cmp.Diff` is empty, or `bytes.Compare` zero, says that the two values are equal."""
     match claim:
@@ -124,9 +92,9 @@ def plain(claim: Term) -> Term:
             call = t.unwrap(claim.left)
             if isinstance(call, t.Call) and len(call.arguments) >= 2:
                 first, second, *options = call.arguments
-                if dotted(call) in (("bytes", "Compare"), ("strings", "Compare")):
+                if t.dotted(call) in (("bytes", "Compare"), ("strings", "Compare")):
                     return Comparison(claim.operator, first, second)
-                if dotted(call)[-1] == "Diff":
+                if t.dotted(call)[-1] == "Diff":
                     equal = Comparison(claim.operator, second, first)
                     return t.Syntax([equal, *options], "diff") if options else equal
     return claim
@@ -134,7 +102,7 @@ def plain(claim: Term) -> Term:
 
 def foreign(name: str, arguments: list[Term]) -> Term | None:
     """What a function of another file claims, where its name says that it asserts."""
-    given = [one for one in arguments if dotted(one)[-1] != "Commentf"]
+    given = [one for one in arguments if t.dotted(one)[-1] != "Commentf"]
     match given:
         case [subject, t.Ref(path=[*_, checker]), *wanted] if name in ("Assert", "Check"):
             # quicktest and gocheck name a checker after the subject.
@@ -146,108 +114,6 @@ def foreign(name: str, arguments: list[Term]) -> Term | None:
         case [subject] if name.lower().startswith("assert"):
             return Expectation(name, subject, [], [])
     return None
-
-
-class Expressions:
-    """`types` has the file's type declarations by name, and `function` lowers a function literal."""
-
-    def __init__(self, types: dict[str, Node], function: Callable[[Node], Term]) -> None:
-        self._types, self._function = types, function
-
-    def all(self, node: Node | None) -> list[Term]:
-        return [self.lower(part) for part in parts(node)]
-
-    def lower(self, node: Node | None) -> Term:
-        if node is None:
-            return NOTHING
-        operand = field(node, "operand")
-        match node.type:
-            case "identifier":
-                return t.Name(text(node))
-            case "nil":
-                return NOTHING
-            case "true" | "false":
-                return Literal("bool", node.type == "true")
-            case "int_literal" | "float_literal":
-                return number(text(node))
-            case "interpreted_string_literal" | "rune_literal":
-                return string(unescaped(text(node)[1:-1]))
-            case "raw_string_literal":
-                return string(text(node)[1:-1].replace("\r", ""))
-            case "parenthesized_expression" | "literal_element":
-                return self.lower(parts(node)[0])
-            case "type_conversion_expression":
-                return self.lower(operand)
-            case "type_assertion_expression":
-                return t.Syntax([self.lower(operand), spelling(field(node, "type"))], "as")
-            case "selector_expression":
-                return t.Attribute(self.lower(operand), text(field(node, "field")))
-            case "index_expression":
-                return t.Index(self.lower(operand), self.lower(field(node, "index")))
-            case "slice_expression":
-                ends = [self.lower(field(node, name)) for name in ("operand", "start", "end")]
-                return t.Operation(ends, "slice")
-            case "unary_expression":
-                return unary(text(field(node, "operator")), self.lower(operand))
-            case "binary_expression":
-                left, right = self.lower(field(node, "left")), self.lower(field(node, "right"))
-                return binary(text(field(node, "operator")), left, right)
-            case "variadic_argument":
-                return t.Spread(self.lower(parts(node)[0]))
-            case "call_expression":
-                return self._call(self.lower(field(node, "function")), self.all(field(node, "arguments")))
-            case "composite_literal":
-                return self._composite(field(node, "body"), field(node, "type"))
-            case "func_literal":
-                return self._function(node)
-        return spelling(node)
-
-    def _call(self, callee: Term, arguments: list[Term]) -> Term:
-        if isinstance(callee, t.Name) and arguments:
-            if callee.id in _CONVERSIONS:
-                return arguments[0]
-            if callee.id == "append":
-                return t.Operation([arguments[0], t.List(arguments[1:])], "+")
-        if t.dotted(callee)[0] == "ioutil" and isinstance(callee, t.Attribute):
-            # Go moved these, and every older project follows sooner or later.
-            home = "io" if callee.name in ("ReadAll", "NopCloser") else "os"
-            callee = t.Attribute(t.Name(home), callee.name)
-        return comparison(t.Call(callee, arguments, []))
-
-    def _composite(self, body: Node | None, kind: Node | None) -> Term:
-        kind = self._underlying(kind)
-        elements = parts(body)
-        pairs = [parts(one) for one in elements if one.type == "keyed_element"]
-        inner = field(kind, "element") or field(kind, "value")
-        if inner and pairs:
-            key = field(kind, "key")
-            return t.Dict(
-                [t.Pair(self._element(one, key), self._element(value, inner)) for one, value in pairs]
-            )
-        declared = _fields(kind)
-        if pairs and all(parts(key)[0].type == "identifier" for key, _ in pairs):
-            given = {text(key): value for key, value in pairs}
-        elif pairs:
-            return t.Dict(
-                [t.Pair(self._element(key, None), self._element(value, None)) for key, value in pairs]
-            )
-        elif declared and len(elements) in (0, len(declared)):
-            given = dict(zip(declared, elements, strict=False))
-        else:
-            return t.List([self._element(one, inner) for one in elements])
-        values = {name: self._element(value, declared.get(name)) for name, value in given.items()}
-        set_fields = [t.Pair(string(name), value) for name, value in values.items() if not is_zero(value)]
-        return Struct(list(set_fields), list(declared))
-
-    def _element(self, element: Node, kind: Node | None) -> Term:
-        """An element may leave out its type."""
-        value = parts(element)[0] if element.type == "literal_element" else element
-        return self._composite(value, kind) if value.type == "literal_value" else self.lower(value)
-
-    def _underlying(self, kind: Node | None) -> Node | None:
-        if kind and kind.type == "pointer_type":
-            kind = parts(kind)[0]
-        return self._types.get(text(kind), kind) if kind and kind.type == "type_identifier" else kind
 
 
 def _fields(kind: Node | None) -> dict[str, Node | None]:
@@ -266,11 +132,11 @@ class Subtest(t.Expression):
 
 
 class Lowering:
-    """It knows the names that one file gives to its `*testing.T` and to testify's objects."""
+    """It knows one file's types, and its names for its `*testing.T` and for testify's objects."""
 
     def __init__(self, root: Node) -> None:
         self.handles, self._asserters = {"t"}, {"assert", "require"}
-        types: dict[str, Node] = {}
+        self._types: dict[str, Node] = {}
         for node in walk(root):
             match node.type:
                 case "parameter_declaration" | "field_declaration":
@@ -279,14 +145,12 @@ class Lowering:
                 case "type_spec" if kind := field(node, "type"):
                     # Each test may declare its own `testCase`, and then the name says nothing.
                     name = text(field(node, "name"))
-                    types[name] = kind if text(types.get(name, kind)) == text(kind) else node
+                    self._types[name] = kind if text(self._types.get(name, kind)) == text(kind) else node
                 case "short_var_declaration":
                     if text(field(node, "right")).startswith(("assert.New(", "require.New(")):
                         self._asserters.add(text(field(node, "left")))
                 case "method_declaration" if text(field(node, "name")).startswith("Test"):
                     self._asserters.update(text(field(one, "name")) for one in parts(field(node, "receiver")))
-        self._expressions = Expressions(types, self.function)
-        self._value = self._expressions.lower
 
     def function(self, node: Node) -> t.Function:
         parameters = []
@@ -327,7 +191,7 @@ class Lowering:
             case "block":
                 return [s.Block(self._block(node))]
             case "return_statement":
-                values = [value for one in parts(node) for value in self._expressions.all(one)]
+                values = [value for one in parts(node) for value in self._values(one)]
                 returned = t.List(values) if len(values) > 1 else values[0] if values else NOTHING
                 return [s.Exit(returned, quote(node), "return")]
             case "break_statement" | "continue_statement":
@@ -337,7 +201,7 @@ class Lowering:
         return [s.MayRaise()]
 
     def _assignment(self, node: Node, left: list[Node], right: Node | None) -> list[Statement]:
-        targets, values = [self._value(one) for one in left], self._expressions.all(right)
+        targets, values = [self._value(one) for one in left], self._values(right)
         if operator := text(field(node, "operator"))[:-1]:
             values = [binary(operator, targets[0], values[0])]
         declares = node.type != "assignment_statement"
@@ -422,7 +286,7 @@ class Lowering:
         lowered = unknown([text(one) for one in parts(field(node, "alias"))])
         cases = []
         for case in (one for one in parts(node) if one.type.endswith("_case")):
-            options = self._expressions.all(field(case, "value"))
+            options = self._values(field(case, "value"))
             if subject:
                 options = [binary("==", self._value(subject), option) for option in options]
             on: Term = t.List([spelling(one) for one in case.children_by_field_name("type")])
@@ -431,8 +295,100 @@ class Lowering:
             if options and self._fails(case):
                 lowered += _never(on, _heading(case, next(iter(_statements(case)), None)))
             else:
-                cases.append(s.Guarded(s.Condition(case.type, on), [s.Block(self._block(case))]))
+                cases.append(s.Guarded(s.Guard(case.type, on), [s.Block(self._block(case))]))
         return [*lowered, s.Switch(cases)]
+
+    def _values(self, node: Node | None) -> list[Term]:
+        return [self._value(part) for part in parts(node)]
+
+    def _value(self, node: Node | None) -> Term:
+        if node is None:
+            return NOTHING
+        operand = field(node, "operand")
+        match node.type:
+            case "identifier":
+                return t.Name(text(node))
+            case "nil":
+                return NOTHING
+            case "true" | "false":
+                return t.Literal("bool", node.type == "true")
+            case "int_literal" | "float_literal":
+                return compiled.number(text(node))
+            case "interpreted_string_literal" | "rune_literal":
+                return t.string(compiled.unescaped(text(node)[1:-1]))
+            case "raw_string_literal":
+                return t.string(text(node)[1:-1].replace("\r", ""))
+            case "parenthesized_expression" | "literal_element":
+                return self._value(parts(node)[0])
+            case "type_conversion_expression":
+                return self._value(operand)
+            case "type_assertion_expression":
+                return t.Syntax([self._value(operand), spelling(field(node, "type"))], "as")
+            case "selector_expression":
+                return t.Attribute(self._value(operand), text(field(node, "field")))
+            case "index_expression":
+                return t.Index(self._value(operand), self._value(field(node, "index")))
+            case "slice_expression":
+                ends = [self._value(field(node, name)) for name in ("operand", "start", "end")]
+                return t.Operation(ends, "slice")
+            case "unary_expression":
+                return compiled.unary(text(field(node, "operator")), self._value(operand))
+            case "binary_expression":
+                left, right = self._value(field(node, "left")), self._value(field(node, "right"))
+                return binary(text(field(node, "operator")), left, right)
+            case "variadic_argument":
+                return t.Spread(self._value(parts(node)[0]))
+            case "call_expression":
+                return self._call(node)
+            case "composite_literal":
+                return self._composite(field(node, "body"), field(node, "type"))
+            case "func_literal":
+                return self.function(node)
+        return spelling(node)
+
+    def _call(self, node: Node) -> Term:
+        callee, arguments = self._value(field(node, "function")), self._values(field(node, "arguments"))
+        if isinstance(callee, t.Name) and arguments:
+            if callee.id in _CONVERSIONS:
+                return arguments[0]
+            if callee.id == "append":
+                return t.Operation([arguments[0], t.List(arguments[1:])], "+")
+        if t.dotted(callee)[0] == "ioutil" and isinstance(callee, t.Attribute):
+            # Go moved these, and every older project follows sooner or later.
+            home = "io" if callee.name in ("ReadAll", "NopCloser") else "os"
+            callee = t.Attribute(t.Name(home), callee.name)
+        if len(arguments) == 2 and t.dotted(callee) in _EQUALITIES:
+            return Comparison("==", *arguments)
+        return t.Call(callee, arguments, [])
+
+    def _composite(self, body: Node | None, kind: Node | None) -> Term:
+        kind = self._underlying(kind)
+        elements = parts(body)
+        pairs = [parts(one) for one in elements if one.type == "keyed_element"]
+        inner = field(kind, "element") or field(kind, "value")
+        declared = _fields(kind)
+        if pairs and (inner or any(parts(key)[0].type != "identifier" for key, _ in pairs)):
+            keyed = field(kind, "key")
+            return t.Dict([t.Pair(self._element(k, keyed), self._element(v, inner)) for k, v in pairs])
+        if pairs:
+            given = {text(key): value for key, value in pairs}
+        elif declared and len(elements) in (0, len(declared)):
+            given = dict(zip(declared, elements, strict=False))
+        else:
+            return t.List([self._element(one, inner) for one in elements])
+        values = {name: self._element(value, declared.get(name)) for name, value in given.items()}
+        set_fields = [t.Pair(t.string(name), value) for name, value in values.items() if not is_zero(value)]
+        return compiled.Struct(list(set_fields), list(declared))
+
+    def _element(self, element: Node, kind: Node | None) -> Term:
+        """An element may leave out its type."""
+        value = parts(element)[0] if element.type == "literal_element" else element
+        return self._composite(value, kind) if value.type == "literal_value" else self._value(value)
+
+    def _underlying(self, kind: Node | None) -> Node | None:
+        if kind and kind.type == "pointer_type":
+            kind = parts(kind)[0]
+        return self._types.get(text(kind), kind) if kind and kind.type == "type_identifier" else kind
 
 
 def _statements(node: Node | None) -> list[Node]:
@@ -446,8 +402,7 @@ def _statements(node: Node | None) -> list[Node]:
 
 
 def _heading(node: Node, body: Node | None) -> Callable[[], str]:
-    length = (body.start_byte if body else node.end_byte) - node.start_byte
-    return lambda: (node.text or b"")[:length].decode(errors="replace").strip()
+    return lambda: between(node, node.start_byte, body.start_byte if body else node.end_byte).strip()
 
 
 def _never(condition: Term, heading: Callable[[], str]) -> list[Statement]:

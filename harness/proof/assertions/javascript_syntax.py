@@ -10,18 +10,9 @@ from tree_sitter import Node
 
 from harness.proof.assertions import statements as s
 from harness.proof.assertions import terms as t
-from harness.proof.assertions.statements import SWALLOWS_ALL, UNAWAITED, Condition
-from harness.proof.assertions.terms import (
-    NOTHING,
-    UNKNOWN,
-    Literal,
-    Statement,
-    Term,
-    dotted,
-    joined,
-    string,
-    text_of,
-)
+from harness.proof.assertions.statements import SWALLOWS_ALL, UNAWAITED, Guard
+from harness.proof.assertions.terms import NOTHING, UNKNOWN, Literal, Statement, Term, dotted, string, text_of
+from harness.proof.parsing import between, field, parse_whole, parts, quote, text
 
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(\r\n|.))", re.DOTALL)
 _LETTERS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": "", "\r\n": ""}
@@ -57,12 +48,11 @@ _WEB_MATCHERS = {
 _FAILS = re.compile(r"\bthrow\b|\b(fail|reject|unreachable)\s*\(|\bdone\s*\(\s*\w")
 
 
-def text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
-
-
-def parts(node: Node | None) -> list[Node]:
-    return [child for child in node.named_children if child.type != "comment"] if node else []
+def parse(path: str, source: bytes) -> Node:
+    if path.endswith(("ts", "tsx")):
+        return parse_whole(source, "typescript" if path.endswith("ts") else "tsx")
+    # Most Flow annotations in a .js file read as TypeScript.
+    return parse_whole(source, "javascript", "tsx")
 
 
 def unescaped(source: str) -> str:
@@ -85,55 +75,48 @@ def number(source: str) -> Term:
     return Literal("number", int(value) if value.is_integer() else value)
 
 
-def _split(node: Node) -> tuple[list[str], list[Node]]:
-    """A template's stretches of text, and the expressions between them."""
-    source, start = node.text or b"", 1
-    stretches, holes = [], []
-    for child in node.named_children:
-        if child.type == "template_substitution":
-            stretches.append(source[start : child.start_byte - node.start_byte])
-            holes.append(child)
-            start = child.end_byte - node.start_byte
-    return [unescaped(raw.decode(errors="replace")) for raw in (*stretches, source[start:-1])], holes
-
-
-def template(node: Node, lower: Callable[[Node], Term], tag: str = "") -> Term:
-    stretches, holes = _split(node)
+def template(node: Node, tag: str = "") -> Term:
+    holes = [child for child in node.named_children if child.type == "template_substitution"]
+    starts = [node.start_byte + 1, *(hole.end_byte for hole in holes)]
+    ends = [*(hole.start_byte for hole in holes), node.end_byte - 1]
+    stretches = [unescaped(between(node, start, end)) for start, end in zip(starts, ends, strict=True)]
     if re.search(r"\.(each|for)$", tag):
         columns = [string(name.strip()) for name in stretches[0].split("|")]
-        values = [lower(hole) for hole in holes]
+        values = [expression(hole) for hole in holes]
         rows = [zip(columns, values[i:], strict=False) for i in range(0, len(values), len(columns))]
         return t.List([t.Dict([t.Pair(*cell) for cell in row]) for row in rows])
     if _EMBEDDED.match(tag):
         stretches = [re.sub(r"""[\s;,'"/0]""", "", stretch).lower() for stretch in stretches]
     pieces: list[Term] = [string(stretches[0])]
     for hole, stretch in zip(holes, stretches[1:], strict=True):
-        pieces += [lower(hole), string(stretch)]
-    return joined(pieces)
+        pieces += [expression(hole), string(stretch)]
+    return t.joined(pieces)
 
 
-def jsx(node: Node, lower: Callable[[Node], Term]) -> Term:
+def jsx(node: Node) -> Term:
     whole = node.type == "jsx_element"
     opening = node.named_children[0] if whole else node
     head: list[Term] = []
     for part in parts(opening):
         if part.type == "jsx_attribute":
             name, *given = parts(part)
-            values = [string(html.unescape(text(v)[1:-1])) if v.type == "string" else lower(v) for v in given]
-            head.append(t.Pair(string(text(name)), values[0]) if values else string(text(name)))
+            key = string(text(name))
+            if given and given[0].type == "string":
+                head.append(t.Pair(key, string(html.unescape(text(given[0])[1:-1]))))
+            else:
+                head.append(t.Pair(key, expression(given[0])) if given else key)
         elif part.type != "type_arguments":
-            head.append(lower(part))
+            head.append(expression(part))
     pieces: list[Term] = []
-    source, start = node.text or b"", opening.end_byte
+    start = opening.end_byte
     for child in node.named_children[1:] if whole else []:
         if child.type not in ("jsx_text", "html_character_reference"):
-            between = source[start - node.start_byte : child.start_byte - node.start_byte]
-            lines = re.split(r"[ \t]*[\r\n][ \t\r\n]*", between.decode(errors="replace"))
+            lines = re.split(r"[ \t]*[\r\n][ \t\r\n]*", between(node, start, child.start_byte))
             pieces.append(string(html.unescape(" ".join(filter(None, lines)))))
             if child.type != "jsx_closing_element" and (child.type != "jsx_expression" or parts(child)):
-                pieces.append(lower(child))
+                pieces.append(expression(child))
             start = child.end_byte
-    content = joined(pieces)
+    content = t.joined(pieces)
     children = content.parts if isinstance(content, t.Text) else [content]
     return t.Syntax([t.List(head), *(substituted(" +", " ", child) for child in children)], "jsx")
 
@@ -152,14 +135,6 @@ class _Coalesce(t.Group):
     """The operands of `??`."""
 
 
-def _field(node: Node, name: str) -> Node | None:
-    return node.child_by_field_name(name)
-
-
-def _quote(node: Node) -> Callable[[], str]:
-    return lambda: text(node).rstrip(";")
-
-
 def block(nodes: list[Node]) -> list[Statement]:
     hoisted = sorted(nodes, key=lambda node: node.type not in (*_DECLARED, "import_statement"))
     return [lowered for node in hoisted for lowered in _statement(node)]
@@ -168,55 +143,55 @@ def block(nodes: list[Node]) -> list[Statement]:
 def _statement(node: Node | None) -> list[Statement]:
     if node is None:
         return []
-    what, quote, inner = node.type, _quote(node), parts(node)
+    what, quoted, inner = node.type, quote(node), parts(node)
     if what == "expression_statement":
-        return _effect(inner[0], quote)
+        return _effect(inner[0], quoted)
     if what in ("lexical_declaration", "variable_declaration", "using_declaration"):
-        values = [(_field(one, "name"), _field(one, "value")) for one in inner]
-        return [s.Bind(expression(v) if v else UNKNOWN, quote, _target(name)) for name, v in values]
+        values = [(field(one, "name"), field(one, "value")) for one in inner]
+        return [s.Bind(expression(v) if v else UNKNOWN, quoted, _target(name)) for name, v in values]
     if what in _DECLARED:
-        return [s.Bind(_function(node), quote, expression(_field(node, "name")))]
+        return [s.Bind(_function(node), quoted, expression(field(node, "name")))]
     if what in ("class_declaration", "abstract_class_declaration"):
-        return [s.Bind(_class(node), quote, t.Name(text(_field(node, "name"))))]
+        return [s.Bind(_class(node), quoted, t.Name(text(field(node, "name"))))]
     if what == "statement_block":
         return [s.Block(block(inner))]
     if what in ("else_clause", "finally_clause", "labeled_statement", "export_statement", "with_statement"):
         return block(inner[-1:])
     if what == "if_statement":
-        branches = [_statement(_field(node, name)) for name in ("consequence", "alternative")]
-        return [s.If(expression(_field(node, "condition")), *branches)]
+        branches = [_statement(field(node, name)) for name in ("consequence", "alternative")]
+        return [s.If(expression(field(node, "condition")), *branches)]
     if what in ("for_in_statement", "for_statement", "while_statement", "do_statement"):
         return [s.Block(_loop(node))]
     if what == "try_statement":
         return _try(node)
     if what == "switch_statement":
-        cases = [(expression(_field(case, "value")), case) for case in parts(_field(node, "body"))]
+        cases = [(expression(field(case, "value")), case) for case in parts(field(node, "body"))]
         arms = [
-            s.Guarded(Condition("case", on), block(case.children_by_field_name("body"))) for on, case in cases
+            s.Guarded(Guard("case", on), block(case.children_by_field_name("body"))) for on, case in cases
         ]
-        return [s.Do(expression(_field(node, "value")), quote), s.Switch(arms)]
+        return [s.Do(expression(field(node, "value")), quoted), s.Switch(arms)]
     if what == "return_statement":
-        return [s.Exit(expression(inner[0] if inner else None), quote, "return")]
+        return [s.Exit(expression(inner[0] if inner else None), quoted, "return")]
     if what == "throw_statement":
-        return [s.Assert(THROWN, quote), s.Exit(expression(inner[0]), quote, "raise")]
+        return [s.Assert(THROWN, quoted), s.Exit(expression(inner[0]), quoted, "raise")]
     if what in ("break_statement", "continue_statement"):
-        return [s.Exit(NOTHING, quote, what.partition("_")[0])]
+        return [s.Exit(NOTHING, quoted, what.partition("_")[0])]
     return _imports(node) if what == "import_statement" else []
 
 
-def _effect(node: Node, quote: Callable[[], str]) -> list[Statement]:
+def _effect(node: Node, quoted: Callable[[], str]) -> list[Statement]:
     while node.type == "parenthesized_expression":
         node = parts(node)[0]
     if node.type == "sequence_expression":
-        return [lowered for part in parts(node) for lowered in _effect(part, quote)]
+        return [lowered for part in parts(node) for lowered in _effect(part, quoted)]
     lowered = expression(node)
     if isinstance(lowered, Assignment):
-        return [s.Bind(lowered.value, quote, lowered.target, declares=False)]
+        return [s.Bind(lowered.value, quoted, lowered.target, declares=False)]
     if node.type == "await_expression" and isinstance(lowered, t.Name):
         return [s.MayRaise()]
     if node.type != "await_expression" and _is_promised(dotted(lowered), node):
-        return [s.Guarded(UNAWAITED, [s.Do(lowered, quote)])]
-    return [s.Do(lowered, quote)]
+        return [s.Guarded(UNAWAITED, [s.Do(lowered, quoted)])]
+    return [s.Do(lowered, quoted)]
 
 
 def _is_promised(names: tuple[str, ...], node: Node) -> bool:
@@ -231,11 +206,11 @@ def _is_promised(names: tuple[str, ...], node: Node) -> bool:
 
 
 def _loop(node: Node) -> list[Statement]:
-    body = _statement(_field(node, "body"))
+    body = _statement(field(node, "body"))
     if node.type == "for_in_statement":
-        return [s.Loop(_target(_field(node, "left")), expression(_field(node, "right")), body)]
-    start = _statement(_field(node, "initializer"))
-    test = _field(node, "condition")
+        return [s.Loop(_target(field(node, "left")), expression(field(node, "right")), body)]
+    start = _statement(field(node, "initializer"))
+    test = field(node, "condition")
     if test is None or test.type == "empty_statement" or node.type == "do_statement":
         return [*start, s.Loop(None, UNKNOWN, body)]
     condition = expression(parts(test)[0] if test.type == "expression_statement" else test)
@@ -250,9 +225,9 @@ def _loop(node: Node) -> list[Statement]:
 
 
 def _try(node: Node) -> list[Statement]:
-    handler = _field(node, "handler")
-    final = _statement(_field(node, "finalizer"))
-    caught = _field(handler, "body") if handler else None
+    handler = field(node, "handler")
+    final = _statement(field(node, "finalizer"))
+    caught = field(handler, "body")
     rethrows = any(
         _FAILS.match(text(one).removeprefix("assert.").removeprefix("expect.")) for one in parts(caught)
     )
@@ -260,11 +235,11 @@ def _try(node: Node) -> list[Statement]:
         isinstance(last, s.Exit) for one in final if isinstance(one, s.Block) for last in one.body[-1:]
     )
     swallows = SWALLOWS_ALL if (handler and not rethrows) or returns else None
-    lowered: list[Statement] = [s.Attempt(swallows, _statement(_field(node, "body")))]
+    lowered: list[Statement] = [s.Attempt(swallows, _statement(field(node, "body")))]
     if handler:
-        caught_as = _field(handler, "parameter")
+        caught_as = field(handler, "parameter")
         error = s.Bind(UNKNOWN, str, _target(caught_as) if caught_as else None)
-        lowered.append(s.Guarded(Condition("handler", NOTHING), [s.Block([error, *_statement(caught)])]))
+        lowered.append(s.Guarded(Guard("handler", NOTHING), [s.Block([error, *_statement(caught)])]))
     return lowered + final
 
 
@@ -282,7 +257,7 @@ def _module(source: str) -> t.Import:
 
 
 def _imports(node: Node) -> list[Statement]:
-    module = _module(text(_field(node, "source"))[1:-1])
+    module = _module(text(field(node, "source"))[1:-1])
     bound = []
     for clause in (one for child in parts(node) if child.type == "import_clause" for one in parts(child)):
         if clause.type == "named_imports":
@@ -290,7 +265,7 @@ def _imports(node: Node) -> list[Statement]:
                 bound += [(text(names[-1]), t.Import((*module.path, text(names[0]))))] if names else []
         else:
             bound.append((text((parts(clause) or [clause])[-1]), module))
-    return [s.Bind(path, _quote(node), t.Name(name)) for name, path in bound]
+    return [s.Bind(path, quote(node), t.Name(name)) for name, path in bound]
 
 
 def _key(node: Node | None) -> Term:
@@ -304,7 +279,7 @@ def _taken(pattern: Node, part: Node, position: int) -> int | str | None:
     """The position or the member of a value that one part of a pattern takes."""
     if pattern.type == "array_pattern":
         return None if part.type == "rest_pattern" else position
-    return text_of(_key(_field(part, "key") or _field(part, "left") or part))
+    return text_of(_key(field(part, "key") or field(part, "left") or part))
 
 
 def _target(node: Node | None) -> Term:
@@ -314,29 +289,29 @@ def _target(node: Node | None) -> Term:
         keys = [_taken(node, part, position) for position, part in enumerate(parts(node))]
         return t.Unpack(keys, list(map(_target, parts(node))))
     if node.type == "pair_pattern":
-        return _target(_field(node, "value"))
+        return _target(field(node, "value"))
     if node.type in ("assignment_pattern", "object_assignment_pattern", "rest_pattern"):
         return _target(parts(node)[0])
     return expression(node)
 
 
 def _function(node: Node) -> t.Function:
-    single = _field(node, "parameter")
+    single = field(node, "parameter")
     parameters = []
-    for parameter in [single] if single else parts(_field(node, "parameters")):
-        pattern = _field(parameter, "pattern") or parameter
-        default = _field(parameter, "value") or _field(parameter, "right")
+    for parameter in [single] if single else parts(field(node, "parameters")):
+        pattern = field(parameter, "pattern") or parameter
+        default = field(parameter, "value") or field(parameter, "right")
         if pattern.type != "this":
             target = t.Spread(_target(pattern)) if pattern.type == "rest_pattern" else _target(pattern)
             parameters.append(t.Parameter(target, expression(default) if default else UNKNOWN))
-    body = _field(node, "body")
+    body = field(node, "body")
     if body is None or body.type == "statement_block":
         return t.Function(parameters, lambda: block(parts(body)))
-    return t.Function(parameters, lambda: [s.Exit(expression(body), _quote(body), "return")])
+    return t.Function(parameters, lambda: [s.Exit(expression(body), quote(body), "return")])
 
 
 def _class(node: Node) -> Term:
-    members = parts(_field(node, "body"))
+    members = parts(field(node, "body"))
     return t.Syntax([_function(member) for member in members if member.type == "method_definition"], "class")
 
 
@@ -344,14 +319,14 @@ def _member(node: Node) -> Term:
     if node.type == "spread_element":
         return expression(node)
     if node.type == "method_definition":
-        return t.Pair(_key(_field(node, "name")), _function(node))
-    return t.Pair(_key(_field(node, "key") or node), expression(_field(node, "value") or node))
+        return t.Pair(_key(field(node, "name")), _function(node))
+    return t.Pair(_key(field(node, "key") or node), expression(field(node, "value") or node))
 
 
 def _call(node: Node) -> Term:
-    named, given = _field(node, "function") or _field(node, "constructor"), _field(node, "arguments")
+    named, given = field(node, "function") or field(node, "constructor"), field(node, "arguments")
     if given and given.type == "template_string":
-        arguments = [template(given, expression, "".join(text(named).split()))]
+        arguments = [template(given, "".join(text(named).split()))]
     else:
         arguments = [expression(argument) for argument in parts(given)]
     if named and named.type in ("identifier", "import") and text(named) in ("require", "import"):
@@ -361,7 +336,7 @@ def _call(node: Node) -> Term:
 
 
 def _operation(node: Node) -> Term:
-    symbol = text(_field(node, "operator"))
+    symbol = text(field(node, "operator"))
     operands = [expression(part) for part in parts(node)]
     if node.type == "assignment_expression":
         return Assignment(_target(parts(node)[0]), operands[-1])
@@ -389,7 +364,7 @@ def expression(node: Node | None) -> Term:
     if what in _NAMES:
         return UNDEFINED if text(node) == "undefined" else t.Name(text(node))
     if what == "member_expression":
-        return t.Attribute(expression(_field(node, "object")), text(_field(node, "property")))
+        return t.Attribute(expression(field(node, "object")), text(field(node, "property")))
     if what in ("call_expression", "new_expression"):
         return _call(node)
     if what == "string":
@@ -401,19 +376,19 @@ def expression(node: Node | None) -> Term:
     if what in _FUNCTIONS:
         return _function(node)
     if what == "template_string":
-        return template(node, expression)
+        return template(node)
     if what == "regex":
-        flags = "".join(sorted(text(_field(node, "flags"))))
-        return Literal("regex", f"{text(_field(node, 'pattern'))}/{flags}")
+        flags = "".join(sorted(text(field(node, "flags"))))
+        return Literal("regex", f"{text(field(node, 'pattern'))}/{flags}")
     if what in ("jsx_element", "jsx_self_closing_element"):
-        return jsx(node, expression)
+        return jsx(node)
     if what.endswith(("binary_expression", "unary_expression", "assignment_expression", "update_expression")):
         return _operation(node)
     inner = parts(node)
     if what in _WRAPPERS or what == "type_assertion":
         return expression(inner[-1 if what == "type_assertion" else 0] if inner else None)
     if what == "subscript_expression":
-        of, key = expression(_field(node, "object")), expression(_field(node, "index"))
+        of, key = expression(field(node, "object")), expression(field(node, "index"))
         return t.Index(of, key) if (name := text_of(key)) is None else t.Attribute(of, name)
     if what == "object":
         return t.Dict(list(map(_member, inner)))

@@ -72,19 +72,20 @@ class TableWords:
     """The positions of the rows in which each word stands."""
 
     def __init__(self, rows: list[Term]) -> None:
+        self._rows = rows
         self.places: dict[str, set[int]] = {}
         for position, row in enumerate(rows):
             for word in words(row):
                 self.places.setdefault(word, set()).add(position)
 
-    def rows_for(self, filled: list[str], rows: list[Term]) -> list[Term]:
+    def rows_for(self, filled: list[str]) -> list[Term]:
         """The rows that could have filled a title's holes. All of them, where that cannot be told."""
         telling = [word for word in filled if word in self.places]
         if not telling:
-            return rows
+            return self._rows
         rarest, *others = sorted((self.places[word] for word in telling), key=len)
-        fitting = [rows[position] for position in sorted(rarest.intersection(*others))]
-        return [row for row in fitting if _in_order(row, telling)] or fitting or rows
+        fitting = [self._rows[position] for position in sorted(rarest.intersection(*others))]
+        return [row for row in fitting if _in_order(row, telling)] or fitting or self._rows
 
 
 def _in_order(row: Term, filled: list[str]) -> bool:

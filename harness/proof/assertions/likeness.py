@@ -14,6 +14,7 @@ _ABSENT = ("none", "undefined")
 _SCRIPT_ERRORS = ("RangeError", "URIError", "EvalError", "AggregateError")
 
 _MIRRORED = {">": "<", ">=": "<="}
+_LABELS = ("operator", "matcher", "kind", "name", "id")  # the fields that tell two of a class apart
 # What stands for a variable.
 _VALUE, _MAKER, _NAME = range(3)
 
@@ -76,12 +77,14 @@ def _is_kind_of(name: str, wider: str) -> bool | None:
 
 
 def implies(old: Term, new: Term) -> tuple[Term, Term] | None:
-    """Where `new` pins a value that `old` would accept, the two subjects, which must then be the same."""
-    if (
-        not isinstance(new, t.Comparison)
-        or new.operator not in _EQUAL
-        or not isinstance(new.right, t.Literal)
-    ):
+    """Where `new` accepts only values that `old` would, the two subjects, which must then be the same."""
+    if not isinstance(new, t.Comparison):
+        return None
+    if isinstance(old, t.Comparison) and old.operator == new.operator == "in":
+        match unwrap(old.right), unwrap(new.right):
+            case t.List(parts=before) | t.Set(parts=before), t.List(parts=after) | t.Set(parts=after):
+                return (old.left, new.left) if all(part in before for part in after) else None
+    if new.operator not in _EQUAL or not isinstance(new.right, t.Literal):
         return None
     value = new.right
     if isinstance(old, t.Not):
@@ -120,9 +123,8 @@ class Fingerprints:
 
     def _work_out(self, term: Term, by: int) -> int:
         if isinstance(term, t.Literal):
-            value = (
-                int(term.value) if isinstance(term.value, float) and term.value.is_integer() else term.value
-            )
+            value = term.value
+            value = int(value) if isinstance(value, float) and value.is_integer() else value
             # Python gives -1 and -2 the same hash, and refuses to print a huge integer in decimal.
             return hash((term.type, hex(value) if isinstance(value, int) else self._blurred(str(value))))
         if isinstance(term, (t.Ref, t.Import)):
@@ -135,9 +137,7 @@ class Fingerprints:
             return hash((term.matcher, self._of(term.subject, by)))
         parts = [self._of(part, by) for part in t.parts_of(term)]
         fields = vars(term)
-        label = next(
-            (fields[key] for key in ("operator", "matcher", "kind", "name", "id") if key in fields), ""
-        )
+        label = next((fields[key] for key in _LABELS if key in fields), "")
         if isinstance(term, t.Comparison):
             label = "==" if label in _EQUAL else _MIRRORED.get(label, label)
         if isinstance(term, (t.Comparison, t.Dict, t.Set)):

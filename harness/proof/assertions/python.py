@@ -4,27 +4,13 @@ from __future__ import annotations
 
 import ast
 import warnings
-from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from harness.proof.assertions import terms as t
 from harness.proof.assertions.python_syntax import Around, block, expression, function
-from harness.proof.assertions.statements import Each, Trace
-from harness.proof.assertions.tables import cells, is_printable, rows
-from harness.proof.assertions.terms import (
-    FAIL,
-    NOTHING,
-    UNKNOWN,
-    Comparison,
-    Expectation,
-    Ref,
-    Scope,
-    Term,
-    Var,
-    dotted,
-    negated,
-    unwrap,
-)
+from harness.proof.assertions.statements import Each, Trace, tables_among
+from harness.proof.assertions.tables import cells, entry, is_printable
+from harness.proof.assertions.terms import NOTHING, UNKNOWN, Comparison, Expectation, Term, dotted, unwrap
 from harness.proof.assertions.tracing import Tracer
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
@@ -56,16 +42,17 @@ _ARITY = {
 _PYTEST = {"raises", "warns", "deprecated_call", "RaisesGroup"}
 _OUTCOMES = ("fnmatch_lines", "re_match_lines", "no_fnmatch_line", "no_re_match_line")
 _MESSAGES = {"msg", "err_msg", "verbose", "msg_prefix"}
-_ISINSTANCE = Ref(("isinstance",), ("isinstance",))
-_APPROX = Ref(("pytest", "approx"), ("pytest", "approx"))
-_SEARCH = Ref(("re", "search"), ("re", "search"))
+_ISINSTANCE = t.Ref(("isinstance",), ("isinstance",))
+_APPROX = t.Ref(("pytest", "approx"), ("pytest", "approx"))
+_SEARCH = t.Ref(("re", "search"), ("re", "search"))
 
 
 class _Parametrized(Each):
     """The table of a `parametrize` mark, whose rows pytest runs as tests of their own."""
 
     def __init__(self, columns: list[str], table: Term, ids: Term) -> None:
-        self.columns, self.table, self.ids = columns, table, ids
+        super().__init__(columns, table)
+        self.ids = ids
         self.labelled: dict[str, list[int]] = {}  # the positions of the rows that have each id
 
 
@@ -94,7 +81,7 @@ class PythonFile(Tracer):
         super().__init__()
         module = _parse(source)
         self._top = _definitions(module.body)
-        self._traces: dict[str, list[Trace]] = {}
+        self._traces = cache(self._trace)
         # A class's methods are lowered once, and not again for each of its tests.
         self._function = cache(function)
         self._class = cache(lambda node: _Class(self._ancestry(node, [])))
@@ -127,38 +114,30 @@ class PythonFile(Tracer):
         return super().member(of, "value" if name == "exception" and unwrap(of) is _CAUGHT else name)
 
     def names(self) -> list[str]:
+        return list(self._collected())
+
+    def _collected(self) -> dict[str, _Definition]:
         """The tests that the default settings would collect."""
-        found = []
+        found = {}
         pending = [("", self._top)]
         for prefix, members in pending:
             for name, node in members.items():
                 if isinstance(node, ast.ClassDef) and prefix.count("::") < _DEEPEST_CLASS:
                     pending.append((f"{prefix}{name}::", self._class(node).members))
                 elif isinstance(node, _Definition) and name.startswith("test"):
-                    found.append(prefix + name)
+                    found[prefix + name] = node
         return found
 
     def declared(self) -> list[str]:
         """Without fixtures, and without the methods of helpers and of classes that others build on."""
-        classes = [node for node in self._top.values() if isinstance(node, ast.ClassDef)]
-        bases = {base for node in classes for base in self._ancestry(node, [])[1:]}
-        holders = {"": self._top} | {
-            f"{node.name}::": self._class(node).members
-            for node in classes
-            if node not in bases and _holds_tests(self._ancestry(node, []))
-        }
-        return [
-            prefix + name
-            for prefix, members in holders.items()
-            for name, node in members.items()
-            if isinstance(node, _Definition) and name.startswith("test") and not _is_fixture(node)
-        ]
+        lines = [self._ancestry(node, []) for node in self._top.values() if isinstance(node, ast.ClassDef)]
+        bases = {base for line in lines for base in line[1:]}
+        holders = {"", *(line[0].name for line in lines if line[0] not in bases and _holds_tests(line))}
+        tests = self._collected().items()
+        return [name for name, node in tests if name.rpartition("::")[0] in holders and not _is_fixture(node)]
 
     def traces(self, name: str) -> list[Trace]:
-        test = name.partition("[")[0]
-        if test not in self._traces:
-            self._traces[test] = self._trace(*test.split("::"))
-        return self._traces[test]
+        return self._traces(*name.partition("[")[0].split("::"))
 
     def _trace(self, *path: str) -> list[Trace]:
         members, shared, marks = self._top, self._top, []
@@ -174,7 +153,7 @@ class PythonFile(Tracer):
             return []
         trace = self.begin()
         trace.select = _select
-        self.scope = Scope(self._module, trace)
+        self.scope = t.Scope(self._module, trace)
         instance = self._instance(shared) if len(path) > 1 else None
         marked = [self.value(expression(mark)) for mark in marks + test.decorator_list]
         for scope in (self._module, self.scope):
@@ -189,7 +168,7 @@ class PythonFile(Tracer):
         }
         trace.checks.clear()
         trace.can_fail = False
-        self.guards = tuple(table for table in tables if rows(table.table))
+        self.guards = tuple(tables_among(tables))
         self.enter(self._method(test, instance), [], fixtures)
         trace.can_fail &= bool(trace.checks) or not _forgets_to_assert(test)
         return [trace]
@@ -207,29 +186,26 @@ class PythonFile(Tracer):
                 line = [known for known in line if known not in further] + further
         return line
 
-    def _method(self, node: _Definition, instance: Var | None) -> Var:
-        method = Var(node.name, closure=t.Closure(self._function(node), self._module))
-        if not any(isinstance(mark, ast.Name) and mark.id == "staticmethod" for mark in node.decorator_list):
-            method.receiver = instance
-        return method
+    def _method(self, node: _Definition, instance: t.Var | None) -> t.Closure:
+        is_static = any(isinstance(one, ast.Name) and one.id == "staticmethod" for one in node.decorator_list)
+        return t.Closure(self._function(node), self._module, None if is_static else instance)
 
-    def _instance(self, members: dict[str, ast.stmt]) -> Var:
+    def _instance(self, members: dict[str, ast.stmt]) -> t.Var:
         """`self`, with its class's attributes and what set-up assigns to it."""
-        instance = Var("self")
+        instance = t.Var("self")
         instance.members = self.scope
         for name, node in members.items():
             if isinstance(node, _Definition):
-                self.scope.names[name] = self._method(node, instance)
+                self.scope.names[name] = t.Var(node.name, closure=self._method(node, instance))
             elif not isinstance(node, ast.ClassDef):
                 self.run(block([node]))
         for name in _SET_UP:
-            method = self.scope.names.get(name)
-            if isinstance(method, Var) and method.closure:
+            if method := t.closure_of(self.scope.names.get(name, UNKNOWN)):
                 self.enter(method, [], {})
         # Fixtures and other tests may change these, so they are no constants of this test.
         self.scope.owner = self.top_level
         for member in self.scope.names.values():
-            if isinstance(member, Var):
+            if isinstance(member, t.Var):
                 member.owner = None
         return instance
 
@@ -244,7 +220,7 @@ class PythonFile(Tracer):
         frame = self.enter(self._method(node, None), [], {})
         yields = [term for term in frame.worked if isinstance(term, t.Syntax) and term.kind == "Yield"]
         given = frame.returned + [part for term in yields for part in term.parts]
-        return Var(name, t.Returns(given)) if given else UNKNOWN
+        return t.Var(name, t.Returns(given)) if given else UNKNOWN
 
 
 # A commit that adds a test has the same source read twice: for what changed, and for empty tests.
@@ -262,19 +238,13 @@ def _forgets_to_assert(test: _Definition) -> bool:
     return verdict and not any(isinstance(node, ast.Raise) for node in ast.walk(test))
 
 
-def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
-    for node in body:
-        if isinstance(node, ast.If | ast.Try | ast.With):
-            yield from _statements(getattr(node, "orelse", []) + node.body)
-        else:
-            yield node
-
-
 def _definitions(body: list[ast.stmt]) -> dict[str, ast.stmt]:
     """By name. As in Python, the last one wins."""
     found: dict[str, ast.stmt] = {}
-    for node in _statements(body):
+    for node in body:
         match node:
+            case ast.If() | ast.Try() | ast.With():
+                found |= _definitions(getattr(node, "orelse", []) + node.body)
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 found[node.name] = node
             case ast.Assign(targets=[ast.Name(name), *_]) | ast.AnnAssign(ast.Name(name), _, ast.expr()):
@@ -283,10 +253,7 @@ def _definitions(body: list[ast.stmt]) -> dict[str, ast.stmt]:
 
 
 def _keyword(call: Term, name: str) -> Term | None:
-    keywords = call.keywords if isinstance(call, t.Call) else []
-    return next(
-        (one.value for one in keywords if isinstance(one, t.Pair) and t.text_of(one.key) == name), None
-    )
+    return entry(call, t.string(name)) if isinstance(call, t.Call) else None
 
 
 def _table(mark: Term) -> Each | None:
@@ -312,12 +279,12 @@ def _holds_tests(ancestry: list[ast.ClassDef]) -> bool:
     return ancestry[0].name.startswith("Test") or any(base.endswith("TestCase") for base in bases)
 
 
-def _select(name: str, table: Each, found: list[Term]) -> list[Term]:
+def _select(name: str, table: Each) -> list[Term]:
     """The row that `test[ID]` runs, as its other rows may belong to other features. All, if unclear."""
     if not isinstance(table, _Parametrized) or not name.endswith("]"):
-        return found
+        return table.rows
     if not table.labelled:
-        for position, row in enumerate(found):
+        for position, row in enumerate(table.rows):
             table.labelled.setdefault(_label(table, row, position), []).append(position)
     case = name.partition("[")[2][:-1]
     positions = table.labelled.get(case)
@@ -325,7 +292,7 @@ def _select(name: str, table: Each, found: list[Term]) -> list[Term]:
         # The id joins a label from each of the test's tables.
         runs = {"-".join(pieces[start:end]) for end in range(len(pieces) + 1) for start in range(end)}
         positions = sorted(position for run in runs for position in table.labelled.get(run, ()))
-    return [found[position] for position in positions] if positions else found
+    return [table.rows[position] for position in positions] if positions else table.rows
 
 
 def _label(table: _Parametrized, row: Term, position: int) -> str:
@@ -351,7 +318,7 @@ def _claims(call: t.Call) -> list[Term]:
     names = dotted(callee)
     name = names[-1]
     if name == "fail" and names[0] in ("pytest", "self", "cls") and len(names) == 2:
-        return [FAIL]
+        return [t.FAIL]
     if name in _PYTEST and (names[0] in ("pytest", "_pytest") or len(names) == 1):
         return [_raising(name, arguments, keywords)]
     if name.startswith(("to_", "not_to_")):
@@ -363,8 +330,8 @@ def _claims(call: t.Call) -> list[Term]:
     if name.startswith(("assertion", "asserted")) or name == "assert_that" and len(arguments) == 1:
         return []
     if name.startswith(("assert_called", "assert_awaited", "assert_any", "assert_has", "assert_not_")):
-        if isinstance(callee, Ref) and len(names) > 1 and "testing" not in names:
-            receiver = Ref(callee.written[:-1], callee.path[:-1])
+        if isinstance(callee, t.Ref) and len(names) > 1 and "testing" not in names:
+            receiver = t.Ref(callee.written[:-1], callee.path[:-1])
         if receiver:
             return [Expectation(name, receiver, arguments, keywords)]
     options = [one for one in keywords if not (isinstance(one, t.Pair) and t.text_of(one.key) in _MESSAGES)]
@@ -381,11 +348,11 @@ def _unittest(method: str, arguments: list[Term]) -> Term | None:
         return Comparison(_COMPARISONS[method], *arguments[:2])
     if len(arguments) >= 2 and method in ("IsInstance", "NotIsInstance"):
         test = t.Call(_ISINSTANCE, arguments[:2], [])
-        return test if method == "IsInstance" else negated(test)
+        return test if method == "IsInstance" else t.negated(test)
     if arguments and method in ("IsNone", "IsNotNone"):
         return Comparison("is" if method == "IsNone" else "is not", arguments[0], NOTHING)
     if arguments and method in ("True", "_", "False"):
-        return negated(arguments[0]) if method == "False" else arguments[0]
+        return t.negated(arguments[0]) if method == "False" else arguments[0]
     return None
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 from harness.proof.assertions import statements as s
 from harness.proof.assertions import terms as t
-from harness.proof.assertions.statements import CALLBACK, SWALLOWS_ALL, SWALLOWS_ASSERTIONS, Condition
+from harness.proof.assertions.statements import CALLBACK, SWALLOWS_ALL, SWALLOWS_ASSERTIONS, Guard
 from harness.proof.assertions.terms import FAIL, NOTHING, UNKNOWN, Statement, Term, string
 
 _SYMBOLS = {
@@ -27,7 +27,7 @@ _SYMBOLS = {
     "Div": "/",
 }
 _EXPECTS_ERROR = ("raises", "assertraises", "assert_raises", "warns", "assertwarns", "assert_warns")
-_LOOP_ELSE = Condition("loop-else", NOTHING)
+_LOOP_ELSE = Guard("loop-else", NOTHING)
 # `except*` came with Python 3.11.
 _TRY: tuple[type[ast.Try], ...] = (ast.Try, getattr(ast, "TryStar", ast.Try))
 
@@ -113,7 +113,7 @@ def _statement(node: ast.stmt) -> list[Statement]:
         case ast.With() | ast.AsyncWith():
             return _with(node)
         case ast.Match():
-            cases = [(Condition("case", string(ast.dump(case.pattern))), case) for case in node.cases]
+            cases = [(Guard("case", string(ast.dump(case.pattern))), case) for case in node.cases]
             return [s.Do(expression(node.subject), quote), *(s.Guarded(on, block(c.body)) for on, c in cases)]
         case ast.Return():
             return [s.Exit(expression(node.value), quote, "return")]
@@ -148,7 +148,7 @@ def _last_name(node: ast.AST | None) -> str:
     return str(getattr(node, "attr", None) or getattr(node, "id", ""))
 
 
-def _swallowing(caught: list[ast.expr]) -> Condition | None:
+def _swallowing(caught: list[ast.expr]) -> Guard | None:
     names = {_last_name(name) for one in caught for name in getattr(one, "elts", [one])}
     if names & {"Exception", "BaseException"}:
         return SWALLOWS_ALL
@@ -177,9 +177,7 @@ def _try(node: ast.Try) -> list[Statement]:
     lowered: list[Statement] = [s.Attempt(guard, block(node.body))]
     for handler in node.handlers:
         error = [s.Bind(UNKNOWN, str, t.Name(handler.name))] if handler.name else []
-        lowered.append(
-            s.Guarded(Condition("handler", expression(handler.type)), [*error, *block(handler.body)])
-        )
+        lowered.append(s.Guarded(Guard("handler", expression(handler.type)), [*error, *block(handler.body)]))
     return lowered + block(node.orelse) + block(node.finalbody)
 
 
@@ -223,7 +221,7 @@ def _as_literal(node: ast.AST | None) -> Term | None:
     """The literal that a linter would write in its place."""
     match node:
         case ast.Call(ast.Name("dict"), [], named):
-            return t.Dict([_pair(ast.Constant(k.arg) if k.arg else None, k.value) for k in named])
+            return t.Dict(_keywords(named))
         case ast.Call(ast.Name("list" | "tuple"), [], []):
             return t.List([])
         case ast.Call(ast.Name("list" | "tuple" | "set" as kind), [ast.List(items) | ast.Tuple(items)], []):
@@ -257,8 +255,7 @@ def expression(node: ast.AST | None) -> Term:
         case ast.Attribute():
             return t.Attribute(expression(node.value), node.attr)
         case ast.Call():
-            keywords = [_pair(ast.Constant(k.arg) if k.arg else None, k.value) for k in node.keywords]
-            return t.Call(expression(node.func), _expressions(node.args), keywords)
+            return t.Call(expression(node.func), _expressions(node.args), _keywords(node.keywords))
         case ast.Subscript():
             return t.Index(expression(node.value), expression(node.slice))
         case ast.List() | ast.Tuple() | ast.Set():
@@ -309,3 +306,7 @@ def _symbol(operator: ast.AST) -> str:
 
 def _pair(key: ast.expr | None, value: ast.expr) -> Term:
     return t.Pair(expression(key), expression(value)) if key else t.Spread(expression(value))
+
+
+def _keywords(named: list[ast.keyword]) -> list[Term]:
+    return [_pair(ast.Constant(one.arg) if one.arg else None, one.value) for one in named]

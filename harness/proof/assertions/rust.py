@@ -2,26 +2,18 @@
 
 from __future__ import annotations
 
-import tree_sitter_rust
+from functools import cache
+
 from tree_sitter import Node
 
 from harness.proof.assertions import terms as t
-from harness.proof.assertions.compiled import (
-    CompiledFile,
-    field,
-    origin,
-    parse,
-    parts,
-    quote,
-    text,
-    tokens,
-    walk,
-)
+from harness.proof.assertions.compiled import CompiledFile, origin
 from harness.proof.assertions.equivalence import Equivalence
 from harness.proof.assertions.rust_forms import Success, with_implied
 from harness.proof.assertions.rust_syntax import declaration, expression, function
 from harness.proof.assertions.statements import Check, Trace
-from harness.proof.assertions.terms import NOTHING, Ref, Scope, Term, Var, dotted
+from harness.proof.assertions.terms import NOTHING, Closure, Ref, Scope, Term, dotted
+from harness.proof.parsing import attributes, field, parse_whole, parts, quote, text, tokens, walk
 
 _QUIET = ("print!", "println!", "eprint!", "eprintln!", "dbg!")
 # That a call into one of these succeeds is a check on the set-up, and says nothing of the code under test.
@@ -29,32 +21,28 @@ _SET_UP = {"std", "fs", "env", "File", "thread", "tempfile", "tempdir", "TempDir
 
 
 class _Test:
-    def __init__(self, path: tuple[str, ...], code: Var, attributes: list[Node]) -> None:
-        self.path, self.code, self.attributes = path, code, attributes
-        self.trace: Trace | None = None
+    def __init__(self, path: tuple[str, ...], code: Closure, marks: list[Node]) -> None:
+        self.path, self.code, self.marks = path, code, marks
 
 
 class RustFile(CompiledFile):
-    skips_outer_groups = True
-
     def __init__(self, path: str, source: bytes) -> None:
         super().__init__()
         self._functions: dict[str, list[_Test]] = {}
         self._elsewhere: list[tuple[str, ...]] = []
         self._asserting_macros: set[str] = set()
+        self._trace = cache(self._follow_test)
         *folders, name = path.removesuffix(".rs").split("/")
         is_test_file = "tests" in folders or name.rpartition("_")[2] in ("test", "tests")
-        self._read_module(parse(tree_sitter_rust.language(), source), (), is_test_file)
+        self._read_module(parse_whole(source, "rust"), (), is_test_file)
 
     def _read_module(self, module: Node | None, path: tuple[str, ...], is_for_tests: bool) -> None:
         """Only what is there for the tests is followed. The rest of the file is the code under test."""
-        items = _with_attributes(module)
-        is_for_tests |= any(
-            _mentions_test(one) for one in parts(module) if one.type == "inner_attribute_item"
-        )
-        for item, attributes in sorted(items, key=lambda pair: _ORDER.get(pair[0].type, 0)):
-            name = text(field(item, "name")).removeprefix("r#")
-            is_helper = is_for_tests or any(map(_mentions_test, attributes))
+        items = [one for one in parts(module) if one.type != "attribute_item"]
+        is_for_tests |= any(_mentions_test(one) for one in items if one.type == "inner_attribute_item")
+        for item in sorted(items, key=lambda item: _ORDER.get(item.type, 0)):
+            name, marks = text(field(item, "name")).removeprefix("r#"), attributes(item)
+            is_helper = is_for_tests or any(map(_mentions_test, marks))
             if item.type == "mod_item" and not field(item, "body"):
                 self._elsewhere.append((*path, name))
             elif item.type == "mod_item":
@@ -65,7 +53,7 @@ class RustFile(CompiledFile):
             if is_helper or item.type == "use_declaration":
                 self.run(declaration(item))
             if item.type == "function_item":
-                test = _Test(path, self.closure(function(item)), attributes)
+                test = _Test(path, Closure(function(item), self.scope), marks)
                 self._functions.setdefault(name, []).append(test)
             elif item.type == "macro_definition" and is_helper:
                 if any(text(one).startswith("assert") for one in walk(item) if one.type == "identifier"):
@@ -79,10 +67,10 @@ class RustFile(CompiledFile):
             "::".join([*test.path, name])
             for name, tests in self._functions.items()
             for test in tests
-            if any(_mentions_test(mark) and "cfg" not in text(mark) for mark in test.attributes)
+            if any(_mentions_test(mark) and "cfg" not in text(mark) for mark in test.marks)
         ]
 
-    def traces(self, name: str) -> list[Trace]:
+    def find(self, name: str) -> list[Trace]:
         *modules, last = (part.removeprefix("r#") for part in name.split("::"))
         if any(tuple(modules[: len(path)]) == path for path in self._elsewhere):
             return []
@@ -92,19 +80,21 @@ class RustFile(CompiledFile):
                 return [self._trace(test) for test in found]
         return []
 
-    def _trace(self, test: _Test) -> Trace:
-        if test.trace is None:
-            test.trace, frame = self.follow(test.code)
-            for attribute in test.attributes:
-                if text(parts(parts(attribute)[0])[0]) == "should_panic":
-                    _expect_panic(test.trace, attribute, frame.worked[-1] if frame.worked else NOTHING)
-        return test.trace
+    def _follow_test(self, test: _Test) -> Trace:
+        trace, frame = self.follow(test.code)
+        for mark in test.marks:
+            if text(parts(parts(mark)[0])[0]) == "should_panic":
+                # Any panic passes such a test, so its other assertions count for nothing.
+                message = [expression(one) for one in tokens(mark) if one.type.endswith("string_literal")]
+                action = frame.worked[-1] if frame.worked else NOTHING
+                trace.checks = [Check(t.Expectation("raises", action, message, []), (), quote(mark))]
+        return trace
 
     def value(self, source: Term) -> Term:
         if not isinstance(source, Success):
             return super().value(source)
         result = self.value(source.of)
-        if not _SET_UP.intersection(origin(result)[:1]):
+        if origin(result) not in _SET_UP:
             # Such a call is most often set-up too, so only its name is held, and its arguments are free.
             called = t.unwrap(result)
             name = dotted(called)[-1] if isinstance(called, t.Call) else ""
@@ -138,23 +128,6 @@ class RustFile(CompiledFile):
 _ORDER = {"const_item": 1, "static_item": 1, "mod_item": 2}
 
 
-def _with_attributes(module: Node | None) -> list[tuple[Node, list[Node]]]:
-    found, attributes = [], []
-    for node in parts(module):
-        if node.type == "attribute_item":
-            attributes.append(node)
-        else:
-            found.append((node, attributes))
-            attributes = []
-    return found
-
-
 def _mentions_test(attribute: Node) -> bool:
     words = [text(token) for token in tokens(attribute)]
     return "test" in words and not {"not", "any", "cfg_attr"}.intersection(words)
-
-
-def _expect_panic(trace: Trace, attribute: Node, action: Term) -> None:
-    """Any panic passes such a test, so its other assertions count for nothing."""
-    message = [expression(one) for one in tokens(attribute) if one.type.endswith("string_literal")]
-    trace.checks = [Check(t.Expectation("raises", action, message, []), (), quote(attribute))]

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 
-import tree_sitter_rust
 from tree_sitter import Node
 
 from harness.proof.assertions import terms as t
-from harness.proof.assertions.compiled import field, parse, parts, text, tokens
 from harness.proof.assertions.terms import Comparison, Literal, Term
+from harness.proof.parsing import between, field, parse_whole, parts, text, tokens
 
 SHAPES = {"is_ok": "Ok ( _ )", "is_err": "Err ( _ )", "is_some": "Some ( _ )", "is_none": "None"}
 UNWRAPPED = (SHAPES["is_ok"], SHAPES["is_some"])
@@ -118,11 +117,8 @@ def as_match(invocation: Node) -> Node | None:
             pieces[-1].append(token)
     if len(pieces) < 2 or not all(pieces[:2]):
         return None
-    subject, pattern = (
-        (tree.text or b"")[one[0].start_byte - tree.start_byte : one[-1].end_byte - tree.start_byte]
-        for one in pieces[:2]
-    )
-    return _expression((b"match (%s\n) { %s\n => () }" % (subject, pattern)).decode(errors="replace"))
+    subject, pattern = (between(tree, one[0].start_byte, one[-1].end_byte) for one in pieces[:2])
+    return _expression(f"match ({subject}\n) {{ {pattern}\n => () }}")
 
 
 def as_closure(definition: Node) -> Node | None:
@@ -139,7 +135,7 @@ def as_closure(definition: Node) -> Node | None:
 
 def _expression(code: str) -> Node | None:
     try:
-        root = parse(tree_sitter_rust.language(), f"const _: () = {code};".encode())
+        root = parse_whole(f"const _: () = {code};".encode(), "rust")
     except SyntaxError:
         return None
     return field(parts(root)[0], "value")

@@ -6,37 +6,14 @@ import re
 
 from tree_sitter import Node
 
-from harness.proof.assertions import rust_forms as macros
+from harness.proof.assertions import compiled
+from harness.proof.assertions import rust_forms as forms
 from harness.proof.assertions import statements as s
 from harness.proof.assertions import terms as t
-from harness.proof.assertions.compiled import (
-    Struct,
-    binary,
-    counting,
-    field,
-    number,
-    opposite,
-    parts,
-    quote,
-    spelling,
-    text,
-    unary,
-    unescaped,
-    unknown,
-)
-from harness.proof.assertions.rust_forms import (
-    SHAPES,
-    UNWRAPPED,
-    Failure,
-    Success,
-    arms_of,
-    bound_names,
-    guard_of,
-    matches,
-    shape_of,
-    variant,
-)
+from harness.proof.assertions.compiled import binary, opposite, spelling, unknown
+from harness.proof.assertions.rust_forms import SHAPES, Failure, Success, bound_names, matches, shape_of
 from harness.proof.assertions.terms import FAIL, NOTHING, UNKNOWN, Literal, Statement, Term, string
+from harness.proof.parsing import field, parts, quote, text
 
 _PANICS = ("panic", "unreachable")
 _COMPARES = {"assert_eq": "==", "assert_ne": "!="}
@@ -69,7 +46,7 @@ def declaration(node: Node) -> list[Statement]:
         case "const_item" | "static_item":
             return [s.Bind(expression(field(node, "value")), str, t.Name(name))]
         case "macro_definition":
-            closure = macros.as_closure(node)
+            closure = forms.as_closure(node)
             return [s.Bind(function(closure), str, t.Name(f"{name}!"))] if closure else []
         case "use_declaration":
             return _imports(field(node, "argument"), ())
@@ -193,14 +170,14 @@ def _is_unwrapped(node: Node) -> bool:
 
 
 def _assertion(node: Node) -> list[Statement] | None:
-    name = macros.name_of(node).removeprefix("debug_").removeprefix("prop_")
+    name = forms.name_of(node).removeprefix("debug_").removeprefix("prop_")
     if name in _PANICS:
         return [s.Assert(FAIL, quote(node)), s.Exit(NOTHING, quote(node), "raise")]
     if name == "assert_matches":
         return [s.Assert(_matches_macro(node), quote(node))]
     if name != "assert" and name not in _COMPARES:
         return None
-    match [expression(one) for one in parts(macros.contents(node))[: 1 if name == "assert" else 2]]:
+    match [expression(one) for one in parts(forms.contents(node))[: 1 if name == "assert" else 2]]:
         case [Literal(value=False)]:
             claim: Term = FAIL
         case [claim]:
@@ -219,7 +196,7 @@ def _panics(node: Node | None) -> bool:
         return last != node and _panics(last) and not any("return" in text(one) for one in before)
     if not node or node.type != "macro_invocation":
         return False
-    name = macros.name_of(node)
+    name = forms.name_of(node)
     return name in _PANICS or (
         name == "assert" and text(parts(node)[-1])[1:].startswith(("false,", "false)"))
     )
@@ -245,7 +222,7 @@ def _bindings(subject: Term, pattern: Node | None) -> list[Statement]:
 
 def _must_match(subject: Term, pattern: Node | None, node: Node) -> list[Statement]:
     shape, names = shape_of(pattern), bound_names(pattern)
-    if shape in UNWRAPPED:
+    if shape in forms.UNWRAPPED:
         # It is `unwrap`, written out.
         return [s.Bind(subject, str, t.Name(names[0])) if names else s.Do(Success(subject), quote(node))]
     return [s.Assert(matches(subject, shape), quote(node)), *_bindings(subject, pattern)]
@@ -265,11 +242,11 @@ def _if(node: Node, is_result: bool) -> list[Statement]:
 
 
 def _match(node: Node, is_result: bool) -> list[Statement]:
-    subject, arms = expression(field(node, "value")), arms_of(node)
+    subject, arms = expression(field(node, "value")), forms.arms_of(node)
     passing = [arm for arm in arms if not _panics(field(arm, "value"))]
     if len(passing) == 1 < len(arms) and shape_of(pattern := field(passing[0], "pattern")) != "_":
         required = _must_match(subject, pattern, node)
-        if guard := guard_of(passing[0]):
+        if guard := forms.guard_of(passing[0]):
             required.append(s.Assert(expression(guard), quote(node)))
         return _scoped(field(passing[0], "value"), is_result, *required)
     lowered: list[Statement] = [s.Do(subject, quote(node))]
@@ -282,24 +259,21 @@ def _match(node: Node, is_result: bool) -> list[Statement]:
     for arm in passing:
         pattern = field(arm, "pattern")
         body = _body(field(arm, "value"), is_result)
-        body = [s.If(expression(guard), body, [])] if (guard := guard_of(arm)) else body
-        case = s.Condition("case", string(shape_of(pattern)))
+        body = [s.If(expression(guard), body, [])] if (guard := forms.guard_of(arm)) else body
+        case = s.Guard("case", string(shape_of(pattern)))
         lowered.append(s.Guarded(case, [s.Block([*_bindings(subject, pattern), *body])]))
     return lowered
 
 
 def _matches_macro(node: Node) -> Term:
-    match = macros.as_match(node)
+    match = forms.as_match(node)
     if match is None:
         return spelling(node)
-    arm = arms_of(match)[0]
+    arm = forms.arms_of(match)[0]
     pattern = field(arm, "pattern")
     claim = matches(expression(field(match, "value")), shape_of(pattern))
-    return (
-        t.And([claim, t.Local(bound_names(pattern), expression(guard))])
-        if (guard := guard_of(arm))
-        else claim
-    )
+    guard = forms.guard_of(arm)
+    return t.And([claim, t.Local(bound_names(pattern), expression(guard))]) if guard else claim
 
 
 def expression(node: Node | None) -> Term:
@@ -312,11 +286,10 @@ def expression(node: Node | None) -> Term:
         case "boolean_literal":
             return Literal("bool", text(node) == "true")
         case "integer_literal" | "float_literal":
-            return number(
-                _SUFFIX.sub("", text(node)) if "x" not in text(node) else text(node).partition("u")[0]
-            )
+            digits = text(node).partition("u")[0] if "x" in text(node) else _SUFFIX.sub("", text(node))
+            return compiled.number(digits)
         case "string_literal" | "char_literal":
-            return string(unescaped(text(node).lstrip("bc")[1:-1]))
+            return string(compiled.unescaped(text(node).lstrip("bc")[1:-1]))
         case "raw_string_literal":
             return string(text(node).lstrip("bcr").strip("#")[1:-1])
         case "parenthesized_expression" | "try_expression" | "await_expression" | "type_cast_expression":
@@ -324,7 +297,7 @@ def expression(node: Node | None) -> Term:
         case "reference_expression":
             return expression(field(node, "value"))
         case "unary_expression":
-            return unary(text(node)[0], expression(inside[0]))
+            return compiled.unary(text(node)[0], expression(inside[0]))
         case "binary_expression":
             return binary(text(field(node, "operator")), expression(inside[0]), expression(inside[-1]))
         case "field_expression":
@@ -336,11 +309,11 @@ def expression(node: Node | None) -> Term:
             items = [expression(one) for one in inside if one.type != "attribute_item"]
             return t.Operation(items, "repeat") if field(node, "length") else t.List(items)
         case "range_expression" if len(inside) == 2 and any(one.type == ".." for one in node.children):
-            return counting(*map(expression, inside))
+            return compiled.counting(*map(expression, inside))
         case "range_expression":
             return t.Operation([expression(one) for one in node.children], "range")
         case "struct_expression":
-            return Struct([_member(one) for one in parts(field(node, "body"))], [])
+            return compiled.Struct([_member(one) for one in parts(field(node, "body"))], [])
         case "call_expression":
             return _call(node)
         case "closure_expression":
@@ -360,11 +333,8 @@ def _named(node: Node) -> Term:
     first, *rest = [name for name in _path(node) if name not in ("super", "crate")] or [text(node)]
     last = [first, *rest][-1]
     if last[0].isupper() and not last.isupper():
-        return variant(last)
-    found: Term = t.Name(first)
-    for name in rest:
-        found = t.Attribute(found, name)
-    return found
+        return forms.variant(last)
+    return t.chained(t.Name(first), rest)
 
 
 def _member(node: Node) -> Term:
@@ -397,10 +367,10 @@ def _call(node: Node) -> Term:
 
 
 def _macro(node: Node) -> Term:
-    name = macros.name_of(node)
+    name = forms.name_of(node)
     if name == "matches":
         return _matches_macro(node)
-    contents = macros.contents(node)
+    contents = forms.contents(node)
     if contents and name == "vec":
         return expression(contents)
     arguments = list(map(_argument, parts(contents) if contents else parts(node)[-1:]))

@@ -2,30 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import cached_property
 
-from harness.proof.assertions.terms import NOTHING, Guard, Statement, Term, Var, string
+from harness.proof.assertions.tables import rows
+from harness.proof.assertions.terms import NOTHING, Node, Statement, Term, Var, string
 
 
-class Condition(Guard):
-    """An `if`, a `case`, a handler and the like. Two are the same if `kind` and `on` are."""
+class Guard(Node):
+    """An `if`, a `case`, a handler or a loop that stands between the start of a test and an assertion."""
 
     def __init__(self, kind: str, on: Term) -> None:
         self.kind, self.on = kind, on
 
 
 class Each(Guard):
-    """A loop over the rows of a table. A column that has no plain name is an empty string."""
+    """A loop over the table that it is `on`. A column that has no plain name is an empty string."""
 
     def __init__(self, columns: list[str], table: Term) -> None:
-        self.columns, self.table = columns, table
+        super().__init__("each", table)
+        self.columns = columns
+
+    def __eq__(self, other: object) -> bool:
+        """Whether or not the rows have been read yet."""
+        return isinstance(other, Each) and (self.columns, self.on) == (other.columns, other.on)
+
+    @cached_property
+    def rows(self) -> list[Term]:
+        return rows(self.on) or []
 
 
-CALLBACK = Condition("callback", NOTHING)
-UNAWAITED = Condition("unawaited", NOTHING)
-MAY_SKIP = Condition("may-skip", NOTHING)
-SWALLOWS_ASSERTIONS = Condition("swallowed", string("assertions"))
-SWALLOWS_ALL = Condition("swallowed", string("all"))
+def tables_among(guards: Iterable[Guard | None]) -> list[Each]:
+    """The loops whose rows are written out in the file."""
+    return [guard for guard in guards if isinstance(guard, Each) and guard.rows]
+
+
+CALLBACK = Guard("callback", NOTHING)
+UNAWAITED = Guard("unawaited", NOTHING)
+MAY_SKIP = Guard("may-skip", NOTHING)
+SWALLOWS_ASSERTIONS = Guard("swallowed", string("assertions"))
+SWALLOWS_ALL = Guard("swallowed", string("all"))
 
 
 class Quoted(Statement):
@@ -79,14 +95,14 @@ class Loop(Statement):
 
 
 class Guarded(Statement):
-    def __init__(self, condition: Condition, body: list[Statement]) -> None:
+    def __init__(self, condition: Guard, body: list[Statement]) -> None:
         self.condition, self.body = condition, body
 
 
 class Attempt(Statement):
     """The body of a `try`, with the errors that its handlers let go."""
 
-    def __init__(self, swallows: Condition | None, body: list[Statement]) -> None:
+    def __init__(self, swallows: Guard | None, body: list[Statement]) -> None:
         self.swallows, self.body = swallows, body
 
 
@@ -117,9 +133,9 @@ class Check:
 class Trace:
     """What one test does."""
 
-    def __init__(self, can_fail: bool = False) -> None:
+    def __init__(self) -> None:
         self.checks: list[Check] = []
-        self.can_fail = can_fail
+        self.can_fail = False
         self.steps: list[Term] = []  # what it works out besides its assertions, in order
         self.names: set[str] = set()
         self.file_names: set[str] = set()  # shared by all the tests of a file
@@ -127,7 +143,12 @@ class Trace:
         # For each imported name, the paths that it was imported from.
         self.imports: dict[str, set[tuple[str, ...]]] = {}
         # Of a table's rows, those that a test's run-time name stands for.
-        self.select: Callable[[str, Each, list[Term]], list[Term]] = lambda name, loop, rows: rows
+        self.select: Callable[[str, Each], list[Term]] = lambda name, loop: loop.rows
+
+    def replace(self, **changes: object) -> Trace:
+        copy = Trace()
+        vars(copy).update(vars(self), **changes)
+        return copy
 
     def defines(self, name: str) -> bool:
         return name in self.names or name in self.file_names

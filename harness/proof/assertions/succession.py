@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cache
 from itertools import islice
 
 from harness.model.suite_run import file_of
@@ -11,11 +12,13 @@ from harness.model.tests import row_of, title_of, without_row
 from harness.proof.assertions import terms as t
 from harness.proof.assertions.cases import Case, Cases, Fact, homes, rehomed
 from harness.proof.assertions.likeness import Fingerprints, Leeway
-from harness.proof.assertions.matching import changed_or_gone, keeps, loss, swaps
+from harness.proof.assertions.matching import Versions, changed_or_gone, loss
 from harness.values import Value
 
 # Of the candidates that share a key, only so many are tried, which keeps the search linear.
 MOST_TRIES = 12
+# The case that now holds an assertion, and whether that is sure.
+_Host = tuple[Case, bool]
 
 
 class Pool:
@@ -25,7 +28,7 @@ class Pool:
         self._prints, self._leeway = prints, leeway
         self._free: dict[object, dict[Fact, None]] = {}
         self._twins: dict[tuple[int, int], list[Fact]] = {}
-        self._literals: dict[Case, set[int]] = {}
+        self._literals = cache(lambda case: prints.within(case.terms, t.Literal))
         # The last is tried first, as a dictionary is slow to skip what was removed from its front.
         for fact in reversed(free):
             for key in self._keys(fact):
@@ -34,43 +37,34 @@ class Pool:
             self._twins.setdefault((fact.exact, fact.setting), []).append(fact)
 
     def _keys(self, fact: Fact) -> list[object]:
+        return [*self.same(fact, [fact.case]), fact.case, self.alike(fact), self.worded(fact)]
+
+    def same(self, fact: Fact, near: list[Case]) -> list[object]:
+        """The keys of the assertions that read the same, first those of a `near` case."""
         row = ("row", *map(self._prints.exact, fact.row))
         return [
-            (fact.case, fact.exact),
+            *((case, fact.exact) for case in near),
             (fact.exact, fact.setting),
             (fact.exact, row),
             fact.exact,
-            fact.case,
-            ("loose", self._prints.loose(fact.check.claim)),
-            ("worded", self._prints.worded(fact.check.claim)),
         ]
+
+    def alike(self, fact: Fact) -> object:
+        return "loose", self._prints.loose(fact.check.claim)
+
+    def worded(self, fact: Fact) -> object:
+        return "worded", self._prints.worded(fact.check.claim)
 
     def rarity(self, fact: Fact) -> int:
         return len(self._free.get(fact.exact, ()))
-
-    def take_same(self, fact: Fact, near: list[Case]) -> tuple[Fact, bool] | None:
-        """An assertion that reads the same, from a `near` case if possible, and whether that is sure."""
-        return self._take(fact, [*((case, fact.exact) for case in near), *self._keys(fact)[1:4]])
-
-    def take_near(self, fact: Fact, near: list[Case]) -> tuple[Fact, bool] | None:
-        return self._take(fact, near)
-
-    def take_alike(self, fact: Fact) -> tuple[Fact, bool] | None:
-        """Its set-up differs, so it may belong to a test of something else."""
-        found = self._take(fact, self._keys(fact)[-2:-1])
-        return found and (found[0], False)
-
-    def take_worded(self, fact: Fact) -> tuple[Fact, bool] | None:
-        """Only its words are the same, which means little unless the rest of its test is found too."""
-        found = self._take(fact, self._keys(fact)[-1:])
-        return found and (found[0], False)
 
     def twin(self, fact: Fact, allowed: Callable[[Case], bool]) -> Fact | None:
         """The same assertion after the same steps, of which this one was a repetition."""
         twins = self._twins.get((fact.exact, fact.setting), [])[:MOST_TRIES]
         return next((twin for twin in twins if allowed(twin.case) and self._keeps(fact, twin, None)), None)
 
-    def _take(self, fact: Fact, keys: Iterable[object]) -> tuple[Fact, bool] | None:
+    def take(self, fact: Fact, keys: Iterable[object], is_telling: bool = True) -> _Host | None:
+        """A key may be a case. What is found under one that is not telling is never sure."""
         for key in keys:
             for other in islice(reversed(self._free.get(key, {})), MOST_TRIES):
                 sure = self._keeps(fact, other, None)
@@ -79,12 +73,13 @@ class Pool:
                         bucket = self._free[own]
                         # Unlike `del`, `popitem` leaves no gap that each later search would have to pass.
                         bucket.popitem() if next(reversed(bucket)) is other else bucket.pop(other)
-                    return other, sure
+                    return other.case, sure and is_telling
         return None
 
     def _keeps(self, old: Fact, new: Fact, leeway: Leeway | None) -> bool:
+        versions = Versions(old.trace, new.trace, leeway)
         try:
-            return self._has_row(old, new) and keeps(old.trace, old.check, new.trace, new.check, leeway)
+            return self._has_row(old, new) and versions.keeps(old.check, new.check)
         except RecursionError:
             return False
 
@@ -95,10 +90,8 @@ class Pool:
         if new.row:
             wanted = {self._prints.exact(cell) for cell in old.row}
             return wanted <= self._prints.within(new.row, t.Term)
-        if new.case not in self._literals:
-            self._literals[new.case] = self._prints.within(new.case.terms, t.Literal)
         needed = self._prints.within(old.row, t.Literal) if old.case.steps else set()
-        return old.exact == new.exact and needed <= self._literals[new.case]
+        return old.exact == new.exact and needed <= self._literals(new.case)
 
 
 class Succession(Value):
@@ -124,37 +117,36 @@ def follow(
         before.add(test)
     for test in [*owners, *after.names()] if passing is None else passing:
         after.add(test)
-    search = _Search(before, after, owners, leeway)
-    search.run()
+    search = _Search(before, after, owners)
+    search.run(leeway)
     return search.result(None if passing is None else set(passing))
 
 
 class _Search:
-    def __init__(
-        self, before: Cases, after: Cases, owners: dict[str, list[str]], leeway: Callable[[], Leeway]
-    ) -> None:
+    def __init__(self, before: Cases, after: Cases, owners: dict[str, list[str]]) -> None:
         self.before, self.after, self.owners = before, after, owners
-        self._read_leeway = leeway
         self.heirs: dict[Case, list[Case]] = {}
         self.losses: dict[Case, str] = {}
         self.doubtful: set[Case] = set()
         self.free = dict.fromkeys(after.all())
-        self.waiting = before.all()
 
-    def run(self) -> None:
+    @property
+    def waiting(self) -> list[Case]:
+        return [old for old in self.before.all() if old not in self.heirs]
+
+    def run(self, read_leeway: Callable[[], Leeway]) -> None:
         for old in self.waiting:
-            if (new := self._namesake(old)) and not _loss(old, new, None):
+            if (new := self._namesake(old)) and not loss(old.traces, new.traces):
                 self._settle(old, new)
-        if not self._drop_settled():
+        if not self.waiting:
             return
-        self.leeway = self._read_leeway()
+        self.leeway = read_leeway()
         self.prints = Fingerprints(self.leeway)
         self._pair_whole(lambda case: (self._content(case), title_of(case.ids[0])))
         self._pair_whole(self._content)
         for old in self.waiting:
-            if (new := self._namesake(old)) in self.free and new:
+            if (new := self._namesake(old)) and new in self.free:
                 self._try(old, new)
-        self._drop_settled()
         self._pair_whole(lambda case: (title_of(case.ids[0]), row_of(case.ids[0])))
         if self.waiting:
             self._pair_assertions()
@@ -194,10 +186,6 @@ class _Search:
         for heir in heirs:
             self.free.pop(heir, None)
 
-    def _drop_settled(self) -> bool:
-        self.waiting = [old for old in self.waiting if old not in self.heirs]
-        return bool(self.waiting)
-
     def _content(self, case: Case) -> object:
         facts = sorted((fact.exact, fact.setting) for fact in case.facts(self.prints))
         try:
@@ -208,8 +196,8 @@ class _Search:
     def _try(self, old: Case, new: Case) -> bool:
         if old.can_fail and not new.can_fail:
             return False
-        if _loss(old, new, None):
-            if _loss(old, new, self.leeway):
+        if loss(old.traces, new.traces):
+            if loss(old.traces, new.traces, self.leeway):
                 return False
             self.doubtful.add(old)
         self._settle(old, new)
@@ -226,16 +214,12 @@ class _Search:
                 if self._try(old, offered[-back]):
                     del offered[-back]
                     break
-        self._drop_settled()
 
     def _pool(self) -> Pool:
         """A test that has found its predecessor still offers the assertions that it gained."""
-        inherited: Counter[tuple[Case, int]] = Counter(
-            (heirs[0], self.prints.loose(fact.check.claim))
-            for old, heirs in self.heirs.items()
-            for fact in old.facts(self.prints)
-        )
-        exactly = {(heirs[0], f.exact) for old, heirs in self.heirs.items() for f in old.facts(self.prints)}
+        passed_on = [(heirs[0], fact) for old, heirs in self.heirs.items() for fact in old.facts(self.prints)]
+        inherited = Counter((heir, self.prints.loose(fact.check.claim)) for heir, fact in passed_on)
+        exactly = {(heir, fact.exact) for heir, fact in passed_on}
         free: list[Fact] = []
         others: list[Fact] = []
         for new in self.after.all():
@@ -253,21 +237,20 @@ class _Search:
 
         def near(old: Case) -> list[Case]:
             own = self._namesake(old)
-            return [
-                *([own] if own else []),
-                *(c for c, _ in zip(reversed(hosts[old]), range(3), strict=False)),
-            ]
+            return [*([own] if own else []), *islice(reversed(hosts[old]), 3)]
 
-        def repeated(old: Case, fact: Fact) -> tuple[Fact, bool] | None:
+        def repeated(old: Case, fact: Fact) -> _Host | None:
             twin = pool.twin(fact, lambda new: self._may_repeat(old, new))
-            return (twin, twin.case in hosts[old] or _is_same_function(old, twin.case)) if twin else None
+            return (twin.case, twin.case in hosts[old] or _is_same_function(old, twin.case)) if twin else None
 
-        searches: list[Callable[[Case, Fact], tuple[Fact, bool] | None]] = [
-            lambda old, fact: pool.take_same(fact, near(old)),
-            lambda old, fact: pool.take_near(fact, near(old)),
+        searches: list[Callable[[Case, Fact], _Host | None]] = [
+            lambda old, fact: pool.take(fact, pool.same(fact, near(old))),
+            lambda old, fact: pool.take(fact, near(old)),
             repeated,
-            lambda old, fact: pool.take_alike(fact),
-            lambda old, fact: pool.take_worded(fact) if hosts[old] else None,
+            # Its set-up differs, so it may belong to a test of something else.
+            lambda old, fact: pool.take(fact, [pool.alike(fact)], is_telling=False),
+            # Only its words are the same, which means little unless the rest of its test is found too.
+            lambda old, fact: pool.take(fact, [pool.worded(fact)], is_telling=False) if hosts[old] else None,
         ]
         for search in searches:
             for old, facts in missing.items():
@@ -276,8 +259,9 @@ class _Search:
                     if not (found := search(old, fact)):
                         missing[old].append(fact)
                         continue
-                    hosts[old][found[0].case] = None
-                    if not found[1]:
+                    host, is_sure = found
+                    hosts[old][host] = None
+                    if not is_sure:
                         self.doubtful.add(old)
         unclaimed = set(self.free)
         for old, facts in missing.items():
@@ -292,7 +276,6 @@ class _Search:
                 self._weakened(old, heirs, [])
             else:
                 self._settle(old, *heirs)
-        self._drop_settled()
 
     def _may_repeat(self, old: Case, new: Case) -> bool:
         """A test may go where its owner has another that does the same, but may not be weakened for that."""
@@ -305,11 +288,9 @@ class _Search:
         self._settle(old, *heirs)
         if any(self._calls_new_helper(old, new) for new in heirs):
             self.doubtful.add(old)
-        elif (
-            account := changed_or_gone(missing[0].check)
-            if heirs[1:] and missing
-            else _loss(old, heirs[0], None)
-        ):
+        elif heirs[1:] and missing:
+            self.losses[old] = changed_or_gone(missing[0].check)
+        elif account := loss(old.traces, heirs[0].traces):
             self.losses[old] = account
 
     def _calls_new_helper(self, old: Case, new: Case) -> bool:
@@ -363,12 +344,13 @@ class _Search:
 
     def result(self, passing: set[str] | None) -> Succession:
         found = Succession(unread=[test for test in self.owners if test not in self.before.of])
+        counted = passing is not None
         spare = {new: _SpareIds(new, self.owners) for new in self.after.all()}
         for old in self.before.all():
             heirs = self.heirs.get(old, [])
             # Ids that keep their row choose first.
             for test in sorted(old.ids, key=lambda test: not any(spare[n].has_row(test) for n in heirs[:1])):
-                ids = [spare[new].take(test, old, passing is not None) for new in heirs]
+                ids = [spare[new].take(test, old, counted) for new in heirs]
                 if passing and test in passing and test not in self.after.of:
                     # It still runs, from a source that cannot be read, such as a base class in another file.
                     found.doubtful.add(test)
@@ -380,7 +362,7 @@ class _Search:
                     found.heirs[test] = [id for id in ids if id]
                 if old in self.losses:
                     found.losses[test] = self.losses[old]
-                elif old in self.doubtful or _is_other_row(old, test, ids[0] or test, passing is not None):
+                elif old in self.doubtful or (counted and _is_other_row(old, test, ids[0] or test)):
                     found.doubtful.add(test)
         return found
 
@@ -406,11 +388,9 @@ class _SpareIds:
         return self._case.ids[0] if is_plain or has_every_row or not counted else None
 
 
-def _is_other_row(old: Case, test: str, heir: str, counted: bool) -> bool:
+def _is_other_row(old: Case, test: str, heir: str) -> bool:
     """The rows of a table that is not written out are known only by their ids."""
-    return (
-        counted and not old.rows and bool(row_of(test)) and row_of(test) != row_of(heir) and len(old.ids) > 1
-    )
+    return not old.rows and len(old.ids) > 1 and bool(row_of(test)) and row_of(test) != row_of(heir)
 
 
 def _is_same_function(old: Case, new: Case) -> bool:
@@ -418,19 +398,14 @@ def _is_same_function(old: Case, new: Case) -> bool:
 
 
 def _is_swapped(old: Case, new: Case) -> bool:
-    before, after = old.traces[0], new.traces[0]
+    """Whether assertions that are all still there now want their values in another order."""
+    versions = Versions(old.traces[0], new.traces[0])
     # A test into which many were merged would be searched once for each.
-    return len(after.checks) <= len(before.checks) * MOST_TRIES and swaps(before, after)
+    is_small = len(versions.new.checks) <= len(versions.old.checks) * MOST_TRIES
+    return is_small and bool(versions.swapped(versions.partners()))
 
 
 def _calls(case: Case, own: bool = False) -> set[str]:
     """The functions that it calls as steps: those from outside its file, or else its file's `own`."""
     calls = [step for step in case.steps if isinstance(step, t.Call)]
     return {t.dotted(call)[-1] for call in calls if bool(t.closure_of(call.callee)) == own}
-
-
-def _loss(old: Case, new: Case, leeway: Leeway | None) -> str:
-    try:
-        return loss(old.traces, new.traces, "", leeway)
-    except RecursionError:
-        return ""

@@ -9,9 +9,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from harness.model.log_text import first_lost
-from harness.proof.assertions import compares
+from harness.proof.assertions import SCRIPTS, compares
 
-_SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _RUNNER_SECTIONS = (b"[tool.pytest", b"[tool:pytest", b"[pytest")
 _RUNNER_KEYS = ("jest", "vitest", "mocha", "ava")
 
@@ -21,7 +20,7 @@ def only_adds(path: str, old: bytes, new: bytes) -> bool:
     try:
         if path.endswith(".py"):
             return _python_only_adds(_module(old), _module(new))
-        if path.endswith(_SCRIPTS):
+        if path.endswith(SCRIPTS):
             return not _script_statements(path, old) - _script_statements(path, new)
         if path.endswith(".json") and old:
             return _contains(json.loads(new), json.loads(old))
@@ -40,7 +39,7 @@ def runner_settings(path: str, source: bytes) -> object:
         if name == "package.json":
             data = json.loads(source or b"{}")
             return [data.get("scripts", {}).get("test"), *map(data.get, _RUNNER_KEYS)]
-        if name.endswith(_SCRIPTS):
+        if name.endswith(SCRIPTS):
             return _script_statements(path, source)
     except (SyntaxError, ValueError, AttributeError, RecursionError):
         return source
@@ -66,19 +65,15 @@ def _contains(new: object, old: object) -> bool:
     return repr(old) == repr(new)
 
 
-def _script_statements(path: str, source: bytes) -> Counter[tuple[bytes, ...]]:
-    from harness.proof.assertions.javascript import parse  # A Python project needs no tree-sitter.
+def _script_statements(path: str, source: bytes) -> Counter[tuple[bytes | None, ...]]:
+    from harness.proof.assertions.javascript_syntax import parse  # A Python project needs no tree-sitter.
+    from harness.proof.parsing import tokens
 
-    found: Counter[tuple[bytes, ...]] = Counter()
-    for statement in parse(path, source).root_node.children:
-        tokens, pending = [], [statement]
-        while pending:
-            node = pending.pop()
-            pending += node.children
-            if not node.children and node.type not in ("comment", ";", ",", "'", '"'):
-                tokens.append(node.text or b"")
-        found.update([tuple(tokens)] if tokens else [])
-    return found
+    statements = (
+        tuple(token.text for token in tokens(statement) if token.type not in (";", "'", '"'))
+        for statement in parse(path, source).children
+    )
+    return Counter(filter(None, statements))
 
 
 def _module(source: bytes) -> list[ast.stmt]:

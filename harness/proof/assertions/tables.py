@@ -1,13 +1,38 @@
-"""The rows of the table that a loop or a parametrised test goes through, and an assertion filled with one."""
+"""What is plain without a run: the rows of a table, an assertion filled with one, and a constant's truth."""
 
 from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator
 
 from harness.proof.assertions import terms as t
 from harness.proof.assertions.terms import UNKNOWN, Term, dotted, unwrap
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 _SAME_ROWS = {"enumerate", "sorted", "reversed", "list", "tuple", "set", "frozenset", "freeze", "Map", "Set"}
 _VIEWS = {"items", "entries", "keys", "values"}
 _LONGEST = 5000
+
+# The operands are whatever values the test wrote, and a wrong pair raises TypeError.
+_OPERATORS: dict[str, Callable[[Any, Any], object]] = {
+    **dict.fromkeys(("==", "===", "is", "equal", "strictly equal"), operator.eq),
+    **dict.fromkeys(("!=", "!==", "is not"), operator.ne),
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "in": lambda item, items: item in items,
+    "not in": lambda item, items: item not in items,
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+}
+_REFLEXIVE = ("==", "===", "is", "equal", "strictly equal", "<=", ">=")
+_MOST_STEPS = 500
 
 
 def rows(table: Term) -> list[Term] | None:
@@ -105,7 +130,7 @@ class Filling:
         for columns, row in rows:
             values = cells(row, len(columns))
             self.given += values
-            named = [_entry(row, t.string(column)) for column in columns]
+            named = [entry(row, t.string(column)) for column in columns]
             self._cells.update(
                 (column, cell)
                 for column, cell in zip(columns, named if all(named) else values, strict=False)
@@ -127,27 +152,74 @@ class Filling:
             return term if value is term.value else t.Var(term.name, value, term.closure)
         if all(self.filled(part) is part for part in t.parts_of(term)):
             return term
-        made = type(term)(**{name: self._field(field) for name, field in vars(term).items()})
+        made = t.rebuilt(term, self.filled, self._spliced)
         if isinstance(made, t.Attribute):
-            return _entry(made.of, t.string(made.name)) or made
+            return entry(made.of, t.string(made.name)) or made
         if isinstance(made, t.Index):
-            return _entry(made.of, made.key) or made
+            return entry(made.of, made.key) or made
         return t.joined(made.parts) if isinstance(made, t.Text) else made
 
-    def _field(self, field: object) -> object:
-        if not isinstance(field, list):
-            return self.filled(field) if isinstance(field, Term) else field
+    def _spliced(self, terms: list[Term]) -> list[Term]:
         parts = []
-        for part in map(self.filled, field):
+        for part in map(self.filled, terms):
             spread = unwrap(part.of) if isinstance(part, t.Spread) else None
             parts += spread.parts if isinstance(spread, (t.List, t.Dict)) else [part]
         return parts
 
 
-def _entry(row: Term, key: Term) -> Term | None:
+def entry(row: Term, key: Term) -> Term | None:
     """A cell of a written-out row, by its name or position."""
     row = unwrap(row)
     if isinstance(row, t.List) and isinstance(key, t.Literal) and isinstance(key.value, int):
         return row.parts[key.value] if 0 <= key.value < len(row.parts) else None
     pairs = row.parts if isinstance(row, t.Dict) else row.keywords if isinstance(row, t.Call) else []
     return next((pair.value for pair in pairs if isinstance(pair, t.Pair) and pair.key == key), None)
+
+
+def truth(term: Term, test: object = None) -> bool | None:
+    """None where it takes a run to tell. Only the variables that `test` owns count: others may change."""
+    if test and isinstance(term, t.Comparison) and term.operator in _REFLEXIVE:
+        if isinstance(term.left, t.Var) and term.left is term.right:
+            return True
+    try:
+        return bool(_value(term, test, iter(range(_MOST_STEPS))))
+    except (LookupError, TypeError, ArithmeticError):
+        return None
+
+
+def _value(term: Term, test: object, steps: Iterator[int]) -> object:
+    if next(steps, None) is None:
+        raise LookupError
+    if isinstance(term, t.Var) and test and term.owner is test:
+        return _value(term.value, test, steps)
+    if isinstance(term, t.Literal):
+        return term.value
+    if isinstance(term, t.Not):
+        return not _value(term.of, test, steps)
+    if isinstance(term, (t.And, t.Or)):
+        return (all if isinstance(term, t.And) else any)(_value(part, test, steps) for part in term.parts)
+    if isinstance(term, (t.List, t.Dict, t.Pair, t.Set)):
+        return [_value(part, test, steps) for part in t.parts_of(term)]
+    if isinstance(term, t.Comparison):
+        return _OPERATORS[term.operator](_value(term.left, test, steps), _value(term.right, test, steps))
+    if isinstance(term, t.Operation) and len(term.parts) == 2:
+        left, right = (_value(part, test, steps) for part in term.parts)
+        # Repeating a string could fill the memory.
+        if term.operator != "*" or all(isinstance(side, (int, float)) for side in (left, right)):
+            return _OPERATORS[term.operator](left, right)
+    raise LookupError
+
+
+def is_inert(term: Term, test: object) -> bool:
+    """Whether working out this traced expression cannot raise."""
+    if isinstance(term, (t.Var, t.Literal, t.Callback)) or term is UNKNOWN:
+        return True
+    if isinstance(term, t.Ref):
+        return len(term.written) == 1
+    if isinstance(term, t.Claimed):
+        return all(truth(claim, test) for claim in term.parts)
+    # A function of this file answers for itself, as its statements are traced.
+    known = isinstance(term, t.Call) and t.closure_of(term.callee)
+    if known or isinstance(term, (t.List, t.Dict, t.Set, t.Pair, t.Text, t.Quiet)):
+        return all(is_inert(part, test) for part in t.parts_of(term))
+    return truth(term, test) is not None

@@ -7,6 +7,7 @@ They are plain classes because Git hooks load them, and importing `dataclasses` 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache, reduce
 
 
 class Node:
@@ -18,10 +19,6 @@ class Node:
 
 class Statement(Node):
     """One step of a function's body."""
-
-
-class Guard(Node):
-    """A condition, loop or handler that stands between the start of a test and an assertion."""
 
 
 class Term:
@@ -192,13 +189,7 @@ class Function(Term):
 
     def __init__(self, parameters: list[Parameter], lower: Callable[[], list[Statement]]) -> None:
         self.parameters = parameters
-        self._lower = lower
-        self._body: list[Statement] | None = None
-
-    def body(self) -> list[Statement]:
-        if self._body is None:
-            self._body = self._lower()
-        return self._body
+        self.body = cache(lower)
 
 
 class Scope:
@@ -216,9 +207,11 @@ class Scope:
         return scope
 
 
-class Closure(Node):
-    def __init__(self, function: Function, scope: Scope) -> None:
-        self.function, self.scope = function, scope
+class Closure:
+    """A method's `receiver` is its first argument."""
+
+    def __init__(self, function: Function, scope: Scope, receiver: Var | None = None) -> None:
+        self.function, self.scope, self.receiver = function, scope, receiver
 
 
 class Var(Term):
@@ -229,10 +222,9 @@ class Var(Term):
         self.value = value
         self.closure = closure
         self.literal = is_literal(value)
-        self.guards: tuple[Guard, ...] = ()
+        self.guards: tuple[Node, ...] = ()
         self.owner: object = None
         self.members: Scope | None = None
-        self.receiver: Var | None = None
         # The rows are kept once read, or `x = x + x` would double the work on each line.
         self.rows: list[Term] | None = None
         self.rows_are_read = False
@@ -295,6 +287,15 @@ def parts_of(term: Term) -> list[Term]:
     return found
 
 
+def rebuilt(term: Term, one: Callable[[Term], Term], several: Callable[[list[Term]], list[Term]]) -> Term:
+    """A copy of an expression, with its terms put through `one`, and its lists of them through `several`."""
+    fields = dict(vars(term))
+    for name, field in fields.items():
+        if isinstance(field, (Term, list)):
+            fields[name] = one(field) if isinstance(field, Term) else several(field)
+    return type(term)(**fields)
+
+
 _DATA = (List, Dict, Set, Pair, Operation, Not, Text, Spread, Either, Returns, Index)
 
 
@@ -334,6 +335,11 @@ def dotted(term: Term) -> tuple[str, ...]:
     if isinstance(term, (Ref, Import)):
         return (*term.path, *names)
     return (term.name if isinstance(term, Var) else term.id if isinstance(term, Name) else "", *names)
+
+
+def chained(root: Term, names: Iterable[str]) -> Term:
+    """`root.a.b`, from the names after the root."""
+    return reduce(Attribute, names, root)
 
 
 def within(terms: Iterable[Term], deep: bool = True) -> Iterator[Term]:

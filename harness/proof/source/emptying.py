@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from tree_sitter import Node
 
+from harness.proof.parsing import field, parts, text, walk
 from harness.proof.source.outline import Edit, When, insertion, spelled
-from harness.proof.source.trees import field, parts, text, walk
 
 SCRIPT_FUNCTIONS = (
     *("function_declaration", "function_expression", "arrow_function", "method_definition"),

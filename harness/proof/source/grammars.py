@@ -2,49 +2,43 @@
 
 from __future__ import annotations
 
-import importlib
 import re
 from collections.abc import Callable
 from functools import partial
 
 from tree_sitter import Node
 
+from harness.proof.parsing import between, field, is_comment, parse, parts, text
 from harness.proof.source import emptying, outline, rust
 from harness.proof.source.outline import Code, Edit, Function, Outline, When
-from harness.proof.source.trees import code_of, field, is_comment, parse, parts, text
+from harness.proof.source.trees import code_of
 from harness.values import Value
 
 
 class _Language(Value):
-    grammar: str  # a module, and its function that gives the grammar
     functions: tuple[str, ...]
     emptying: Callable[[Node, Node, When], list[Edit]]  # of a function and its body
     is_test: Callable[[Node], bool] | None = None  # for tests that stand among the code
     is_module: Callable[[Node], bool] | None = None  # for a function that only wraps the file's code
 
 
-def _script(grammar: str, is_typed: bool) -> _Language:
+def _script(is_typed: bool) -> _Language:
     empty = partial(emptying.script, is_typed)
-    tells = emptying.is_inline_test, emptying.is_module
-    return _Language(grammar, emptying.SCRIPT_FUNCTIONS, empty, *tells)
+    return _Language(emptying.SCRIPT_FUNCTIONS, empty, emptying.is_inline_test, emptying.is_module)
 
 
 _LANGUAGES = {
-    "c": _Language("tree_sitter_c.language", ("function_definition",), emptying.c),
-    "c++": _Language("tree_sitter_cpp.language", ("function_definition",), emptying.cpp),
-    "go": _Language(
-        "tree_sitter_go.language", ("function_declaration", "method_declaration", "func_literal"), emptying.go
-    ),
+    "c": _Language(("function_definition",), emptying.c),
+    "c++": _Language(("function_definition",), emptying.cpp),
+    "go": _Language(("function_declaration", "method_declaration", "func_literal"), emptying.go),
     "java": _Language(
-        "tree_sitter_java.language",
-        ("method_declaration", "constructor_declaration", "compact_constructor_declaration"),
-        emptying.java,
+        ("method_declaration", "constructor_declaration", "compact_constructor_declaration"), emptying.java
     ),
-    "javascript": _script("tree_sitter_javascript.language", is_typed=False),
-    "typescript": _script("tree_sitter_typescript.language_typescript", is_typed=True),
-    "tsx": _script("tree_sitter_typescript.language_tsx", is_typed=True),
-    "rust": _Language("tree_sitter_rust.language", ("function_item",), rust.emptying, rust.is_test),
-    "shell": _Language("tree_sitter_bash.language", ("function_definition",), emptying.shell),
+    "javascript": _script(is_typed=False),
+    "typescript": _script(is_typed=True),
+    "tsx": _script(is_typed=True),
+    "rust": _Language(("function_item",), rust.emptying, rust.is_test),
+    "shell": _Language(("function_definition",), emptying.shell),
 }
 
 # The grammars name their nodes alike, and where they do not, the names do not clash.
@@ -60,11 +54,10 @@ _BLOCKS = ("block", "statement_block", "compound_statement", "constructor_body",
 
 
 def tree_of(name: str, source: bytes) -> Node:
-    module, _, grammar = _LANGUAGES[name].grammar.partition(".")
     if name == "c++":
         source = _EXPORT_MACRO.sub(lambda found: found[1].ljust(len(found[0])), source)
     # Go's grammar wants a line break after the last declaration.
-    return parse(getattr(importlib.import_module(module), grammar)(), source + b"\n")
+    return parse(name, source + b"\n")
 
 
 def read(name: str, source: bytes) -> Outline:
@@ -120,8 +113,8 @@ class _Reader:
 
 def _name(function: Node, body: Node) -> str:
     """Its own, or that of the variable or the property that it is given to."""
-    head = (function.text or b"")[: body.start_byte - function.start_byte]
-    if re.search(rb"\bconst(expr|eval)\b|\bconst\b[^(]*\bfn\b", head):
+    head = between(function, function.start_byte, body.start_byte)
+    if re.search(r"\bconst(expr|eval)\b|\bconst\b[^(]*\bfn\b", head):
         return ""
     if declarator := field(function, "declarator"):
         return text(declarator).partition("(")[0].strip("*& ")

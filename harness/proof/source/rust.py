@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import tree_sitter_rust
 from tree_sitter import Node
 
+from harness.proof.parsing import attributes, field, is_comment, parse, parts, text, walk
 from harness.proof.source.outline import Edit, When, edited, insertion, spelled
-from harness.proof.source.trees import code_of, field, is_comment, parse, parts, text, walk
+from harness.proof.source.trees import code_of
 
 _CONTAINERS = ("mod_item", "impl_item", "trait_item")
 _TEST_MARKS = ("test", "rstest", "test_case", "bench", "quickcheck", "proptest", "wasm_bindgen_test")
@@ -27,14 +27,6 @@ _CHOOSER = (
     f" trait _Other<T> {{ fn _empty(&self) -> T {{ {_PANIC} }} }}"
     " impl<T> _Other<T> for &_Of<T> {}"
 )
-
-
-def _attributes(item: Node) -> list[Node]:
-    found, node = [], item.prev_named_sibling
-    while node and (node.type == "attribute_item" or is_comment(node)):
-        found += [] if is_comment(node) else [node]
-        node = node.prev_named_sibling
-    return found
 
 
 def emptying(function: Node, body: Node, when: When) -> list[Edit]:
@@ -98,7 +90,7 @@ def _definition(name: str, function: Node) -> Node | None:
     for item in parts(module):
         if item.type in ("struct_item", "enum_item") and text(field(item, "name")) == name:
             is_plain = all(
-                text(mark).startswith(("#[derive", "#[repr", "#[must")) for mark in _attributes(item)
+                text(mark).startswith(("#[derive", "#[repr", "#[must")) for mark in attributes(item)
             )
             return item if is_plain and not field(item, "type_parameters") else None
     return None
@@ -108,10 +100,9 @@ class _Item:
     """An item, with the attributes and comments that belong to it."""
 
     def __init__(self, nodes: list[Node], source: bytes) -> None:
-        self.nodes = nodes
         self.main = next((node for node in reversed(nodes) if not is_comment(node)), nodes[-1])
-        self.is_test = any(map(_marks_test, nodes))
         self.body = field(self.main, "body") if self.main.type in _CONTAINERS else None
+        self.is_test = any(map(_marks_test, nodes)) or bool(self.body and _is_all_tests(self.body))
         self.start, self.end = nodes[0].start_byte, _end(nodes[-1])
         line = source[source.rfind(b"\n", 0, self.start) + 1 : self.start]
         self.indent = b"" if line.strip() else line
@@ -122,7 +113,7 @@ class _Item:
 
 
 def is_test(node: Node) -> bool:
-    return any(map(_marks_test, _attributes(node))) or _is_all_tests(node)
+    return any(map(_marks_test, attributes(node))) or _is_all_tests(node)
 
 
 def _marks_test(node: Node) -> bool:
@@ -144,13 +135,12 @@ def _requires_test(conditions: Node) -> bool:
 
 
 def without_tests(source: bytes) -> bytes:
-    root = parse(tree_sitter_rust.language(), source)
-    code = _laid_out(root, source)
+    code = _laid_out(parse("rust", source), source)
     return code + _line_break(source) if code else b""
 
 
 def with_tests(code: bytes, source: bytes) -> bytes:
-    old, new = (parse(tree_sitter_rust.language(), version) for version in (code, source))
+    old, new = (parse("rust", version) for version in (code, source))
     if _is_all_tests(new):
         return source
     return edited(code, _insertions(old, code, _items(new, source), source))
@@ -178,10 +168,7 @@ def _items(container: Node, source: bytes) -> list[_Item]:
             groups[-1].append(node)
         else:
             groups.append([node])
-    items = [_Item(group, source) for group in groups]
-    for item in items:
-        item.is_test |= bool(item.body and _is_all_tests(item.body))
-    return items
+    return [_Item(group, source) for group in groups]
 
 
 def _belongs(group: list[Node], node: Node, source: bytes) -> bool:

@@ -1,44 +1,15 @@
-"""Reads tree-sitter's trees, in the ways that are the same for every language."""
+"""Tells code from its comments and formatting, in any language that tree-sitter reads."""
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
+from tree_sitter import Node
 
-from tree_sitter import Language, Node, Parser
+from harness.proof.parsing import is_comment, text
+from harness.proof.parsing import walk as walk
 
 # The shape of the tree already says what these do, and formatters add and drop them.
 _LAYOUT = {";", ",", "(", ")", '"', "'", "\n", "empty_statement"}
 _TRANSPARENT = {"parenthesized_expression", "formal_parameters", "required_parameter"}
-
-
-def parse(grammar: object, source: bytes) -> Node:
-    return Parser(Language(grammar)).parse(source).root_node
-
-
-def text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="surrogateescape") if node else ""
-
-
-def field(node: Node | None, name: str) -> Node | None:
-    return node.child_by_field_name(name) if node else None
-
-
-def is_comment(node: Node) -> bool:
-    return node.type.endswith("comment")
-
-
-def parts(node: Node | None) -> list[Node]:
-    return [child for child in node.named_children if not is_comment(child)] if node else []
-
-
-def walk(node: Node | None, stop: Container[str] = ()) -> Iterator[Node]:
-    """The node and all below it, without going into those of the types in `stop`."""
-    stack = [node] if node else []
-    while stack:
-        one = stack.pop()
-        yield one
-        if one.type not in stop:
-            stack += reversed(one.named_children)
 
 
 def code_of(node: Node) -> list[str]:

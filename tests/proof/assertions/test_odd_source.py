@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.proof.assertions import changed, compares, empty
+from harness.proof.assertions import SourceFile, changed, compares, empty
 
 pytestmark = pytest.mark.slow
 
@@ -30,6 +30,12 @@ def test_source_that_cannot_be_read_gives_nothing(path, shape, odd):
     old, new = (shape.format(odd, value).encode() for value in (1, 2))
     assert changed(path, old, new, ["test_it"]) == {}
     assert empty(path, new, ["test_it"]) == set()
+
+
+def test_a_test_that_parses_but_is_too_deep_to_trace_is_unknown():
+    source = PYTHON.format("x = y" + ".a()" * 400, 1).encode()
+    file = SourceFile("a.py", source)
+    assert (file.names(), file.traces("test_it")) == (["test_it"], [])
 
 
 def test_a_missing_test_gives_nothing():
