@@ -43,6 +43,10 @@ class Added(Value):
         advice = f"call `{self.name}` in a test, and assert what it does"
         return Gap(self.file, self.line, NOT_RUN, f"no {tests} runs `{self.name}`", advice)
 
+    def as_stub(self) -> Gap:
+        detail = f"no test notices that `{self.name}` is only a stub"
+        return Gap(self.file, self.line, SURVIVED, detail, "write its body, and assert what it does")
+
 
 def evidence_of(not_run: list[Added]) -> set[str]:
     return {f"{STORED}{one.line} {''.join(one.name.split())} {one.file}" for one in not_run}

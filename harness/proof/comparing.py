@@ -18,7 +18,7 @@ from harness.model.suite_run import FAILED, PASSED, SKIPPED, SuiteRun, file_of, 
 from harness.model.tests import is_runner_setting, is_test_material, without_row
 from harness.model.text import some
 from harness.proof import assertions, following, old_tests
-from harness.proof.assertions import support
+from harness.proof.assertions import matching, support
 from harness.proof.assertions.cases import Case, Cases, strength_of
 from harness.proof.assertions.succession import Succession
 from harness.proof.old_tests import Failure
@@ -214,8 +214,8 @@ class Comparison:
             return ""
         if not heirs:
             return "it is deleted or no longer run, and the code that it called remains"
-        loss = self._became.losses.get(test, "")
-        return f"it is loosened: {loss}" if loss and self._is_loosened(test, heirs, loss) else ""
+        loss = self._loosening(test, heirs)
+        return loss and f"it is loosened: {loss}"
 
     @cached_property
     def _stops_the_run(self) -> bool:
@@ -240,24 +240,31 @@ class Comparison:
         return old - new
 
     def _keeps_its_assertions(self, test: str, heirs: list[str]) -> bool:
-        """In number. Then a name that is gone does not explain why one of them asks less."""
+        """Then a name that is gone does not explain why one of them asks less."""
         if test not in heirs or test not in self._became.losses:
             return False
-        old, new = (
-            sum(len(trace.checks) for case in _cases(tree, [test]) for trace in case.traces)
-            for tree in (self._before, self._after)
-        )
-        return old <= new
+        return _checks_in(_cases(self._before, [test])) <= _checks_in(_cases(self._after, [test]))
 
     def _is_replaced(self, test: str, heirs: list[str]) -> bool:
         """A test of behaviour that is gone, such as of a command, has given way to tests of other names."""
         return bool(heirs) or any(file_of(new) == file_of(test) for new in self.new)
 
-    def _is_loosened(self, test: str, heirs: list[str], loss: str) -> bool:
-        """An assertion may also have given way to another that is as exact."""
-        if "changed or gone" not in loss:
-            return True
-        return strength_of(_cases(self._after, heirs)) < strength_of(_cases(self._before, [test]))
+    def _loosening(self, test: str, heirs: list[str]) -> str:
+        """An account of it, if there is one. An assertion may have given way to another that is as exact."""
+        loss = self._became.losses.get(test, "")
+        if not loss and test not in self._became.doubtful:
+            return ""
+        if loss and "changed or gone" not in loss:
+            return loss
+        old, own = _cases(self._before, [test]), _cases(self._after, [test])
+        # Where it has as many assertions as before, none has moved to another test.
+        if old and own and _checks_in(old) <= _checks_in(own) and strength_of(own) < strength_of(old):
+            return loss or matching.loss(old[0].traces, own[0].traces)
+        return loss if strength_of(_cases(self._after, heirs)) < strength_of(old) else ""
+
+
+def _checks_in(cases: list[Case]) -> int:
+    return sum(len(trace.checks) for case in cases for trace in case.traces)
 
 
 def _subject(path: str) -> str:

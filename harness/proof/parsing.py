@@ -13,6 +13,9 @@ _GRAMMARS = {
     "typescript": ("typescript", "language_typescript"),
     "tsx": ("typescript", "language_tsx"),
 }
+# The shape of the tree already says what these do, and formatters add and drop them.
+_LAYOUT = {";", ",", "(", ")", '"', "'", "\n", "empty_statement"}
+_TRANSPARENT = {"parenthesized_expression", "formal_parameters", "required_parameter"}
 
 
 def parse(language: str, source: bytes) -> Node:
@@ -80,3 +83,25 @@ def attributes(item: Node) -> list[Node]:
         found += [] if is_comment(node) else [node]
         node = node.prev_named_sibling
     return found[::-1]
+
+
+def code_of(node: Node) -> list[str]:
+    """The same for two nodes that differ only in comments and formatting."""
+    found: list[str] = []
+    stack: list[Node | None] = [node]
+    while stack:
+        one = stack.pop()
+        if one is None:
+            found.append(")")
+        elif is_comment(one) or one.type in _LAYOUT:
+            continue
+        elif one.type == "jsx_text":
+            found += text(one).split()
+        elif not one.children:
+            found.append(text(one))
+        elif one.type in _TRANSPARENT:
+            stack += reversed(one.children)
+        else:
+            found.append(f"({one.type}")
+            stack += [None, *reversed(one.children)]
+    return found

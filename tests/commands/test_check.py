@@ -104,6 +104,27 @@ def test_what_became_of_each_old_test(folder):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("old", "loose", "new"),
+    [
+        ("assert found == 1", "assert found > 0", "assert found == 1"),
+        (
+            "assert found == 1; assert -found == -1",
+            "assert found in (0, 1); assert -found",
+            "assert found == 1",
+        ),
+    ],
+)
+def test_a_new_test_with_the_same_words_hides_no_loosened_test(folder, old, loose, new):
+    source = "import calc\ndef test_a():\n    found = calc.same(1)\n    {}\n"
+    project = branch(folder, {"calc.py": CALC["calc.py"], "test_a.py": source.format(old)})
+    project.write(
+        "test_a.py", f"{source.format(loose)}def test_b():\n    found = calc.same(True)\n    {new}\n"
+    )
+    assert names(check(project, "--budget", "0", test=PYTEST, code=1)["weakened"]) == ["test_a"]
+
+
+@pytest.mark.slow
 def test_a_new_name_for_the_module_hides_no_loosened_test(folder):
     tests = "import calc\ndef test_a():\n    assert calc.same(1) == 1\n"
     tests += "def test_b():\n    assert calc.same(2) == 2\n    assert calc.old() == 7\n"

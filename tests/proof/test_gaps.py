@@ -275,6 +275,15 @@ def test_a_stub_and_a_function_that_is_mocked_come_first(search):
     assert [gap.line for gap in search(PYTEST, {"shop.py": source, "test_shop.py": tests}).gaps] == [2, 3, 1]
 
 
+def test_a_stub_that_the_tests_run_is_a_gap_too(search):
+    source = "def actions(key):\n    return ''\ndef sql(key):\n    return key + actions(key)\n"
+    tests = "import shop\ndef test_it(): assert shop.sql('a') == 'a'\n"
+    found = search(PYTEST, {"shop.py": source, "test_shop.py": tests})
+    assert [(gap.line, gap.detail) for gap in found.gaps] == [
+        (1, "no test notices that `actions` is only a stub")
+    ]
+
+
 def test_of_functions_that_no_test_runs_the_one_that_does_most_comes_first(search):
     source = "def a(n): return -n\ndef b(n):\n    n += 2\n    return n\n" + HALF
     found = search(PYTEST, {"shop.py": source, "test_shop.py": "import shop\ndef test_it(): pass\n"})

@@ -159,6 +159,8 @@ class Search:
             if not added.is_run:
                 found += self._of_uncalled(file, function, added.as_gap(), callers)
                 missed.update(function.lines)
+            elif function.is_stub:
+                found.append(((0, sites.SHORTCUT), added.as_stub()))
             elif added.is_noticed is False:
                 missed.update(function.lines[1:])
         every = self._emptyings(file) + file.sites

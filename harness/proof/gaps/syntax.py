@@ -79,9 +79,10 @@ def bodies(language: str, source: bytes, first_lines: Collection[int]) -> list[P
     if language == "python":
         return _Python(source).bodies(python.tree_of(source), first_lines)
     # These load tree-sitter.
-    from harness.proof.source import emptying, grammars, trees
+    from harness.proof import parsing
+    from harness.proof.source import emptying, grammars
 
-    nodes = trees.walk(grammars.tree_of(language, source))
+    nodes = parsing.walk(grammars.tree_of(language, source))
     found: list[Part] = []
     for node in nodes:
         is_outer = not found or node.start_byte >= found[-1].end

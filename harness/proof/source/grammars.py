@@ -8,10 +8,9 @@ from functools import partial
 
 from tree_sitter import Node
 
-from harness.proof.parsing import between, field, is_comment, parse, parts, text
+from harness.proof.parsing import between, code_of, field, is_comment, parse, parts, text
 from harness.proof.source import emptying, outline, rust
 from harness.proof.source.outline import Code, Edit, Function, Outline, When
-from harness.proof.source.trees import code_of
 from harness.values import Value
 
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from tree_sitter import Node
 
-from harness.proof.parsing import attributes, field, is_comment, parse, parts, text, walk
+from harness.proof.parsing import attributes, code_of, field, is_comment, parse, parts, text, walk
 from harness.proof.source.outline import Edit, When, edited, insertion, spelled
-from harness.proof.source.trees import code_of
 
 _CONTAINERS = ("mod_item", "impl_item", "trait_item")
 _TEST_MARKS = ("test", "rstest", "test_case", "bench", "quickcheck", "proptest", "wasm_bindgen_test")
