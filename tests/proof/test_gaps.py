@@ -299,7 +299,7 @@ def test_a_getter_is_no_gap_and_a_helper_is_part_of_its_caller_s(search):
 def test_an_unrun_example_or_migration_and_a_value_behind_a_condition_are_no_gaps(search):
     source = "def sized(n):\n    return n != 1 and [n]\n"
     tests = "import shop\ndef test_it(): assert [shop.sized(1), shop.sized(2)] == [False, [2]]\n"
-    aside = dict.fromkeys(["examples/half.py", "shop/migrations/first.py"], HALF)
+    aside = dict.fromkeys(["examples/half.py", "shop/migrations/first.py", "features/steps/a.py"], HALF)
     found = search(PYTEST, {"shop.py": source, "test_shop.py": tests, **aside})
     assert (found.gaps, found.left_out) == ([], [])
 

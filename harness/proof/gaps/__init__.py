@@ -26,7 +26,8 @@ from harness.suites.request import SuiteRequest
 __all__ = ["Gaps", "find"]
 
 _MOCKING = re.compile(r"(?i)mock|patch|stub|spy")
-_MIGRATION = re.compile(r"(^|/)(migrations|alembic)/")
+# Other tools run these: migrations, and the steps of scenarios.
+_RUN_ELSEWHERE = re.compile(r"(^|/)(migrations|alembic|features/steps|step_definitions)/")
 _EXEMPTIONS = re.compile(rb"/\* (eslint-disable|prettier-ignore) \*/|// (@ts-nocheck|prettier-ignore)")
 
 
@@ -91,7 +92,7 @@ def _unseen(plain: Tree, files: list[Marked], marks: Marks, control: SuiteRun) -
 def _is_aside(path: str) -> bool:
     """Of examples only the top folder counts, as Java's own packages are often called `example` or `demo`."""
     is_example = any(fnmatchcase(path.partition("/")[0].lower(), pattern) for pattern in ASIDE)
-    return is_example or bool(_MIGRATION.search(path))
+    return is_example or bool(_RUN_ELSEWHERE.search(path))
 
 
 def _broken_suites(run: SuiteRun) -> list[str]:
