@@ -94,11 +94,9 @@ def steer(text: str, feature: str | None, as_owner: bool) -> Output:
         return Output(
             result, [f"harness: no run is live, so the sessions{about} of the next one will get it"]
         )
-    running = [id for id in result.run.working if result.feature in (None, id)]
     lines = [f"harness: every later session{about} of this run will get it"]
-    lines += [f"The work on {some(running)} has begun, and hears it only through the client's hooks."] * bool(
-        running
-    )
+    if running := [id for id in result.run.working if result.feature in (None, id)]:
+        lines.append(f"The work on {some(running)} has begun, and hears it only through the client's hooks.")
     return Output(result, lines)
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import threading
 import time
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -21,6 +20,7 @@ _SECONDS_BETWEEN_DRAWINGS = 0.5
 _HEADINGS = ("Worker", "Feature", "Doing", "Time", "Cost")
 _DOING = {events.REVIEWER: "review", events.EXAMINER: "exam"}
 _CLEAR_RIGHT, _CLEAR_BELOW = "\x1b[K", "\x1b[J"
+_WRAP_OFF, _WRAP_ON = "\x1b[?7l", "\x1b[?7h"  # A line that wraps cannot be cleared.
 
 
 def _clock(seconds: float) -> str:
@@ -31,18 +31,6 @@ def _clock(seconds: float) -> str:
 def _cost(sessions: list[AgentSession]) -> str:
     known = [one.cost_usd for one in sessions if one.cost_usd is not None]
     return f"${sum(known):.2f}" if known else ""
-
-
-def _cells(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
-
-
-def _fitted(line: str, width: int) -> str:
-    """A line that wraps cannot be cleared."""
-    line = line[:width]
-    while _cells(line) > width:
-        line = line[:-1]
-    return line
 
 
 def _row(number: int, sessions: list[AgentSession], now: float) -> tuple[str, ...]:
@@ -60,13 +48,8 @@ def table(
     sessions: list[AgentSession], jobs: int, max_cost: float | None, began: float, now: float
 ) -> list[str]:
     rows = [_HEADINGS, *(_row(number, sessions, now) for number in range(1, jobs + 1))]
-    widths = [max(map(_cells, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join(
-            text + " " * (width - _cells(text)) for text, width in zip(row, widths, strict=True)
-        ).rstrip()
-        for row in rows
-    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     passed = len({one.feature for one in sessions if one.outcome == events.PASSED})
     tokens, cost = sum(one.tokens or 0 for one in sessions), _cost(sessions)
     totals = [
@@ -124,14 +107,13 @@ class RunScreen:
                     say(f"harness: {event.render()}", err=wants_json())
 
     def _lines(self) -> list[str]:
-        size = os.get_terminal_size(2)
         *rows, totals = table(self._sessions, self._jobs, self._max_cost, self._began, time.monotonic())
         rows += self._commands.values()
         # The cursor cannot go back to a line that has scrolled away.
-        room = max(1, (size.lines or 24) - 2)
+        room = max(1, (os.get_terminal_size(2).lines or 24) - 2)
         if len(rows) > room:
             rows = [*rows[: room - 1], f"… {len(rows) - room + 1} more"]
-        return [_fitted(line, (size.columns or 80) - 1) for line in (*rows, totals)]
+        return [*rows, totals]
 
     def _draw(self, lines: list[str]) -> None:
         if lines or self._drawn:
@@ -139,7 +121,7 @@ class RunScreen:
             self._drawn = len(lines)
             # It clears last: from the screen's top corner, tmux would keep each drawing in its history.
             text = f"{_CLEAR_RIGHT}\n".join(lines)
-            click.echo(f"{up}\r{text}{_CLEAR_BELOW}", nl=False, err=True)
+            click.echo(f"{up}\r{_WRAP_OFF}{text}{_CLEAR_BELOW}{_WRAP_ON}", nl=False, err=True)
 
     def _keep_drawing(self) -> None:
         with _despite_lost_output(2):

@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from harness import files
 from harness.commands.project_state import ProjectState
@@ -15,7 +15,7 @@ from harness.gate import locks, receipt, repair
 from harness.git import graph
 from harness.git.repo import Repo
 from harness.model import events
-from harness.model.text import NEXT, Toned, count, one_line, shell_word, some, visible
+from harness.model.text import NEXT, Toned, count, some, visible
 from harness.process import is_alive
 from harness.results import LiveRun, Steered, Stopping
 from harness.rules import ownership
@@ -29,7 +29,7 @@ _AGENT_VARIABLES = (IN_RUN, "CLAUDECODE", "GEMINI_CLI", "CODEX_THREAD_ID", "CURS
 TRIES = 4
 MOST_CHARACTERS = 6000  # of all the steering that one session gets
 _SECONDS_FOR_A_COMMIT = 3.0
-_of_thread = threading.local()
+_turns = threading.local()  # the locks that this thread holds, by Git folder
 
 
 # Who is calling
@@ -50,24 +50,6 @@ def mark(repo: Repo) -> str:
     return f"{found.st_dev}:{found.st_ino}"
 
 
-def _lineage() -> Iterator[tuple[int, dict[str, str]]]:
-    """This process and its ancestors, each with the environment that it was started with."""
-    import psutil  # A client's hook needs only the variables.
-
-    for process in [own := psutil.Process(), *own.parents()]:
-        try:
-            yield process.pid, process.environ()
-        except (psutil.Error, OSError):
-            yield process.pid, {}
-
-
-def _group(pid: int) -> int | None:
-    try:
-        return os.getpgid(pid)
-    except OSError:
-        return None
-
-
 def is_runs_agent(repo: Repo) -> bool:
     """An agent can pass any flag and unset any variable, but it cannot choose the processes it descends from.
 
@@ -75,14 +57,20 @@ def is_runs_agent(repo: Repo) -> bool:
     The tests and `init.sh` are agents' code too. The run starts those in process groups of their own, which
     tells them from other children of a program that holds a run.
     """
+    import psutil  # A client's hook needs only the variables.
+
     run_pid = (live_run.read(repo) or {}).get("pid")
     groups, is_notice = set[int | None](), False
-    for pid, environment in _lineage():
+    for process in [own := psutil.Process(), *own.parents()]:
+        group, environment = None, {}
+        with suppress(psutil.Error, OSError):
+            group = os.getpgid(process.pid)
+            environment = process.environ()
         if environment.get(SESSION_OF) == mark(repo):
             return True
-        if pid == run_pid:
-            return bool(groups - {_group(pid), None}) and not is_notice
-        groups.add(_group(pid))
+        if process.pid == run_pid:
+            return bool(groups - {group, None}) and not is_notice
+        groups.add(group)
         is_notice = NOTICE in environment
     return False
 
@@ -90,52 +78,47 @@ def is_runs_agent(repo: Repo) -> bool:
 # Taking turns with a run
 
 
-class CheckoutLock:
-    """It keeps apart threads as well as processes. A thread that holds it may take it again.
+@contextmanager
+def turn(repo: Repo, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """It keeps apart threads as well as processes. A thread that has the turn may take it again.
 
-    The gate's lock covers one commit. This one covers all that a run does between two sessions.
+    The gate's lock covers one commit. This covers all that a run does between two sessions.
     """
+    if repo.git_dir in vars(_turns):
+        yield
+        return
+    _take_turn(repo, on_wait)
+    try:
+        yield
+    finally:
+        _end_turn(repo)
 
-    def __init__(self, repo: Repo, on_wait: Callable[[], None] = lambda: None) -> None:
-        self._path = repo.state("checkout.lock")
-        self._on_wait = on_wait
 
-    @property
-    def _holds(self) -> list[files.Lock]:
-        """This thread's lock, once for each `with` block that it is in."""
-        holds: list[files.Lock] = vars(_of_thread).setdefault(self._path, [])
-        return holds
+@contextmanager
+def turn_given_up(repo: Repo) -> Iterator[None]:
+    """Let others have the turn for a while, if this thread has it."""
+    had_it = _end_turn(repo)
+    try:
+        yield
+    finally:
+        if had_it:
+            _take_turn(repo, lambda: None)
 
-    def _take(self, lock: files.Lock) -> files.Lock:
-        # Whoever waits holds the queue, so a busy run cannot take the lock back before their turn.
-        with files.Lock(f"{self._path}.queue"):
-            if not lock.acquire(wait=False):
-                self._on_wait()
-                lock.acquire()
-        return lock
 
-    def __enter__(self) -> None:
-        holds = self._holds
-        holds.append(holds[0] if holds else self._take(files.Lock(self._path)))
+def _take_turn(repo: Repo, on_wait: Callable[[], None]) -> None:
+    lock = files.Lock(repo.state("checkout.lock"))
+    # Whoever waits holds the queue, so a busy run cannot take the lock back before their turn.
+    with files.Lock(f"{lock.path}.queue"):
+        if not lock.acquire(wait=False):
+            on_wait()
+            lock.acquire()
+    vars(_turns)[repo.git_dir] = lock
 
-    def __exit__(self, *_: object) -> None:
-        lock = self._holds.pop()
-        if not self._holds:
-            lock.release()
-            del vars(_of_thread)[self._path]
 
-    @contextmanager
-    def given_up(self) -> Iterator[None]:
-        """Let others have it for a while, if this thread holds it."""
-        holds = vars(_of_thread).pop(self._path, [])
-        if holds:
-            holds[0].release()
-        try:
-            yield
-        finally:
-            if holds:
-                vars(_of_thread)[self._path] = holds
-                self._take(holds[0])
+def _end_turn(repo: Repo) -> bool:
+    if lock := vars(_turns).pop(repo.git_dir, None):
+        lock.release()
+    return lock is not None
 
 
 class Collision(HarnessError):
@@ -158,7 +141,7 @@ def beside_run(repo: Repo, command: str = "") -> Iterator[Repo]:
         # A hook must not wait for the very command that waits for it.
         yield repo
     else:
-        with CheckoutLock(repo, lambda: repo.listener(events.WaitingForTurn())), _on_record(repo):
+        with turn(repo, lambda: repo.listener(events.WaitingForTurn())), _on_record(repo):
             yield repo
 
 
@@ -184,23 +167,20 @@ def _on_record(repo: Repo) -> Iterator[None]:
     if live_run.read(repo) is None and not os.path.exists(repo.state("session")):
         yield
         return
-    made: list[str] = []
     _let_commit_finish(repo)
+    earlier, made = live_run.owner_commits(repo), list[str]()
 
     def record(oid: str) -> None:
         if _is_committing(repo):
             raise Collision
-        live_run.add_owner_commit(repo, oid)
         made.append(oid)
+        live_run.set_owner_commits(repo, earlier + made)
 
     before, repo.before_own_commit = repo.before_own_commit, record
     try:
         yield
     except BaseException as error:
-        head = repo.head() or ""
-        live_run.remove_owner_commit(
-            repo, [oid for oid in made if not graph.is_ancestor(repo.objects, oid, head)]
-        )
+        live_run.set_owner_commits(repo, earlier + _on_branch(repo, made))
         if isinstance(error, HarnessError) and error.code == "head-moved":
             # After one commit of several, starting again would find some of the work done.
             raise (HarnessError(error.code, error.message, error.fix) if made else Collision()) from None
@@ -208,9 +188,18 @@ def _on_record(repo: Repo) -> Iterator[None]:
     else:
         # Once a commit is tested, another with the same parent takes its place.
         last = {tuple(repo.objects.commit(oid).parents): oid for oid in made}
-        live_run.remove_owner_commit(repo, [oid for oid in made if oid not in last.values()])
+        live_run.set_owner_commits(repo, [*earlier, *last.values()])
     finally:
         repo.before_own_commit = before
+
+
+def _on_branch(repo: Repo, oids: list[str]) -> list[str]:
+    return [oid for oid in oids if graph.is_ancestor(repo.objects, oid, repo.head() or "")]
+
+
+def forget_withdrawn(repo: Repo) -> None:
+    """For when no session here is left to judge. What has left the branch then was the owner's doing."""
+    live_run.set_owner_commits(repo, _on_branch(repo, live_run.owner_commits(repo)))
 
 
 # Watching, steering and stopping
@@ -235,24 +224,12 @@ def run_line(run: LiveRun) -> str:
     return Toned(f"A run is {'stopping' if run.stopping else 'live'}, {doing} ({spent})", NEXT)
 
 
-def _feature(repo: Repo, name: str) -> str:
-    view = ProjectState(repo)
-    feature = view.plan.require(name)
-    if not view.progress.is_open(feature.id):
-        problem = (
-            f"{one_line(feature.id, 80)} is {view.progress.state(feature)}, so no session will work on it"
-        )
-        fix = f"if it needs more work, `harness reopen {shell_word(feature.id)} --reason R`"
-        raise HarnessError("not-open", problem, fix)
-    return feature.id
-
-
 def steer(repo: Repo, text: str, name: str | None) -> Steered:
     ownership.require("steer", not is_runs_agent(repo))
     text, folder = visible(text.replace("\r\n", "\n")).strip(), repo.state(live_run.STEERING)
     if not text:
         raise usage_error("the message is empty", 'write it in quotes: `harness steer "TEXT"`')
-    feature = None if name is None else _feature(repo, name)
+    feature = None if name is None else ProjectState(repo).require_open(name).id
     sizes: dict[str | None, int] = {feature: len(text)}
     for one in live_run.steerings(folder):
         sizes[one.feature] = sizes.get(one.feature, 0) + len(one.text)

@@ -105,25 +105,23 @@ def _settings(path: str) -> dict[str, list[str]] | None:
 
 
 def _put_back_config(repo: Repo, feature: str | None, before: bytes) -> None:
-    if files.read(path := _config_file(repo)) == before:
+    if (now := files.read(path := _config_file(repo)) or b"") == before:
         return
-    files.write(copy := repo.state("config-before"), before, 0o600)
-    old, new = _settings(copy) or {}, _settings(path)
-    files.remove(copy)
-    if keys := [key for key in {**old, **(new or {})} if old.get(key) != (new or {}).get(key)]:
-        told = f"changed the Git config, which is put back: {some(keys)}"
+    # The session may have left the real file locked.
+    files.write(draft := repo.state("config-draft"), before, 0o600)
+    old, new = _settings(draft) or {}, _settings(path)
+    if keys := [key for key in old | (new or {}) if old.get(key) != (new or {}).get(key)]:
         shelf = Shelf(repo)
-        files.write(shelf.place("config"), files.read(path) or b"")
+        files.write(shelf.place("config"), now)
+        told = f"changed the Git config, which is put back: {some(keys)}"
         repo.listener(events.LeftoverSaved(feature, told, shelf.folder))
-        files.write(
-            draft := repo.state("config-draft"), before if new is None else files.read(path) or b"", 0o600
-        )
+        files.write(draft, before if new is None else now)
         for key in keys:
             _config(draft, "--unset-all", key)
             for value in old.get(key, []):
                 _config(draft, "--add", key, value)
         files.write(path, files.read(draft) or before)
-        files.remove(draft)
+    files.remove(draft)
 
 
 # The stash
@@ -224,19 +222,17 @@ class Interventions:
     """The owner's commits that the commit `start` does not have. With no `start`, all of this run's."""
 
     def __init__(self, worker: Worker, start: str | None) -> None:
-        self._repo = repo = worker.repo
-        self.commits: list[PastCommit] = []
-        self._here: list[PastCommit] = []
-        for one in live_run.owner_commits(repo):
-            is_here = one.git_dir == repo.git_dir
-            if not (is_here or one.git_dir == worker.checkout.git_dir):
-                continue
-            if repo.objects.find_commit(one.oid) and not (
-                start and graph.is_ancestor(repo.objects, one.oid, start)
-            ):
-                snapshot = Snapshot.of(repo, one.oid)
-                self.commits.append(PastCommit(snapshot, snapshot.parents()))
-                self._here += self.commits[-1:] * is_here
+        self._repo, self._start = worker.repo, start or ""
+        self._here = self._made_in(worker.repo)
+        self.commits = self._here if worker.is_checkout else self._here + self._made_in(worker.checkout)
+
+    def _made_in(self, place: Repo) -> list[PastCommit]:
+        objects = self._repo.objects
+        known = filter(objects.find_commit, live_run.owner_commits(place))
+        new = [
+            Snapshot.of(self._repo, oid) for oid in known if not graph.is_ancestor(objects, oid, self._start)
+        ]
+        return [PastCommit(snapshot, snapshot.parents()) for snapshot in new]
 
     def has(self, past: PastCommit) -> bool:
         return any(one.commit.oid == past.commit.oid for one in self.commits)
@@ -244,11 +240,8 @@ class Interventions:
     def wrote(self, entry: Entry) -> bool:
         return any(one.id == entry.id for past in self.commits for one in _decisions(past))
 
-    def count(self, feature: str) -> int:
+    def concerning(self, feature: str) -> int:
         return sum(any(feature in entry.features() for entry in _decisions(past)) for past in self.commits)
-
-    def concern(self, feature: str) -> bool:
-        return self.count(feature) > 0
 
     def applied_to(self, start: Snapshot) -> Snapshot:
         """This worktree as it would be, had its agent done nothing."""
@@ -278,18 +271,17 @@ class Interventions:
     def restore(self) -> None:
         """Commit again what an agent's reset, amend or rebase has taken off the branch."""
         for past in self._lost():
-            if repeat(self._repo, past):
-                live_run.add_owner_commit(self._repo, self._repo.head() or "")
-            live_run.remove_owner_commit(self._repo, [past.commit.oid])
+            oids = [oid for oid in live_run.owner_commits(self._repo) if oid != past.commit.oid]
+            live_run.set_owner_commits(self._repo, oids + repeat(self._repo, past))
 
 
-def repeat(repo: Repo, past: PastCommit) -> bool:
-    """Commit the decisions of another commit on HEAD. False where HEAD has them."""
+def repeat(repo: Repo, past: PastCommit) -> list[str]:
+    """Commit the decisions of another commit on HEAD, unless that has them. Gives the commits made."""
     with locks.gate(repo):
-        if commit := _repetition(Snapshot.head(repo), past):
-            commit.trailers = [(message.PLAN_CHANGE, why) for why in past.message.values(message.PLAN_CHANGE)]
-            commit.land()
-    return commit is not None
+        if not (commit := _repetition(Snapshot.head(repo), past)):
+            return []
+        commit.trailers = [(message.PLAN_CHANGE, why) for why in past.message.values(message.PLAN_CHANGE)]
+        return [commit.land().recorded().commit]
 
 
 def _repetition(head: Snapshot, past: PastCommit) -> OwnCommit | None:

@@ -44,12 +44,24 @@ class Protected(Stop):
         )
 
 
+def point_head(repo: Repo, branch: str | None, oid: str) -> None:
+    """At the branch, or with none at the commit. The index and the files stay."""
+    if branch:
+        repo.run("symbolic-ref", "HEAD", branch)
+    else:
+        repo.run("update-ref", "--no-deref", "HEAD", oid)
+
+
 def reattach(repo: Repo) -> None:
     """Put HEAD back on the branch that it left while the hooks were asked, even after a kill."""
     if branch := os.fsdecode(files.read(repo.state(_DETACHED_FROM)) or b""):
         if repo.branch() is None and repo.ask("rev-parse", "HEAD") == repo.ask("rev-parse", branch):
             repo.run("symbolic-ref", "HEAD", branch)
         files.remove(repo.state(_DETACHED_FROM))
+
+
+def _hooks_folder(repo: Repo) -> str:
+    return repo.path(repo.text("rev-parse", "--git-path", "hooks"))
 
 
 class Hooks:
@@ -60,7 +72,7 @@ class Hooks:
 
     def __init__(self, worker: Worker) -> None:
         self._worker, self._place, self._checkout = worker, worker.repo, worker.checkout
-        self._folder = self._checkout.path(self._checkout.text("rev-parse", "--git-path", "hooks"))
+        self._folder = _hooks_folder(self._checkout)
 
     def _objection(self, name: str, *arguments: str) -> str:
         place, pid = self._place, os.getpid()
@@ -70,22 +82,19 @@ class Hooks:
             "GIT_INDEX_FILE": os.path.join(place.git_dir, "index"),
             "HARNESS_RECEIPT": str(pid),
         }
-        command = ("-c", f"core.hooksPath={self._folder}") if self._is_elsewhere() else ()
+        is_elsewhere = os.path.realpath(_hooks_folder(place)) != os.path.realpath(self._folder)
+        setting = ("-c", f"core.hooksPath={self._folder}") if is_elsewhere else ()
         with locks.gate(place):
             # The gate stands aside for a commit that has a receipt.
             files.write(receipt := place.state(f"receipt-{pid}"), b"")
             try:
                 ended = run_git(
-                    place, *command, "hook", "run", "--ignore-missing", name, "--", *arguments, env=env
+                    place, *setting, "hook", "run", "--ignore-missing", name, "--", *arguments, env=env
                 )
             finally:
                 files.remove(receipt)
         said = tokens.masked((ended.output + ended.errors).decode(errors="replace"))[-300:]
         return (one_line(said) or f"{name} exited with code {ended.code}") if ended.code else ""
-
-    def _is_elsewhere(self) -> bool:
-        own = self._place.path(self._place.text("rev-parse", "--git-path", "hooks"))
-        return os.path.realpath(own) != os.path.realpath(self._folder)
 
     def _to_message(self, style: str) -> str:
         path = self._place.state("sample-message")
@@ -104,9 +113,8 @@ class Hooks:
         """What a formatter changes is taken back, or it would have nothing to say the second time."""
         place = self._place
         index, before = place.text("write-tree"), worktree.Survey(place).changes()
-        objection = self._objection("pre-commit") or self._to_message(
-            own_commit.style_of(Snapshot.head(place))
-        )
+        style = own_commit.style_of(Snapshot.head(place))
+        objection = self._objection("pre-commit") or self._to_message(style)
         staged = worktree.split(place.run("diff-index", "--cached", "--name-only", "-z", index))
         if mended := sorted({*staged, *worktree.Survey(place).changes().unstaged} - set(before.unstaged)):
             if set(mended) - set(before.staged):
@@ -127,9 +135,7 @@ class Hooks:
         try:
             yield
         finally:
-            place.run(
-                *(("symbolic-ref", "HEAD", branch) if branch else ("update-ref", "--no-deref", "HEAD", head))
-            )
+            point_head(place, branch, head)
             files.remove(place.state(_DETACHED_FROM))
 
     def require_open(self, branch: str | None) -> None:
@@ -198,26 +204,20 @@ def commit_tracked(repo: Repo, subject: str, trailers: Trailers) -> None:
     _past_hooks(repo, own_commit.CHORE, [subject], make)
 
 
-def _keep_mended(repo: Repo, feature: str) -> None:
-    """A formatter may also mend files, and let the commit pass without them."""
-    edited = set(worktree.Survey(repo).changes().unstaged).intersection(ProjectState(repo).dirty)
-    if any(not worktree.is_repository(repo, path) for path in edited):
-        commit_tracked(repo, "Keep what the project's hooks changed", [(message.FEATURE, escape(feature))])
+def commit_all(
+    repo: Repo, feature: str, paragraphs: list[str], trailers: Trailers, flips: bool = False
+) -> None:
+    named = (message.FEATURE, escape(feature))
 
-
-def commit_all(repo: Repo, feature: str, paragraphs: list[str], trailers: Trailers) -> None:
     def make(text: str) -> None:
-        whole = commit.compose([text], [*trailers, (message.FEATURE, escape(feature))])
-        commit.stage_everything(repo)
-        commit.commit(repo, whole)
+        if flips:
+            commit.done(repo, feature, [text], trailers)
+        else:
+            commit.stage_everything(repo)
+            commit.commit(repo, commit.compose([text], [*trailers, named]))
 
     _past_hooks(repo, own_commit.CHORE if feature == NONE else own_commit.FEATURE, paragraphs, make)
-    _keep_mended(repo, feature)
-
-
-def finish(repo: Repo, feature: str, paragraphs: list[str], trailers: Trailers) -> None:
-    def make(text: str) -> None:
-        commit.done(repo, feature, [text], trailers)
-
-    _past_hooks(repo, own_commit.FEATURE, paragraphs, make)
-    _keep_mended(repo, feature)
+    # A formatter may also mend files, and let the commit pass without them.
+    edited = set(worktree.Survey(repo).changes().unstaged).intersection(ProjectState(repo).dirty)
+    if any(not worktree.is_repository(repo, path) for path in edited):
+        commit_tracked(repo, "Keep what the project's hooks changed", [named])

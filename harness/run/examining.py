@@ -111,7 +111,7 @@ def _prompt(view: ProjectState, asked: list[Criterion]) -> str:
 
 def _hold(run: Run, worker: Worker, asked: list[Criterion]) -> None:
     """One session, in a worktree of its own."""
-    run.control.require_running()
+    run.require_running()
     before = ProjectState(worker.repo)
     with worker.temporary("exam") as place:
         listed = place.repo.state("criteria.json")
@@ -122,17 +122,16 @@ def _hold(run: Run, worker: Worker, asked: list[Criterion]) -> None:
         ending.session.outcome = events.CUT_SHORT
         session.log_spending(run, worker)
         if ending.cut_short:
-            session.conclude(run, ending.session, events.CUT_SHORT, "was cut short")
+            ending.conclude(events.CUT_SHORT, "was cut short")
         else:
-            result, *details = _conclude(run, worker.repo, place.repo, before.head, asked, ending)
-            session.conclude(run, ending.session, events.EXAMINED, result, details=details)
-    session.recover(run, ending)
+            result, *details = _conclude(ending, place.repo, before.head, asked)
+            ending.conclude(events.EXAMINED, result, details=details)
+    session.recover(ending)
 
 
-def _conclude(
-    run: Run, repo: Repo, place: Repo, before: Snapshot, asked: list[Criterion], ending: session.Ending
-) -> list[str]:
+def _conclude(ending: session.Ending, place: Repo, before: Snapshot, asked: list[Criterion]) -> list[str]:
     """Commit what came of the session, and give that in lines."""
+    run, repo = ending.run, before.repo
     examined: Fields = {"examined": [one.id for one in asked]}
     with locks.gate(repo):
         view = amend.settled_view(repo)

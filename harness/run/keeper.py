@@ -3,8 +3,8 @@
 It is a program of its own, because adopting orphans is a setting of a whole process, and because it must
 outlive a run that is killed. It starts without the package on its path.
 
-Usage: keeper.py COMMAND PROMPT TRANSCRIPT. It prints the agent's process group, and later its exit code.
-The end of its input tells it to end the session.
+Usage: keeper.py COMMAND PROMPT TRANSCRIPT. The end of its input tells it to end the session.
+It exits as a shell would: with the agent's code, or with 128 plus the signal that ended the agent.
 """
 
 from __future__ import annotations
@@ -49,25 +49,20 @@ def end_all(find: Callable[[], set[int]], pause: Callable[[float], object] = tim
         pause(0.02)
 
 
-class _Transcript:
+def _transcribe(file: int, data: bytes) -> None:
     """A client reports its totals and its failure last, so it is the middle that goes."""
-
-    def __init__(self, path: str) -> None:
-        self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
-
-    def add(self, data: bytes) -> None:
-        # On a full disk the processes must still be ended.
-        with suppress(OSError):
-            if (size := os.fstat(self._file).st_size) + len(data) > MOST_TRANSCRIPT_BYTES:
-                data = _GAP + os.pread(self._file, _TAIL_BYTES, size - _TAIL_BYTES) + data
-                os.ftruncate(self._file, _HEAD_BYTES)
-            os.write(self._file, data)
+    # On a full disk the processes must still be ended.
+    with suppress(OSError):
+        if (size := os.fstat(file).st_size) + len(data) > MOST_TRANSCRIPT_BYTES:
+            data = _GAP + os.pread(file, _TAIL_BYTES, size - _TAIL_BYTES) + data
+            os.ftruncate(file, _HEAD_BYTES)
+        os.write(file, data)
 
 
 class _Agent:
     def __init__(self, command: str, prompt: str, transcript: str) -> None:
         self.code: int | None = None
-        self._transcript = _Transcript(transcript)
+        self._transcript = os.open(transcript, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
         # Our own copy of `sink` stays open, so that the pipe is ready only when it has something.
         self._output, sink = os.pipe()
         streams = enumerate((os.open(prompt, os.O_RDONLY), sink, sink))
@@ -83,7 +78,7 @@ class _Agent:
     def attend(self, seconds: float) -> bool:
         """Copy what there is of the output, and collect the dead. True if there was output."""
         if ready := bool(select.select([self._output], [], [], seconds)[0]):
-            self._transcript.add(os.read(self._output, 1 << 20))
+            _transcribe(self._transcript, os.read(self._output, 1 << 20))
         with suppress(ChildProcessError):
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 if ended[0] == self.pid:
@@ -99,12 +94,7 @@ class _Agent:
         return found
 
 
-def _report(number: int) -> None:
-    with suppress(BrokenPipeError):
-        os.write(1, b"%d\n" % number)
-
-
-def main(command: str, prompt: str, transcript: str) -> None:
+def main(command: str, prompt: str, transcript: str) -> int:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
     signals: list[int] = []
@@ -112,7 +102,6 @@ def main(command: str, prompt: str, transcript: str) -> None:
         signal.signal(number, lambda number, _: signals.append(number))
     agent = _Agent(command, prompt, transcript)
     try:
-        _report(agent.pid)
         while agent.code is None and not signals and not select.select([0], [], [], 0)[0]:
             agent.attend(0.02)
     finally:
@@ -121,8 +110,9 @@ def main(command: str, prompt: str, transcript: str) -> None:
     for _ in range(64):
         if not agent.attend(0):
             break
-    _report(-signal.SIGKILL if agent.code is None else agent.code)
+    code = -signal.SIGKILL if agent.code is None else agent.code
+    return code if code >= 0 else 128 - code
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    sys.exit(main(*sys.argv[1:]))

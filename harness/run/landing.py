@@ -14,8 +14,7 @@ import time
 import uuid
 
 from harness import files
-from harness.commands import switching, verify
-from harness.commands.live import CheckoutLock
+from harness.commands import live, switching, verify
 from harness.commands.project_state import ProjectState
 from harness.errors import ENVIRONMENT, USAGE, HarnessError
 from harness.gate.hooks import run_git
@@ -74,7 +73,7 @@ def merge(worker: Worker, subject: str, work: str, tip: str) -> str:
             conflicts = worktree.Survey(repo).changes().conflicts
             problem = f"it conflicts with work that landed meanwhile: {some(conflicts) or said}"
         else:
-            worker.follow_submodules()
+            leftovers.follow_submodules(repo, leftovers.checked_out(repo))
             # The work that landed meanwhile may need something installed.
             if failed := verify.set_up(ProjectState(repo)):
                 raise Refusal(failed)
@@ -92,7 +91,7 @@ def bring_back(worker: Worker, work: str) -> None:
     _start_merge(repo, work, "--squash")
     repo.run("restore", "--source=HEAD", "--staged", "--worktree", "--", paths.LIST, paths.LOG, paths.FOLDER)
     files.remove(os.path.join(repo.git_dir, "SQUASH_MSG"))
-    worker.follow_submodules()
+    leftovers.follow_submodules(repo, leftovers.checked_out(repo))
 
 
 def _ref_word(text: str) -> str:
@@ -101,11 +100,13 @@ def _ref_word(text: str) -> str:
 
 
 class Trunk:
-    """The branch that is checked out where the run started. Its claims die with the run."""
+    """The branch that is checked out where the run started. Its claims die with the run.
+
+    Workers use it only while they have the turn, so one piece of work lands at a time.
+    """
 
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
-        self.lock = CheckoutLock(repo)  # for `repo`, the claims, and one landing at a time
         self.held: dict[str, str] = {}
         self.branch = repo.branch()
         self.moved = False  # work has landed that was tested only elsewhere
@@ -116,8 +117,6 @@ class Trunk:
         return self.repo.head() or ""
 
     def claim(self, feature: str) -> bool:
-        if feature in self.held:
-            return False
         self.held[feature] = ""
         return True
 
@@ -140,9 +139,8 @@ class Trunk:
             try:
                 switching.advance(self.repo, commit, "land finished work")
             except HarnessError as error:
-                raise Stop(
-                    f"finished work cannot land in {self.repo.root}: {error.message}; {error.fix}"
-                ) from None
+                problem = f"finished work cannot land in {self.repo.root}"
+                raise Stop(f"{problem}: {error.message}; {error.fix}") from None
             self.moved = True
             old, new = (Snapshot.of(self.repo, oid).tree for oid in (before, commit))
             changed = trees.difference(self.repo.objects, old, new)
@@ -154,13 +152,11 @@ class RemoteTrunk(Trunk):
     def __init__(self, repo: Repo, remote: str, seconds: float) -> None:
         super().__init__(repo)
         if remote not in repo.text("remote").split("\n"):
-            raise HarnessError(
-                "unknown-remote", f"{remote!r} is no remote of this clone", "see `git remote -v`", USAGE
-            )
+            problem = f"{remote!r} is no remote of this clone"
+            raise HarnessError("unknown-remote", problem, "see `git remote -v`", USAGE)
         if self.branch is None:
-            raise HarnessError(
-                "detached", "`--remote` shares a branch, but HEAD is detached", "`git switch BRANCH`", USAGE
-            )
+            problem = "`--remote` shares a branch, but HEAD is detached"
+            raise HarnessError("detached", problem, "`git switch BRANCH`", USAGE)
         self._remote, self._seconds, self._target = remote, seconds, self.branch
         self._claims = f"refs/harness/claims/{_ref_word(self._target.removeprefix('refs/heads/'))}/"
         self._mirror = f"refs/harness/remotes/{_ref_word(remote)}/{_ref_word(self._target)}/"
@@ -214,10 +210,8 @@ class RemoteTrunk(Trunk):
         raise self._unreachable("its branch keeps moving")
 
     def _swap_claim(self, feature: str, old: str) -> bool:
-        facts = (
-            f"Claim-Version: 1\nClaim-Holder: {self._holder}\nClaim-Until:"
-            f" {time.time() + self._seconds:.3f}\n"
-        )
+        until = time.time() + self._seconds
+        facts = f"Claim-Version: 1\nClaim-Holder: {self._holder}\nClaim-Until: {until:.3f}\n"
         empty = trees.edit(self.repo.objects, None, {})
         new = writing.create_private(self.repo, empty, [], f"Claim {one_line(feature, 80)}\n\n{facts}")
         ref = self._claims + _ref_word(feature)
@@ -227,8 +221,6 @@ class RemoteTrunk(Trunk):
         return won
 
     def claim(self, feature: str) -> bool:
-        if feature in self.held:
-            return False
         old = self.repo.objects.resolve(f"{self._mirror}claims/{_ref_word(feature)}") or ""
         if old:
             facts = Message(self.repo.objects.commit(old).message)
@@ -240,7 +232,7 @@ class RemoteTrunk(Trunk):
 
     def renew(self) -> None:
         if time.monotonic() - self._renewed > self._seconds / 3:
-            with self.lock:
+            with live.turn(self.repo):
                 self._renewed = time.monotonic()
                 for feature, old in list(self.held.items()):
                     self._swap_claim(feature, old)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import shutil
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+from harness import files
 from harness.commands import rescue
 from harness.commands.project_state import ProjectState
 from harness.gate.replacing import Shelf
@@ -20,6 +21,7 @@ from harness.suites.furnishing import is_build_cache
 
 KEPT = "refs/harness/kept/"
 _FETCH = ("fetch", "--quiet", "--no-tags", "--update-shallow", "--no-recurse-submodules")
+_OF_A_CHECKOUT = ("index", "modules", "worktrees")
 _NO_SIDE_EFFECTS = ("-c", f"core.hooksPath={os.devnull}", "-c", "protocol.file.allow=always")
 
 
@@ -83,16 +85,13 @@ def _pieces(repo: Repo, path: str) -> Iterator[str]:
     """The files and the whole repositories at or below `path`, without what a tool can make again."""
     place = repo.path(path)
     is_folder = os.path.isdir(place) and not os.path.islink(place)
-    if (
-        paths.is_cache(path + "/" * is_folder)
-        or is_build_cache(place)
-        or os.path.exists(f"{place}/pyvenv.cfg")
-    ):
+    is_cache = paths.is_cache(path + "/" * is_folder) or is_build_cache(place)
+    if is_cache or os.path.exists(f"{place}/pyvenv.cfg"):
         return
     if is_folder and not worktree.is_repository(repo, path):
         for name in os.listdir(place):
             yield from _pieces(repo, f"{path}/{name}")
-    else:
+    elif os.path.lexists(place):
         yield path
 
 
@@ -105,25 +104,14 @@ def _has_own_work(folder: str) -> bool:
 def shelve_unseen(worker: Repo, since: float) -> None:
     """Keep what Git does not see of a worker: repositories with work, and files written `since` then."""
     # Git sees nothing in the folder of a submodule that is not checked out.
-    vacant = [
-        path for path in _recorded(worker).keys() - checked_out(worker) if os.path.isdir(worker.path(path))
-    ]
-    nested = [
-        path[:-1] for path in worktree.split(worker.run("ls-files", "-z", "--others")) if path[-1] == "/"
-    ]
-    unseen = {
-        piece
-        for path in [*rescue.ignored_files(worker), *vacant, *nested]
-        for piece in _pieces(worker, path.rstrip("/"))
-    }
+    vacant = _recorded(worker).keys() - checked_out(worker)
+    untracked = worktree.split(worker.run("ls-files", "-z", "--others"))
+    unseen = [*rescue.ignored_files(worker), *vacant, *(path for path in untracked if path.endswith("/"))]
     with shelving(worker, None, "what Git does not track") as shelf:
-        for piece in sorted(unseen):
-            place = worker.path(piece)
-            if (
-                _has_own_work(place)
-                if worktree.is_repository(worker, piece)
-                else os.lstat(place).st_ctime >= since
-            ):
+        for piece in sorted({piece for path in unseen for piece in _pieces(worker, path.rstrip("/"))}):
+            place, is_repository = worker.path(piece), worktree.is_repository(worker, piece)
+            has_work = _has_own_work(place) if is_repository else os.lstat(place).st_ctime >= since
+            if has_work:
                 shelf.take(place, piece)
 
 
@@ -170,16 +158,14 @@ def _copy_commits(source: str, target: str) -> None:
     if not os.path.isdir(target):
         # `git submodule update` takes up a repository that it finds in this place.
         draft = f"{target}.harness-tmp"
-        shutil.rmtree(draft, ignore_errors=True)
-        shutil.copytree(source, draft, symlinks=True, ignore=_without_checkout(source))
+        files.remove_tree(draft)
+        shutil.copytree(
+            source, draft, symlinks=True, ignore=lambda at, _: _OF_A_CHECKOUT if at == source else ()
+        )
         config = os.path.join(draft, "config")
         porcelain.attempt(os.sep, "config", "--file", config, "--unset", "core.worktree")
         os.rename(draft, target)
     _in_store(target, *_FETCH, source, f"+{KEPT}*:{KEPT}*")
-
-
-def _without_checkout(store: str) -> Callable[[str, list[str]], list[str]]:
-    return lambda folder, _: ["index", "modules", "worktrees"] if folder == store else []
 
 
 def hand_over_submodules(worker: Repo, repo: Repo) -> None:
@@ -208,7 +194,7 @@ def lend_submodules(repo: Repo, worker: Repo) -> None:
             _copy_commits(store, os.path.join(worker.git_dir, os.path.relpath(store, repo.git_dir)))
 
 
-def follow_submodules(repo: Repo, paths: list[str]) -> None:
+def follow_submodules(repo: Repo, paths: Iterable[str]) -> None:
     """Check out the recorded commits. Git refuses where that would overwrite an edit."""
     for path in paths:
         options = ("--quiet", "--init", "--recursive", "--checkout")

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import threading
 import time
+from contextlib import closing
 
 from harness import files
-from harness.commands.project_state import ProjectState, require_idle, require_project, require_work_tree
-from harness.errors import HarnessError, explain, usage_error
+from harness.commands import live
+from harness.commands.project_state import ProjectState, require_idle, require_project
+from harness.errors import explain, usage_error
 from harness.git.repo import Repo
 from harness.model import events
 from harness.model.entries import Entry
@@ -38,67 +40,51 @@ _SECONDS_TO_WIND_UP = 30
 
 
 def run_plan(run: Run) -> RunSummary:
-    with run.notifier:
+    with closing(run.notifier) as notifier:
         try:
             if run.options.spec is not None:
                 planning.adopt(run)
-            with Repo.open(run.folder) as repo:
-                repo.listener = run.tell
-                require_work_tree(repo)
-                summary = _summary(run, repo, passes_here=_work_alone(run, repo))
+            with Repo.open(run.folder) as repo, run.live_in(repo):
+                passes_here = _work(run, repo)
+                notifier.look(repo)
+                _end_steering(run, ProjectState(repo))
+                summary = _summary(run, repo, passes_here)
         except BaseException as error:
-            run.notifier.broke_off(
-                explain(error).message if isinstance(error, Exception) else "it was interrupted"
-            )
+            reason = explain(error).message if isinstance(error, Exception) else "it was interrupted"
+            notifier.send("finished", f"the run broke off: {reason}", complete=False, reason=reason)
             raise
-        run.notifier.finished(summary)
+        state = "complete" if summary.complete else f"not complete: {summary.reason}"
+        notifier.send("finished", f"the plan is {state}", **summary.as_json())
     return summary
 
 
-def _work_alone(run: Run, repo: Repo) -> bool:
+def _work(run: Run, repo: Repo) -> bool:
     """False where the tests fail on what the run has left."""
-    lock = files.Lock(repo.state("run.lock"))
-    if not lock.acquire(wait=False):
-        raise HarnessError(
-            "in-progress", "another `harness run` works here", "wait for it; `--jobs` runs in parallel"
-        )
-    try:
-        with run.control.live_in(repo):
-            try:
-                passes_here = _work_until_stopped(run, repo)
-            finally:
-                belongings.release_ignored(repo)
-            run.notifier.look(repo)
-            _end_steering(run, ProjectState(repo))
-            return passes_here
-    finally:
-        lock.release()
-
-
-def _work_until_stopped(run: Run, repo: Repo) -> bool:
     try:
         _get_ready(run, repo)
         remote = run.options.remote
         trunk = RemoteTrunk(repo, remote, run.options.claim_seconds) if remote else Trunk(repo)
-        _play(run, trunk)
+        try:
+            _take_over(run, trunk)
+            _build_and_examine(run, trunk)
+        except Stop as stop:
+            run.stop(stop)
         passes_here = _passes_here(run, trunk)
-        _keep_notes(run, trunk)
+        session.log_spending(run, Worker(repo))
+        # Where the run may not commit, the notes wait in the working log for the next one.
+        if run.may_commit and repo.branch() == trunk.branch:
+            notes.commit(repo)
         return passes_here
     except Stop as stop:
-        run.control.stop(stop)
+        run.stop(stop)
         return False
     except KeyboardInterrupt:
         # Ctrl-C also ends the Git processes that served us, so they are started anew.
         repo.close()
         _resume(run, Worker(repo), Trunk(repo))
         raise
-
-
-def _keep_notes(run: Run, trunk: Trunk) -> None:
-    """Where the run may not commit, they wait in the working log for the next one."""
-    session.log_spending(run, Worker(trunk.repo))
-    if run.control.may_commit and trunk.repo.branch() == trunk.branch:
-        notes.commit(trunk.repo)
+    finally:
+        belongings.release_ignored(repo)
 
 
 def _resume(run: Run, worker: Worker, trunk: Trunk) -> None:
@@ -131,36 +117,31 @@ def _has_work(run: Run, view: ProjectState) -> bool:
     return bool(view.next or is_review_owed or is_check_owed or examining.due(run, view))
 
 
-def _play(run: Run, trunk: Trunk) -> None:
+def _take_over(run: Run, trunk: Trunk) -> None:
+    """Get to know the project's hooks, and finish what an earlier run owes: landings, reviews and notes."""
     repo = trunk.repo
-    try:
-        reviewing.take_stock(repo)
-        if _has_work(run, ProjectState(repo)):
-            hooks = committing.Hooks(Worker(repo))
-            hooks.learn_style()
-            hooks.require_open(repo.branch())
-        for room, folder in workers.rooms(repo).items():
-            if left := workers.find(repo, folder):
-                with left.repo:
-                    _resume(run, left, trunk)
-            workers.dismiss(repo, room, folder)
-        belongings.forget_sessions(repo)
-        reviewing.ask_again(run, repo)
-        rounds.review(run, Worker(repo))
-        live_run.forget_owner_commits(repo)
-        notes.commit_if_needed(run, repo)
-        _build_and_examine(run, trunk)
-        run.control.stop(ProjectState(repo).progress.why_idle(to_owner=True))
-    except Stop as stop:
-        run.control.stop(stop)
+    if _has_work(run, ProjectState(repo)):
+        hooks = committing.Hooks(Worker(repo))
+        hooks.learn_style()
+        hooks.require_open(repo.branch())
+    for room, folder in workers.rooms(repo).items():
+        if left := workers.find(repo, folder):
+            with left.repo:
+                _resume(run, left, trunk)
+        workers.dismiss(repo, room, folder)
+    belongings.forget_sessions(repo)
+    reviewing.ask_again(run, repo)
+    rounds.review(run, Worker(repo))
+    live_run.set_owner_commits(repo, [])
+    notes.commit_if_needed(run, repo)
 
 
 def _build_and_examine(run: Run, trunk: Trunk) -> None:
     """The workers leave when an exam is due. That may add features, as may the owner at any time."""
-    while not run.control.reason and trunk.tip():
+    while not run.reason and trunk.tip():
         examining.catch_up(run, Worker(trunk.repo))
         if (view := ProjectState(trunk.repo)).next is None and not examining.due(run, view):
-            return
+            raise Stop(view.progress.why_idle(to_owner=True))
         if run.options.jobs > 1 or run.options.remote:
             _serve_in_worktrees(run, trunk)
         else:
@@ -177,15 +158,15 @@ def _serve(run: Run, trunk: Trunk, number: int | None) -> None:
                 run.limits.reserve_session()
                 worker = worker or workers.hire(trunk.repo, str(number), tip, number)
                 if not worker.is_checkout:
-                    with trunk.lock:
+                    with live.turn(trunk.repo):
                         leftovers.lend_submodules(trunk.repo, worker.repo)
                     worker.move_in(tip)
                     notes.lend(worker.repo, waiting)
                 Round(run, worker, trunk, id).play()
             finally:
-                with trunk.lock:
+                with live.turn(trunk.repo):
                     trunk.release(id)
-            with trunk.lock:
+            with live.turn(trunk.repo):
                 run.notifier.look(trunk.repo)
                 if not worker.is_checkout:
                     _notice_edits(run, trunk.repo, id)
@@ -196,8 +177,7 @@ def _serve(run: Run, trunk: Trunk, number: int | None) -> None:
 
 def _notice_edits(run: Run, checkout: Repo, id: str) -> None:
     """An agent may leave its worker, and write in the user's checkout. So may the user, so the files stay."""
-    if new := [path for path in ProjectState(checkout).dirty if path not in run.tally.noticed]:
-        run.tally.noticed.update(new)
+    if new := run.tally.news(*ProjectState(checkout).dirty):
         told = f"may have left work in your checkout, where this is now uncommitted: {some(new)}"
         run.tell(events.LeftoverSaved(id, told, None))
 
@@ -212,23 +192,23 @@ def _candidates(run: Run, view: ProjectState) -> list[str]:
 
 def _claim(run: Run, trunk: Trunk) -> tuple[str, str, list[Entry]] | None:
     """A ready feature, with the commit and the notes to start from. Others may ready more, so it waits."""
-    while not run.control.halt.is_set():
-        with trunk.lock:
+    while not run.halt.is_set():
+        with live.turn(trunk.repo):
             trunk.tip()
             ready = _candidates(run, view := ProjectState(trunk.repo))
             # A later phase must not start before the exam has had its say on an earlier one.
             if examining.due(run, view) or not (ready or trunk.held):
                 break
-            run.control.require_running()
-            if id := next((id for id in ready if trunk.claim(id)), None):
+            run.require_running()
+            if id := next((id for id in ready if id not in trunk.held and trunk.claim(id)), None):
                 # Another clone may have finished it between our fetch and our claim.
                 tip, view = trunk.tip(), ProjectState(trunk.repo)
                 if view.progress.is_ready(view.plan[id]):
-                    live_run.forget_owner_commits(trunk.repo, only_withdrawn=True)
+                    live.forget_withdrawn(trunk.repo)
                     return id, tip, view.uncommitted_notes
                 trunk.release(id)
                 continue
-        run.control.halt.wait(_REMOTE_POLL_SECONDS if run.options.remote else POLL_SECONDS)
+        run.halt.wait(_REMOTE_POLL_SECONDS if run.options.remote else POLL_SECONDS)
     return None
 
 
@@ -239,10 +219,10 @@ def _serve_in_worktrees(run: Run, trunk: Trunk) -> None:
         try:
             _serve(run, trunk, number)
         except Stop as stop:
-            run.control.stop(stop)
+            run.stop(stop)
         except Exception as failure:
             failures.append(failure)
-            run.control.stop("a worker failed")
+            run.stop(Stop("a worker failed"))
 
     rounds.baseline(run, repo)
     if why := ProjectState(repo).why_in_place:
@@ -250,7 +230,7 @@ def _serve_in_worktrees(run: Run, trunk: Trunk) -> None:
         raise usage_error(problem, "run without them; once the tests can move, `harness verify` sees that")
     notes.commit_if_needed(run, repo)
     numbers = range(1, run.options.jobs + 1)
-    with run.control.owners_turn():
+    with live.turn_given_up(run.checkout):
         _oversee(run, trunk, [threading.Thread(target=serve, args=[one], daemon=True) for one in numbers])
     for room, folder in workers.rooms(repo).items():
         workers.dismiss(repo, room, folder)
@@ -264,11 +244,11 @@ def _oversee(run: Run, trunk: Trunk, threads: list[threading.Thread]) -> None:
     try:
         while any(thread.is_alive() for thread in threads):
             time.sleep(POLL_SECONDS / 4)
-            run.control.asked_to_stop()
+            run.asked_to_stop()
             trunk.renew()
     except BaseException:
-        run.control.stop("the run was interrupted")
-        run.control.halt.set()
+        run.stop(Stop("the run was interrupted"))
+        run.halt.set()
         deadline = time.monotonic() + _SECONDS_TO_WIND_UP
         for thread in threads:
             thread.join(max(0, deadline - time.monotonic()))
@@ -279,30 +259,29 @@ def _passes_here(run: Run, trunk: Trunk) -> bool:
     """Test afresh what has landed from elsewhere, and a plan that looks complete."""
     repo, progress = trunk.repo, ProjectState(trunk.repo).progress
     try:
-        if run.control.may_commit and not run.control.must_end_sessions:
+        if run.may_commit and not run.must_end_sessions:
             examining.repeat(run, repo)
         if trunk.moved or (not progress.open and progress.plan.passing()):
             rounds.baseline(run, repo, afresh=True)
     except Stop as stop:
-        run.control.reason = f"in {repo.root}, {stop}"
+        run.reason = f"in {repo.root}, {stop}"
         return False
     return True
 
 
 def _end_steering(run: Run, view: ProjectState) -> None:
     """A message ends with the run that heard it. One that none heard waits, while there is work for it."""
-    folder, ended = view.repo.state(live_run.STEERING), []
+    heard = live_run.collect_heard(folder := view.repo.state(live_run.STEERING))
     for one in live_run.steerings(folder):
         has_work = view.progress.is_open(one.feature) if one.feature else bool(view.progress.open)
-        if one.name not in run.tally.heard:
+        if one.name not in heard:
             run.tell(events.SteeringUnheard(one.text, one.feature, kept=has_work))
-        if one.name in run.tally.heard or not has_work:
-            ended.append(one)
-    live_run.end_steering(folder, ended)
+        if one.name in heard or not has_work:
+            files.remove(f"{folder}/{one.name}")
 
 
 def _summary(run: Run, repo: Repo, passes_here: bool) -> RunSummary:
-    view, reason = ProjectState(repo), run.control.reason
+    view, reason = ProjectState(repo), run.reason
     is_built = view.complete and passes_here
     if not (view.progress.open or view.green):
         reason = f"HEAD is not green: {reason}"
@@ -331,10 +310,9 @@ def _leave_default_branch(run: Run, repo: Repo) -> None:
     if run.options.remote:
         problem = "`--remote` pushes to this branch, but with `pull_requests` it takes only pull requests"
         raise usage_error(problem, "`git switch -c BRANCH`, with one name on every machine")
-    taken = repo.text("for-each-ref", "--format=%(refname)", _HEADS).split()
-    stem = time.strftime("harness-run-%Y%m%d-%H%M%S")
-    names = (stem + f"-{number}" * (number > 1) for number in range(1, len(taken) + 2))
-    name = next(name for name in names if _HEADS + name not in taken)
+    name = time.strftime("harness-run-%Y%m%d-%H%M%S")
+    while repo.objects.resolve(_HEADS + name):
+        name += "-2"
     repo.run("update-ref", _HEADS + name, "HEAD", "")
     repo.run("symbolic-ref", "-m", "harness: start a branch for the run", "HEAD", _HEADS + name)
     run.tell(events.BranchStarted(name))

@@ -7,10 +7,11 @@ lands first has carried them.
 from __future__ import annotations
 
 from harness.commands.own_commit import OwnCommit
+from harness.gate import locks
 from harness.git import worktree
 from harness.git.repo import Repo
 from harness.model import log_text, paths
-from harness.model.entries import Entry
+from harness.model.entries import Entry, Fields
 from harness.rules import ownership
 from harness.run.state import Run
 from harness.store import working_log
@@ -40,11 +41,17 @@ def lend(worker: Repo, notes: list[Entry]) -> None:
     put(worker, [entry for entry in notes if not ownership.is_owners(entry)])
 
 
+def record(repo: Repo, subject: str, fields: Fields) -> None:
+    """A commit of the log alone."""
+    with locks.gate(repo):
+        head = Snapshot.head(repo)
+        OwnCommit(head, head, "log", None, subject, fields).land()
+
+
 def commit(repo: Repo) -> None:
     """For when no further commit of work is about to carry them."""
     if waiting(repo):
-        head = Snapshot.head(repo)
-        OwnCommit(head, head, "log", None, "Keep the session's notes").land()
+        record(repo, "Keep the session's notes", {})
 
 
 def commit_if_needed(run: Run, repo: Repo) -> None:

@@ -23,8 +23,8 @@ class Flag:
     spelling: str
     help: str
     kind: type | tuple[str, ...]
-    least: float
-    most: float
+    least: float = _ABOVE_ZERO
+    most: float = math.inf
 
     @property
     def names(self) -> list[str]:
@@ -42,14 +42,9 @@ class Flag:
 
 
 def _option(
-    spelling: str,
-    help: str,
-    kind: type | tuple[str, ...] = str,
-    default: object = None,
-    least: float = _ABOVE_ZERO,
-    most: float = math.inf,
+    spelling: str, help: str, kind: type | tuple[str, ...] = str, default: object = None, **bounds: float
 ) -> Any:
-    return field(default=default, metadata={"flag": Flag(spelling, help, kind, least, most)})
+    return field(default=default, metadata={"flag": Flag(spelling, help, kind, **bounds)})
 
 
 @dataclass

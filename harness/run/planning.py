@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable
 
 from harness import files, resources
-from harness.commands import verify
+from harness.commands import live, verify
 from harness.commands.own_commit import OwnCommit
 from harness.commands.plan import amend, epics, importing
 from harness.commands.project_state import ProjectState
@@ -30,7 +30,7 @@ from harness.run.belongings import Interventions
 from harness.run.state import Run, Stop
 from harness.run.worker import Journal, Worker
 from harness.stacks import detection
-from harness.store import live_run, settings
+from harness.store import settings
 from harness.store.snapshot import Snapshot
 
 _GOALS = ("why", "what", "success")
@@ -73,8 +73,8 @@ def adopt(run: Run) -> None:
                 _require_clean(run, repo, Config({}))
     if run.options.epic is not None:
         raise _no_first_plan()
-    init(run.folder, InitRequest(), run.tell)
-    run.tell(events.HarnessSetUp())
+    init(run.folder, InitRequest(), run.listener)
+    run.listener(events.HarnessSetUp())
 
 
 def _starter() -> Plan:
@@ -118,14 +118,10 @@ def _epic_features(view: ProjectState, written: dict[str, bytes], problems: list
     if not any(id in old and old[id]["description"] == data["description"] for id, data in new.items()):
         old = {}
     if changed := [id for id, data in old.items() if new.get(id, data) != data]:
-        problems.append(
-            f"only the owner may change {some(changed)}: `git diff {paths.LIST}` shows how it was"
-        )
+        fix = f"`git diff {paths.LIST}` shows how it was"
+        problems.append(f"only the owner may change {some(changed)}: {fix}")
     added = {id: data for id, data in new.items() if id not in old}
-    if not added:
-        problems.append(f"{paths.LIST} has none of the spec's features yet")
-    if passing := [id for id, data in added.items() if data["passes"]]:
-        problems.append(f"every new feature must start with `passes: false`, but {some(passing)} does not")
+    problems += _check_new(added)
     return list(added.values())
 
 
@@ -206,12 +202,15 @@ def _check_owners_files(view: ProjectState, written: dict[str, bytes]) -> list[s
 
 
 def _check_list(view: ProjectState, written: dict[str, bytes]) -> list[str]:
-    features = _features(written)
-    if features.items in ({}, _starter().items):
+    return _check_new(_features(written).items)
+
+
+def _check_new(features: dict[str, Data]) -> list[str]:
+    if features in ({}, _starter().items):
         return [f"{paths.LIST} has none of the spec's features yet"]
-    if pinned := [id for id, data in features.items.items() if plan.PINNED in data]:
+    if pinned := [id for id, data in features.items() if plan.PINNED in data]:
         return [f"only the owner may pin tests, so take `{plan.PINNED}` out of {some(pinned)}"]
-    passing = features.passing()
+    passing = [id for id, data in features.items() if data["passes"]]
     return [f"every feature must start with `passes: false`, but {some(passing)} does not"] if passing else []
 
 
@@ -279,7 +278,7 @@ def _put_aside(run: Run, repo: Repo, problem: str) -> None:
     run.tell(events.WorkPutAside(None, problem, saved))
 
 
-def _tell_failure(run: Run, ending: session.Ending, problems: str) -> None:
+def _tell_failure(ending: session.Ending, problems: str) -> None:
     """The result has one cause. Where that is not all, each problem follows on lines of its own."""
     lines = [one_line(line, 300) for line in problems.split("\n")[:_MOST_LINES]]
     cause = lines[0].removeprefix("- ").rstrip(":")
@@ -288,24 +287,24 @@ def _tell_failure(run: Run, ending: session.Ending, problems: str) -> None:
     elif len(lines) == 1:
         lines = []
     listed = [line if line.startswith("- ") else f"  {line}" for line in lines]
-    session.conclude(run, ending.session, events.FAILED, f"failed: {cause}", details=listed)
+    ending.conclude(events.FAILED, f"failed: {cause}", details=listed)
 
 
 def make_plan(run: Run, worker: Worker, before_work: Callable[[], None]) -> None:
     repo = worker.repo
     epic, known = _epic(run, ProjectState(repo)), set(ProjectState(repo).plan.items)
     entry = _interrupted(repo, epic)
-    if entry is None or worker.was_touched(entry, ProjectState(repo).dirty):
+    if entry is None or worker.was_touched(entry):
         if epic is not None:
             amend.settled_view(repo)
         _require_clean(run, repo, ProjectState(repo).config)
         before_work()
-        live_run.forget_owner_commits(repo, only_withdrawn=True)
+        live.forget_withdrawn(repo)
         entry = worker.begin(None, epic=epic)
     template = "run/initializer.md" if epic is None else "run/epic.md"
     spec, errors, failures = _spec(run), "", 0
     while failures < run.options.attempts:
-        run.control.require_running()
+        run.require_running()
         run.limits.reserve_session()
         prompt = resources.template(
             template, spec=spec, errors=errors, epic=epic or "", id=json.dumps(epic, ensure_ascii=False)
@@ -314,7 +313,7 @@ def make_plan(run: Run, worker: Worker, before_work: Callable[[], None]) -> None
         ending.session.outcome, ending.session.result = events.CUT_SHORT, "cut short"
         entry = _as_uncommitted(worker, entry)
         session.log_spending(run, worker)
-        if session.recover(run, ending):
+        if session.recover(ending):
             run.limits.return_session()
         if ending.cut_short:
             continue
@@ -327,12 +326,12 @@ def make_plan(run: Run, worker: Worker, before_work: Callable[[], None]) -> None
                 raise
             failures += 1
             errors = resources.template("run/errors.md", errors=error.message)
-            _tell_failure(run, ending, error.message)
+            _tell_failure(ending, error.message)
             continue
         worker.end()
         _commit_scaffold(run, repo)
         written = set(draft.tree.plan.items) - (set() if epic is None else known)
-        session.conclude(run, ending.session, events.PLANNED, f"wrote {count(len(written), 'feature')}")
+        ending.conclude(events.PLANNED, f"wrote {count(len(written), 'feature')}")
         return
     _put_aside(run, repo, "was not valid")
     worker.end()

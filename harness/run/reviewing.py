@@ -2,30 +2,26 @@
 
 from __future__ import annotations
 
-import json
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
 
 from harness import files, resources
 from harness.clients import verdicts
 from harness.clients.verdicts import Verdict
 from harness.commands.feature_text import feature_lines
-from harness.commands.own_commit import OwnCommit
 from harness.commands.plan import states
 from harness.commands.project_state import ProjectState
-from harness.gate import locks
 from harness.git import graph, trees
 from harness.git.objects import SUBMODULE, Item
 from harness.git.repo import Repo
 from harness.history import work
 from harness.model import entries, events, log_text, paths, record
-from harness.model.entries import FAIL, MISSING, PASS, Entry
-from harness.model.text import count, one_line, some, visible
-from harness.run import belongings, session
+from harness.model.entries import FAIL, MISSING, PASS
+from harness.model.text import clip, count, one_line, some, visible
+from harness.run import belongings, notes, session
 from harness.run.options import ALL
 from harness.run.state import Run, Stop
-from harness.run.worker import Worker
+from harness.run.worker import Journal, Worker
 from harness.store import working_log
 from harness.store.snapshot import Snapshot
 
@@ -38,64 +34,52 @@ _MOST_FILES, _MOST_NAMES = 80, 6_000
 _LONGEST_LINE, _LARGEST_FILE = 2_000, 2 << 20
 
 
-@dataclass
-class _Owed:
-    """Which flips a worker still owes a review. It is written before a session, so a kill skips none."""
-
-    start: str  # HEAD before the session
-    scope: str | None  # the value of `--review`
-    features: list[str] | None = None  # None until the session's flips have been found
-    earlier: Sequence[str] = ()  # the ids of the entries that waited for a commit when it began
-
-    def save(self, repo: Repo) -> None:
-        files.write(repo.state(_OWED), json.dumps(asdict(self)).encode())
+def _owed(repo: Repo) -> dict[str, str]:
+    """The features that await a review here, each with the commit at which its session began."""
+    return files.load(repo.state(_OWED)) or {}
 
 
-def expect(run: Run, repo: Repo) -> None:
-    """A session is about to start. Even with no reviewer, it must not be able to write a verdict."""
-    waiting = [entry.id for entry in ProjectState(repo).uncommitted_notes]
-    _Owed(repo.head() or "", run.options.review, earlier=waiting).save(repo)
+def _owe(repo: Repo, ids: list[str], start: str) -> None:
+    files.save(repo.state(_OWED), dict.fromkeys(ids, start) | _owed(repo))
 
 
 def ask_again(run: Run, repo: Repo) -> None:
-    """Also owe a review for each feature on which an earlier run got no verdict."""
-    owed = take_stock(repo) or _Owed(repo.head() or "", None, [])
+    """Owe a review for each feature on which an earlier run got no verdict."""
     # With a remote, another machine may be about to review the same ones.
     if run.options.review and not run.options.remote:
-        owed.features = list(dict.fromkeys([*(owed.features or []), *_unreviewed(ProjectState(repo))]))
-        owed.save(repo)
+        _owe(repo, _unreviewed(ProjectState(repo)), repo.head() or "")
 
 
-def take_stock(repo: Repo) -> _Owed | None:
-    """Find the flips of the session that has ended, before anyone else commits here."""
-    try:
-        owed = _Owed(**json.loads(files.read(repo.state(_OWED)) or b""))
-    except (ValueError, TypeError):
-        return None
-    owed.start = belongings.after_pull(repo, repo.revision(owed.start))
+def take_stock(repo: Repo, journal: Journal) -> None:
+    """Void the verdicts that a session has forged, and owe the reviews of its flips."""
+    view, start = ProjectState(repo), Snapshot.of(repo, belongings.after_pull(repo, journal.start))
     # The user may have left that line of history since a run was killed.
-    if not graph.is_ancestor(repo.objects, owed.start, repo.head() or ""):
-        owed.start, owed.features = repo.head() or "", owed.features or []
-    if owed.features is None:
-        view, start = ProjectState(repo), Snapshot.of(repo, owed.start)
-        logged = entries.parse(log_text.surplus(view.head.log, start.log)) + view.uncommitted_notes
-        _void_forged(repo, [entry for entry in logged if entry.id not in owed.earlier])
-        owed.features = _flips(view, start, logged, owed.scope)
-    owed.save(repo)
-    return owed
+    if not (journal.held and graph.is_ancestor(repo.objects, start.oid, view.head.oid)):
+        return
+    logged = entries.parse(log_text.surplus(view.head.log, start.log)) + view.uncommitted_notes
+    earlier = {entry.id for entry in journal.waiting}
+    # The run writes no verdict while a session works. A `missing` one only asks for the owner, and may stand.
+    given = [one for one in logged if one.kind == "verdict" and one.id not in earlier]
+    if forged := [one.id for one in given if one.fields.get("verdict") != MISSING]:
+        notes.record(repo, "Void verdicts that no reviewer gave", {"voids": forged})
+    # A session may pass other features than its own, and may reopen one and pass it again.
+    before = set((start.last_valid_plan() or view.plan).passing())
+    before -= {id for entry in logged for id in entry.names("reopens")}
+    flips = [id for id in view.plan.passing() if id not in before]
+    if journal.review:
+        _owe(repo, [id for id in flips if journal.review == ALL or id not in view.proven], start.oid)
 
 
 def catch_up(run: Run, worker: Worker) -> Iterator[tuple[str, str]]:
     """Hold the reviews that are owed. Gives each feature that was reopened, with what to log of that."""
-    repo, owed = worker.repo, take_stock(worker.repo)
-    while owed and owed.features:
-        owed.save(repo)
-        id = owed.features.pop(0)
+    repo, owed = worker.repo, _owed(worker.repo)
+    for id, start in list(owed.items()):
         if ProjectState(repo).plan.is_passing(id):
-            verdict = _verdict(run, worker, id, owed.start)
+            verdict = _verdict(run, worker, id, start)
             if _record(run, repo, id, verdict):
                 yield id, f"the reviewer failed it: {one_line(verdict.reasons[0], 200)}"
-    files.remove(repo.state(_OWED))
+        del owed[id]
+        files.save(repo.state(_OWED), owed)
 
 
 def feedback(view: ProjectState, id: str) -> list[str]:
@@ -123,51 +107,28 @@ def _unreviewed(view: ProjectState) -> list[str]:
     ]
 
 
-def _void_forged(repo: Repo, logged: list[Entry]) -> None:
-    """The run writes no verdict while a session works, so any that came meanwhile is the agent's.
-
-    A `missing` one may stand, as all that it does is ask for the owner.
-    """
-    forged = [one.id for one in logged if one.kind == "verdict" and one.fields.get("verdict") != MISSING]
-    if forged:
-        with locks.gate(repo):
-            head = Snapshot.head(repo)
-            OwnCommit(
-                head, head, "log", None, "Void verdicts that no reviewer gave", {"voids": forged}
-            ).land()
-
-
-def _flips(view: ProjectState, start: Snapshot, logged: list[Entry], scope: str | None) -> list[str]:
-    """A session may pass other features than its own, and may reopen one and pass it again."""
-    if scope is None:
-        return []
-    before = set((start.last_valid_plan() or view.plan).passing())
-    before -= {id for entry in logged for id in entry.names("reopens")}
-    return [id for id in view.plan.passing() if id not in before and (scope == ALL or id not in view.proven)]
-
-
 def _verdict(run: Run, worker: Worker, id: str, start: str) -> Verdict:
     if not run.options.review:
         return verdicts.missing("The run was interrupted before the review, and resumed without --review.")
     prompt = prompt_for(ProjectState(worker.repo), id, start)
     try:
         while True:
-            run.control.require_means()
+            run.require_means()
             ending, verdict = _hold(run, worker, id, prompt)
             told = {PASS: "passed", FAIL: "failed", MISSING: "gave no verdict"}[verdict.result]
             reason = f": {one_line(verdict.reasons[0], 200)}" if verdict.result != PASS else ""
-            session.conclude(run, ending.session, events.REVIEWED, told + reason)
-            if verdict.result != MISSING or not session.recover(run, ending):
+            ending.conclude(events.REVIEWED, told + reason)
+            if verdict.result != MISSING or not session.recover(ending):
                 return verdict
     except Stop as stop:
-        run.control.stop(stop)
+        run.stop(stop)
         return verdicts.missing(f"The run stopped before the review was done: {stop}")
 
 
 def _hold(run: Run, worker: Worker, id: str, prompt: str) -> tuple[session.Ending, Verdict]:
     """In a worktree of its own, so that nothing it writes can pass for the agent's or the user's."""
     with worker.temporary(f"review-{worker.number or 0}", with_dependencies=False) as place:
-        ending = session.attend(run, place, events.REVIEWER, id, prompt)
+        ending = session.attend(run, place, events.REVIEWER, id, prompt, {})
     verdict = verdicts.review(ending.verdict_path, ending.client)
     # A command may exit 1 to say that it fails the work. But one that crashed or hung has passed nothing.
     if ending.unfinished and verdict.result != FAIL:
@@ -264,7 +225,7 @@ def _diff(repo: Repo, changes: trees.Difference) -> str:
 
 def _patch(repo: Repo, path: str, old: Item | None, new: Item | None) -> str:
     change = "added" if old is None else "deleted" if new is None else "changed"
-    heading = f"=== {one_line(path, 300).encode(errors='replace').decode()} ({change})"
+    heading = f"=== {one_line(path, 300)} ({change})"
     if any(item and item[0] == SUBMODULE for item in (old, new)):
         return f"{heading}\nIt is a submodule."
     if any(item and repo.objects.size(item[1]) > _LARGEST_FILE for item in (old, new)):
@@ -278,7 +239,5 @@ def _patch(repo: Repo, path: str, old: Item | None, new: Item | None) -> str:
         lines = b"".join(repo.run("diff", *options, old[1], new[1]).partition(b"\n@@")[1:]).splitlines()[1:]
     else:
         lines = [(b"+" if new else b"-") + line for line in b"".join(sides).splitlines()]
-    shown = (
-        line[:_LONGEST_LINE].decode(errors="replace") + "…" * (len(line) > _LONGEST_LINE) for line in lines
-    )
+    shown = (clip(line.decode(errors="replace"), _LONGEST_LINE) for line in lines)
     return visible("\n".join([heading, *shown]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from harness import resources
-from harness.commands import briefing, own_commit, start, verify
+from harness.commands import briefing, live, own_commit, start, verify
 from harness.commands.feature_text import context_lines
 from harness.commands.plan import states
 from harness.commands.project_state import ProjectState
@@ -65,8 +65,8 @@ class Round:
         review(self.run, self.worker)
         self._land()
         if came.shared:
-            session.back_off(self.run, ending)
-        if session.recover(self.run, ending) and came.outcome == events.CUT_SHORT:
+            session.back_off(ending)
+        if session.recover(ending) and came.outcome == events.CUT_SHORT:
             self.run.limits.return_session()
 
     def resume(self, journal: Journal) -> None:
@@ -77,13 +77,14 @@ class Round:
             worker.recover()
             worker.go_to(journal.start)
             notes.put(repo, journal.waiting)
-        elif not worker.was_touched(journal, ProjectState(repo).dirty if worker.is_checkout else []):
+        elif not worker.was_touched(journal):
             belongings.put_back(worker, self.id, worker.last_seen)
             found = settling.settle(worker, journal, "the run was interrupted", cut_short=True)
-            reviewing.take_stock(repo)
             if found.saved:
                 run.tell(events.WorkPutAside(self.id, "was interrupted", found.saved))
+        reviewing.take_stock(repo, journal)
         if not worker.is_checkout:
+            worker.begin(self.id)
             review(run, worker)
             tip = Snapshot.of(worker.checkout, self.trunk.tip())
             if not tip.plan.is_passing(self.id) and self.trunk.claim(self.id):
@@ -105,17 +106,17 @@ class Round:
         self.worker.begin(self.id)
         try:
             may_start = baseline(self.run, self.repo, self.id)
-            self.run.control.require_leave()
+            self.run.require_leave()
         except Exception:
             self.worker.end()
             raise
         # While the tests ran, the owner may have changed what the feature was chosen by.
-        if not may_start or Interventions(self.worker, chosen_at).concern(self.id):
+        if not may_start or Interventions(self.worker, chosen_at).concerning(self.id):
             return None
         belongings.LocalFiles(self.repo).note()
         session.log_spending(self.run, self.worker)
         notes.commit_if_needed(self.run, self.repo)
-        return self.worker.begin(self.id)
+        return self.worker.begin(self.id, held=True, review=self.run.options.review)
 
     def _is_given_up(self) -> bool:
         """Each word of the owner's on the feature, such as `unblock`, earns it as many sessions again."""
@@ -123,7 +124,7 @@ class Round:
         uncounted = (events.CUT_SHORT, events.REVIEWED)
         held = sum(one.feature == id and one.outcome not in uncounted for one in run.tally.sessions)
         allowed = _SESSIONS_PER_ATTEMPT * run.options.attempts
-        if held >= allowed and held >= allowed * (1 + Interventions(self.worker, None).count(id)):
+        if held >= allowed and held >= allowed * (1 + Interventions(self.worker, None).concerning(id)):
             states.block(self.repo, id, "It passes and is reopened again and again.")
             return True
         if failure := run.tally.doubts.collect(id):
@@ -135,7 +136,6 @@ class Round:
     # Hold
 
     def _hold(self) -> Ending:
-        reviewing.expect(self.run, self.repo)
         prompt = _prompt(self.repo, self.id, self._conflict)
         if self._conflict:
             waiting = notes.take(self.repo)
@@ -151,19 +151,20 @@ class Round:
         found.said = ending.said
         if not ending.cut_short:
             self.run.tally.conflicts.pop(self.id, None)
+        reviewing.take_stock(self.repo, journal)
         self.worker.begin(self.id)
         if found.stop:
             came = Conclusion(events.CUT_SHORT, "cannot be committed")
-            self.run.control.stop(found.stop)
+            self.run.stop(found.stop)
         else:
             came = self._conclude(ending, found, Snapshot.of(self.repo, journal.start))
         details = [f"its last words: {found.said}"] if found.said and came.outcome != events.PASSED else []
-        session.conclude(self.run, ending.session, came.outcome, came.result, found.saved, details)
+        ending.conclude(came.outcome, came.result, found.saved, details)
         return came
 
     def _conclude(self, ending: Ending, found: Setback, before: Snapshot) -> Conclusion:
         id, owners = self.id, Interventions(self.worker, before.oid)
-        if overtaken := owners.concern(id):
+        if overtaken := owners.concerning(id):
             _reopen_if_reworded(self.repo, id, before)
         view = ProjectState(self.repo)
         progressed = not view.head.same_but_log(owners.applied_to(before))
@@ -187,9 +188,8 @@ class Round:
         """For a session that changed nothing. None where no other feature can be tried."""
         tally = self.run.tally
         if tally.doubts.add(self.id, found):
-            return Conclusion(
-                events.CUT_SHORT, f"failed as another feature did: {found.problem}", shared=True
-            )
+            told = f"failed as another feature did: {found.problem}"
+            return Conclusion(events.CUT_SHORT, told, shared=True)
         has_others = any(feature.id != self.id for feature in view.progress.ready())
         if has_others and (self.run.limits.has_sessions_left or set(tally.working) - {self.id}):
             return Conclusion(events.FAILED, f"failed: {found.problem}")
@@ -202,7 +202,7 @@ class Round:
         """Work in the user's checkout is on the branch already. A halted run leaves the rest to the next."""
         worker = self.worker
         if not worker.is_checkout:
-            if self.run.control.halt.is_set():
+            if self.run.halt.is_set():
                 return
             # A cost waits for the next round, unless only this clone would then have it.
             if self.run.options.remote:
@@ -212,7 +212,7 @@ class Round:
             # While HEAD is away from the work, only the journal leads a resumed run to it and to its notes.
             worker.begin(self.id, settled=True)
             waiting = notes.take(self.repo)
-            with self.trunk.lock:
+            with live.turn(self.trunk.repo):
                 leftovers.hand_over_submodules(self.repo, worker.checkout)
                 if not self._publish(work, waiting):
                     worker.go_to(work.oid)
@@ -299,10 +299,10 @@ def _await_owner(run: Run, checkout: Repo) -> None:
         told = f"{paths.LIST} is edited, so finished work cannot land: run {command}"
         run.tell(events.Waiting(_SECONDS_FOR_AN_EDIT, told, events.OWNERS_EDIT))
         while paths.LIST in ProjectState(checkout).dirty:
-            if not run.control.pause(0.5) or time.monotonic() > deadline:
+            if not run.pause(0.5) or time.monotonic() > deadline:
                 raise Stop(f"{told}, and then run again")
-        run.control.waits_until = 0
-        run.control.show()
+        run.waits_until = 0
+        run.show()
     notes.commit_if_needed(run, checkout)
 
 
@@ -317,9 +317,8 @@ def require_clean(repo: Repo, config: Config, but: str = "") -> None:
                 f" and run {ownership.quote('plan commit', '--reason R')}. Otherwise"
                 f" `git update-index --no-skip-worktree PATH` (or `--no-assume-unchanged`), and {fix}"
             )
-        raise HarnessError(
-            "dirty-tree", f"a run will not start on top of uncommitted work: {some(dirty)}", fix
-        )
+        problem = f"a run will not start on top of uncommitted work: {some(dirty)}"
+        raise HarnessError("dirty-tree", problem, fix)
 
 
 def _half_built(view: ProjectState) -> list[str]:
@@ -409,9 +408,8 @@ def _reopen_if_reworded(repo: Repo, id: str, before: Snapshot) -> None:
     """The agent built what its prompt asked for, which is no longer what the feature says."""
     plan = ProjectState(repo).plan
     if plan.is_passing(id) and reworded(before.plan.items.get(id), plan.items[id]):
-        states.reopen(
-            repo, id, "The owner changed it during the session. Check the work against what it says now."
-        )
+        reason = "The owner changed it during the session. Check the work against what it says now."
+        states.reopen(repo, id, reason)
 
 
 def amend_outcome(run: Run, id: str, came: Conclusion, saved: str | None) -> None:
@@ -426,6 +424,6 @@ def review(run: Run, worker: Worker) -> None:
     repo = worker.repo
     for id, problem in reviewing.catch_up(run, worker):
         # A worker's reviewer has not seen what the owner has committed meanwhile.
-        is_overtaken = Interventions(worker, repo.head()).concern(id)
+        is_overtaken = Interventions(worker, repo.head()).concerning(id)
         came = OVERTAKEN if is_overtaken else record_failure(run, repo, id, Setback(problem))
         amend_outcome(run, id, came, None)

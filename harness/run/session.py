@@ -6,12 +6,11 @@ import json
 import math
 import os
 import shlex
-import signal
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import psutil
@@ -38,7 +37,7 @@ _FIRST_WAIT, _LONGEST_WAIT = 15.0, 900.0
 _WAITS_FOR_SAME_FAILURE = (15.0, 30.0, 60.0)
 _PASSING = {events.USAGE_LIMIT: "a usage limit", events.OUTAGE: "an outage"}
 _MOST_BYTES = 1 << 16
-_UNLOGGED, _PAID = "unlogged", "paid usage"
+_UNLOGGED = "unlogged"
 _TO_FILE = "Write it, and nothing else, to the file that the environment variable HARNESS_VERDICT names."
 _AS_ANSWER = "End your last message with it, or give it as your structured output where you have that."
 # The keeper sees none of the user's Python settings, so it is told where psutil is.
@@ -50,6 +49,7 @@ _SECONDS_TO_EXIT, _SECONDS_BETWEEN_READINGS = 30.0, 2.0
 
 @dataclass
 class Ending:
+    run: Run
     session: AgentSession
     client: str | None  # None for a user's own command
     outcome: outcomes.SessionOutcome
@@ -74,6 +74,13 @@ class Ending:
         denied = f"It was denied permission for {some(outcome.denied)}." if outcome.denied else ""
         return " ".join(filter(None, [outcome.last_words or outcome.message, denied]))
 
+    def conclude(
+        self, outcome: str, result: str, saved: str | None = None, details: Sequence[str] = ()
+    ) -> None:
+        session = self.session
+        session.outcome, session.result = outcome, result
+        self.run.tell(events.SessionEnded(session, time.monotonic() - session.started, saved, tuple(details)))
+
 
 class Usage(Value):
     cost_usd: float | None = None
@@ -86,10 +93,9 @@ def read_usage(path: str) -> Usage:
     if not os.path.isfile(path):
         return Usage()
     try:
-        with open(path, "rb") as file:
-            raw = file.read(_MOST_BYTES + 1)
-        if len(raw) > _MOST_BYTES:
+        if os.path.getsize(path) > _MOST_BYTES:
             return Usage(problem="is over 64 KiB")
+        raw = files.read(path) or b""
         data = json.loads(raw, parse_int=float)
     except OSError as error:
         return Usage(problem=f"cannot be read ({error.strerror})")
@@ -109,60 +115,46 @@ def read_usage(path: str) -> Usage:
     )
 
 
-class _Agent:
-    """A shell command and all that it starts, even detached. Leaving the `with` block ends them all."""
-
-    def __init__(self, repo: Repo, command: str, env: dict[str, str], prompt: str, transcript: str) -> None:
-        self.code: int | None = None  # stays None for a command that had to be ended
-        self._repo = repo
-        library = os.path.dirname(os.path.dirname(psutil.__file__))
-        python = [sys.executable, "-I", "-S", "-c", _START_KEEPER]
-        self._keeper = subprocess.Popen(
-            [*python, keeper.__file__, command, prompt, transcript, library],
-            cwd=repo.root,
-            env={**env, "PWD": repo.root, workers.MARK: workers.mark(repo), live.SESSION_OF: live.mark(repo)},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-
-    def runs_after(self, seconds: float) -> bool:
-        with suppress(subprocess.TimeoutExpired):
-            self._keeper.wait(seconds)
-        return self._keeper.returncode is None
-
-    def __enter__(self) -> _Agent:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        by_itself = self._keeper.returncode is not None
-        reported = [int(word) for word in self._keeper.communicate()[0].split()]
-        if len(reported) == 1:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(reported[0], signal.SIGKILL)
-        workers.end_strays(self._repo)
-        if by_itself:
-            self.code = reported[1] if reported[1:] else self._keeper.returncode
+@contextmanager
+def _kept(
+    repo: Repo, command: str, env: dict[str, str], transcript: str
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Start a shell command under a keeper. Leaving the `with` block ends all that it has started."""
+    library = os.path.dirname(os.path.dirname(psutil.__file__))
+    python = [sys.executable, "-I", "-S", "-c", _START_KEEPER]
+    process = subprocess.Popen(
+        [*python, keeper.__file__, command, _beside(transcript, ".prompt"), transcript, library],
+        cwd=repo.root,
+        env=env,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    try:
+        yield process
+    finally:
+        process.communicate()
+        workers.end_strays(repo)
 
 
-def _environment(repo: Repo, feature: str | None) -> dict[str, str]:
-    env = {
-        name: value
-        for name, value in os.environ.items()
-        if name not in (*LOCATION_VARIABLES, "HARNESS_FEATURE", live_run.HEARD)
-    }
-    env |= {
-        name: value
-        for name, value in environment.for_project(repo.root).items()
-        if name in ("PATH", "VIRTUAL_ENV")
-    }
-    # The prompt tells the agent to call `harness`, which the user may have started by its full path.
-    env["PATH"] += os.pathsep + os.path.dirname(sys.executable)
-    return {
-        **env,
+def _environment(repo: Repo, session: AgentSession) -> dict[str, str]:
+    withheld = (*LOCATION_VARIABLES, "HARNESS_FEATURE", live_run.HEARD)
+    env = {name: value for name, value in os.environ.items() if name not in withheld}
+    projects = environment.for_project(repo.root)
+    if "VIRTUAL_ENV" in projects:
+        env["VIRTUAL_ENV"] = projects["VIRTUAL_ENV"]
+    if session.feature is not None:
+        env["HARNESS_FEATURE"] = session.feature.replace("\0", "")
+    return env | {
+        # The prompt tells the agent to call `harness`, which the user may have started by its full path.
+        "PATH": projects["PATH"] + os.pathsep + os.path.dirname(sys.executable),
+        "PWD": repo.root,
+        "HARNESS_PORT": str(environment.free_port()),
+        USAGE: _beside(session.transcript, ".usage"),
         live.IN_RUN: "1",
-        **({} if feature is None else {"HARNESS_FEATURE": feature.replace("\0", "")}),
+        live.SESSION_OF: live.mark(repo),
+        workers.MARK: workers.mark(repo),
     }
 
 
@@ -181,11 +173,7 @@ def hold(run: Run, worker: Worker, feature: str | None, prompt: str) -> Ending:
     heard = live_run.new_list(worker.checkout.state(live_run.STEERING))
     if said := live_run.take_news(heard, feature):
         prompt += "\n" + resources.template("run/steering.md", messages=live_run.listed_steering(said))
-    try:
-        return attend(run, worker, events.AGENT, feature, prompt, {live_run.HEARD: heard})
-    finally:
-        run.tally.heard.update(live_run.heard(heard))
-        files.remove(heard)
+    return attend(run, worker, events.AGENT, feature, prompt, {live_run.HEARD: heard})
 
 
 def _take_usage(session: AgentSession, usage: Usage) -> None:
@@ -206,9 +194,8 @@ def _read_result(
 def _launch(run: Run, place: Repo, role: str, prompt: str) -> tuple[str | None, str, Launch]:
     """The client, the shell command that starts it, and what that gets. A user's command has no client."""
     options = run.options
-    own = {events.REVIEWER: options.review_command, events.EXAMINER: options.examine_command}.get(
-        role, options.command
-    )
+    commands = {events.REVIEWER: options.review_command, events.EXAMINER: options.examine_command}
+    own = commands.get(role, options.command)
     if role != events.AGENT:
         prompt += f"{_TO_FILE if own else _AS_ANSWER}\n"
     if own or not options.agent:
@@ -236,41 +223,33 @@ def _open(run: Run, place: Worker, role: str, feature: str | None, client: str |
     return session
 
 
-class _Watch:
-    """Sees when a session must be ended, which then is `late` or has `lingered`."""
-
-    def __init__(self, run: Run, session: AgentSession, client: str | None, place: Repo) -> None:
-        self._options, self._transcript = run.options, session.transcript
-        self._client, self._place = client, place
-        self._began = self._active = self._read = time.time()
-        self._finished: float | None = None
-        self.late = ""
-        self.lingered = False
-
-    def is_over(self) -> bool:
-        now, options, printed = time.time(), self._options, _modified(self._transcript)
-        self._active = max(self._active, printed)
-        if self._client and printed >= self._read and now > self._read + _SECONDS_BETWEEN_READINGS:
-            has_finished = outcomes.read_outcome(self._client, 0, self._transcript).finished
-            self._read, self._finished = now, (self._finished or printed) if has_finished else None
-        if now - self._active > options.idle_seconds:
-            self._active = max(self._active, _last_change(self._place))
-        if self._finished and now > min(
-            self._finished + _SECONDS_TO_EXIT, self._began + options.session_seconds
-        ):
-            self.lingered = True
-        elif now - self._began > options.session_seconds:
-            self.late = f"the session timed out after {options.session_seconds:g} s"
-        elif now - self._active > options.idle_seconds and not self._finished:
-            self.late = f"the session printed nothing and changed no file for {options.idle_seconds:g} s"
-        return self.lingered or bool(self.late)
-
-
-def _modified(path: str) -> float:
-    try:
-        return os.lstat(path).st_mtime
-    except OSError:
-        return 0
+def _watch(
+    run: Run, place: Worker, session: AgentSession, client: str | None, process: subprocess.Popen[bytes]
+) -> tuple[int | None, str]:
+    """Wait for the exit code. It is None for a session that must be ended, with why if that is its fault."""
+    most, most_idle = run.options.session_seconds, run.options.idle_seconds
+    began = active = read = time.time()
+    finished = None  # when the client gave its result
+    while not run.must_end_sessions:
+        place.beat()
+        _take_usage(session, read_usage(_beside(session.transcript, ".usage")))
+        run.show()
+        with suppress(subprocess.TimeoutExpired):
+            return process.wait(POLL_SECONDS), ""
+        now, printed = time.time(), logs.time_of(session.transcript)
+        if client and printed >= read and now > read + _SECONDS_BETWEEN_READINGS:
+            has_result = outcomes.read_outcome(client, 0, session.transcript).finished
+            read, finished = now, (finished or printed) if has_result else None
+        active = max(active, printed)
+        if now - active > most_idle:
+            active = max(active, _last_change(place.repo))
+        if finished and now > min(finished + _SECONDS_TO_EXIT, began + most):
+            return 0, ""
+        if now - began > most:
+            return None, f"the session timed out after {most:g} s"
+        if now - active > most_idle and not finished:
+            return None, f"the session printed nothing and changed no file for {most_idle:g} s"
+    return None, ""
 
 
 def _last_change(repo: Repo) -> float:
@@ -278,68 +257,51 @@ def _last_change(repo: Repo) -> float:
     if not (gate := locks.gate(repo)).acquire(wait=False):
         return time.time()
     gate.release()
-    newest = _modified(os.path.join(repo.git_dir, "index"))
+    newest = logs.time_of(os.path.join(repo.git_dir, "index"))
     for folder, inner, names in os.walk(repo.root):
         inner[:] = [name for name in inner if name != ".git"]
-        newest = max([newest, _modified(folder), *(_modified(f"{folder}/{name}") for name in names)])
+        newest = max([newest, logs.time_of(folder), *(logs.time_of(f"{folder}/{name}") for name in names)])
     return min(newest, time.time())
 
 
 def attend(
-    run: Run,
-    place: Worker,
-    role: str,
-    feature: str | None,
-    prompt: str,
-    variables: dict[str, str] | None = None,
+    run: Run, place: Worker, role: str, feature: str | None, prompt: str, variables: dict[str, str]
 ) -> Ending:
     """A session in any role, from its start to the end of its last process."""
     client, command, launch = _launch(run, place.repo, role, prompt)
     belongings.note(place)
-    session, control = _open(run, place, role, feature, client), run.control
-    stdin, usage_path, verdict = (
-        _beside(session.transcript, end) for end in (".prompt", ".usage", ".verdict")
-    )
-    files.write(stdin, launch.stdin.encode(errors="replace"), 0o600)
-    env = _environment(place.repo, feature) | {
-        USAGE: usage_path,
-        "HARNESS_PORT": str(environment.free_port()),
-    }
-    env |= launch.env | (variables or {})
+    session = _open(run, place, role, feature, client)
+    files.write(_beside(session.transcript, ".prompt"), launch.stdin.encode(errors="replace"), 0o600)
+    env = _environment(place.repo, session) | launch.env | variables
     if role != events.AGENT and not client:
+        env["HARNESS_VERDICT"] = _beside(session.transcript, ".verdict")
         # An earlier session must not be able to leave one.
-        files.remove_tree(verdict)
-        env["HARNESS_VERDICT"] = verdict
-    watch = _Watch(run, session, client, place.repo)
+        files.remove_tree(env["HARNESS_VERDICT"])
     place.beat()
-    with control.owners_turn(), _Agent(place.repo, command, env, stdin, session.transcript) as agent:
-        while agent.runs_after(POLL_SECONDS) and not (watch.is_over() or control.must_end_sessions):
-            place.beat()
-            _take_usage(session, read_usage(usage_path))
-            control.show()
+    with live.turn_given_up(run.checkout), _kept(place.repo, command, env, session.transcript) as process:
+        code, late = _watch(run, place, session, client, process)
     place.beat()
     belongings.put_back(place, feature, math.inf)
     _prune_transcripts(run, session)
-    return _ending(run, session, client, 0 if watch.lingered else agent.code, watch.late)
+    return _ending(run, session, client, code, late)
 
 
 def _ending(run: Run, session: AgentSession, client: str | None, code: int | None, late: str) -> Ending:
     """`code` is None for a session that the run has ended."""
     outcome, usage = _read_result(session, client, code or 0)
-    if outcome.is_paid_extra and _PAID not in run.tally.noticed:
-        run.tally.noticed.add(_PAID)
+    if outcome.is_paid_extra and run.tally.news("paid usage"):
         run.tell(events.PaidUsage())
     if outcome.kind != outcomes.RAN or (code is None and not late):
-        return Ending(session, client, outcome, cut_short=True)
+        return Ending(run, session, client, outcome, cut_short=True)
     # What a command wrote earlier is not its total, unless it was ended in the middle of a write.
     spoilt = usage.problem and client is None and code is not None
     last = session.replace(cost_usd=usage.cost_usd, tokens=usage.tokens) if spoilt else session
     run.limits.expect_report(last, client, usage.problem)
     if outcome.met_budget:
-        run.control.stop(run.limits.reached() or f"the {session.role} has spent its budget")
-        return Ending(session, client, outcome, cut_short=True)
+        run.stop(Stop(run.limits.reached() or f"the {session.role} has spent its budget"))
+        return Ending(run, session, client, outcome, cut_short=True)
     crash = f"the {session.role} exited with code {code}" if code else ""
-    return Ending(session, client, outcome, trouble=late if code is None else crash)
+    return Ending(run, session, client, outcome, trouble=late if code is None else crash)
 
 
 def log_spending(run: Run, worker: Worker) -> None:
@@ -372,31 +334,19 @@ def _spending(session: AgentSession) -> entries.Entry:
     return entries.new("session", session.feature, f"A session spent {', '.join(told)}", fields)
 
 
-def conclude(
-    run: Run,
-    session: AgentSession,
-    outcome: str,
-    result: str,
-    saved: str | None = None,
-    details: Sequence[str] = (),
-) -> None:
-    session.outcome, session.result = outcome, result
-    run.tell(events.SessionEnded(session, time.monotonic() - session.started, saved, tuple(details)))
-
-
 def _wait(run: Run, waiting: events.Waiting) -> None:
-    run.control.require_leave()
+    run.require_leave()
     run.tell(waiting)
     # Workers that wait side by side use up the allowance once.
     total = run.tally.waited + waiting.seconds
-    run.control.pause(waiting.seconds)
+    run.pause(waiting.seconds)
     run.tally.waited = max(run.tally.waited, total)
-    run.control.require_running()
+    run.require_running()
 
 
-def back_off(run: Run, ending: Ending) -> None:
+def back_off(ending: Ending) -> None:
     """Sessions on different features have changed nothing. A crash may pass, but a clean exit will not."""
-    said = one_line(ending.said or ending.trouble or "it said nothing", 700)
+    run, said = ending.run, one_line(ending.said or ending.trouble or "it said nothing", 700)
     if not ending.trouble:
         raise Stop(f"the agent changes nothing on different features: {said}")
     rounds = max(0, run.tally.doubts.repeats - 1) // run.options.jobs
@@ -406,9 +356,9 @@ def back_off(run: Run, ending: Ending) -> None:
     _wait(run, events.Waiting(seconds, said, events.SAME_FAILURE))
 
 
-def recover(run: Run, ending: Ending) -> bool:
+def recover(ending: Ending) -> bool:
     """Whether the same session should start again, as it may after a usage limit or an outage."""
-    outcome = ending.outcome
+    run, outcome = ending.run, ending.outcome
     if outcome.kind == outcomes.CANNOT_START:
         raise Stop(f"the {ending.session.role} cannot start: {one_line(outcome.message, 600)}")
     if outcome.kind not in _PASSING:

@@ -10,7 +10,6 @@ from contextlib import suppress
 
 from harness import files
 from harness.commands import rescue, switching, verify
-from harness.commands.own_commit import OwnCommit
 from harness.commands.project_state import ProjectState
 from harness.commands.revert import revert
 from harness.errors import REFUSED, HarnessError
@@ -97,10 +96,7 @@ def tidy(worker: Worker, journal: Journal) -> str:
 
 
 def _return_to_branch(repo: Repo, branch: str | None, head: str) -> None:
-    if branch:
-        repo.run("symbolic-ref", "HEAD", branch)
-    else:
-        repo.run("update-ref", "--no-deref", "HEAD", head)
+    committing.point_head(repo, branch, head)
     if (left := repo.head()) != head:
         if left and not graph.is_ancestor(repo.objects, left, head):
             rescue.keep_commits(repo, [left], "Commits that a session left behind on the branch")
@@ -135,10 +131,8 @@ def uncommit(worker: Worker, journal: Journal, base: Snapshot) -> None:
     """Move the branch back to `base`. What the commits since then changed stays in the files, as do notes."""
     repo, head = worker.repo, Snapshot.head(worker.repo)
     work = belongings.Commits(worker, base, journal)
-    notes = [entry for past in work.own for entry in past.entries if entry.kind in entries.LOOSE]
-    notes = [entry for entry in notes if not ownership.is_owners(entry)] + working_log.uncommitted(
-        repo, head.log
-    )
+    logged = [entry for past in work.own for entry in past.entries if entry.kind in entries.LOOSE]
+    kept = [entry for entry in logged if not ownership.is_owners(entry)] + notes.waiting(repo)
     text = log_text.free_text(log_text.surplus(working_log.read(repo) or b"", base.log))
     if head.oid != base.oid:
         if not any(map(work.exposes, work.own)):
@@ -149,7 +143,7 @@ def uncommit(worker: Worker, journal: Journal, base: Snapshot) -> None:
         if was is None and paths.is_entry_file(path):
             files.remove(repo.path(path))
     log = log_text.union(base.read(paths.LOG) or b"", log_text.terminated(tokens.masked(text).encode()))
-    files.write(repo.path(paths.LOG), log_text.append(log, notes))
+    files.write(repo.path(paths.LOG), log_text.append(log, kept))
 
 
 def _retest(repo: Repo, start: Snapshot, even_unchanged: bool) -> str:
@@ -190,7 +184,7 @@ def _through_gate(repo: Repo, id: str, ungated: list[PastCommit]) -> str:
     try:
         if _may_pass_unflipped(ProjectState(repo), feature):
             with suppress(Refusal):
-                committing.finish(repo, feature.id, paragraphs, trailers)
+                committing.commit_all(repo, id, paragraphs, trailers, flips=True)
                 return ""
         if ProjectState(repo).dirty or ungated:
             committing.commit_all(repo, feature.id, paragraphs, trailers)
@@ -212,14 +206,11 @@ class _Judgement:
         self.worker, self.repo, self.feature = worker, worker.repo, journal.feature or ""
         self.start = Snapshot.of(self.repo, journal.start)
         self._journal, self._ignored = journal, belongings.owners_ignored(worker.checkout)
-        self.work = self._commits()
+        self.work = belongings.Commits(worker, self.start, journal)
         # Git remembers the files whose conflicts were marked as resolved.
         rows = worktree.split(self.repo.run("ls-files", "-z", "--resolve-undo"))
         merged = {row.partition("\t")[2] for row in rows}
         self._conflicted = sorted(path for path in merged if not _has_markers(self.start.read(path)))
-
-    def _commits(self) -> belongings.Commits:
-        return belongings.Commits(self.worker, self.start, self._journal)
 
     def _in_files(self, read: Callable[[str], bytes | None], exposed: list[str]) -> str:
         if exposed:
@@ -271,7 +262,7 @@ class _Judgement:
 
     def put_aside(self, target: Snapshot, problem: str) -> str:
         """Return to `target`, or as near to it as the branch's remote allows. Gives where the work is."""
-        repo, work = self.repo, self._commits()
+        repo, work = self.repo, belongings.Commits(self.worker, self.start, self._journal)
         target = work.shared_after(target)
         # A revert would take back the work of others too, and would leave a secret in the history.
         if not work.can_revert_to(target):
@@ -312,8 +303,7 @@ def _hold_follow_ups(repo: Repo, feature: str, start: Snapshot) -> None:
     new = [id for id in added if before and id not in before.items and id not in view.memory.held]
     if feature in added and (held := list(filter(view.progress.is_open, new))):
         text = f"Hold {one_line(some(held, 3), 60)} for the owner's review"
-        with locks.gate(repo):
-            OwnCommit(view.head, view.head, "log", None, text, {"holds": held}).land()
+        notes.record(repo, text, {"holds": held})
 
 
 def _keep_or_put_aside(judged: _Judgement, offence: str, trouble: str, cut_short: bool) -> Setback:
@@ -324,10 +314,8 @@ def _keep_or_put_aside(judged: _Judgement, offence: str, trouble: str, cut_short
     except HarnessError as error:
         setback.problem = why_refused(error)
     except Protected as stop:
-        setback, good = (
-            Setback("the project's hook protects the branch", stop=stop),
-            Snapshot.head(judged.repo),
-        )
+        setback = Setback("the project's hook protects the branch", stop=stop)
+        good = Snapshot.head(judged.repo)
     if setback.problem:
         setback.saved = judged.put_aside(good, setback.problem)
     elif leftovers.clear(judged.repo, judged.feature):

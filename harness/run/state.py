@@ -9,22 +9,24 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from harness import files
 from harness.commands import live
-from harness.commands.project_state import ProjectState
+from harness.commands.project_state import ProjectState, require_work_tree
 from harness.commands.review import listing, matters
+from harness.errors import HarnessError
 from harness.git.repo import LOCATION_VARIABLES, Repo
 from harness.model import entries, events
-from harness.model.events import AgentSession, Event
+from harness.model.events import AgentSession
 from harness.model.text import one_line
-from harness.results import RunSummary
 from harness.run.options import Options
 from harness.store import live_run
+from harness.suites import logs
 
 POLL_SECONDS = 0.2
 USAGE = "HARNESS_USAGE"  # names the file in which a user's own command reports what it spends
@@ -106,9 +108,15 @@ class Tally:
         self.examined = ""  # the files on which the exam's checks last ran
         self.red_trees: set[str] = set()  # the digests of those on which a suite that waits has failed
         self.conflicts: dict[str, Conflict] = {}  # by feature
-        self.noticed: set[str] = set()  # what the run says only once
-        self.heard: set[str] = set()  # the owner's messages that have reached a session
         self.lock = threading.Lock()
+        self._told: set[str] = set()
+
+    def news(self, *things: str) -> list[str]:
+        """For what the run says only once: those that it is asked about for the first time."""
+        with self.lock:
+            new = [one for one in things if one not in self._told]
+            self._told.update(new)
+        return new
 
     @property
     def working(self) -> list[str]:
@@ -129,7 +137,6 @@ class Limits:
         self._deadline = time.monotonic() + 60 * (options.max_minutes or float("inf"))
         self._uncapped = ""  # why a cap cannot hold
         self._reserved = 0
-        self._lock = threading.Lock()
 
     @property
     def seconds_left(self) -> float:
@@ -149,14 +156,14 @@ class Limits:
         return self._reserved != self._options.max_sessions
 
     def reserve_session(self) -> None:
-        with self._lock:
+        with self._tally.lock:
             if not self.has_sessions_left:
                 raise Stop(f"the limit on sessions is reached (--max-sessions {self._reserved})")
             self._reserved += 1
 
     def return_session(self) -> None:
         """Take back a reservation that was not used, or whose session met a usage limit or an outage."""
-        with self._lock:
+        with self._tally.lock:
             self._reserved -= 1
 
     def reached(self) -> str:
@@ -192,158 +199,57 @@ class Limits:
         )
 
 
-class Control:
-    """Whether the run goes on, and how the owner sees and stops it from another terminal."""
-
-    def __init__(self, limits: Limits, tally: Tally, tell: Callable[[Event], None]) -> None:
-        self.reason = ""  # why no further session starts
-        self.halt = threading.Event()  # set to end the sessions that are running, too
-        self.waits_until = 0.0
-        self.may_commit = True
-        self._limits, self._tally, self._tell = limits, tally, tell
-        self._asked: str | None = None  # when to stop, by `harness stop`
-        self._repo: Repo | None = None  # while the run is live there
-        self._began = entries.timestamp()
-        self._lock = threading.Lock()
-
-    @contextmanager
-    def live_in(self, repo: Repo) -> Iterator[None]:
-        """Others see the run, and wait for their turn to change the plan."""
-        with live.CheckoutLock(repo), live_run.being_live(repo):
-            self._repo = repo
-            try:
-                self.show()
-                yield
-            finally:
-                self._repo = None
-
-    def owners_turn(self) -> AbstractContextManager[None]:
-        """For as long as the run itself leaves its checkout alone."""
-        return live.CheckoutLock(self._repo).given_up() if self._repo else nullcontext()
-
-    def show(self) -> None:
-        """Bring what `status` shows up to date."""
-        tally, until = self._tally, self.waits_until
-        with self._lock:
-            facts = {
-                "sessions": len(tally.sessions),
-                "cost_usd": tally.total("cost_usd"),
-                "tokens": tally.total("tokens"),
-                "working": tally.working,
-                "started": self._began,
-                "waiting_until": entries.timestamp(until) if until > time.time() else None,
-            }
-            if self._repo:
-                live_run.show(self._repo, facts)
-
-    def stop(self, reason: str | Stop) -> None:
-        """No further session starts. The first reason stands."""
-        with self._lock:
-            self.reason = self.reason or str(reason)
-            self.may_commit &= isinstance(reason, str) or reason.allows_commits
-
-    def asked_to_stop(self) -> str | None:
-        """Take note of `harness stop`, and say when it wants the run to end."""
-        with self._lock:
-            asked = live_run.asked_to_stop(self._repo) if self._repo else None
-            is_news = asked is not None and asked != self._asked
-            self._asked = asked or self._asked
-        if is_news:
-            self.stop(_STOPPED)
-            self._tell(events.StopAsked(asked == live_run.NOW))
-        return self._asked
-
-    @property
-    def must_end_sessions(self) -> bool:
-        return self.asked_to_stop() == live_run.NOW or self.halt.is_set() or self._limits.seconds_left <= 0
-
-    def pause(self, seconds: float) -> bool:
-        """It ends early, with False, once the run is to stop."""
-        deadline = time.monotonic() + seconds
-        with self.owners_turn():
-            while not (self.must_end_sessions or self._asked) and (left := deadline - time.monotonic()) > 0:
-                self.halt.wait(min(left, POLL_SECONDS))
-        self.show()
-        return not (self.must_end_sessions or self._asked)
-
-    def require_means(self) -> None:
-        """A run that is ending still reviews its last flips, unless it is halted or a limit is spent."""
-        if self.asked_to_stop() == live_run.NOW or self.halt.is_set():
-            raise Stop(self.reason or "the run was interrupted")
-        if reached := self._limits.reached():
-            raise Stop(reached)
-
-    def require_leave(self) -> None:
-        """What holds even for a session that has been reserved: the limits, and `harness stop`."""
-        if self.asked_to_stop():
-            raise Stop(_STOPPED)
-        self.require_means()
-
-    def require_running(self) -> None:
-        if self.reason:
-            raise Stop(self.reason)
-        self.require_leave()
-
-
 class Notifier:
     """`--notify`: hands the owner's command one JSON object for each thing that they should hear of.
 
-    The commands run one after another, beside the run. Leaving the `with` block waits for them.
+    The commands run one after another, beside the run. `close` waits for them.
     """
 
-    def __init__(self, command: str | None, folder: str, tell: Callable[[events.Event], None]) -> None:
-        self._command, self._folder, self._tell = command, folder, tell
+    def __init__(self, command: str | None, folder: str, tell: events.Listener) -> None:
+        self._command, self._folder, self._tell = command or "", folder, tell
         self._queue = ThreadPoolExecutor(1)
         self._known: set[str] | None = None
-        self._hangs = False
+        self._seconds = NOTICE_SECONDS
 
-    def __enter__(self) -> Notifier:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._queue.shutdown()
 
     def send(self, event: str, message: str, **facts: Any) -> None:
         if self._command:
             notice = {"version": 1, "event": event, "message": message, "time": entries.timestamp()}
-            self._queue.submit(self._deliver, {**notice, "folder": self._folder, **facts})
+            self._queue.submit(self._deliver, event, json.dumps({**notice, "folder": self._folder, **facts}))
 
-    def _deliver(self, notice: dict[str, Any]) -> None:
+    def _deliver(self, event: str, line: str) -> None:
         try:
-            problem = self._call(notice)
+            problem = self._call(event, line)
         except (OSError, ValueError) as error:
             problem = f"could not start: {error}"
         if problem:
-            self._tell(events.NoticeFailed(notice["event"], problem))
+            self._tell(events.NoticeFailed(event, problem))
 
-    def _call(self, notice: dict[str, Any]) -> str:
+    def _call(self, event: str, line: str) -> str:
         env = {name: value for name, value in os.environ.items() if name not in LOCATION_VARIABLES}
-        # A command that hangs on every notice must not hold the run's end up for each of them in full.
-        seconds = NOTICE_SECONDS / 10 if self._hangs else NOTICE_SECONDS
-        # With files for pipes, a child that the command leaves running holds nothing up.
-        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as said:
-            given.write(json.dumps(notice).encode() + b"\n")
-            given.seek(0)
+        # With a file for its errors, a child that the command leaves running holds nothing up.
+        with tempfile.NamedTemporaryFile() as said:
             process = subprocess.Popen(
-                ["/bin/sh", "-c", self._command or ""],
+                ["/bin/sh", "-c", self._command],
                 cwd=self._folder,
-                env={**env, live.NOTICE: notice["event"]},
-                stdin=given,
+                env={**env, live.NOTICE: event},
+                stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=said,
                 start_new_session=True,
             )
             try:
-                code = process.wait(seconds)
+                process.communicate(f"{line}\n".encode(), self._seconds)
             except subprocess.TimeoutExpired:
-                with suppress(ProcessLookupError, PermissionError):
+                with process, suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
-                self._hangs = True
-                return f"was ended after {seconds:g} s"
-            self._hangs = False
-            said.seek(max(0, said.seek(0, os.SEEK_END) - 200))
-            words = one_line(said.read(200).decode(errors="replace"))
+                # A command that hangs on every notice must not hold the run's end up for each in full.
+                waited, self._seconds = self._seconds, NOTICE_SECONDS / 10
+                return f"was ended after {waited:g} s"
+            self._seconds = NOTICE_SECONDS
+            code, words = process.returncode, one_line(logs.end_of(said.name))[-200:]
         return f"exited with code {code}{': ' if words else ''}{words}" if code else ""
 
     def look(self, repo: Repo) -> None:
@@ -362,27 +268,101 @@ class Notifier:
                 )
         self._known.update(item.id for item in found)
 
-    def finished(self, summary: RunSummary) -> None:
-        message = (
-            "the plan is complete" if summary.complete else f"the plan is not complete: {summary.reason}"
-        )
-        self.send("finished", message, **summary.as_json())
-
-    def broke_off(self, reason: str) -> None:
-        self.send("finished", f"the run broke off: {reason}", complete=False, reason=reason)
-
 
 class Run:
-    def __init__(self, options: Options, folder: str, listener: Callable[[Event], None]) -> None:
-        self.options, self.folder, self._listener = options, folder, listener
+    """Whether the run goes on, and how the owner sees and stops it from another terminal."""
+
+    checkout: Repo  # where it is live
+
+    def __init__(self, options: Options, folder: str, listener: events.Listener) -> None:
+        self.options, self.folder, self.listener = options, folder, listener
         self.tally = Tally()
         self.limits = Limits(options, self.tally)
-        self.control = Control(self.limits, self.tally, self.tell)
-        self.notifier = Notifier(options.notify, folder, self.tell)
+        self.notifier = Notifier(options.notify, folder, listener)
+        self.reason = ""  # why no further session starts
+        self.halt = threading.Event()  # set to end the sessions that are running, too
+        self.waits_until = 0.0
+        self.may_commit = True
+        self._began = entries.timestamp()
+        self._lock = threading.Lock()
 
-    def tell(self, event: Event) -> None:
+    @contextmanager
+    def live_in(self, repo: Repo) -> Iterator[None]:
+        """Others see the run, and wait for their turn to change the plan."""
+        require_work_tree(repo)
+        if not (lock := files.Lock(repo.state("run.lock"))).acquire(wait=False):
+            fix = "wait for it; `--jobs` runs in parallel"
+            raise HarnessError("in-progress", "another `harness run` works here", fix)
+        self.checkout, repo.listener = repo, self.tell
+        try:
+            with live.turn(repo), live_run.being_live(repo):
+                self.show()
+                yield
+        finally:
+            lock.release()
+
+    def tell(self, event: events.Event) -> None:
         if isinstance(event, events.Waiting):
-            self.control.waits_until = max(self.control.waits_until, time.time() + event.seconds)
+            self.waits_until = max(self.waits_until, time.time() + event.seconds)
             self.notifier.send("waiting", event.render(), cause=event.cause, seconds=event.seconds)
-        self.control.show()
-        self._listener(event)
+        self.show()
+        self.listener(event)
+
+    def show(self) -> None:
+        """Bring what `status` shows up to date."""
+        tally, until = self.tally, self.waits_until
+        with self._lock:
+            facts = {
+                "sessions": len(tally.sessions),
+                "cost_usd": tally.total("cost_usd"),
+                "tokens": tally.total("tokens"),
+                "working": tally.working,
+                "started": self._began,
+                "waiting_until": entries.timestamp(until) if until > time.time() else None,
+            }
+            live_run.show(self.checkout, facts)
+
+    def stop(self, stop: Stop) -> None:
+        """No further session starts. The first reason stands."""
+        with self._lock:
+            self.reason = self.reason or str(stop)
+            self.may_commit &= stop.allows_commits
+
+    def asked_to_stop(self) -> str | None:
+        """Take note of `harness stop`, and say when it wants the run to end."""
+        if asked := live_run.asked_to_stop(self.checkout):
+            self.stop(Stop(_STOPPED))
+            if self.tally.news(f"stop {asked}"):
+                self.tell(events.StopAsked(asked == live_run.NOW))
+        return asked
+
+    @property
+    def must_end_sessions(self) -> bool:
+        return self.asked_to_stop() == live_run.NOW or self.halt.is_set() or self.limits.seconds_left <= 0
+
+    def pause(self, seconds: float) -> bool:
+        """It ends early, with False, once the run is to stop."""
+        deadline = time.monotonic() + seconds
+        with live.turn_given_up(self.checkout):
+            while not (self.must_end_sessions or self.asked_to_stop()) and time.monotonic() < deadline:
+                self.halt.wait(POLL_SECONDS)
+        self.show()
+        return not (self.must_end_sessions or self.asked_to_stop())
+
+    def require_means(self) -> None:
+        """A run that is ending still reviews its last flips, unless it is halted or a limit is spent."""
+        if self.asked_to_stop() == live_run.NOW or self.halt.is_set():
+            raise Stop(self.reason)
+        if reached := self.limits.reached():
+            raise Stop(reached)
+
+    def require_leave(self) -> None:
+        """What holds even for a session that has been reserved: the limits, and `harness stop`."""
+        if self.asked_to_stop():
+            raise Stop(_STOPPED)
+        self.require_means()
+
+    def require_running(self) -> None:
+        if self.reason:
+            raise Stop(self.reason)
+        self.require_leave()

@@ -12,12 +12,14 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
 import psutil
 
 from harness import files
 from harness.commands import rescue, switching
+from harness.commands.project_state import ProjectState
 from harness.commands.rescue import WorkState
 from harness.errors import HarnessError
 from harness.gate import repair
@@ -30,7 +32,7 @@ from harness.run import keeper, leftovers, notes
 from harness.run.state import Stop
 from harness.store.cache import release_start
 from harness.store.snapshot import Snapshot
-from harness.suites import furnishing, homes
+from harness.suites import furnishing, homes, logs
 from harness.suites.checkout import neighbours
 from harness.suites.environment import work_trees
 
@@ -51,11 +53,13 @@ class Journal:
     feature: str | None  # None for the session that writes the plan
     start: str
     branch: str | None
-    settled: bool = False  # the session is judged, and `start` is its result, which has yet to land
+    branches: dict[str, str]  # the commit of each, when it began
+    began: float
+    notes: str  # the entries that waited for a commit, which the session may wipe out
     epic: str | None = None  # that the session is to write
-    branches: dict[str, str] = field(default_factory=dict)  # the commit of each, when it began
-    began: float = 0
-    notes: str = ""  # the entries that waited for a commit, which the session may wipe out
+    held: bool = False  # a session starts here, so a verdict that comes since is forged
+    review: str | None = None  # the value of `--review` for that session
+    settled: bool = False  # the session is judged, and `start` is its result, which has yet to land
 
     @property
     def waiting(self) -> list[entries.Entry]:
@@ -74,13 +78,13 @@ class Worker:
         self.checkout, self.repo, self.number = checkout, repo or checkout, number
         self.is_checkout = repo is None
 
-    def begin(self, feature: str | None, settled: bool = False, epic: str | None = None) -> Journal:
+    def begin(self, feature: str | None, **facts: Any) -> Journal:
         repo = self.repo
+        waiting = b"".join(entry.render() for entry in notes.waiting(repo)).decode()
         journal = Journal(
-            feature, repo.head() or "", repo.branch(), settled, epic, branch_tips(repo), time.time()
+            feature, repo.head() or "", repo.branch(), branch_tips(repo), time.time(), waiting, **facts
         )
-        journal.notes = b"".join(entry.render() for entry in notes.waiting(repo)).decode()
-        files.write(self.repo.state(_JOURNAL), json.dumps(asdict(journal)).encode())
+        files.write(repo.state(_JOURNAL), json.dumps(vars(journal)).encode())
         return journal
 
     def journal(self) -> Journal | None:
@@ -103,16 +107,19 @@ class Worker:
     @property
     def last_seen(self) -> float:
         """A time after which the last session cannot have changed anything."""
-        return _time(self.repo.state(_JOURNAL)) + _SLACK_SECONDS
+        return logs.time_of(self.repo.state(_JOURNAL)) + _SLACK_SECONDS
 
-    def was_touched(self, journal: Journal, dirty: list[str]) -> bool:
+    def was_touched(self, journal: Journal) -> bool:
         """Whether the user has edited, committed or switched branches here since the session ended."""
-        repo, head = self.repo, self.repo.head()
-        ended = os.path.getmtime(repo.state(_JOURNAL))
-        edits = [_time(repo.path(path)) for path in dirty] + [repo.objects.commit(head).time if head else 0]
-        moves = [_time(os.path.join(repo.git_dir, name)) for name in ("HEAD", "reftable/tables.list")]
+        if not self.is_checkout:
+            return False
+        repo, view = self.repo, ProjectState(self.repo)
+        ended = logs.time_of(repo.state(_JOURNAL))
+        edits = [logs.time_of(repo.path(path)) for path in view.dirty]
+        edits.append(view.head.commit.time if view.head.commit else 0)
+        moves = [logs.time_of(os.path.join(repo.git_dir, name)) for name in ("HEAD", "reftable/tables.list")]
         switched = repo.branch() != journal.branch and max(moves) > ended + _SLACK_SECONDS_FOR_HEAD
-        return self.is_checkout and (switched or max(edits) > self.last_seen)
+        return switched or max(edits) > self.last_seen
 
     def save(self, subject: str) -> str:
         """HEAD and the files, under a rescue ref."""
@@ -126,11 +133,7 @@ class Worker:
             repo.run("merge", "--abort")
         for place in switching.reset(repo, oid, "What a worker left uncommitted"):
             repo.listener(events.LeftoverSaved(None, "left uncommitted files in its worker", place))
-        self.follow_submodules()
-
-    def follow_submodules(self) -> None:
-        if leftovers.submodule_stores(self.repo):
-            leftovers.follow_submodules(self.repo, list(leftovers.checked_out(self.repo)))
+        leftovers.follow_submodules(repo, leftovers.checked_out(repo))
 
     def move_in(self, oid: str, with_dependencies: bool = True) -> None:
         """Bring a worktree to this commit, with all that the tests get in their checkout."""
@@ -157,10 +160,6 @@ class Worker:
         end_strays(self.repo)
         clear_locks(self.repo)
         repair.finish_killed(self.repo)
-
-
-def _time(path: str) -> float:
-    return os.lstat(path).st_mtime if os.path.lexists(path) else 0
 
 
 def home(checkout: Repo) -> str:
@@ -232,12 +231,11 @@ def hire(checkout: Repo, name: str, oid: str, number: int | None) -> Worker:
     return worker
 
 
-def _is_replaced(repo: Repo, old: Commit, namesakes: list[Commit]) -> bool:
+def _replaces(repo: Repo, new: Commit, old: Commit) -> bool:
     """The stamp replaces a gated commit, and a commit of the harness's own is made anew once it is tested."""
-    return any(
+    return (new.parents, new.subject) == (old.parents, old.subject) and (
         new.identity("author") == old.identity("author")
         or Snapshot.of(repo, new.oid).digest == Snapshot.of(repo, old.oid).digest
-        for new in namesakes
     )
 
 
@@ -251,13 +249,8 @@ def _save_unreachable(worker: Repo, start: str) -> None:
     if not (lost := [worker.objects.commit(oid) for oid in oids]):
         return
     since = f"--max-age={min(commit.time for commit in lost)}"
-    kept: dict[tuple[str, ...], list[Commit]] = {}
-    for one in map(worker.objects.commit, worker.text("rev-list", since, *shared).split()):
-        kept.setdefault((*one.parents, one.subject), []).append(one)
-    own = [
-        one.oid for one in lost if not _is_replaced(worker, one, kept.get((*one.parents, one.subject), []))
-    ]
-    if own:
+    kept = [worker.objects.commit(oid) for oid in worker.text("rev-list", since, *shared).split()]
+    if own := [old.oid for old in lost if not any(_replaces(worker, new, old) for new in kept)]:
         ref = rescue.keep_commits(worker, own, "Commits that only a worker had")
         worker.listener(events.LeftoverSaved(None, "left commits that no ref led to", ref))
 
@@ -269,7 +262,7 @@ def _empty(worker: Worker, start: str) -> None:
     _save_unreachable(repo, start)
     leftovers.restore_submodules(repo, None, worktree.Survey(repo).changes().unstaged)
     leftovers.hand_over_submodules(repo, worker.checkout)
-    leftovers.shelve_unseen(repo, _time(repo.state(_FIRST_SESSION)) or float("inf"))
+    leftovers.shelve_unseen(repo, logs.time_of(repo.state(_FIRST_SESSION)) or float("inf"))
     worker.go_to(repo.head() or "")
 
 
@@ -312,26 +305,20 @@ def mark(repo: Repo) -> str:
     return hashlib.sha256(os.fsencode(place)).hexdigest()[:20]
 
 
-def _with_variable(name: str, value: str) -> set[psutil.Process]:
-    found = set()
-    for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
-            if (process := psutil.Process(pid)).environ().get(name) == value:
-                found |= {process, *process.children(recursive=True)}
-    return found
-
-
 def end_strays(repo: Repo) -> None:
     """End what still runs of this worktree's last session, as it may where the keeper itself was killed."""
-    known: set[psutil.Process] = set()
+    # A child that cleared its environment stays known after its parent has gone.
+    known, wanted = set[psutil.Process](), mark(repo)
 
     def find() -> set[int]:
-        # A child that cleared its environment stays known after its parent has gone.
-        known.update(_with_variable(MARK, mark(repo)))
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError):
+                if (process := psutil.Process(pid)).environ().get(MARK) == wanted:
+                    known.update([process, *process.children(recursive=True)])
         return keeper.living(known)
 
     # We may be part of that session ourselves.
-    if os.environ.get(MARK) != mark(repo):
+    if os.environ.get(MARK) != wanted:
         keeper.end_all(find)
 
 

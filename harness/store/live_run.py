@@ -13,7 +13,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from harness import files
-from harness.git import graph
 from harness.git.repo import Repo
 from harness.values import Value
 
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 AFTER_SESSIONS, NOW = "after-sessions", "now"
 STEERING = "steering"
 HEARD = "HARNESS_STEERING"  # in a session: the file, in that folder, that lists what it has heard
-_FOLDER, _OWNERS, _MESSAGE, _LIST = "live", "owner-commits", ".json", "heard-"
+_FOLDER, _OWNERS, _MESSAGE, _LIST = "live", "by-owner", ".json", "heard-"
 
 
 def _names(folder: str) -> list[str]:
@@ -49,11 +48,7 @@ def read(repo: Repo) -> dict[str, Any] | None:
         pass
     finally:
         os.close(probe)
-    try:
-        shown = json.loads(files.read(repo.state(_FOLDER, "shown")) or b"")
-    except ValueError:
-        shown = None
-    return {**(shown if isinstance(shown, dict) else {}), "stopping": asked_to_stop(repo) is not None}
+    return {**(files.load(repo.state(_FOLDER, "shown")) or {}), "stopping": asked_to_stop(repo) is not None}
 
 
 def ask_to_stop(repo: Repo, when: str) -> None:
@@ -75,48 +70,21 @@ def being_live(repo: Repo) -> Iterator[None]:
 
 
 def show(repo: Repo, facts: dict[str, Any]) -> None:
-    path, data = repo.state(_FOLDER, "shown"), json.dumps({"pid": os.getpid(), **facts}).encode()
+    path, facts = repo.state(_FOLDER, "shown"), {"pid": os.getpid(), **facts}
     # On a full disk the run must still get to save its sessions' work.
     with suppress(OSError):
-        if data != files.read(path):
-            files.write(path, data)
+        if facts != files.load(path):
+            files.save(path, facts)
 
 
-# The owner's commits during a run
+def owner_commits(repo: Repo) -> list[str]:
+    """Those that the owner's commands have made in this worktree during a run, oldest first."""
+    return files.load(repo.state(_OWNERS)) or []
 
 
-class OwnerCommit(Value):
-    oid: str
-    git_dir: str  # of the worktree where it was made
-
-
-def add_owner_commit(repo: Repo, oid: str) -> None:
-    files.write(repo.shared_state(_OWNERS, f"{time.time_ns():020d}-{oid}"), os.fsencode(repo.git_dir))
-
-
-def owner_commits(repo: Repo) -> list[OwnerCommit]:
-    """Those of every worktree, oldest first."""
-    return [
-        OwnerCommit(name.partition("-")[2], os.fsdecode(place))
-        for name in _names(repo.shared_state(_OWNERS))
-        if (place := files.read(repo.shared_state(_OWNERS, name)))
-    ]
-
-
-def remove_owner_commit(repo: Repo, oids: list[str]) -> None:
-    for name in _names(repo.shared_state(_OWNERS)):
-        if name.partition("-")[2] in oids:
-            files.remove(repo.shared_state(_OWNERS, name))
-
-
-def forget_owner_commits(repo: Repo, only_withdrawn: bool = False) -> None:
-    """For when no session here is left to judge. What has left the branch then was the owner's doing."""
-    own = [one.oid for one in owner_commits(repo) if one.git_dir == repo.git_dir]
-
-    def is_on_branch(oid: str) -> bool:
-        return bool(repo.objects.find_commit(oid)) and graph.is_ancestor(repo.objects, oid, repo.head() or "")
-
-    remove_owner_commit(repo, [oid for oid in own if not (only_withdrawn and is_on_branch(oid))])
+def set_owner_commits(repo: Repo, oids: list[str]) -> None:
+    """The caller has the turn at this worktree."""
+    files.save(repo.state(_OWNERS), oids)
 
 
 # Steering. A client's hook reads it before each command, so it needs no repository.
@@ -150,20 +118,22 @@ def new_list(folder: str) -> str:
     return os.path.join(folder, f"{_LIST}{os.urandom(6).hex()}")
 
 
-def end_steering(folder: str, messages: list[Steering]) -> None:
-    """Remove these, and the lists that a killed run's sessions have left."""
-    lists = [name for name in _names(folder) if name.startswith(_LIST)]
-    for name in [*lists, *(one.name for one in messages)]:
-        files.remove(os.path.join(folder, name))
-
-
-def heard(list_path: str) -> list[str]:
+def _heard(list_path: str) -> list[str]:
     return (files.read(list_path) or b"").decode(errors="replace").split()
+
+
+def collect_heard(folder: str) -> set[str]:
+    """The names of the messages that any session has heard. The sessions' lists are removed."""
+    names: set[str] = set()
+    for path in (os.path.join(folder, name) for name in _names(folder) if name.startswith(_LIST)):
+        names.update(_heard(path))
+        files.remove(path)
+    return names
 
 
 def take_news(list_path: str, feature: str | None) -> list[Steering]:
     """What a session on `feature` has not heard yet. From now on it has."""
-    known = heard(list_path)
+    known = _heard(list_path)
     news = [
         one
         for one in steerings(os.path.dirname(list_path))

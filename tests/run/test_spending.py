@@ -1,6 +1,7 @@
 """Caps on cost and tokens, and the notices that a run sends."""
 
 import json
+from contextlib import closing
 
 import pytest
 
@@ -94,11 +95,11 @@ def test_the_table_has_a_row_for_each_worker():
 def test_a_notice_that_hangs_or_fails_is_reported_and_stops_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(state, "NOTICE_SECONDS", 0.2)
     told = []
-    with state.Notifier("sleep 600", str(tmp_path), told.append) as notifier:
-        notifier.broke_off("Why")
+    with closing(state.Notifier("sleep 600", str(tmp_path), told.append)) as notifier:
+        notifier.send("finished", "Why")
     monkeypatch.undo()
-    with state.Notifier("echo No route >&2; exit 7", str(tmp_path), told.append) as notifier:
-        notifier.broke_off("Why")
+    with closing(state.Notifier("echo No route >&2; exit 7", str(tmp_path), told.append)) as notifier:
+        notifier.send("finished", "Why")
     assert [event.problem for event in told] == ["was ended after 0.2 s", "exited with code 7: No route"]
 
 
