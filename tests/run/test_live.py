@@ -44,10 +44,12 @@ def test_a_hook_hands_over_each_message_once(client, tmp_path, monkeypatch):
 
 
 def test_bad_steering_is_refused(project):
+    project.harness("plan", "drop", "F003", "--reason", "Not needed", "--as-owner")
     for words, code in (
         ([" "], "usage"),
         (["x" * 6001], "usage"),
         (["Go", "--feature", "F9"], "unknown-feature"),
+        (["Go", "--feature", "F003"], "not-open"),
     ):
         assert project.json("steer", *words, "--as-owner", code=None)["error"]["code"] == code
     assert project.json("steer", "Go", code=1)["error"]["code"] == "owner-only"

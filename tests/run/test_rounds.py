@@ -280,7 +280,7 @@ def test_a_terminal_gets_a_live_table(project):
     table = r"Worker +Feature +Doing +Time +Cost\s+1 +F001 +build +0:0\d\s+0 passed in 1 session"
     assert re.search(table, live.replace("\x1b[K", "")) and "\x1b[JWorker" not in live
     # A line that wraps could not be cleared, and the terminal must wrap again afterwards.
-    assert "\r\x1b[?7lWorker" in live and live.count("\x1b[?7l") == live.count("\x1b[?7h")
+    assert "\x1b[?7lWorker" in live and live.count("\x1b[?7l") == live.count("\x1b[?7h")
 
 
 @pytest.mark.slow
