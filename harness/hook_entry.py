@@ -28,7 +28,7 @@ def _say(text: str) -> None:
     os.write(2, text.encode(errors="replace") + b"\n")
 
 
-def _dispatch(turn: list[str], may_fork: bool) -> int:
+def _dispatch(turn: list[str]) -> int:
     """`turn` is the hook and its arguments. It names the later hook once this process acts for that."""
     from harness import terminal
     from harness.gate import hooks, receipt
@@ -47,7 +47,7 @@ def _dispatch(turn: list[str], may_fork: bool) -> int:
     repo.listener = terminal.Progress()
     if hook not in ("post-commit", "post-merge"):
         (hooks.commit_msg if hook == "commit-msg" else hooks.prepare_commit_msg)(repo, pid, arguments[2])
-        if not may_fork or not (later := receipt.await_post_commit(repo, pid)):
+        if not (later := receipt.await_post_commit(repo, pid)):
             return 0
         hook = turn[0] = later
     if stamped := hooks.post_commit(repo, pid):
@@ -55,12 +55,11 @@ def _dispatch(turn: list[str], may_fork: bool) -> int:
     return 0
 
 
-def main(arguments: list[str], may_fork: bool = False) -> int:
+def main(arguments: list[str]) -> int:
     from harness import errors
 
-    arguments = list(arguments)
     try:
-        return _dispatch(arguments, may_fork)
+        return _dispatch(arguments)
     except KeyboardInterrupt:
         return errors.INTERRUPTED
     except Exception as failure:
@@ -90,4 +89,4 @@ if __name__ == "__main__":
     # Looking for cycles in a large plan is wasted on so short a life.
     gc.disable()
     # Tearing the interpreter down takes longer than some of the hooks' whole work.
-    os._exit(main(sys.argv[1:], may_fork=True))
+    os._exit(main(sys.argv[1:]))

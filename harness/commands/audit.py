@@ -25,6 +25,7 @@ from harness.store.snapshot import Snapshot
 _KEPT_PARENTS = 4
 # A pass of the tests says nothing of these.
 _NEVER_EXCUSED = (codes.LOG_REWRITTEN.code, codes.ASSERTION_CHANGED.code)
+_SILENT = "it does not say how the feature was passed"
 Row = tuple[str, list[str]]
 
 
@@ -44,22 +45,21 @@ class _Later(NamedTuple):
 
 
 def _rows(repo: Repo, revisions: str | None) -> list[Row]:
-    if revisions is None and repo.head() is None:
+    if revisions is None:
+        if repo.head():
+            return graph.listed(repo, "HEAD")
         raise HarnessError(
             "no-commits", "HEAD has no commits", "name a branch: `harness audit BRANCH`", USAGE
         )
     try:
         return graph.listed(repo, revisions or "HEAD")
     except HarnessError:
-        if revisions is None:
-            raise
+        problem = f"{revisions!r} is no range of commits here"
         fix = (
             "give a commit or a range, such as `origin/main..HEAD`; a shallow clone may need `git fetch"
             " --unshallow`"
         )
-        raise HarnessError(
-            "unknown-revision", f"{revisions!r} is no range of commits here", fix, USAGE
-        ) from None
+        raise HarnessError("unknown-revision", problem, fix, USAGE) from None
 
 
 def judged(
@@ -142,7 +142,6 @@ def settle_hosted(repo: Repo, audit: Audit, revisions: str | None) -> None:
     before = _latest(repo, parents - rows.keys())
     trusted = [one for one in before if one.initialised] or _adoption(repo, rows)
     tips = [tip for oid in rows if oid not in parents and (tip := Snapshot.of(repo, oid)).initialised]
-    audit.findings = list(map(_with_its_fix, audit.findings))
     passed, of_tips = bool(tips), list[AuditFinding]()
     for tip in tips:
         passes, found = _test_tip(tip, trusted, list(rows.items()))
@@ -154,21 +153,20 @@ def settle_hosted(repo: Repo, audit: Audit, revisions: str | None) -> None:
         audit.findings = [one for one in audit.findings if not _is_excused(one, tips)]
     # A flip that is reported where it was made need not be reported again.
     flagged = {id for finding in audit.unsettled for id in finding.violation.features}
-    repeats = [codes.FLIP_WITHOUT_EVIDENCE.broken([id]) for id in flagged]
+    repeats = [codes.EVIDENCE_UNTRUE.broken([id], problem=_SILENT) for id in flagged]
     audit.findings += [one for one in of_tips if one.violation not in repeats]
 
 
 def _test_tip(tip: Snapshot, trusted: list[Snapshot], rows: list[Row]) -> tuple[bool, list[Violation]]:
     """Whether its tests pass, and all that is wrong with it."""
     unvouched = _unvouched(trusted, tip)
-    claims = [
-        one for one in retest.newly_made(tip, trusted, judged(tip.repo, rows)) if one.feature not in unvouched
-    ]
+    made = retest.newly_made(tip, trusted, judged(tip.repo, rows))
+    claims = [one for one in made if one.feature not in unvouched]
     with retest.clean_checkout(tip.repo, tip.oid, trusted[0].oid if trusted else None) as checkout:
         untrue = [] if checkout.failures else _untrue_claims(tip, checkout, claims)
     # With no test command nothing is excused, but nothing has failed either.
     found = [one for one in checkout.failures if one != codes.NO_TESTS_YET.broken()]
-    found += [codes.FLIP_WITHOUT_EVIDENCE.broken([id]) for id in unvouched]
+    found += [codes.EVIDENCE_UNTRUE.broken([id], problem=_SILENT) for id in unvouched]
     return not checkout.failures, found + untrue
 
 
@@ -198,7 +196,7 @@ def _held_at_first(repo: Repo, claim: Claim) -> bool:
 
 def _is_excused(finding: AuditFinding, tips: list[Snapshot]) -> bool:
     found = finding.violation
-    if _is_flip(found):
+    if found.code == codes.UNGATED.code and found.features:
         return _is_checked_since(Snapshot.of(tips[0].repo, finding.commit), found.features, tips)
     return not (found.lasting or found.code in _NEVER_EXCUSED)
 
@@ -209,17 +207,6 @@ def _is_checked_since(commit: Snapshot, flipped: list[str], tips: list[Snapshot]
     checked = {id for entry in later for id in entry.names("passes") + entry.names("reopens")}
     plan = commit.last_valid_plan()
     return plan is not None and all(id in checked for id in flipped if plan.is_passing(id))
-
-
-def _is_flip(found: Violation) -> bool:
-    return found.code == codes.UNGATED.code and bool(found.features)
-
-
-def _with_its_fix(finding: AuditFinding) -> AuditFinding:
-    found = finding.violation
-    return (
-        finding.replace(violation=codes.UNGATED_FLIP.broken(found.features)) if _is_flip(found) else finding
-    )
 
 
 def _adoption(repo: Repo, rows: dict[str, list[str]]) -> list[Snapshot]:

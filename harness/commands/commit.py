@@ -57,7 +57,7 @@ def _through_gate(repo: Repo, text: str, by_owner: bool = False) -> Committed:
         raise HarnessError(
             "not-stamped", "the commit is made, but HEAD moved before its stamp", "run `harness verify`"
         )
-    return Committed(stamped.commit, stamped.receipt.green, stamped.receipt.feature, stamped.render())
+    return Committed(stamped.stamped_as, stamped.green, stamped.feature, stamped.render())
 
 
 def commit(repo: Repo, text: str) -> Committed:

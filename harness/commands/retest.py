@@ -23,7 +23,6 @@ from harness.rules.codes import Violation
 from harness.rules.ownership import WAIVE
 from harness.rules.proof import StoredProof, fault, has_todays_rules, named_by, refuting_tests
 from harness.rules.suite import DueChecks, SuiteOutcome
-from harness.store import evidence
 from harness.store.exam import Check
 from harness.store.snapshot import Snapshot
 from harness.suites.checkout import Checkout
@@ -62,13 +61,13 @@ def _agree(one: Snapshot, other: Snapshot, id: str) -> bool:
 
 def _blurs(past: PastCommit, id: str) -> bool:
     """Whether the commit holds more than the feature's own work, as a squash or a revert may."""
+    if len(past.parents) != 1:
+        return False
     is_mixed = any(entry.kind == "chore" or id in entry.excused() for entry in past.entries)
     if past.feature == id and not past.restores and not (is_mixed and len(past.entries) > 1):
         return False
     changed = trees.difference(past.snapshot.repo.objects, past.parents[0].tree, past.snapshot.tree)
-    return any(
-        not (path in (paths.LIST, paths.LOG) or path.startswith(f"{paths.FOLDER}/")) for path in changed
-    )
+    return not all(path.partition("/")[0] in (paths.LIST, paths.LOG, paths.FOLDER) for path in changed)
 
 
 def newly_made(tip: Snapshot, trusted: list[Snapshot], history: Iterable[PastCommit]) -> list[Claim]:
@@ -136,11 +135,16 @@ def _retested(snapshot: Snapshot, before: Snapshot | None, checks: list[Check]) 
     with clean_checkout(snapshot.repo, snapshot.oid, before.oid if before else None) as checkout:
         if checkout.failures:
             return checkout.failures
-        view, found = ProjectState(checkout.repo), []
-        for id in _newly_challenged(before, snapshot):
-            if snapshot.plan.is_passing(id) and not _is_blurred(snapshot, id):
+        found = []
+        for id in snapshot.plan.passing():
+            is_new = _is_proven(snapshot, id) and not (before and _is_proven(before, id))
+            if is_new and not _blurs(PastCommit(snapshot, snapshot.parents()), id):
                 found += _untrue_challenge(checkout.repo, id, [])
-        return [*found, *exam.failures(view, checks)]
+        return [*found, *exam.failures(ProjectState(checkout.repo), checks)]
+
+
+def _is_proven(tree: Snapshot, id: str) -> bool:
+    return record.standing(tree.record.get(id, record.NOTHING)) == record.PROVEN
 
 
 @contextlib.contextmanager
@@ -153,31 +157,12 @@ def clean_checkout(repo: Repo, oid: str, earlier: str | None) -> Iterator[CleanC
             yield _tested(checkout, earlier)
 
 
-def _newly_challenged(before: Snapshot | None, after: Snapshot) -> list[str]:
-    """The features that `after` says fail without their work, as `before` did not."""
-    found = evidence.difference(
-        after.repo.objects, before.evidence_tree if before else None, after.evidence_tree
-    )
-    return [
-        id
-        for id, (was, now) in found.items()
-        if record.challenge(was) != record.challenge(now) == record.FAILS_WITHOUT
-    ]
-
-
-def _is_blurred(snapshot: Snapshot, id: str) -> bool:
-    past = PastCommit(snapshot, snapshot.parents())
-    return len(past.parents) == 1 and _blurs(past, id)
-
-
 def _untrue_challenge(checkout: Repo, id: str, commits: list[str]) -> list[Violation]:
     head = Snapshot.head(checkout)
-    config = head.config.for_plan(head.plan)
-    is_earlier = not has_todays_rules(head.log)
-    if not (refuting := refuting_tests(head.record.get(id, record.NOTHING), config, is_earlier)):
+    lines, is_earlier = head.record.get(id, record.NOTHING), not has_todays_rules(head.log)
+    if not (refuting := refuting_tests(lines, head.config, is_earlier)):
         return []
-    subject = challenging.Subject(head.plan[id], head, config, head.record, [head], unchecked=commits)
-    again = challenging.challenge(subject)
+    again = challenging.challenge(id, head, head.record, [head], None, commits, cached=True)
     if again.result not in refuting:
         return []
     return [codes.CHALLENGE_UNTRUE.broken([id], problem=again.why, result=again.result)]
@@ -229,10 +214,7 @@ def _tested(checkout: Repo, earlier: str | None) -> CleanCheckout:
         return CleanCheckout(checkout, [codes.NOT_TESTABLE.broken(problem=error.message, advice=error.fix)])
     if run.strays:
         return CleanCheckout(checkout, [codes.STRAY_CODE.broken(paths=run.strays)])
-    judgement, claimed_by_hand = (
-        stages.after_tests(commit, stages.before_tests(commit), seen),
-        any(head.record.values()),
-    )
+    judgement, claimed_by_hand = stages.after_tests(commit, seen), any(head.record.values())
     if not (judgement.violations or judgement.green or claimed_by_hand):
         return CleanCheckout(checkout, [codes.NO_TESTS_YET.broken()])
     return CleanCheckout(checkout, judgement.violations, seen.suite)

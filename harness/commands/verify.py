@@ -117,36 +117,28 @@ def check(repo: Repo) -> StatusCheck:
         view = ProjectState(repo)
         tested = test_work(view)
         note_flakes(view, tested)
-        if tested.judgement.violations and view.dirty and view.complete:
+        violations = tested.judgement.violations
+        if violations and view.dirty and view.complete:
             test_head(view)  # The plan is not complete if the fault is HEAD's.
-        return StatusCheck(
-            not tested.judgement.violations, tested.suite.counts(), tested.judgement.violations
-        )
+        return StatusCheck(not violations, tested.suite.counts(), violations)
 
 
 def _chosen(view: ProjectState, name: str | None) -> list[str]:
     """A flip that was made outside the gate is challenged when the gate first vouches for it."""
-    held, unchecked = view.head.record, view.since.unchecked_ids()
-    able = [
-        id
-        for id in view.plan.passing()
-        if record.has_checks(held.get(id, record.NOTHING)) and id not in unchecked
-    ]
+    unchecked = view.since.unchecked_ids()
+    with_checks = {id for id, lines in view.head.record.items() if record.has_checks(lines)}
+    able = [id for id in view.plan.passing() if id in with_checks and id not in unchecked]
     if name is None:
         return able
-    id = view.plan.require(name).id
+    if (id := view.plan.require(name).id) in able:
+        return [id]
+    shown = one_line(id, 80)
     if not view.plan.is_passing(id):
-        raise HarnessError(
-            "not-passing", f"{one_line(id, 80)} does not pass", "it is challenged when it does"
-        )
-    if id not in able:
-        fix = (
-            "`harness verify` tests it"
-            if id in unchecked
-            else "commit a test for it, and that commit challenges it"
-        )
-        raise HarnessError("no-proof", f"{one_line(id, 80)} has no checks of its own on record", fix)
-    return [id]
+        raise HarnessError("not-passing", f"{shown} does not pass", "it is challenged when it does")
+    problem = f"{shown} has no checks of its own on record"
+    if id in unchecked:
+        raise HarnessError("no-proof", problem, "`harness verify` tests it")
+    raise HarnessError("no-proof", problem, "commit a test for it, and that commit challenges it")
 
 
 def challenge(repo: Repo, name: str | None) -> Challenged:
@@ -156,13 +148,7 @@ def challenge(repo: Repo, name: str | None) -> Challenged:
         view = ProjectState(repo)
         view.since.require_settled()
         head, held = view.head, view.head.record
-        config = head.config.for_plan(head.plan)
-        found = {
-            id: challenging.challenge(
-                challenging.Subject(view.plan[id], head, config, held, [head]), cached=False
-            )
-            for id in _chosen(view, name)
-        }
+        found = {id: challenging.challenge(id, head, held, [head], None, []) for id in _chosen(view, name)}
         after = {id: rules.entered(held[id], one) for id, one in found.items()}
         rows = [
             ChallengeResult(id, one.result, record.standing(after[id]), one.why, one.advice)
@@ -172,17 +158,11 @@ def challenge(repo: Repo, name: str | None) -> Challenged:
         if not changed:
             return Challenged(None, rows)
         feature = next(iter(found)) if len(found) == 1 else None
-        told = "".join(f"\n{one_line(row.feature, 80)}: {row.challenge}, as {row.why}" for row in rows)
-        subject = f"Challenge {one_line(feature, 80) if feature else count(len(found), 'feature')}"
+        told = "\n".join(f"{one_line(row.feature, 80)}: {row.challenge}, as {row.why}" for row in rows)
+        text = f"Challenge {one_line(feature, 80) if feature else count(len(found), 'feature')}\n\n{told}"
         unanswered = [f"{id} {one.result} ({one.reason})" for id, one in found.items() if one.reason]
-        commit = OwnCommit(
-            head,
-            head.with_evidence(changed),
-            "challenge",
-            feature,
-            f"{subject}\n{told}",
-            {"challenge": "; ".join(unanswered)},
-        )
+        fields: entries.Fields = {"challenge": "; ".join(unanswered)}
+        commit = OwnCommit(head, head.with_evidence(changed), "challenge", feature, text, fields)
         # Only the evidence differs, so the files that passed the tests are the same.
         commit.as_green_as(head)
         return Challenged(commit.land().recorded().commit, rows)

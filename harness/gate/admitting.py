@@ -14,14 +14,14 @@ from harness.git.objects import FILE, Item
 from harness.git.repo import Repo
 from harness.history import changes, checkpoints, past_commit
 from harness.history.changes import Merge
-from harness.history.past_commit import SinceCheckpoint, describe
+from harness.history.past_commit import describe
 from harness.model import entries, log_text, message, paths, record
 from harness.model.entries import Entry
 from harness.model.message import Message
 from harness.model.plan import NONE
 from harness.model.text import one_line, some
 from harness.rules import stages
-from harness.rules.codes import Refusal, Violation
+from harness.rules.codes import Refusal
 from harness.rules.commit import DescribedCommit, StateChange
 from harness.rules.evidence import weakened
 from harness.rules.ownership import WAIVE
@@ -44,16 +44,15 @@ _REMARKS = {
 class Candidate:
     """`receipt` says what Git is about to commit. The gate fills in the rest of it."""
 
-    def __init__(self, repo: Repo, receipt: Receipt, amends: bool) -> None:
+    def __init__(self, repo: Repo, receipt: Receipt) -> None:
         self.repo = repo
         self.receipt = receipt
         self.head = Snapshot.of(repo, receipt.head)
+        self.amends = amends = receipt.head is not None and receipt.parents[:1] != [receipt.head]
         self.parents = self.head.parents() if amends else [Snapshot.of(repo, oid) for oid in receipt.parents]
         self.staged = Snapshot(repo, receipt.tree)
-        self.amends = amends
         self.feature: str | None = None  # of the commit that this one replaces
         self.trailers: list[tuple[str, str]] = []  # of that commit, which hold unless the message has its own
-        self.lagging: list[str] = []  # paths in which the index is behind an interrupted commit
         self.merge: Merge | None = None
         self._brought: dict[str, Item] = {}  # the entry files that are staged
 
@@ -64,12 +63,12 @@ class Candidate:
 
     def prepare(self) -> None:
         """Make `staged` what is to be judged: with no stamp that it replaces, and with any that it lacks."""
-        self._include_interrupted()
+        lagging = self._include_interrupted()
         is_squash = os.path.exists(os.path.join(self.repo.git_dir, "SQUASH_MSG"))
         is_plain = len(self.parents) == 1 and not (self.amends or is_squash)
         for_hosts = self.head.usable_config().pull_requests
         if is_plain and for_hosts:
-            self._include_left_behind()
+            self._include_left_behind(lagging)
         self._brought = self.staged.entry_files
         if self.amends:
             self._replace_head()
@@ -93,33 +92,30 @@ class Candidate:
         kept = entry_folder.tags_in(self.staged.log)
         return parent.edited({path: item for path, item in new.items() if entry_folder.tag_of(path) in kept})
 
-    def _include_left_behind(self) -> None:
+    def _include_left_behind(self, lagging: list[str]) -> None:
         """After `git reset HEAD^` its entry file is untracked, and `git commit -a` would miss it."""
         left = list(filter(paths.is_entry_file, worktree.Survey(self.repo).changes().untracked))
-        if len(left) == 1 and left[0] not in self.lagging:
+        if len(left) == 1 and left[0] not in lagging:
             oid = worktree.hash_files(self.repo, left, "-w")[0]
             self.staged = self.staged.edited({left[0]: (FILE, oid)})
-            self.receipt.adopted, self.lagging = {left[0]: oid}, self.lagging + left
+            self.receipt.adopted = {left[0]: oid}
 
-    def _include_interrupted(self) -> None:
-        """A hook may not move HEAD, so where HEAD or the index lacks a stamp, this commit carries it."""
-        if self.head.commit is None:
-            return
-        if pending := landing.unfinished(self.repo):
+    def _include_interrupted(self) -> list[str]:
+        """A hook may not move HEAD, so this commit carries a stamp that is missing. Gives its paths."""
+        repo, last = self.repo, self.head.commit
+        if last and (pending := landing.unfinished(repo)):
             old, new = pending.old_tree, pending.new_tree
-        elif not self.amends and (found := receipts.unstamped(self.repo, self.head.commit)):
-            old, new = self.head.tree, next(iter(found.values())).stamped_tree
-            self.parents[0] = Snapshot(self.repo, new, self.head.commit)
+        elif last and not self.amends and (found := receipts.unstamped(repo, last)):
+            old, new = last.tree, next(iter(found.values())).stamped_tree
+            self.parents[0] = Snapshot(repo, new, last)
         else:
-            return
-        difference = trees.difference(self.repo.objects, old, new)
-        self.lagging = list(difference)
-        self.staged = self.staged.edited(
-            {
-                path: landing.followed_item(self.repo, path, self.staged.item(path), *pair)
-                for path, pair in difference.items()
-            }
-        )
+            return []
+        items = {
+            path: landing.followed_item(repo, path, self.staged.item(path), *pair)
+            for path, pair in trees.difference(repo.objects, old, new).items()
+        }
+        self.staged = self.staged.edited(items)
+        return list(items)
 
     def _own_entries(self, snapshot: Snapshot) -> list[Entry]:
         added = snapshot.log
@@ -156,42 +152,44 @@ class Candidate:
         if entry.feature in entry.names("passes") and entry.feature is not None:
             held = self.staged.record.get(entry.feature, record.NOTHING)
             manual = [how for how in record.of_kind(held, record.PROOF) if how.startswith(record.MANUAL)]
-            self.trailers += [
-                (message.PROOF, offer) for offer in manual + record.of_kind(held, record.BORROWED)
-            ]
+            borrowed = record.of_kind(held, record.BORROWED)
+            self.trailers += [(message.PROOF, offer) for offer in manual + borrowed]
         parent = self.parents[0].gathered()
         self.staged = self.staged.gathered().edited({path: parent.item(path) for path in stamped})
         if self.staged.blob_id(paths.LOG):
             self.staged = self.staged.with_log(log_text.without(self.staged.log, [entry]))
 
 
-def admit(candidate: Candidate) -> Receipt | None:
-    """The receipt for an accepted commit, or None on a branch without the harness. Raises `Refusal`."""
+def admit(repo: Repo, pid: int, staged: Receipt) -> Receipt | None:
+    """Leave the whole receipt for `pid`, unless the branch is without the harness. Raises `Refusal`."""
+    candidate = Candidate(repo, staged)
     if not any(side.initialised for side in (candidate.head, *candidate.parents)):
         if candidate.head.ever_initialised():
             past_commit.since_checkpoint(candidate.head).require_settled()
         return None
     candidate.prepare()
-    commit, parents = _described(candidate), candidate.parents
-    if commit.adds_no_work and not stages.before_tests(commit).violations:
-        return _accept_log(candidate, commit)
+    commit = _described(candidate)
+    only_logs = commit.adds_no_work and not stages.before_tests(commit).violations
+    receipt = _accept_log(candidate, commit) if only_logs else _accept(candidate, commit)
+    receipts.save(repo, pid, receipt)
+    return receipt
+
+
+def _tested(candidate: Candidate, commit: DescribedCommit) -> TestedTree:
+    parents = candidate.parents
     since = past_commit.since_checkpoint(*parents)
     commit = commit.replace(open_findings=since.findings, unchecked=since.unchecked)
     # The cheap rules come first, so that nobody waits for tests only to hear of a missing trailer.
     if violations := stages.before_tests(commit).violations:
-        raise Refusal(violations + _on_assertions(commit, candidate, since))
+        if not commit.change.invalid:
+            # One refusal tells all that is known, and the source shows this with no run.
+            violations += weakened(commit, Observer(candidate.staged, parents, since).weakening(commit, None))
+        raise Refusal(violations)
     tree = candidate.staged.without_proof(commit.change.own_reopens)
-    tested = testing.of_commit(commit, tree, parents, since, Extent(LEAST), candidate.receipt.runs)
+    tested = testing.of_commit(commit, tree, parents, since, Extent(LEAST))
     if tested.judgement.violations:
         raise Refusal(tested.judgement.violations)
-    return _accept(candidate, commit, tested)
-
-
-def _on_assertions(commit: DescribedCommit, candidate: Candidate, since: SinceCheckpoint) -> list[Violation]:
-    """What the source shows with no run, so that one refusal tells all that is known."""
-    if commit.change.invalid:
-        return []
-    return weakened(commit, Observer(candidate.staged, candidate.parents, since).weakening(commit, None))
+    return tested
 
 
 def _described(candidate: Candidate) -> DescribedCommit:
@@ -237,7 +235,8 @@ def _accept_log(candidate: Candidate, commit: DescribedCommit) -> Receipt:
     return _receipt(candidate, staged, [entry], None, passed, f"log only, {result}")
 
 
-def _accept(candidate: Candidate, commit: DescribedCommit, tested: TestedTree) -> Receipt:
+def _accept(candidate: Candidate, commit: DescribedCommit) -> Receipt:
+    tested = _tested(candidate, commit)
     change, judgement = commit.change, tested.judgement
     feature = None if judgement.feature == NONE else judgement.feature
     kind = "merge" if change.merges else "squash" if change.gated else "commit" if feature else "chore"
@@ -248,16 +247,13 @@ def _accept(candidate: Candidate, commit: DescribedCommit, tested: TestedTree) -
         "action": WAIVE if commit.by_owner else "",
     }
     entry = entries.new(kind, feature, commit.message.story, tested.fields() | own)
-    summary = "\n  ".join(
-        [_headline(commit, tested, entry), *_on_proof(commit, judgement), *_on_tests(tested, entry)]
-    )
+    lines = [_headline(commit, tested, entry), *_on_proof(commit, judgement), *_on_tests(tested, entry)]
+    summary = "\n  ".join(lines)
     if change.own_flips and commit.config.pull_requests:
         summary += list_layout.warning(candidate.parents[0], candidate.staged)
     passed = tested.passed if judgement.green else None
     receipt = _receipt(candidate, tested.recorded(), [entry], feature, passed, summary)
-    return receipt.replace(
-        finished=feature if change.own_passes else None, runs={} if judgement.green else tested.runs
-    )
+    return receipt.replace(finished=feature if change.own_passes else None)
 
 
 def _headline(commit: DescribedCommit, tested: TestedTree, entry: Entry) -> str:

@@ -9,8 +9,7 @@ from harness import files
 from harness.errors import ENVIRONMENT, HarnessError
 from harness.gate import admitting, landing, locks, testing
 from harness.gate import receipt as receipts
-from harness.gate.admitting import Candidate
-from harness.gate.receipt import Receipt, Stamped
+from harness.gate.receipt import Receipt
 from harness.git import worktree, writing
 from harness.git.calls import Call
 from harness.git.objects import Commit
@@ -63,21 +62,18 @@ def admit_staged(repo: Repo, pid: int, text: str, asked: Invocation, by_owner: b
         return
     if operation == "revert" and _admit_git_revert(repo, pid, tree, text):
         return
-    amends = asked.amend and head is not None
-    parents = repo.objects.commit(head).parents if head and amends else [head, *worktree.merge_heads(repo)]
-    staged = Receipt(
-        head, [*filter(None, parents)], tree, text, signing_key=asked.signing_key, by_owner=by_owner
-    )
+    parents = [*filter(None, [head]), *worktree.merge_heads(repo)]
+    if head and asked.amend:
+        parents = repo.objects.commit(head).parents
+    staged = Receipt(head, parents, tree, text, signing_key=asked.signing_key, by_owner=by_owner)
     try:
-        receipt = admitting.admit(Candidate(repo, staged, amends))
+        admitting.admit(repo, pid, staged)
     except Refusal as refusal:
         if operation == "revert" and (first := refusal.violations[0]).lasting:
             problem = "this is not the exact inverse of one commit, so it is judged as any other"
             fix = "`git revert --abort`, then revert without `-n`; or `harness revert --to REV`"
             raise Refusal([first.replace(message=f"{problem}: {first.message}", fix=fix)]) from None
         raise
-    if receipt:
-        receipts.save(repo, pid, receipt)
 
 
 def _read_message(repo: Repo, written: bytes) -> str:
@@ -113,7 +109,7 @@ def _keep_message(repo: Repo, pid: int, path: str, written: bytes) -> None:
     files.write(path, written)
 
 
-def post_commit(repo: Repo, pid: int) -> Stamped | None:
+def post_commit(repo: Repo, pid: int) -> Receipt | None:
     with locks.stamp(repo):
         stamped = _stamp_own(repo, pid)
         receipts.discard(repo, pid)
@@ -122,12 +118,12 @@ def post_commit(repo: Repo, pid: int) -> Stamped | None:
     return stamped
 
 
-def _stamp_own(repo: Repo, pid: int) -> Stamped | None:
+def _stamp_own(repo: Repo, pid: int) -> Receipt | None:
     receipt, head = receipts.load(repo, pid), repo.head()
     if not receipt or not head or head == receipt.head:
         return None
     if receipt.stamped_as:
-        return Stamped(receipt.stamped_as, receipt)
+        return receipt
     commit = repo.objects.commit(head)
     if not receipt.is_for(commit):
         receipt = _judge_again(repo, pid, commit, receipt)
@@ -143,17 +139,14 @@ def _judge_again(repo: Repo, pid: int, commit: Commit, receipt: Receipt) -> Rece
     if receipt.replay:
         return receipt if commit.tree == receipt.tree else None
     made = Receipt(receipt.head, commit.parents, commit.tree, clean(commit.message, None))
-    made.runs, made.signing_key, made.by_owner = receipt.runs, receipt.signing_key, receipt.by_owner
+    made.signing_key, made.by_owner = receipt.signing_key, receipt.by_owner
     try:
-        again = admitting.admit(Candidate(repo, made, amends=not on_top))
+        return admitting.admit(repo, pid, made)
     except Refusal:
         if before:
             writing.move_head(repo, before.oid, commit.oid, "take back a refused commit")
         receipts.discard(repo, pid)
         raise
-    if again:
-        receipts.save(repo, pid, again)
-    return again
 
 
 def prepare_commit_msg(repo: Repo, pid: int, message_path: str) -> None:
@@ -167,25 +160,30 @@ def prepare_commit_msg(repo: Repo, pid: int, message_path: str) -> None:
     head = Snapshot.head(repo)
     if not head.initialised:
         return
-    tree = repo.text("write-tree")
+    staged = Snapshot(repo, tree := repo.text("write-tree"))
     if replays:
-        _guard_replay(head, Snapshot(repo, tree))
+        # `git add -A` after a conflict takes more than the commit that is replayed had.
+        picked = filter(None, map(repo.objects.resolve, ("REBASE_HEAD", "CHERRY_PICK_HEAD")))
+        _refuse_private(staged, head, [Snapshot.of(repo, oid) for oid in picked])
         return
     if _admit_git_revert(repo, pid, tree, text) or asked.command == "revert":
         return
-    verifying = files.read(repo.state("verifying")) if not asked.command else None
-    if verifying:
+    if not asked.command and files.read(repo.state("verifying")):
         # With no command line to read, the mark from pre-commit is all there is, and it serves once.
         files.remove(repo.state("verifying"))
         return
-    merged = [Snapshot.of(repo, oid) for oid in worktree.merge_heads(repo)]
-    _guard_unverified(head, merged, Snapshot(repo, tree), asked.amend)
+    _guard_unverified(head, staged, asked.amend)
     if asked.no_verify:
         os.write(2, b"harness: the gate is skipped, so no test runs; `harness verify` makes up for it\n")
 
 
-def _guard_unverified(head: Snapshot, merged: list[Snapshot], staged: Snapshot, amends: bool) -> None:
-    private_files.refuse(private_files.in_tree(staged, [head, *merged], head.usable_config()))
+def _refuse_private(staged: Snapshot, head: Snapshot, incoming: list[Snapshot]) -> None:
+    private_files.refuse(private_files.in_tree(staged, [head, *incoming], head.usable_config()))
+
+
+def _guard_unverified(head: Snapshot, staged: Snapshot, amends: bool) -> None:
+    merged = [Snapshot.of(head.repo, oid) for oid in worktree.merge_heads(head.repo)]
+    _refuse_private(staged, head, merged)
     if merged:
         change = changes.merge_of([head, *merged], staged).change(staged)
     elif head.blob_id(paths.LIST) != staged.blob_id(paths.LIST) or amends:
@@ -200,14 +198,6 @@ def _guard_unverified(head: Snapshot, merged: list[Snapshot], staged: Snapshot, 
     change = change.replace(entries=[], deleted_files=[], unproven=unproven, restore_from=source)
     if violations := stages.unverified(change):
         raise Refusal(violations)
-
-
-def _guard_replay(head: Snapshot, staged: Snapshot) -> None:
-    """`git add -A` after a conflict takes more than the commit that is replayed had."""
-    repo = head.repo
-    picked = filter(None, map(repo.objects.resolve, ("REBASE_HEAD", "CHERRY_PICK_HEAD")))
-    committed = [head, *(Snapshot.of(repo, oid) for oid in picked)]
-    private_files.refuse(private_files.in_tree(staged, committed, head.usable_config()))
 
 
 def _sequence(repo: Repo) -> tuple[int, str | None]:
@@ -240,7 +230,7 @@ def _admit_git_revert(repo: Repo, pid: int, tree: str, text: str) -> bool:
     # Git keeps the index in memory from one step to the next, so only the last may be stamped.
     if merge is None or steps_left > 1 or not staged.initialised:
         return merge is not None
-    log = log_text.union(Snapshot.of(repo, start).log, head.log) if start else head.log
+    first = Snapshot.of(repo, start) if start else head
     if merge.has_entry_files:
         staged = _with_evidence_reverted(staged, head, merge, start)
     undone = entries.parse(log_text.surplus(merge.base.log, merge.theirs.log))
@@ -251,12 +241,10 @@ def _admit_git_revert(repo: Repo, pid: int, tree: str, text: str) -> bool:
     if not past.settles:
         fields |= {**changes.account(head, staged), "settles": past.key}
     entry = entries.new("git-revert", feature, told.story, fields)
-    stamped = staged.to_commit([entry], log, Snapshot.of(repo, start) if start else head)
+    stamped = staged.to_commit([entry], log_text.union(first.log, head.log), first)
     summary = f"git revert, {entries.NOT_TESTED}; `harness verify` makes it a checkpoint"
-    receipt = Receipt(
-        head.oid, [head.oid], tree, text, stamped.tree or tree, stamped.trailers(feature), summary
-    )
-    receipts.save(repo, pid, receipt.replace(replay=True))
+    receipt = Receipt(head.oid, [head.oid], tree, text, stamped.tree or tree, stamped.trailers(feature))
+    receipts.save(repo, pid, receipt.replace(summary=summary, replay=True))
     return True
 
 
@@ -367,11 +355,7 @@ def of_process(pid: int, message: str) -> Invocation:
         # Without /proc, as on macOS, the words of a message run together with the options.
         output = Piped(["/bin/ps", "-ww", "-o", "args=", "-p", str(pid)], {}).finish().output
         words, told = os.fsdecode(output).replace("\\012", " ").split(), set(message.split())
-        starts = (
-            n
-            for n, word in enumerate(words)
-            if word.startswith("--message") or (word[0], word[-1]) == ("-", "m")
-        )
-        start = next(starts, len(words)) + 1
+        opens_message = [word.startswith("--message") or (word[0], word[-1]) == ("-", "m") for word in words]
+        start = opens_message.index(True) + 1 if any(opens_message) else len(words)
         return Invocation(words[:start] + ["text" if word in told else word for word in words[start:]])
     return Invocation([])

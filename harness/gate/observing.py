@@ -23,6 +23,7 @@ from harness.store.snapshot import Snapshot
 from harness.suites import checkout, lacking, logs, placement
 from harness.suites.request import SuiteRequest
 
+_SAMPLE_ENDINGS = (".example", ".sample", ".template", ".dist")
 _TESTS_PASSED = r"\b[1-9]\d* (tests? )?(passed|passing|specs?)\b|\bpass +[1-9]|\bRan [1-9]"
 
 
@@ -30,18 +31,18 @@ class Observer:
     """Of one tree. Its tests are compared with those of the `parents`, and of the checkpoints before them."""
 
     def __init__(self, tree: Snapshot, parents: list[Snapshot], since: SinceCheckpoint) -> None:
-        self._tree, self._parents, self._since = tree, parents, since
+        self.tree, self.parents, self.since = tree, parents, since
         self._trusted = Snapshot.of(tree.repo, since.trusted)
 
     def observe(
         self, commit: DescribedCommit, checks: DueChecks, run: SuiteRun, skips_from: str | None
     ) -> Observation:
         """A test that this machine also skips at the commit `skips_from` counts as passed."""
-        tree, checks.config = self._tree, former_ids.MigratedConfig(checks.config, run)
+        tree, checks.config = self.tree, former_ids.MigratedConfig(checks.config, run)
         migrated = former_ids.heirs(tree.record, run, checks.config, self._is_edited)
         held = tree.record | evidence.followed(tree.record, migrated)
-        suite = SuiteOutcome(checks, run, held)
-        if skips_from and (deaf := _with_deaf_probes(suite, held, Snapshot.of(tree.repo, skips_from))):
+        suite, green = SuiteOutcome(checks, run, held), Snapshot.of(tree.repo, skips_from)
+        if skips_from and (deaf := _with_deaf_probes(suite, held, green)):
             for result in deaf:
                 result.outcomes, result.probe_failed = None, True
             suite = SuiteOutcome(checks, run, held)
@@ -51,56 +52,44 @@ class Observer:
         if not suite.finished:
             return Observation(suite, tree.record, weakening=self.weakening(commit, None))
         if suite.has_skips and skips_from:
-            suite.excuse(self._skipped_here(commit, suite, held, Snapshot.of(tree.repo, skips_from)))
+            suite.excuse(self._skipped_here(commit, suite, held, green))
         weaker = Weakening(heirs=migrated).joined(self.weakening(commit, suite.outcomes))
         return self._with_history(commit, self._with_new_tests(commit, suite, weaker))
 
     def weakening(self, commit: DescribedCommit, outcomes: dict[str, str] | None) -> Weakening:
-        tree, flipping = self._tree, commit.to_prove
-        trusted = [Snapshot.of(tree.repo, oid) for oid in self._since.baselines]
-        found = weakening.of_staged(tree, self._parents, trusted, flipping, outcomes)
+        tree, flipping = self.tree, commit.to_prove
+        trusted = [Snapshot.of(tree.repo, oid) for oid in self.since.baselines]
+        found = weakening.of_staged(tree, self.parents, trusted, flipping, outcomes)
         found = found.joined(weakening.emptied_on_arrival(self._trusted, tree, flipping))
         if commit.may_change_tests:
-            return found.joined(weakening.rewritten(tree, trusted + self._parents))
+            return found.joined(weakening.rewritten(tree, trusted + self.parents))
         return found
 
     def with_old_tests(self, seen: Observation) -> Observation:
         """Where the old version of a passing test dislikes what the new code does, the test was changed."""
-        tree, config, bent = self._tree, seen.suite.checks.config, dict[str, dict[str, str]]()
-        if (
-            not seen.weakening.in_doubt
-            or seen.suite.violations([])
-            or placement.why_in_place(tree.repo, config, tree.tree)
-        ):
+        tree, config, outcomes = self.tree, seen.suite.checks.config, seen.suite.outcomes or {}
+        in_doubt = {} if seen.suite.violations([]) else seen.weakening.in_doubt
+        if not in_doubt or placement.why_in_place(tree.repo, config, tree.tree):
             return seen
         from harness.proof import old_tests  # A plain commit needs no reader of source.
 
-        for before, owners in seen.weakening.in_doubt.items():
-            tests = [test for test in owners if (seen.suite.outcomes or {}).get(test) == PASSED]
-            found = (
-                old_tests.failures(Tree(tree.repo, before), tree, config, tests, tree.repo.head())
-                if tests
-                else {}
-            )
-            for test, failure in found.items():
-                for owner in owners[test] if failure.by_behaviour else ():
-                    bent.setdefault(owner, {})[test] = f"its old version fails on the new code: {failure.why}"
+        bent = {}
+        for before, doubted in in_doubt.items():
+            tests = sorted({test for _, test in doubted if outcomes.get(test) == PASSED})
+            old = Tree(tree.repo, before)
+            failures = old_tests.failures(old, tree, config, tests, tree.repo.head()) if tests else {}
+            for owner, test in sorted(doubted):
+                if test in failures and failures[test].by_behaviour:
+                    bent[owner, test] = f"its old version fails on the new code: {failures[test].why}"
         return seen.replace(weakening=seen.weakening.joined(Weakening(bent)))
 
     def _env_samples(self, checks: DueChecks) -> list[str]:
-        folders = {"", *(suite.dir for suite in checks.suites)}
-        missing = [
-            path
-            for one in sorted(folders)
-            if not os.path.exists(self._tree.repo.path(path := os.path.join(one, ".env")))
-        ]
-        samples = (
-            path + ending for path in missing for ending in (".example", ".sample", ".template", ".dist")
-        )
-        return list(filter(self._tree.blob_id, samples))
+        wanted = sorted({".env", *(os.path.join(suite.dir, ".env") for suite in checks.suites)})
+        missing = [path for path in wanted if not os.path.exists(self.tree.repo.path(path))]
+        return [path + end for path in missing for end in _SAMPLE_ENDINGS if self.tree.blob_id(path + end)]
 
     def _is_edited(self, path: str) -> bool:
-        return any(parent.blob_id(path) != self._tree.blob_id(path) for parent in self._parents)
+        return any(parent.blob_id(path) != self.tree.blob_id(path) for parent in self.parents)
 
     def _skipped_here(
         self, commit: DescribedCommit, suite: SuiteOutcome, held: Record, green: Snapshot
@@ -110,7 +99,7 @@ class Observer:
         if commit.to_prove:
             is_proof = evidence.awaited(commit, held)
             skipped = {test: reason for test, reason in skipped.items() if not is_proof(test)}
-        if not skipped or green.digest == self._tree.digest:
+        if not skipped or green.digest == self.tree.digest:
             return skipped
         before = checkpoints.seen_of(green).skipped
         if unknown := skipped.keys() - before.keys():
@@ -126,7 +115,7 @@ class Observer:
 
     def _with_new_tests(self, commit: DescribedCommit, suite: SuiteOutcome, weaker: Weakening) -> Observation:
         """Find the tests that pass for the first time, and those that could prove nothing."""
-        tree, outcomes = self._tree, suite.outcomes or {}
+        tree, outcomes = self.tree, suite.outcomes or {}
         known = tree.record | evidence.followed(tree.record, weaker.heirs)
         new = evidence.first_passes(known, outcomes, commit.config)
         unchanged = set(filter(self._is_as_in_parent, set(map(file_of, new)) - weaker.edited))
@@ -146,19 +135,19 @@ class Observer:
         return Observation(suite, tree.record, fresh, weaker, drifted, hollow, untracked, left_out)
 
     def _is_as_in_parent(self, path: str) -> bool:
-        blob = self._tree.blob_id(path)
-        return any(blob and blob == parent.blob_id(path) for parent in self._parents[:1])
+        blob = self.tree.blob_id(path)
+        return any(blob and blob == parent.blob_id(path) for parent in self.parents[:1])
 
     def _with_history(self, commit: DescribedCommit, seen: Observation) -> Observation:
         """Find the new tests that an earlier commit brought."""
-        if not self._parents:
+        if not self.parents:
             return seen
-        since, parent = self._since, self._parents[0]
+        since, parent = self.since, self.parents[0]
         unseen = since.ungated + ([since.adoption] if since.adoption else [])
         lacks_a_test = commit.to_prove and not seen.fresh and not commit.trailer(message.PROOF)
         may_change_runner = commit.may_change_tests and since.checkpoint is not None
         return seen.replace(
-            came_ungated=reading_tests.came_ungated(seen.fresh, unseen, parent, self._tree),
+            came_ungated=reading_tests.came_ungated(seen.fresh, unseen, parent, self.tree),
             came_earlier=reading_tests.came_earlier(self._could_not_run(seen) if seen.fresh else [], parent),
             runner_changed=may_change_runner and self._trusted.config.commands != commit.config.commands,
             recorded_last=reading_tests.recorded_by(parent) if lacks_a_test else {},
@@ -168,7 +157,7 @@ class Observer:
     def _could_not_run(self, seen: Observation) -> list[str]:
         """The fresh tests that an earlier commit may have brought, without the gate hearing of them."""
         suite, found = seen.suite, set[str]()
-        if self._since.checkpoint:
+        if self.since.checkpoint:
             # Until now, the runner of a whole language may have given only an exit code.
             heard = set(map(_language, _tests_of(seen.record)))
             found.update(test for test in seen.fresh if _language(test) not in heard)
@@ -176,15 +165,15 @@ class Observer:
             own = suite.run.outcomes([one.command]).keys() & seen.fresh
             if own and one.when == DONE:
                 # A test that was there when the suite last passed was skipped then, and is now turned on.
-                last = checkpoints.last_passed(self._parents[0], one.name)
+                last = checkpoints.last_passed(self.parents[0], one.name)
                 found |= {t for t in own if not (last and reading_tests.mentions(last.read(file_of(t)), t))}
-            elif own and self._since.checkpoint and one.command not in self._trusted.usable_config().commands:
+            elif own and self.since.checkpoint and one.command not in self._trusted.usable_config().commands:
                 found |= own
         return sorted(found)
 
     def _not_committed(self) -> list[str]:
-        homes = {os.path.dirname(file_of(test)) for test in _tests_of(self._tree.record)} - {""}
-        found = lacking.unseen(self._tree.repo, self._tree.tree or "", set())
+        homes = {os.path.dirname(file_of(test)) for test in _tests_of(self.tree.record)} - {""}
+        found = lacking.unseen(self.tree.repo, self.tree.tree or "", set())
         return [
             f"{path} ({why})"
             for path, why in found.items()
@@ -197,16 +186,11 @@ def _with_deaf_probes(suite: SuiteOutcome, held: Record, green: Snapshot) -> lis
 
     The tests on record must go unheard at the checkpoint `green` too, or the commit may have silenced them.
     """
-    silent = [
-        one for one in suite.by_suite.values() if one.succeeded and not (one.outcomes or one.probe_failed)
-    ]
+    passed = [one for one in suite.by_suite.values() if one.succeeded]
+    silent = [one for one in passed if not (one.outcomes or one.probe_failed) and os.path.exists(one.output)]
     if not (silent and (lost := _tests_of(held) - suite.heard.keys() - suite.carried)):
         return []
-    deaf = [
-        one
-        for one in silent
-        if os.path.exists(one.output) and re.search(_TESTS_PASSED, logs.end_of(one.output))
-    ]
+    deaf = [one for one in silent if re.search(_TESTS_PASSED, logs.end_of(one.output))]
     config, commands = suite.checks.config, [one.command for one in suite.checks.suites]
     if not deaf or green.usable_config().commands != config.commands:
         return []

@@ -18,11 +18,6 @@ from harness.process import is_alive
 from harness.store import cache
 from harness.values import Value
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-StoredRuns = dict[str, dict[str, "dict[str, Any]"]]  # by what was tested, then by command
 _POLL_SECONDS = 0.05
 _PREFIX = "receipt-"
 
@@ -41,13 +36,19 @@ class Receipt(Value):
     signing_key: str = ""
     by_owner: bool = False
     replay: bool = False  # a `git revert`, which is never judged
-    stamped_as: str = ""  # the commit, where another process has done the stamping
-    runs: StoredRuns = {}
     adopted: dict[str, str] = {}  # working files that count as staged, with their blob ids
+    # Once it is stamped: the commit that Git made, and the one that has taken its place.
+    made_as: str = ""
+    stamped_as: str = ""
 
     def is_for(self, commit: Commit) -> bool:
         made = (commit.tree, commit.parents, clean(commit.message, None))
         return made == (self.tree, self.parents, self.message)
+
+    def render(self, beside_git: bool = False) -> str:
+        """Git goes on to print the id of the commit that it made."""
+        old = f" in place of {self.made_as[:7]}" if beside_git and self.made_as != self.stamped_as else ""
+        return f"committed {self.stamped_as[:7]}{old}: {self.summary}"
 
 
 def save(repo: Repo, pid: int, receipt: Receipt) -> None:
@@ -56,8 +57,10 @@ def save(repo: Repo, pid: int, receipt: Receipt) -> None:
 
 
 def load(repo: Repo, pid: int) -> Receipt | None:
-    fields = files.load(repo.state(f"{_PREFIX}{pid}"))
-    return Receipt(**fields) if isinstance(fields, dict) else None
+    """A commit that was killed before an upgrade may have left one with other fields."""
+    if not isinstance(saved := files.load(repo.state(f"{_PREFIX}{pid}")), dict):
+        return None
+    return Receipt(**{field: saved[field] for field in Receipt._fields if field in saved})
 
 
 def unstamped(repo: Repo, head: Commit) -> dict[int, Receipt]:
@@ -91,19 +94,7 @@ def dead_owners(repo: Repo) -> list[int]:
     return [pid for pid in owners(repo) if not pid or not is_alive(pid)]
 
 
-class Stamped(Value):
-    commit: str
-    receipt: Receipt
-    replaces: str = ""
-
-    def render(self, beside_git: bool = False) -> str:
-        """Git goes on to print the id of the commit that it made."""
-        moved = beside_git and self.replaces not in ("", self.commit)
-        old = f" in place of {self.replaces[:7]}" if moved else ""
-        return f"committed {self.commit[:7]}{old}: {self.receipt.summary}"
-
-
-def stamp(repo: Repo, commit: Commit, receipt: Receipt) -> Stamped:
+def stamp(repo: Repo, commit: Commit, receipt: Receipt) -> Receipt:
     # The message keeps its bytes, whatever its encoding.
     text = Message(commit.raw_message.decode(errors="surrogateescape")).stamped(receipt.trailers)
     message = text.encode(errors="surrogateescape")
@@ -114,7 +105,7 @@ def stamp(repo: Repo, commit: Commit, receipt: Receipt) -> Stamped:
         landing.land(repo, commit.oid, f"stamp {commit.subject}")
     if receipt.finished is not None and receipt.finished == cache.started_feature(repo):
         cache.release_start(repo)
-    return Stamped(oid, receipt, commit.oid)
+    return receipt.replace(made_as=commit.oid, stamped_as=oid)
 
 
 def await_post_commit(repo: Repo, pid: int) -> str | None:

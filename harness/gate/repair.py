@@ -110,8 +110,7 @@ def _stamp_for_others(repo: Repo) -> None:
     if head and found and not repo.text("for-each-ref", "--count=1", "--contains", head, "refs/remotes"):
         pid, receipt = next(iter(found.items()))
         try:
-            receipt.stamped_as = receipts.stamp(repo, repo.objects.commit(head), receipt).commit
-            receipts.save(repo, pid, receipt)
+            receipts.save(repo, pid, receipts.stamp(repo, repo.objects.commit(head), receipt))
         except HarnessError:
             if repo.head() != head:
                 raise

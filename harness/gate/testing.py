@@ -8,7 +8,6 @@ from functools import partial
 
 from harness import files
 from harness.gate.observing import Observer
-from harness.gate.receipt import StoredRuns
 from harness.git import trees
 from harness.git.repo import Repo
 from harness.history import checkpoints, reading_tests
@@ -55,13 +54,13 @@ class TestedTree(Value):
     suite: SuiteOutcome
     judgement: Judgement
     filled: list[str]  # of the config and `init.sh`, those that now know the project's new stack
-    runs: StoredRuns
     flaky: list[str]
 
     @property
     def passed(self) -> list[str]:
         """The `done` suites that the tree has passed, if it is green."""
-        return checkpoints.slow_ones(self.suite.checks.config, self.suite.passed_suites())
+        checks = self.suite.checks
+        return checkpoints.slow_ones(checks.config, checks.selection.standing.union(self.suite.by_suite))
 
     @property
     def result(self) -> str:
@@ -76,9 +75,9 @@ class TestedTree(Value):
             return f"not green (uncommitted: {some(run.differing, 3)})"
         if run.strays:
             return f"not green (the tests load {some(run.strays, 1)}, and not this commit's code)"
-        return (
-            f"not green ({'every suite waits' if checks.left_out and not checks.suites else 'no tests yet'})"
-        )
+        if checks.left_out and not checks.suites:
+            return "not green (every suite waits)"
+        return "not green (no tests yet)"
 
     def recorded(self) -> Snapshot:
         """The tree with what this run adds to the evidence."""
@@ -103,7 +102,7 @@ class TestedTree(Value):
             "ran": [] if suite.checks.config.test else list(suite.by_suite),
             "not-run": [] if suite.checks.config.test else suite.checks.left_out,
             "flaky": self.flaky,
-            "ignored": some(suite.ignored_failures()),
+            "ignored": some(sorted(suite.ignored)),
             "skipped-here": some(skipped, 3),
             "passes": found.passes,
             "proof": record.standing(found.lines(found.passes[0])) if len(found.passes) == 1 else "",
@@ -119,26 +118,21 @@ class TestedTree(Value):
 
 
 def of_commit(
-    commit: DescribedCommit,
-    given: Snapshot,
-    parents: list[Snapshot],
-    since: SinceCheckpoint,
-    extent: Extent,
-    earlier: StoredRuns | None = None,
+    commit: DescribedCommit, given: Snapshot, parents: list[Snapshot], since: SinceCheckpoint, extent: Extent
 ) -> TestedTree:
-    """Take the commit through the three stages. `earlier` has the runs that were made for it already."""
+    """Take the commit through the three stages."""
     tree = _with_new_stack(given, [] if commit.adds_no_work else parents)
     tree.keep_parsed()
-    test = _TreeTest(commit, tree, parents, since, extent, earlier or {})
+    test = _TreeTest(commit, Observer(tree, parents, since), extent)
     seen = test.observe()
-    judgement = stages.after_tests(commit, stages.before_tests(commit), seen)
+    judgement = stages.after_tests(commit, seen)
     if seen.suite.saw_the_tree:
         test.remember(seen.suite, judgement)
     if judgement.to_challenge:
-        judgement = stages.after_challenge(commit, judgement, test.challenge(seen.suite, judgement))
+        results = {id: test.challenge(id, judgement) for id in judgement.to_challenge}
+        judgement = stages.after_challenge(commit, judgement, results)
     filled = [path for path in (paths.CONFIG, paths.INIT_SCRIPT) if tree.item(path) != given.item(path)]
-    runs = test.stored() if seen.suite.saw_the_tree else {}
-    return TestedTree(tree, seen.suite, judgement, filled, runs, _flakes(tree, seen.suite, judgement))
+    return TestedTree(tree, seen.suite, judgement, filled, _flakes(tree, seen.suite, judgement))
 
 
 def of_committed(
@@ -149,19 +143,15 @@ def of_committed(
 
 
 def as_committed(tree: Snapshot, since: SinceCheckpoint) -> DescribedCommit:
-    change, findings = StateChange.of_list(tree.plan, tree.plan), since.findings
-    return DescribedCommit(
-        change, tree.config, adds_no_work=True, open_findings=findings, unchecked=since.unchecked
-    )
+    commit = DescribedCommit(StateChange.of_list(tree.plan, tree.plan), tree.config, adds_no_work=True)
+    return commit.replace(open_findings=since.findings, unchecked=since.unchecked)
 
 
 def for_check(tree: Snapshot, since: SinceCheckpoint) -> SuiteRun:
     """Run every suite for `harness check`, and keep a plain pass for the commit that follows."""
     config = tree.config.for_plan(tree.plan)
     request = SuiteRequest(config, config.commands, retries=config.retries)
-    found = trial.test(
-        tree.repo, tree.tree or "", request, lambda: _baseline(tree, since, is_committed=False)
-    )
+    found = trial.test(tree.repo, tree.tree or "", request, partial(_baseline, tree, since, False))
     is_plain = all(one.succeeded and not (one.flaky or one.tests(FAILED)) for one in found.results.values())
     if is_plain and not (found.differing or found.strays or _holds_token(found)):
         kept = {command: vars(result) for command, result in found.results.items()}
@@ -181,20 +171,10 @@ def _baseline(tree: Snapshot, since: SinceCheckpoint, is_committed: bool) -> Bas
     return Baseline(green.tree, green.oid, list(checks.verifies), list(checks.outputs), tests)
 
 
-def _from_check(tree: Snapshot, checks: DueChecks) -> dict[str, CommandResult]:
-    """It serves once, and not where an output must exist, as a suite may be what makes that."""
-    kept = cache.load(tree.repo, "checked", key := _without_list(tree))
-    if not kept or checks.outputs:
-        return {}
-    cache.forget(tree.repo, "checked", key)
-    return {command: CommandResult(**fields) for command, fields in kept.items()}
-
-
 def _without_list(tree: Snapshot) -> str:
     """A key that a flip does not change."""
-    return tree.repo.objects.hash(
-        "blob", ascii([row for row in tree.content() if row[0] != paths.LIST]).encode()
-    )
+    rows = [row for row in tree.content() if row[0] != paths.LIST]
+    return tree.repo.objects.hash("blob", ascii(rows).encode())
 
 
 def _holds_token(run: SuiteRun) -> bool:
@@ -232,30 +212,16 @@ def _with_new_stack(tree: Snapshot, parents: list[Snapshot]) -> Snapshot:
 class _TreeTest:
     """Chooses the checks of one tree and runs them, each at most once."""
 
-    def __init__(
-        self,
-        commit: DescribedCommit,
-        tree: Snapshot,
-        parents: list[Snapshot],
-        since: SinceCheckpoint,
-        extent: Extent,
-        earlier: StoredRuns,
-    ) -> None:
-        self._commit, self._tree, self._parents, self._since, self._extent = (
-            commit,
-            tree,
-            parents,
-            since,
-            extent,
-        )
+    def __init__(self, commit: DescribedCommit, observer: Observer, extent: Extent) -> None:
+        self._commit, self._observer, self._extent = commit, observer, extent
+        tree, parents, since = observer.tree, observer.parents, observer.since
+        self._tree, self._parents, self._since = tree, parents, since
         self._repo, self._config = tree.repo, tree.config.for_plan(tree.plan)
         others = {since.checkpoint or "", *since.baselines} - {"", *(one.oid for one in parents)}
         self._before = [*parents, *(Snapshot.of(tree.repo, oid) for oid in others)]
-        stored = earlier.get(tree.digest) or (extent.cached and cache.load(tree.repo, "passes", tree.digest))
-        self._results = {command: CommandResult(**fields) for command, fields in (stored or {}).items()}
+        self._results: dict[str, CommandResult] = {}
         self._ran: list[str] = []  # the commands that were not known from earlier
         self._last = SuiteRun()
-        self._observer = Observer(tree, parents, since)
 
     def observe(self) -> Observation:
         chosen = self._select()
@@ -274,11 +240,8 @@ class _TreeTest:
             if idle := checkpoints.without_running(tree, parent, self._config):
                 return idle
         chosen = checkpoints.select(tree, self._before, self._config, CHANGED if scope == LEAST else scope)
-        if (
-            commit.may_change_tests
-            and parent
-            and (chosen.only_untested is not None or tree.same_but_log(parent))
-        ):
+        changes_nothing = parent and (chosen.only_untested is not None or tree.same_but_log(parent))
+        if commit.may_change_tests and changes_nothing:
             # With no change of its own, the reason is for tests that went earlier. Only a run shows which.
             return checkpoints.select(tree, [], self._config, EVERY)
         return chosen
@@ -290,7 +253,7 @@ class _TreeTest:
     def _run(self, checks: DueChecks) -> SuiteRun:
         commit, tree = self._commit.replace(config=self._config), self._tree
         if self._extent.cached and not self._results:
-            self._results = _from_check(tree, checks)
+            self._results = self._passed_before(checks)
         request = SuiteRequest(
             self._config,
             [command for command in checks.commands if command not in self._results],
@@ -312,6 +275,14 @@ class _TreeTest:
         missing = self._last.missing if is_whole else list(filter(self._is_deleted, checks.outputs))
         return self._last.replace(results=results, missing=missing)
 
+    def _passed_before(self, checks: DueChecks) -> dict[str, CommandResult]:
+        kept = cache.load(self._repo, "passes", self._tree.digest)
+        # A pass from `harness check` serves once, and not where an output must exist, which a suite may make.
+        if not kept and not checks.outputs:
+            kept = cache.load(self._repo, "checked", key := _without_list(self._tree))
+            cache.forget(self._repo, "checked", key)
+        return {command: CommandResult(**fields) for command, fields in (kept or {}).items()}
+
     def _is_deleted(self, output: str) -> bool:
         """An output that no commit holds is made by some check, which may not have run this time."""
         return not self._tree.item(tidy(output)) and any(one.item(tidy(output)) for one in self._parents)
@@ -323,21 +294,18 @@ class _TreeTest:
             return False
         owners = [owner for owner in seen.record if owner == NONE or tree.plan.is_passing(owner)]
         held = {test for owner in owners for test in record.tests_in(seen.record[owner])}
-        moved = {test for moves in weaker.heirs.values() for test in moves}
+        moved = {test for _, test in weaker.heirs}
         outcomes, ignores = suite.outcomes or {}, suite.checks.config.ignores
         lost = [test for test in held - moved if outcomes.get(test) != PASSED and not ignores(test)]
         if self._commit.may_change_tests:
             # Only a test that still stands in its file may have gone to another suite.
             lost = [test for test in lost if reading_tests.mentions(tree.read(file_of(test)), test)]
         else:
-            lost += [test for tests in weaker.assertions.values() for test in tests if test in suite.carried]
+            lost += [test for _, test in weaker.assertions if test in suite.carried]
         if lost or not suite.carried.isdisjoint(moved):
             return True
         edited = [test for test in suite.carried & held if file_of(test) in weaker.edited]
         return any(reading_tests.may_be_gone(edited, before, tree) for before in self._before)
-
-    def stored(self) -> StoredRuns:
-        return {self._tree.digest: {command: vars(result) for command, result in self._results.items()}}
 
     def remember(self, suite: SuiteOutcome, judgement: Judgement) -> None:
         """Keep what a run of exactly this tree has shown, for later commits, `status` and the report."""
@@ -353,7 +321,8 @@ class _TreeTest:
             cache.forget(self._repo, "passes", tree.digest)
             return
         if judgement.green and self._ran and not _holds_token(suite.run):
-            cache.save(self._repo, "passes", tree.digest, self.stored()[tree.digest])
+            kept = {command: vars(result) for command, result in self._results.items()}
+            cache.save(self._repo, "passes", tree.digest, kept)
         if self._ran and files.load(self._repo.shared_state("path")) != os.get_exec_path():
             files.save(self._repo.shared_state("path"), os.get_exec_path())
         if any(result.pictures for result in suite.run.results.values()):
@@ -377,24 +346,15 @@ class _TreeTest:
         held = judgement.record | judgement.evidence
         pictures.keep(self._repo, suite.run, held, suite.checks.verifies, feature)
 
-    def challenge(self, suite: SuiteOutcome, judgement: Judgement) -> dict[str, Challenge]:
+    def challenge(self, id: str, judgement: Judgement) -> Challenge:
         from harness.gate import challenging  # A plain commit loads none of the challenge.
 
-        commit, found = self._commit, {}
+        commit, evidence = self._commit, judgement.record | judgement.evidence
         tips = [Snapshot.head(self._repo)] if commit.adds_no_work else self._parents
-        is_on_one_parent = not commit.adds_no_work and len(tips) == 1
-        for id in judgement.to_challenge:
-            subject = challenging.Subject(
-                self._tree.plan[id],
-                self._tree,
-                suite.checks.config,
-                evidence=judgement.record | judgement.evidence,
-                tips=tips,
-                pending=commit.change.gated if is_on_one_parent and id == judgement.feature else None,
-                unchecked=[one.commit for one in commit.unchecked if one.feature == id],
-            )
-            found[id] = challenging.challenge(subject, self._extent.cached)
-        return found
+        is_its_work = id == judgement.feature and not commit.adds_no_work and len(tips) == 1
+        pending = commit.change.gated if is_its_work else None
+        unchecked = [one.commit for one in commit.unchecked if one.feature == id]
+        return challenging.challenge(id, self._tree, evidence, tips, pending, unchecked, self._extent.cached)
 
 
 def _flakes(tree: Snapshot, suite: SuiteOutcome, judgement: Judgement) -> list[str]:
@@ -404,7 +364,7 @@ def _flakes(tree: Snapshot, suite: SuiteOutcome, judgement: Judgement) -> list[s
     if suite.saw_the_tree:
         before = set(cache.load(tree.repo, "failures", tree.digest) or ())
         now = {test for result in results for test in result.tests(FAILED)}
-        if (failed := (before | now).difference(suite.ignored_failures())) != before:
+        if (failed := (before | now) - suite.ignored) != before:
             cache.save(tree.repo, "failures", tree.digest, failed)
         if recovered := before - now:
             found |= recovered.intersection(test for result in results for test in result.tests(PASSED))

@@ -52,10 +52,6 @@ def _differs(path: str, before: Snapshot, after: Snapshot) -> bool:
         return True
 
 
-def _deleted(before: Snapshot, after: Snapshot) -> list[str]:
-    return [path for path in paths.REQUIRED if before.blob_id(path) and not after.blob_id(path)]
-
-
 def _changed_evidence(before: Snapshot, after: Snapshot) -> list[str]:
     return list(evidence.difference(after.repo.objects, before.evidence_tree, after.evidence_tree))
 
@@ -81,7 +77,7 @@ def plain(parent: Snapshot, result: Snapshot) -> StateChange:
     old_log, new_log = _logs_to_compare(parent, result)
     return change.replace(
         changed_files=changed + _pinned_changes(parent, result) + _exam_changes(parent, result),
-        deleted_files=_deleted(parent, result),
+        deleted_files=[path for path in paths.REQUIRED if parent.blob_id(path) and not result.blob_id(path)],
         changed_evidence=_changed_evidence(parent, result),
         edits_entry_files=any(path in parent.entry_files for path in _differing_entry_files(parent, result)),
         entries=entries.parse(log_text.surplus(new_log, old_log)),
@@ -99,6 +95,7 @@ class Merge:
         self._joins_files = self.has_entry_files and not reverts
 
     def _merged_evidence(self, base: str | None, ours: str | None, theirs: str | None) -> Record:
+        """What their side does to our evidence, given the three trees of it."""
         objects = self.base.repo.objects
         mine = evidence.difference(objects, base, ours)
         return {
@@ -106,16 +103,8 @@ class Merge:
             for owner, (was, now) in evidence.difference(objects, base, theirs).items()
         }
 
-    def record_changes(self) -> Record:
-        """What their side does to our evidence."""
-        if not self._joins_files:
-            return self._merged_evidence(
-                *(side.evidence_tree for side in (self.base, self.ours, self.theirs))
-            )
-        found = evidence.difference(
-            self.base.repo.objects, self.ours.evidence_tree, self.stored().evidence_tree
-        )
-        return {owner: now for owner, (_, now) in found.items()}
+    def _record_changes(self) -> Record:
+        return self._merged_evidence(*(side.evidence_tree for side in (self.base, self.ours, self.theirs)))
 
     def _taken(self) -> dict[str, Item | None]:
         """Their entry files, log file and evidence folder, each where ours is as in the base."""
@@ -130,9 +119,13 @@ class Merge:
             if base.entry_files.get(path) == ours.entry_files.get(path)
         }
 
-    def _only_joins_files(self, result: Snapshot) -> bool:
-        """Whether `result` is stored as expected, where that shows without building a folder of thousands."""
-        taken, ours = self._taken(), self.ours
+    def _is_as_expected(self, result: Snapshot) -> bool:
+        """Where that shows without building the expected evidence, which an audit would do for each merge."""
+        ours = self.ours
+        if not self._joins_files:
+            made = evidence.difference(ours.repo.objects, ours.evidence_tree, result.evidence_tree)
+            return {owner: now for owner, (_, now) in made.items()} == self._record_changes()
+        taken = self._taken()
         return (
             all(result.item(path) == taken.pop(path, ()) for path in (paths.LOG, paths.EVIDENCE))
             and taken.keys() >= set(_differing_entry_files(ours, result))
@@ -153,7 +146,7 @@ class Merge:
 
     def expected(self) -> Snapshot:
         """Our side with the merged evidence."""
-        return self.stored() if self._joins_files else self.ours.with_evidence(self.record_changes())
+        return self.stored() if self._joins_files else self.ours.with_evidence(self._record_changes())
 
     def with_expected_evidence(self, result: Snapshot) -> Snapshot:
         tree = self.expected().evidence_tree
@@ -172,14 +165,12 @@ class Merge:
             return change
         exams = dict.fromkeys(_exam_changes(self.ours, result) + _exam_changes(self.theirs, result))
         changed = [path for path in (*paths.OWNERS, *exams) if self._strays(path, result)]
-        changed += [
-            path for path in (paths.INCLUDE, *exams) if self._keeps(path) and not result.blob_id(path)
-        ]
+        changed += [path for path in (paths.INCLUDE, *exams) if self._is_dropped(path, result)]
         changed += [path for path in merged.pinned() if self._strays(path, result) or not result.item(path)]
         added = log_text.surplus(result.log, self.ours.log, repeats=False)
         return change.replace(
             changed_files=changed,
-            deleted_files=[path for path in paths.REQUIRED if self._keeps(path) and not result.blob_id(path)],
+            deleted_files=[path for path in paths.REQUIRED if self._is_dropped(path, result)],
             changed_evidence=self._stray_evidence(result),
             entries=entries.parse(log_text.surplus(added, self.theirs.log, repeats=False)),
             lost_line=self._lost(self.ours, self.theirs, result)
@@ -203,10 +194,10 @@ class Merge:
         elif None in sides:
             del merged.items[id]
 
-    def _keeps(self, path: str) -> bool:
-        """Whether a side has the file, and neither has deleted it."""
+    def _is_dropped(self, path: str, result: Snapshot) -> bool:
+        """Whether `result` lacks a file that a side has, and that neither has deleted."""
         sides = [side.blob_id(path) for side in (self.ours, self.theirs)]
-        return all(sides) if self.base.blob_id(path) else any(sides)
+        return not result.blob_id(path) and (all(sides) if self.base.blob_id(path) else any(sides))
 
     def _strays(self, path: str, result: Snapshot) -> bool:
         base, ours, theirs, found = (
@@ -219,17 +210,11 @@ class Merge:
 
     def _stray_evidence(self, result: Snapshot) -> list[str]:
         """A union merge may keep a line that one side removed; anything else is an edit."""
-        if self._joins_files and self._only_joins_files(result):
+        if self._is_as_expected(result):
             return []
-        objects = result.repo.objects
-        made = evidence.difference(objects, self.ours.evidence_tree, result.evidence_tree)
-        # Building the expected tree costs as much as the evidence is large, and an audit would keep each.
-        if {owner: now for owner, (_, now) in made.items()} == self.record_changes():
-            return []
-        differences = evidence.difference(objects, self.expected().evidence_tree, result.evidence_tree)
-        once = (
-            evidence.difference(objects, result.evidence_tree, self.base.evidence_tree) if differences else {}
-        )
+        objects, made = result.repo.objects, result.evidence_tree
+        differences = evidence.difference(objects, self.expected().evidence_tree, made)
+        once = evidence.difference(objects, made, self.base.evidence_tree) if differences else {}
         return [
             owner
             for owner, (expected, found) in differences.items()
@@ -243,16 +228,13 @@ def before_edits(repo: Repo) -> str:
 
 
 def merge_of(parents: list[Snapshot], result: Snapshot) -> Merge:
-    """The merge that made `result`. Where there are several bases, the one that explains it best."""
+    """The merge that made `result`. Of several bases, it takes one that explains the list."""
     repo, ours = result.repo, parents[0]
     for theirs in parents[1:]:
         bases = graph.merge_bases(repo.objects, parents[0].oid, theirs.oid)
         options = [Merge(Snapshot.of(repo, base, result.list_path), ours, theirs) for base in bases or [""]]
-        merge = (
-            options[0]
-            if len(options) == 1
-            else min(options, key=lambda one: bool(one.change(result).difference))
-        )
+        fitting = (one for one in options if len(options) == 1 or not one.change(result).difference)
+        merge = next(fitting, options[0])
         if theirs is not parents[-1]:
             ours = _folded(merge)
     return merge
@@ -289,12 +271,9 @@ def _undoes(parent: Snapshot, result: Snapshot, reverted: Snapshot, earlier: Sna
     is_spread = any(one.entry_files for one in (parent, result, reverted, earlier))
 
     def step(old: Snapshot, new: Snapshot) -> trees.Difference:
-        found = trees.difference(new.repo.objects, old.tree, new.tree).items()
-        return {
-            path: pair
-            for path, pair in found
-            if not (paths.is_stamped(path) if is_spread else path == paths.LOG)
-        }
+        found = trees.difference(new.repo.objects, old.tree, new.tree)
+        skipped = set(filter(paths.is_stamped, found)) if is_spread else {paths.LOG}
+        return {path: pair for path, pair in found.items() if path not in skipped}
 
     done, undo = step(parent, result), step(reverted, earlier)
     if (undo and not done) or done.keys() - undo.keys() - set(_renamed(done, undo, parent)):

@@ -113,27 +113,23 @@ def vouches(one: Snapshot) -> bool:
     return is_green(one) and not seen_of(one).failing
 
 
-def _standing(tree: Snapshot, green: Snapshot, config: Config) -> set[str]:
-    """The suites whose files are the same in `tree` as in the checkpoint that passed them."""
-    return _passed_at(green, config) - _impact(green, tree, config).suites
-
-
 def slow_ones(config: Config, passed: set[str]) -> list[str]:
     """What the `Harness-Passed` trailer names, of the suites that a green tree has passed."""
     return [suite.name for suite in config.suites if suite.when == DONE and suite.name in passed]
 
 
 def carried_over(tree: Snapshot, green: Snapshot) -> list[str]:
-    """The same, for a tree that is green because its tested files are those of a checkpoint."""
+    """The `done` suites whose files are the same in `tree` as in the checkpoint that passed them."""
     config = tree.usable_config()
-    has_any = any(suite.when == DONE for suite in config.suites)
-    return slow_ones(config, _standing(tree, green, config)) if has_any else []
+    if not any(suite.when == DONE for suite in config.suites):
+        return []
+    return slow_ones(config, _passed_at(green, config) - _impact(green, tree, config).suites)
 
 
 def waiting(tree: Snapshot, checkpoint: str | None, config: Config) -> list[str]:
     """The `done` suites that the tree's files have not passed."""
     slow = [suite.name for suite in config.suites if suite.when == DONE]
-    passed = _standing(tree, Snapshot.of(tree.repo, checkpoint), config) if slow and checkpoint else set()
+    passed = carried_over(tree, Snapshot.of(tree.repo, checkpoint)) if slow and checkpoint else []
     return [name for name in slow if name not in passed]
 
 
@@ -154,11 +150,9 @@ def _newly_passing(before: Snapshot, tree: Snapshot) -> bool:
 
 def select(tree: Snapshot, earlier: list[Snapshot], config: Config, scope: str) -> Selection:
     """What to run on `tree`. Those of the `earlier` commits that are green may vouch for some suites."""
-    if scope == selection.EVERY:
-        return selection.select(config, scope, set(), None)
     greens = list(filter(vouches, {one.oid: one for one in earlier if one.oid}.values()))
     # A flip that a merge or a rebase brings along has not been tested in this company.
-    if greens and all(_newly_passing(one, tree) for one in greens):
+    if scope == selection.EVERY or (greens and all(_newly_passing(one, tree) for one in greens)):
         return selection.select(config, selection.EVERY, set(), None)
     impacts = [(one, _impact(one, tree, config)) for one in greens]
     passed = {name for one, impact in impacts for name in _passed_at(one, config) - impact.suites}

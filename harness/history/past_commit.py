@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 
 from harness.errors import HarnessError
 from harness.git import graph, trees
+from harness.git.repo import Repo
 from harness.history import changes, checkpoints, private_files, weakening
 from harness.model import entries, log_text, message, paths
 from harness.model.entries import Entry
@@ -44,10 +45,8 @@ def _key_of(commit: Snapshot, parent: Snapshot, change: StateChange) -> str:
     """
     assert commit.commit
     did = [change.invalid.message if change.invalid else "", *change.deleted_files]
-    did += (
-        list(change.after.items) * change.difference.moved
-        + [repr(change.after.wrapper)] * change.difference.wrapper
-    )
+    did += list(change.after.items) * change.difference.moved
+    did += [repr(change.after.wrapper)] * change.difference.wrapper
     for id in sorted({*change.difference.redefined, *change.difference.flips}):
         old, new = change.before.items.get(id) or {}, change.after.items.get(id) or {}
         did += [repr((id, key, new.get(key))) for key in sorted({*old, *new}) if old.get(key) != new.get(key)]
@@ -122,6 +121,11 @@ class PastCommit:
             self.violations = stages.on_list(change)
             self._name_if_open(change)
 
+    @classmethod
+    def of(cls, repo: Repo, oid: str, is_new: bool = False) -> PastCommit:
+        snapshot = Snapshot.of(repo, oid)
+        return cls(snapshot, snapshot.parents(), is_new=is_new)
+
     def _judge(self, assertions: bool, is_new: bool) -> None:
         snapshot, parent, change = self.snapshot, self.parents[0], self._change()
         if not change.gated and len(self.parents) == 1 and not self.undone:
@@ -141,7 +145,8 @@ class PastCommit:
         compares = assertions and self._may_have_weakened()
         weaker = weakening.of_past(snapshot, self.parents, change.own_passes) if compares else Weakening()
         judgement = stages.in_history(commit, weaker, self.ungated and checkpoints.is_sealed(snapshot))
-        self.violations, self.weakened = judgement.violations, list(weaker.assertions)
+        self.violations = judgement.violations
+        self.weakened = sorted({owner for owner, _ in weaker.assertions})
         self.feature = judgement.feature if judgement.named else None
         self.unchecked = change.unchecked()
         self._name_if_open(change)
@@ -236,13 +241,8 @@ class PastCommit:
 
 def between(older: Snapshot, tip: Snapshot) -> list[PastCommit]:
     """The commits that `tip` has and `older` has not, oldest first, judged as the work of a session."""
-    repo = tip.repo
-    return [
-        PastCommit(
-            Snapshot.of(repo, oid), [Snapshot.of(repo, parent) for parent in parents], is_new=True
-        ).without_logs()
-        for oid, parents in reversed(graph.listed(repo, tip.oid, f"^{older.oid}"))
-    ]
+    rows = graph.listed(tip.repo, tip.oid, f"^{older.oid}")
+    return [PastCommit.of(tip.repo, oid, is_new=True).without_logs() for oid, _ in reversed(rows)]
 
 
 class SinceCheckpoint(Value):
@@ -303,18 +303,17 @@ class SinceCheckpoint(Value):
 
     def _extend(self, tip: Snapshot, beyond: list[str]) -> None:
         """Add the commits that `tip` has and `beyond` have not, but for those behind a green one."""
-        repo = tip.repo
-        covered: set[str] = set()
-        open_rows = []
-        for oid, parents in graph.listed(repo, tip.oid, *(f"^{oid}" for oid in beyond)):
-            if oid not in covered and not checkpoints.is_green(Snapshot.of(repo, oid)):
-                open_rows.append((oid, parents))
-                continue
-            if oid not in covered:
-                self._trust(Snapshot.of(repo, oid))
-            covered.update(parents)
-        for oid, parents in reversed(open_rows):
-            self._add(PastCommit(Snapshot.of(repo, oid), [Snapshot.of(repo, parent) for parent in parents]))
+        covered, unsealed = set[str](), []
+        for oid, parents in graph.listed(tip.repo, tip.oid, *(f"^{oid}" for oid in beyond)):
+            if oid in covered:
+                covered.update(parents)
+            elif checkpoints.is_green(snapshot := Snapshot.of(tip.repo, oid)):
+                self._trust(snapshot)
+                covered.update(parents)
+            else:
+                unsealed.append(oid)
+        for oid in reversed(unsealed):
+            self._add(PastCommit.of(tip.repo, oid))
 
     def _trust(self, green: Snapshot) -> None:
         """A checkpoint on a merged branch has settled all that came before it."""

@@ -12,9 +12,9 @@ from harness.git.objects import EXECUTABLE, FILE, Item, Objects
 from harness.model import log_text, paths, tokens
 from harness.model.settings import Config
 from harness.model.tokens import Secret
-from harness.rules import stages
+from harness.rules import codes, stages
 from harness.rules.codes import Refusal
-from harness.rules.commit import GENERATED, HUGE, SECRET_FILE, TOKEN, Private
+from harness.rules.commit import Private
 from harness.store.snapshot import Snapshot
 from harness.values import Value
 
@@ -146,13 +146,14 @@ class _Before:
 
     def has_file(self, path: str, file: _File) -> bool:
         """Whether it is there, or has moved: with its name to another folder, or unchanged to any place."""
-        if any(self._blobs(old) for old in [path, *self._gone] if _last_name(old) == _last_name(path)):
-            return True
-        return any(self._is_same(file, oid) for old in self._gone for oid in self._blobs(old))
+        namesakes = [old for old in [path, *self._gone] if _last_name(old) == _last_name(path)]
+        return any(map(self._blobs, namesakes)) or self._has_moved(file)
 
     def has_huge(self, path: str, file: _File) -> bool:
-        is_old = any(self._objects.size(oid) > LARGEST for oid in self._blobs(path))
-        return is_old or any(self._is_same(file, oid) for old in self._gone for oid in self._blobs(old))
+        return any(self._objects.size(oid) > LARGEST for oid in self._blobs(path)) or self._has_moved(file)
+
+    def _has_moved(self, file: _File) -> bool:
+        return any(self._is_same(file, oid) for old in self._gone for oid in self._blobs(old))
 
     def _is_same(self, file: _File, oid: str) -> bool:
         if file.oid:
@@ -187,9 +188,9 @@ def _last_name(path: str) -> str:
 
 def _as_a_whole(path: str, file: _File, before: _Before) -> Private | None:
     if file.size > LARGEST:
-        return None if before.has_huge(path, file) else Private(path, HUGE)
+        return None if before.has_huge(path, file) else Private(path, codes.HUGE)
     is_secret = is_secret_file(path, file.read) and not before.has_file(path, file)
-    return Private(path, SECRET_FILE) if is_secret else None
+    return Private(path, codes.SECRET_FILE) if is_secret else None
 
 
 def _by_its_lines(path: str, file: _File, before: _Before) -> Private | None:
@@ -198,7 +199,7 @@ def _by_its_lines(path: str, file: _File, before: _Before) -> Private | None:
         return None
     for secret in secrets_in(path, text):
         if not before.has_secret(path, secret.value):
-            return Private(path, TOKEN, text.count("\n", 0, secret.start) + 1, secret.kind)
+            return Private(path, codes.TOKEN, text.count("\n", 0, secret.start) + 1, secret.kind)
     return None
 
 
@@ -213,7 +214,7 @@ def _find(
             continue
         if (folder := generated(path)) and folder not in is_new:
             is_new[folder] = not before.has_folder(folder)
-            found += [Private(folder, GENERATED)] * is_new[folder]
+            found += [Private(folder, codes.GENERATED)] * is_new[folder]
         if folder and is_new[folder]:
             continue
         file = look(path)

@@ -27,9 +27,8 @@ _LEAVES_OUT = (
 def uncommitted(snapshot: Snapshot, tests: list[str]) -> set[str]:
     """The tests in files that Git ignores, which no clone has. One compiled from a tracked file is not."""
     repo = snapshot.repo
-    absent = {
-        path for path in by_file(tests) if not snapshot.blob_id(path) and os.path.isfile(repo.path(path))
-    }
+    lacking = (path for path in by_file(tests) if not snapshot.blob_id(path))
+    absent = {path for path in lacking if os.path.isfile(repo.path(path))}
     if not absent:
         return set()
 
@@ -109,28 +108,23 @@ def recorded_by(commit: Snapshot) -> dict[str, list[str]]:
     if not earlier or not earlier[0].initialised:
         return {}
     added = evidence.difference(commit.repo.objects, earlier[0].evidence_tree, commit.evidence_tree)
-    return {
-        owner: tests
-        for owner, (was, now) in added.items()
-        if (tests := record.of_kind(now - was, record.TEST))
-    }
+    gained = {owner: record.of_kind(now - was, record.TEST) for owner, (was, now) in added.items()}
+    return {owner: tests for owner, tests in gained.items() if tests}
 
 
 def pinned_left_out(snapshot: Snapshot, paths: list[str], outcomes: dict[str, str]) -> list[str]:
     """A runner need not report a test that its settings filter away. Only the source shows it."""
-    return [
-        test
-        for path in dict.fromkeys(paths)
-        for test in pinned_in_source(
-            path, snapshot.read(path) or b"", [t for t in outcomes if file_of(t) == path]
-        )
-    ]
+    found = []
+    for path in dict.fromkeys(paths):
+        reported = [test for test in outcomes if file_of(test) == path]
+        found += pinned_in_source(path, snapshot.read(path) or b"", reported)
+    return found
 
 
 def pinned_in_source(path: str, source: bytes, reported: list[str]) -> list[str]:
     """The tests that the source declares, and that the `reported` ids do not cover with all their rows."""
     from harness.proof.assertions.cases import Case, Cases  # Few commits need the readers.
-    from harness.proof.assertions.javascript_titles import HOLE
+    from harness.proof.assertions.javascript_titles import HOLE, fillings
 
     cases = Cases({path: source})
     try:
@@ -150,20 +144,13 @@ def pinned_in_source(path: str, source: bytes, reported: list[str]) -> list[str]
         own = [case for trace in cases.files[path].traces(name_of(test)) for case in runs.get(id(trace), ())]
         if own:
             return sum(case.rows for case in own) >= cases.of[test].rows
-        return any(_is_part_of(one, test) for one in reported)
+        has_subtests = any(one.startswith(test + border) for one in reported for border in _BORDERS)
+        # A title that is worked out at run time has holes in the source.
+        return has_subtests or (HOLE in test and any(fillings(test, one) is not None for one in reported))
 
     missing = [test for test in declared if not is_covered(test)]
     # Where no id can be found in the source, as with one id for the whole file, the source cannot tell.
     return [test.replace(HOLE, "…") for test in missing] if runs or missing != declared else []
-
-
-def _is_part_of(reported: str, test: str) -> bool:
-    """Whether the id is that of a subtest, or fits a title that is worked out at run time."""
-    from harness.proof.assertions.javascript_titles import HOLE, fillings
-
-    return reported.startswith(tuple(test + border for border in _BORDERS)) or (
-        HOLE in test and fillings(test, reported) is not None
-    )
 
 
 def may_be_gone(tests: list[str], before: Snapshot, after: Snapshot) -> bool:

@@ -13,7 +13,7 @@ from harness.model.suite_run import PASSED, file_of
 from harness.model.tests import is_runner_setting, is_test_material
 from harness.proof import assertions, following
 from harness.rules import proof
-from harness.rules.commit import Weakening
+from harness.rules.commit import Owned, Weakening
 from harness.store.snapshot import Snapshot
 
 TYPE_CHECKING = False
@@ -35,9 +35,8 @@ def of_staged(
         if more.assertions and baseline.tree not in [one.tree for one in trusted]:
             # To put back an assertion that an ungated commit changed is to change it again, and is no fault.
             for earlier in trusted:
-                for owner, tests in _Comparison(earlier, baseline, flipping).compare().assertions.items():
-                    for test in tests:
-                        more.assertions.get(owner, {}).pop(test, None)
+                for changed in _Comparison(earlier, baseline, flipping).compare().assertions:
+                    more.assertions.pop(changed, None)
         found = found.joined(more)
     return found
 
@@ -59,26 +58,19 @@ def rewritten(result: Snapshot, baselines: list[Snapshot]) -> Weakening:
         }
         changed = following.differing(baseline, result, [t for tests in proven.values() for t in tests])
         found.update(id for id, tests in proven.items() if not changed.isdisjoint(tests))
-    return Weakening(rewritten=found)
+    return Weakening(unjudged=found)
 
 
 def emptied_on_arrival(since: Snapshot, result: Snapshot, flipping: list[str]) -> Weakening:
     """A flip that came by a squash, rebase or revert has no test to compare with, but emptiness shows."""
-    found = Weakening()
     if since.blob_id(paths.LIST) == result.blob_id(paths.LIST):
-        return found
+        return Weakening()
     known = {*(since.last_valid_plan() or result.plan).passing(), *flipping}
-    arrived = {
-        id: record.tests_in(result.record.get(id, record.NOTHING))
-        for id in result.plan.passing()
-        if id not in known
-    }
-    empty = following.hollow(result, sorted({test for tests in arrived.values() for test in tests}))
-    for owner, tests in arrived.items():
-        if emptied := sorted(empty.intersection(tests)):
-            found.emptied[owner] = emptied
-            found.assertions[owner] = dict.fromkeys(emptied, "it can no longer fail")
-    return found
+    arrived = [id for id in result.plan.passing() if id not in known and id in result.record]
+    tests = [(id, test) for id in arrived for test in record.tests_in(result.record[id])]
+    empty = following.hollow(result, sorted({test for _, test in tests}))
+    emptied = {(id, test) for id, test in tests if test in empty}
+    return Weakening(dict.fromkeys(sorted(emptied), "it can no longer fail"), emptied)
 
 
 def _is_product(path: str) -> bool:
@@ -102,37 +94,30 @@ class _Comparison:
         self._has_rust = any(path.endswith(".rs") for path in self._changed)
         self._ids: dict[str, str] = {}
         self._found = Weakening()
-        self._unread: dict[
-            str, list[str]
-        ] = {}  # changed tests whose language cannot be read, with their owners
 
     def compare(self, outcomes: dict[str, str] | None = None) -> Weakening:
         found, owners = self._found, self._on_record(self._edited)
         found.edited = {file_of(name) for test in owners for name in (test, self._id(test))}
-        if owners and outcomes is None:
-            self._follow(owners, None)
-        elif owners and outcomes is not None:
-            self._follow(owners, {self._place(self._result, test): how for test, how in outcomes.items()})
+        unread = self._follow(owners, outcomes) if owners else {}
+        if owners and outcomes is not None:
             found.sharpened = self._sharpened(owners)
         # Only the gate writes an entry, so only it needs to know of these.
         if not self._sides:
             resting = self._resting_on_changes(outcomes or {})
-            found.unjudged += sorted({id for ids in resting.values() for id in ids})
-            found.in_doubt = self._in_doubt(resting | self._unread)
+            found.unjudged.update(*resting.values())
+            if doubted := self._in_doubt(resting | unread):
+                found.in_doubt[self._baseline.tree or ""] = doubted
         found.unjudged = self._worth_logging(found.unjudged)
         return found
 
-    def _in_doubt(self, tests: dict[str, list[str]]) -> dict[str, dict[str, list[str]]]:
+    def _in_doubt(self, tests: dict[str, list[str]]) -> set[Owned]:
         """An entry that names a feature as altered shows that a gate has passed that change already."""
         if not any(map(is_test_material, self._edited)) or not any(map(_is_product, self._changed)):
-            return {}
+            return set()
         others, files = sorted(self._edited - self._found.edited), {file_of(test) for test, _ in self._tests}
-        tests = tests | self._on_record(
-            following.resting_on_grown_data(self._baseline, self._result, others, files)
-        )
+        grown = self._on_record(following.resting_on_grown_data(self._baseline, self._result, others, files))
         held = self._held - self._logged("altered")
-        found = {self._id(test): ids for test in tests if (ids := sorted(held.intersection(tests[test])))}
-        return {self._baseline.tree or "": found} if found else {}
+        return {(id, self._id(test)) for test, ids in (tests | grown).items() for id in ids if id in held}
 
     def _place(self, tree: Snapshot, test: str) -> str:
         if not self._has_rust:
@@ -179,13 +164,13 @@ class _Comparison:
         excused = self._logged("reopens").union(*(entry.excused() for entry in self._entries))
         return self._passing & self._passed_before - excused
 
-    def _worth_logging(self, owners: list[str]) -> list[str]:
+    def _worth_logging(self, owners: set[str]) -> set[str]:
         """A feature that has never passed has no proof to weaken."""
-        new = [id for id in dict.fromkeys(owners) if id not in self._logged("altered")]
+        new = {id for id in owners if id not in self._logged("altered")}
         drafts = {id for id in new if id != NONE and id not in self._passed_before}
         if drafts and b"reopens" in self._baseline.log:
             drafts -= {id for entry in entries.parse(self._baseline.log) for id in entry.names("reopens")}
-        return [id for id in new if id not in drafts]
+        return new - drafts
 
     def _succession(self, owners: dict[str, list[str]], outcomes: dict[str, str] | None) -> Succession:
         if outcomes is None:
@@ -197,30 +182,31 @@ class _Comparison:
         offered = [*passing, *copies]
         return following.moves_between(self._baseline, self._result, self._changed, owners | copies, offered)
 
-    def _follow(self, owners: dict[str, list[str]], outcomes: dict[str, str] | None) -> None:
+    def _follow(self, owners: dict[str, list[str]], outcomes: dict[str, str] | None) -> dict[str, list[str]]:
+        """Note what has become of these tests. Gives the changed ones whose language cannot be read."""
+        outcomes = outcomes and {self._place(self._result, test): how for test, how in outcomes.items()}
         found, became = self._found, self._succession(owners, outcomes)
         staying = [t for t in owners if t not in became.heirs and not self._passing.isdisjoint(owners[t])]
         hollow = following.hollow(self._result, [*map(self._id, staying)])
-        unread = became.doubtful.intersection(became.unread)
-        self._unread = {test: ids for test, ids in owners.items() if test in unread}
         known_weak = self._logged("weakened")
         before, after = self._baseline.record, self._result.record
         followed = {id for id in set[str]().union(*owners.values()) if before[id] != after.get(id)}
         for place, owner in ((place, owner) for place, ids in owners.items() for owner in ids):
             test, loss = self._id(place), became.losses.get(place)
+            is_unfinished = owner != NONE and owner not in self._passing
             # Where the record has followed the test already, an id that is still in use may mean another row.
             if place in became.heirs and not (owner in followed and place in (outcomes or {})):
-                found.heirs.setdefault(owner, {})[test] = [*map(self._id, became.heirs[place])]
+                found.heirs[owner, test] = [*map(self._id, became.heirs[place])]
             if loss and owner in self._held:
-                found.assertions.setdefault(owner, {})[test] = loss
-            elif loss or place in became.doubtful:
-                found.unjudged.append(owner)
-            elif place in became.gone and owner != NONE and owner not in self._passing:
-                found.unjudged.append(owner)
+                found.assertions[owner, test] = loss
+            elif loss or place in became.doubtful or (is_unfinished and place in became.gone):
+                found.unjudged.add(owner)
             if loss and owner == NONE and test not in known_weak:
                 found.unowned[test] = loss
             if test in hollow and owner in self._passing:
-                found.emptied.setdefault(owner, []).append(test)
+                found.emptied.add((owner, test))
+        unread = became.doubtful.intersection(became.unread)
+        return {test: ids for test, ids in owners.items() if test in unread}
 
     def _sharpened(self, owners: dict[str, list[str]]) -> set[str]:
         """A test asserts more than it did if the way back would lose an assertion."""

@@ -35,8 +35,7 @@ def mentions(id: str) -> list[str]:
 def commits_for(repo: Repo, id: str, oids: list[str]) -> Iterator[PastCommit]:
     """Those of the commits that are work on the feature. Each has one parent."""
     for oid in dict.fromkeys(oids):
-        commit = Snapshot.of(repo, oid)
-        past = PastCommit(commit, commit.parents())
+        past = PastCommit.of(repo, oid)
         is_work = past.ungated or any(entry.kind in entries.JUDGED for entry in past.entries)
         if past.feature == id and is_work and len(past.parents) == 1:
             yield past
@@ -53,58 +52,43 @@ def own_changes(
     Where `tree` is about to be committed for the feature, `pending` has the entries that it brings along.
     `unchecked` are commits that passed it outside the gate, and may not name it.
     """
-    logged = entries.parse(tree.log)
+    repo, logged = tree.repo, entries.parse(tree.log)
     memory = Memory(logged)
     # A commit that missed its stamp is there all the same, and a later one has brought its entry.
-    unstamped = {tree.repo.objects.commit(oid).subject for oid in unchecked}
+    unstamped = {repo.objects.commit(oid).subject for oid in unchecked}
+    is_pending = pending is not None and all(entry.feature in (id, None) for entry in pending)
+    brought = {entry.id for entry in pending or () if is_pending}
     for start in (memory.reopened.get(id, ""), *memory.earlier_starts.get(id, ())):
         first = next((place for place, entry in enumerate(logged, 1) if entry.id == start), 0)
         own = [entry for entry in logged[first:] if entry.kind == "commit" and entry.feature == id]
-        awaited = {entry.id for entry in own if entry.subject not in unstamped}
+        awaited = {entry.id for entry in own if entry.subject not in unstamped} - brought
         boundary = entries.MARK + start.encode() if start else b""
-        changes = _changes_after(boundary, awaited, id, tree, tips, pending, unchecked)
+        candidates = commits_for(repo, id, [*reversed(unchecked), *_naming(id, awaited, tree, tips)])
+        commits = [past for past in candidates if boundary in past.parents[0].log]
+        if awaited.difference(entry.id for past in commits for entry in past.entries):
+            raise CannotRun(
+                "some of its commits are squashed together with other work, or are not in this clone"
+            )
+        reverted = _reverted(tips, commits[-1].commit.oid) if commits else set()
+        kept = [past for past in commits if past.commit.oid not in reverted]
+        changes = [Change(tips[0].tree, tree.tree or "")] if is_pending else []
+        changes += [Change(past.parents[0].tree, past.commit.tree) for past in kept]
         yield changes
-        if all(_changes_nothing(tree.repo, change) for change in changes):
+        if all(_changes_nothing(repo, change) for change in changes):
             return
 
 
-def _changes_after(
-    boundary: bytes,
-    awaited: set[str],
-    id: str,
-    tree: Snapshot,
-    tips: list[Snapshot],
-    pending: list[Entry] | None,
-    unchecked: list[str],
-) -> list[Change]:
-    """Of the commits whose parent's log has the `boundary`. They must bring all the `awaited` entries."""
-    repo, found = tree.repo, []
-    if pending is not None and all(entry.feature in (id, None) for entry in pending):
-        found.append(_change(tips[0], tree))
-        awaited -= {entry.id for entry in pending}
-    walk = ("rev-list", "--no-merges", "--topo-order", *(tip.oid for tip in tips))
+def _naming(id: str, awaited: set[str], tree: Snapshot, tips: list[Snapshot]) -> list[str]:
+    """The commits that may name the feature, or that bring one of the `awaited` entries, newest first."""
+    repo, walk = tree.repo, ("rev-list", "--no-merges", "--topo-order", *(tip.oid for tip in tips))
     named = repo.text(*walk, *mentions(id), "--").split()
     # A host's squash may have only the pull request's title for a message, but it has the entry files.
     if awaited and tree.usable_config().pull_requests:
         files = [f"{paths.ENTRY_FILES}/*-{entry}.txt" for entry in sorted(awaited)]
-        if unnamed := set(repo.text(*walk, "--full-history", "--", *files).split()).difference(named):
-            wanted = unnamed.union(named)
-            named = [oid for oid in repo.text(*walk, "--").split() if oid in wanted]
-    own = [
-        past
-        for past in commits_for(repo, id, [*reversed(unchecked), *named])
-        if boundary in past.parents[0].log
-    ]
-    if awaited.difference(entry.id for past in own for entry in past.entries):
-        raise CannotRun("some of its commits are squashed together with other work, or are not in this clone")
-    reverted = _reverted(tips, own[-1].commit.oid) if own else set()
-    return found + [
-        _change(past.parents[0], past.snapshot) for past in own if past.commit.oid not in reverted
-    ]
-
-
-def _change(before: Snapshot, after: Snapshot) -> Change:
-    return Change(before.tree, after.tree or "")
+        wanted = set(repo.text(*walk, "--full-history", "--", *files).split()).union(named)
+        if len(wanted) > len(named):
+            return [oid for oid in repo.text(*walk, "--").split() if oid in wanted]
+    return named
 
 
 def _changes_nothing(repo: Repo, change: Change) -> bool:
@@ -116,26 +100,20 @@ def _reverted(tips: list[Snapshot], oldest: str) -> set[str]:
     repo, found = tips[0].repo, set[str]()
     walk = ("rev-list", "--no-merges", "--topo-order", "-i", "--grep=revert", *(tip.oid for tip in tips))
     for oid in repo.text(*walk, f"^{oldest}", "--").split():
-        commit = Snapshot.of(repo, oid)
-        if oid in found or not commit.parents():
+        if oid in found:
             continue
-        past = PastCommit(commit, commit.parents())
+        past = PastCommit.of(repo, oid)
         if past.undone:
-            found |= _brought_by(past.undone)
+            # A merge is taken back with the commits of its branch.
+            earlier = [f"^{parent.oid}" for parent in past.undone.parents[:1]]
+            found.update(repo.text("rev-list", past.undone.commit.oid, *earlier, "--").split())
         elif any(entry.kind in ("revert", "undo") for entry in past.entries):
             # It went back to the last commit that had the same files.
             line = graph.first_parents(repo.objects, past.parents[0].oid)
-            target = next(
-                (one for one in line if _changes_nothing(repo, Change(one.tree, past.commit.tree))), None
-            )
-            found.update(repo.text("rev-list", oid, f"^{target.oid}", "--").split() if target else ())
+            same = (one for one in line if _changes_nothing(repo, Change(one.tree, past.commit.tree)))
+            if target := next(same, None):
+                found.update(repo.text("rev-list", oid, f"^{target.oid}", "--").split())
     return found
-
-
-def _brought_by(past: PastCommit) -> set[str]:
-    """The commit, and for a merge also those of its branch."""
-    earlier = [f"^{parent.oid}" for parent in past.parents[:1]]
-    return set(past.snapshot.repo.text("rev-list", past.commit.oid, *earlier, "--").split())
 
 
 def commit_of(tip: Snapshot, entry_id: str) -> Snapshot | None:

@@ -5,15 +5,16 @@ A broken rule is a `Violation`. The gate shows it as a refusal, and the audit as
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable
+
 from harness.errors import HarnessError
-from harness.model.paths import CONFIG, ENTRY_FILES, INCLUDE, INIT_SCRIPT, LIST, LOG
+from harness.model.paths import CONFIG, INCLUDE, INIT_SCRIPT, LIST
 from harness.model.text import BAD, DOUBTFUL, Toned, one_line, shell_word, some, visible
 from harness.rules.ownership import advise
 from harness.values import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable
     from typing import Any
 
 _MOST_FAILED = 10
@@ -69,7 +70,7 @@ class Rule(Value):
 
     def broken(self, features: Iterable[str] = (), **facts: Any) -> Violation:
         """Those of the `facts` that are fields of a violation are kept, and all may be quoted."""
-        ids = list(features)
+        ids = list(dict.fromkeys(features))
         quotable = {"features": ids, "feature": "".join(ids[:1]), **facts}
         shown = {name: _Shown(fact) for name, fact in quotable.items()}
         kept = {name: fact for name, fact in facts.items() if name in Violation._unlisted}
@@ -94,10 +95,9 @@ class Refusal(HarnessError):
 
 _PLAN_COMMIT = advise("plan commit", "--reason R")
 _NAME_IT = "add `--trailer 'Feature: ID'` to the commit, or choose a feature with `harness start`"
-_ONE_EACH = "commit each feature's work by itself, and name only that one in a `Feature:` trailer"
+_RESTORE = "restore it with `git restore --source={source} -SW -- {words}`"
 _SAY_WHY = "if the change is right, say why with `--trailer 'Test-Change: REASON'`"
 _REOPEN = "`harness reopen {feature:word} --reason R`"
-_PASS_AGAIN = f"reopen it with {_REOPEN}, and pass it through the gate"
 _TURNS_TRUE = "{feature:80} turns true, but "
 _WRITE_TEST = "add a test that fails without the feature"
 _COMMAND = "`{command:120}`{role} {problem}"
@@ -114,11 +114,13 @@ NO_FEATURE = Rule(
     "the commit names no feature",
     f"{_NAME_IT}. For a chore, start the subject with `chore:`, or use `--trailer 'Feature: none'`",
 )
-NO_FEATURE_OR_CHORE = Rule("no-feature", "the commit names no feature", _NAME_IT)
-FORBIDDEN_CHORE = Rule("no-feature", f"{CONFIG} forbids chores (`allow_chores: false`)", _NAME_IT)
-MANY_NAMED = Rule("many-features", "the commit is about more than one feature: {named}", _ONE_EACH)
-CHORE_FLIPS = Rule(
-    "many-features", "`Feature: none` declares a chore, but the commit changes `passes` of {flips}", _ONE_EACH
+FORBIDDEN_CHORE = Rule(
+    "no-feature", f"the commit names no feature, and {CONFIG} has `allow_chores: false`", _NAME_IT
+)
+MANY_NAMED = Rule(
+    "many-features",
+    "the commit flips or names more than one feature: {named}",
+    "commit each feature's work by itself, and name only that one in a `Feature:` trailer",
 )
 MANY_FLIPS = Rule(
     "many-features",
@@ -142,53 +144,35 @@ LIST_CHANGED = Rule(
     " for other changes ask the owner",
     lasting=True,
 )
-FILE_DELETED = Rule(
-    "protected-file", "{files} is deleted", "restore it with `git checkout {source} -- {words}`", lasting=True
-)
+FILE_DELETED = Rule("protected-file", "{files} is deleted", _RESTORE, lasting=True)
 FILE_CHANGED = Rule(
     "protected-file",
-    "{files} is changed",
-    "restore it with `git checkout {source} -- {words}`; to keep the change, " + _PLAN_COMMIT,
-    lasting=True,
-)
-INCLUDE_CHANGED = Rule(
-    "protected-file",
-    "{files} is the owner's, and is added, changed or deleted",
-    "take that back with `git restore --source={source} -SW -- {words}`, or delete the file if Git does not"
-    " know it; to keep the change, " + _PLAN_COMMIT,
+    "{files} is the owner's, and is changed",
+    f"{_RESTORE}, or delete it if Git does not know it; to keep the change, {_PLAN_COMMIT}",
     lasting=True,
 )
 PINNED_CHANGED = Rule(
     "protected-file",
     "{files} is pinned by the owner, and is changed",
-    "restore it with `git checkout {source} -- {words}`, and mend the code; if the test is wrong, "
-    + advise("plan pin", "ID FILE"),
+    f"{_RESTORE}, and mend the code; if the test is wrong, {advise('plan pin', 'ID FILE')}",
     lasting=True,
 )
 EXAM_CHANGED = Rule(
     "protected-file",
     "{files} belongs to the exam, and is added, changed or deleted",
-    "take that back with `git restore --source={source} -SW -- {words}`, and mend the code; if the check is"
-    " wrong, `harness block ID --reason R`",
+    f"{_RESTORE}, and mend the code; if the check is wrong, `harness block ID --reason R`",
     lasting=True,
 )
 EVIDENCE_CHANGED = Rule(
     "protected-file",
-    "the evidence for {features} is changed, and only the harness writes {folder}/",
-    "restore it with `git restore --source={source} -SW -- {folder}`",
+    "the evidence for {features} is changed, and only the harness writes {words}/",
+    _RESTORE,
     lasting=True,
 )
 LOG_REWRITTEN = Rule(
     "log-rewritten",
-    LOG + " may only grow, but this line is changed or missing: {line:100}",
-    f"restore it with `git checkout {{source}} -- {LOG}`, then say what you have to with `harness note`;"
-    f" to take text out, {_PLAN_COMMIT}",
-)
-ENTRY_FILE_REWRITTEN = Rule(
-    "log-rewritten",
-    f"the log may only grow, but this line is changed or missing in {ENTRY_FILES}/: {{line:100}}",
-    f"restore it with `git restore --source={{source}} -SW -- {ENTRY_FILES}`, then say what you have to with"
-    " `harness note`",
+    "{words} may only grow, but this line is changed or missing: {line:100}",
+    f"{_RESTORE}, then say what you have to with `harness note`; to take text out, {_PLAN_COMMIT}",
 )
 TOO_EARLY = Rule(
     "dependency",
@@ -381,12 +365,11 @@ UNGATED_FLIP = Rule(
     "it flips {features} without going through the gate",
     "check the branch out where the hooks are installed, run `harness verify`, and push",
 )
-FLIP_WITHOUT_EVIDENCE = Rule(
+EVIDENCE_UNTRUE = Rule(
     "no-proof",
-    "{features} turns true, but no evidence says how it was passed",
-    _PASS_AGAIN,
+    "the evidence of {feature:80} does not hold: {problem}",
+    f"reopen it with {_REOPEN}, and pass it through the gate",
 )
-EVIDENCE_UNTRUE = Rule("no-proof", "the evidence of {feature:80} does not hold: {problem}", _PASS_AGAIN)
 UNSETTLED = Rule("unsettled", "commit {commit} broke a rule outside the gate [{broken}]: {problem}", SETTLE)
 UNSETTLED_FLIP = Rule(
     "unsettled",

@@ -9,10 +9,11 @@ from harness.model.message import Message
 from harness.model.plan import Difference, Plan, differs
 from harness.model.record import Record
 from harness.model.settings import Config, Goals
+from harness.rules.codes import Rule
 from harness.rules.suite import SuiteOutcome
 from harness.values import Value
 
-SECRET_FILE, TOKEN, GENERATED, HUGE = "secret-file", "token", "generated", "huge"  # why a file is private
+Owned = tuple[str, str]  # an owner, and one of its tests on record
 
 
 class StateChange(Value):
@@ -73,7 +74,7 @@ class Private(Value):
     """A file, or a folder with a slash at its end, and `why` it is private. It never holds the secret."""
 
     path: str
-    why: str
+    why: Rule
     line: int = 0  # of a token
     token: str = ""  # what kind it is
 
@@ -149,36 +150,22 @@ class DescribedCommit(Value):
 
 
 class Weakening(Value):
-    """How the source of the tests on record has changed. Each mapping is by owner."""
+    """How the source of the tests on record has changed."""
 
-    assertions: dict[str, dict[str, str]] = {}  # for each test, what has changed
-    emptied: dict[str, list[str]] = {}  # tests that can no longer fail
-    heirs: dict[str, dict[str, list[str]]] = {}  # for each test that has moved, the ids that it now has
-    unjudged: list[str] = []  # owners whose tests may be weaker, which is logged and not refused
+    assertions: dict[Owned, str] = {}  # for each test, what has changed
+    emptied: set[Owned] = set()  # tests that can no longer fail
+    heirs: dict[Owned, list[str]] = {}  # for each test that has moved, the ids that it now has
+    unjudged: set[str] = set()  # owners whose tests may be weaker, which is logged and not refused
     sharpened: set[str] = set()  # owners whose challenge was lost, and whose tests now assert more
     unowned: dict[str, str] = {}  # for each weakened test that belongs to no feature, what has changed
-    rewritten: set[str] = set()  # owners whose tests read differently, where a `Test-Change:` asks for that
     edited: set[str] = set()  # the changed files that had tests on record
-    # By the id of an earlier tree, tests with their owners. Since then both the code has changed and what the
-    # tests rest on, and only a run of their old version can tell whether they were bent.
-    in_doubt: dict[str, dict[str, list[str]]] = {}
+    # By the id of an earlier tree. Since then both the code has changed and what these tests rest on, and
+    # only a run of their old version can tell whether they were bent.
+    in_doubt: dict[str, set[Owned]] = {}
 
     def joined(self, other: Weakening) -> Weakening:
         """Where both tell of one test, this one's account stands."""
-        assertions = {
-            id: tests | self.assertions.get(id, {}) for id, tests in other.assertions.items() if tests
-        }
-        return Weakening(
-            self.assertions | assertions,
-            self.emptied | {id: self.emptied.get(id, []) + tests for id, tests in other.emptied.items()},
-            self.heirs | {id: moves | self.heirs.get(id, {}) for id, moves in other.heirs.items()},
-            self.unjudged + other.unjudged,
-            self.sharpened | other.sharpened,
-            other.unowned | self.unowned,
-            self.rewritten | other.rewritten,
-            self.edited | other.edited,
-            self.in_doubt | other.in_doubt,
-        )
+        return Weakening(*(getattr(other, field) | getattr(self, field) for field in self._fields))
 
 
 class Observation(Value):

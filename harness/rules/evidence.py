@@ -13,7 +13,7 @@ from harness.model.tests import outline_of, paired, stem_of
 from harness.model.text import one_line, some
 from harness.rules import codes, proof
 from harness.rules.codes import Violation
-from harness.rules.commit import DescribedCommit, Observation, Weakening
+from harness.rules.commit import DescribedCommit, Observation, Owned, Weakening
 
 _WRITTEN_TOGETHER = (
     "if that commit holds this feature too, and is not pushed: `git reset --soft HEAD^`, unstage this"
@@ -29,23 +29,22 @@ _LAPSES = {
 
 def first_passes(before: Record, outcomes: dict[str, str], config: Config) -> list[str]:
     """The tests that pass and are not on record."""
-    lines = {TEST + test for test, outcome in outcomes.items() if outcome == PASSED}.difference(
-        *before.values()
-    )
-    return [test for test in sorted(line[len(TEST) :] for line in lines) if not config.ignores(test)]
+    passed = {TEST + test for test, outcome in outcomes.items() if outcome == PASSED}
+    new = record.of_kind(frozenset(passed.difference(*before.values())), TEST)
+    return [test for test in new if not config.ignores(test)]
 
 
-def followed(before: Record, heirs: dict[str, dict[str, list[str]]]) -> Record:
+def followed(before: Record, heirs: dict[Owned, list[str]]) -> Record:
     """The new lines of each owner whose tests have other ids now."""
     changed = {}
-    for owner, moves in heirs.items():
-        lines = before.get(owner, NOTHING)
-        moved = [(kind, test) for test in moves for kind in (TEST, BORROWED) if kind + test in lines]
-        now = lines.difference(kind + test for kind, test in moved).union(
-            kind + heir for kind, test in moved for heir in moves[test]
-        )
-        if now != lines:
-            changed[owner] = now
+    for owner in dict.fromkeys(owner for owner, _ in heirs if owner in before):
+        now: set[str] = set()
+        for line in before[owner]:
+            kind, _, test = line.partition(" ")
+            has_moved = (owner, test) in heirs and not line.startswith(PROOF)
+            now.update([f"{kind} {heir}" for heir in heirs[owner, test]] if has_moved else [line])
+        if now != before[owner]:
+            changed[owner] = frozenset(now)
     return changed
 
 
@@ -61,22 +60,16 @@ def weakened(
     commit: DescribedCommit, weakening: Weakening, outcomes: dict[str, str] | None = None
 ) -> list[Violation]:
     """`outcomes` are those of the tests, once they have run."""
-    if commit.may_change_tests:
-        return []
-    rows = [
-        (owner, f"{one_line(owner, 80)}: {one_line(test, 160)}: {one_line(account, 200)}")
-        for owner, tests in weakening.assertions.items()
-        for test, account in tests.items()
+    features, detail = [], []
+    for (owner, test), account in weakening.assertions.items():
         # A test that a run shows to be gone or skipped is a regression instead.
-        if not commit.config.ignores(test)
-        and (
-            outcomes is None
-            or outcomes.get(test, SKIPPED) != SKIPPED
-            or test in weakening.heirs.get(owner, ())
-        )
-    ]
-    features, detail = dict.fromkeys(owner for owner, _ in rows), [row for _, row in rows[:8]]
-    return [codes.ASSERTION_CHANGED.broken(features, detail=detail)] if rows else []
+        runs = outcomes is None or outcomes.get(test, SKIPPED) != SKIPPED or (owner, test) in weakening.heirs
+        if runs and not commit.config.ignores(test):
+            features.append(owner)
+            detail.append(f"{one_line(owner, 80)}: {one_line(test, 160)}: {one_line(account, 200)}")
+    if not features or commit.may_change_tests:
+        return []
+    return [codes.ASSERTION_CHANGED.broken(features, detail=detail[:8])]
 
 
 class EvidenceUpdate:
@@ -115,18 +108,14 @@ class EvidenceUpdate:
         found = self._guard(suite_failed) + weakened(commit, weakening, self.outcomes or {})
         if self.seen.suite.run.differing and not commit.may_change_tests:
             self.changed.clear()
-        for owner, emptied in weakening.emptied.items():
+        for owner, test in sorted(weakening.emptied):
             # An empty test proves nothing, even where its emptying is allowed.
-            moves = weakening.heirs.get(owner, {})
-            self.forget(owner, [heir for test in emptied for heir in moves.get(test, [test])])
+            self.forget(owner, weakening.heirs.get((owner, test), [test]))
         self._record_new(feature)
         for owner in [owner for owner, lines in self.changed.items() if not record.has_checks(lines)]:
             # The result of a challenge was about checks that are gone, and must not pass to later ones.
-            self.enter(
-                owner,
-                [],
-                [line for line in self.lines(owner) if line.startswith((CHALLENGE, record.NOT_RUN))],
-            )
+            results = [line for line in self.lines(owner) if line.startswith((CHALLENGE, record.NOT_RUN))]
+            self.enter(owner, [], results)
         return found
 
     def place_in_suites(self) -> None:
@@ -150,18 +139,15 @@ class EvidenceUpdate:
     def altered(self) -> list[str]:
         """The owners whose tests changed, as the commit was allowed to or in a way that cannot be judged."""
         weakening = self.seen.weakening
-        doubted = {id for tests in weakening.in_doubt.values() for ids in tests.values() for id in ids}
-        allowed = [
-            *weakening.assertions,
-            *sorted(weakening.rewritten | doubted),
-        ] * self.commit.may_change_tests
-        return list(dict.fromkeys([*allowed, *self._released, *weakening.unjudged]))
+        changed = set(weakening.assertions).union(*weakening.in_doubt.values())
+        allowed = {owner for owner, _ in changed if self.commit.may_change_tests}
+        return sorted(allowed.union(self._released, weakening.unjudged))
 
     def removed(self) -> list[str]:
         return sorted({test for tests in self._released.values() for test in tests})
 
     def changed_tests(self) -> list[str]:
-        changed = {test for tests in self.seen.weakening.assertions.values() for test in tests}
+        changed = {test for _, test in self.seen.weakening.assertions}
         return sorted(changed.difference(self.removed())) if self.commit.may_change_tests else []
 
     def _guard(self, suite_failed: bool) -> list[Violation]:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from harness.model.record import TEST, Record, tests_in
 from harness.model.settings import Config, names_test
 from harness.model.suite_run import SuiteRun, file_of
+from harness.rules.commit import Owned
 
 
 class MigratedConfig(Config):
@@ -25,7 +26,7 @@ class MigratedConfig(Config):
 
 def heirs(
     record: Record, run: SuiteRun, config: Config, is_edited: Callable[[str], bool]
-) -> dict[str, dict[str, list[str]]]:
+) -> dict[Owned, list[str]]:
     """For each owner's former ids, the tests of this run that each stood for."""
     if not (former_ids := run.former_ids()):
         return {}
@@ -44,5 +45,4 @@ def heirs(
         elif not is_migrated and not is_edited(file_of(test)):
             # A test outside any group still has this id, so a namesake in an edited file may well be new.
             found.setdefault(former, [former]).append(test)
-    moves = {id: {old: found[old] for old in tests_in(lines) if old in found} for id, lines in record.items()}
-    return {owner: moved for owner, moved in moves.items() if moved}
+    return {(id, old): found[old] for id, lines in record.items() for old in tests_in(lines) if old in found}

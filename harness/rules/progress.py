@@ -8,13 +8,8 @@ from harness.model.settings import Goals
 from harness.model.text import one_line, shell_word, some
 from harness.rules import ownership
 
-NOT_STARTED, IN_PROGRESS, BLOCKED, DONE, DROPPED = STATES = (
-    "not-started",
-    "in-progress",
-    "blocked",
-    "done",
-    "dropped",
-)
+STATES = ("not-started", "in-progress", "blocked", "done", "dropped")
+NOT_STARTED, IN_PROGRESS, BLOCKED, DONE, DROPPED = STATES
 
 
 class Dependencies:
@@ -92,9 +87,8 @@ class Progress(Dependencies):
             return DONE
         if feature.id in self.blocks:
             return BLOCKED
-        return (
-            IN_PROGRESS if feature.id == self.started or feature.id in self.memory.worked_on else NOT_STARTED
-        )
+        is_begun = feature.id == self.started or feature.id in self.memory.worked_on
+        return IN_PROGRESS if is_begun else NOT_STARTED
 
     def members(self, phase: str) -> list[Feature]:
         return [feature for feature in self.plan.features() if feature.phase == phase and not feature.dropped]

@@ -5,19 +5,7 @@ from __future__ import annotations
 from harness.model import gaps, record
 from harness.model.gaps import Added
 from harness.model.plan import Feature
-from harness.model.record import (
-    BORROWED,
-    BY_CHECKS,
-    BY_EXIT_CODE,
-    BY_TESTS,
-    CANNOT_RUN,
-    CHALLENGE,
-    FAILS_WITHOUT,
-    NO_WORK,
-    PASSES_EMPTIED,
-    PASSES_WITHOUT,
-    TEST,
-)
+from harness.model.record import CANNOT_RUN, CHALLENGE, FAILS_WITHOUT, NO_WORK, PASSES_EMPTIED, PASSES_WITHOUT
 from harness.model.settings import Config
 from harness.model.suite_run import PASSED, file_of
 from harness.model.tests import is_makefile
@@ -153,11 +141,11 @@ class StoredProof(Value):
 
 def fault(proof: StoredProof) -> str | None:
     """Why the gate cannot have left this evidence, if it cannot."""
-    if BY_CHECKS in proof.lines and not has_commands(proof.feature):
+    if record.BY_CHECKS in proof.lines and not has_commands(proof.feature):
         return "it has no `verify` or `outputs`"
     if problem := _fault_of_tests(proof):
         return problem
-    if BY_EXIT_CODE in proof.lines and proof.taken and not has_only_exit_codes(proof.outcomes):
+    if record.BY_EXIT_CODE in proof.lines and proof.taken and not has_only_exit_codes(proof.outcomes):
         return "the suite gives a result for each test, so its exit code passes no feature"
     may_be_claimed = proof.may_be_claimed or proof.tests_changed or not proof.config.require_proof
     has_no_answer = record.challenge(proof.lines) == CANNOT_RUN and not proof.is_earlier
@@ -178,8 +166,8 @@ def _fault_of_tests(proof: StoredProof) -> str | None:
             return f"its `tests` name {one_line(pattern, 120)}, which does not pass"
     if has_commands(proof.feature) or any(named.values()):
         return None
-    own, borrowed = record.of_kind(proof.lines, TEST), record.of_kind(proof.lines, BORROWED)
-    if (own or borrowed or BY_TESTS in ways) and not real(own or borrowed):
+    own, borrowed = record.of_kind(proof.lines, record.TEST), record.of_kind(proof.lines, record.BORROWED)
+    if (own or borrowed or record.BY_TESTS in ways) and not real(own or borrowed):
         return "it has no test on record that runs and can fail"
     if own and proof.taken.issuperset(real(own)):
         return f"{one_line(real(own)[0], 160)} is an older test, and not its own"
@@ -197,7 +185,7 @@ def refuting_tests(lines: frozenset[str], config: Config, is_earlier: bool = Fal
     is_owed = stored is None and config.challenge and config.pull_requests
     if _is_never_enough(lines):
         return ()
-    if stored == record.FAILS_WITHOUT or is_owed:
-        return (record.PASSES_WITHOUT,) if is_earlier else record.UNPROVEN
+    if stored == FAILS_WITHOUT or is_owed:
+        return (PASSES_WITHOUT,) if is_earlier else record.UNPROVEN
     # A challenge may fail to run on one machine only, but finds no work on any.
-    return (record.NO_WORK,) if stored == record.CANNOT_RUN and not is_earlier else ()
+    return (NO_WORK,) if stored == CANNOT_RUN and not is_earlier else ()

@@ -1,6 +1,6 @@
 """Judge a described commit, in three stages: `before_tests`, `after_tests` and `after_challenge`.
 
-Each stage takes the judgement of the one before it. A commit in history is judged by `in_history`,
+Each stage builds on the judgement of the one before it. A commit in history is judged by `in_history`,
 which applies the same rules as far as they need no run.
 """
 
@@ -15,24 +15,12 @@ from harness.model.record import NOTHING, Record
 from harness.model.text import one_line, shell_word, some, unescape
 from harness.rules import codes, proof
 from harness.rules.codes import Violation
-from harness.rules.commit import (
-    GENERATED,
-    HUGE,
-    SECRET_FILE,
-    TOKEN,
-    DescribedCommit,
-    Observation,
-    OpenFinding,
-    Private,
-    StateChange,
-    Weakening,
-)
+from harness.rules.commit import DescribedCommit, Observation, OpenFinding, Private, StateChange, Weakening
 from harness.rules.evidence import EvidenceUpdate, awaited, prove, weakened
 from harness.rules.progress import Dependencies
 from harness.rules.proof import Challenge
 from harness.values import Value
 
-_PRIVATE = {SECRET_FILE: codes.SECRET_FILE, TOKEN: codes.TOKEN, GENERATED: codes.GENERATED, HUGE: codes.HUGE}
 _MOST_PATHS = 5  # as many as a message shows
 _CHORE_SUBJECT = r"(?i)(chore|docs|ci|build|style)(\([^()]*\))?!?: "
 
@@ -63,7 +51,8 @@ def before_tests(commit: DescribedCommit) -> Judgement:
     return _with_feature(commit, _on_contents(commit))
 
 
-def after_tests(commit: DescribedCommit, earlier: Judgement, seen: Observation) -> Judgement:
+def after_tests(commit: DescribedCommit, seen: Observation) -> Judgement:
+    earlier = before_tests(commit)
     suite, commit = seen.suite, commit.as_tested(seen.suite)
     flips, untested = commit.change.own_passes, suite.run.differing
     found = list(earlier.violations)
@@ -71,9 +60,8 @@ def after_tests(commit: DescribedCommit, earlier: Judgement, seen: Observation) 
         found.append(codes.DIRTY_FLIP.broken(flips, paths=untested))
     failures = suite.violations(flips)
     if not suite.finished:
-        return earlier.replace(
-            violations=found + failures + weakened(commit, seen.weakening), record=seen.record
-        )
+        found += failures + weakened(commit, seen.weakening)
+        return earlier.replace(violations=found, record=seen.record)
     update = EvidenceUpdate(commit, seen)
     found += failures + update.take_run(earlier.feature, suite_failed=bool(failures))
     if not failures or _fails_only_elsewhere(commit, seen):
@@ -122,7 +110,7 @@ def after_challenge(commit: DescribedCommit, earlier: Judgement, results: dict[s
 def in_history(commit: DescribedCommit, weakening: Weakening, claims_green: bool) -> Judgement:
     change, found = commit.change, _on_contents(commit)
     if commit.ungated:
-        found.append(codes.UNGATED.broken(change.own_flips))
+        found.append((codes.UNGATED_FLIP if change.own_flips else codes.UNGATED).broken(change.own_flips))
     if change.own_passes and claims_green:
         found.append(codes.FORGED_FLIP.broken(change.own_passes, commit="COMMIT"))
     judgement = _with_feature(commit, found)
@@ -141,7 +129,7 @@ def unsettled(findings: list[OpenFinding]) -> list[Violation]:
         return []
     first = findings[0]
     more = f" (and {len(findings) - 1} more: `harness audit`)" if len(findings) > 1 else ""
-    features = dict.fromkeys(id for finding in findings for id in finding.features)
+    features = [id for finding in findings for id in finding.features]
     problem = one_line(first.message, 300) + more
     return [codes.UNSETTLED.broken(features, commit=first.commit[:10], broken=first.code, problem=problem)]
 
@@ -157,11 +145,11 @@ def _on_contents(commit: DescribedCommit) -> list[Violation]:
 def on_private(found: list[Private]) -> list[Violation]:
     """One for each reason."""
     told = []
-    for why, rule in _PRIVATE.items():
-        if these := [one for one in found if one.why == why]:
+    for rule in (codes.SECRET_FILE, codes.TOKEN, codes.GENERATED, codes.HUGE):
+        if these := [one for one in found if one.why is rule]:
             places = [f"{one.path}:{one.line} ({one.token})" if one.line else one.path for one in these]
             words = " ".join(shell_word(one.path) for one in these[:_MOST_PATHS])
-            is_plan = why == TOKEN and [one.path for one in these] == [paths.LIST]
+            is_plan = rule is codes.TOKEN and [one.path for one in these] == [paths.LIST]
             told.append((codes.TOKEN_IN_PLAN if is_plan else rule).broken(paths=places, words=words))
     return told
 
@@ -196,8 +184,7 @@ def _on_files(change: StateChange) -> list[Violation]:
         rule.broken(files=files, words=" ".join(map(shell_word, files)), source=source)
         for rule, files in (
             (codes.FILE_DELETED, change.deleted_files),
-            (codes.FILE_CHANGED, [path for path in changed if path in paths.PROTECTED]),
-            (codes.INCLUDE_CHANGED, [path for path in changed if path == paths.INCLUDE]),
+            (codes.FILE_CHANGED, [path for path in changed if path in paths.OWNERS]),
             (codes.EXAM_CHANGED, exam),
             (codes.PINNED_CHANGED, [path for path in changed if path not in (*paths.OWNERS, *exam)]),
         )
@@ -205,11 +192,11 @@ def _on_files(change: StateChange) -> list[Violation]:
     ]
     if owners := change.unaccounted(change.changed_evidence, "evidence"):
         folder = paths.ENTRY_FILES if change.edits_entry_files else paths.EVIDENCE
-        found.append(codes.EVIDENCE_CHANGED.broken(owners, folder=folder, source=source))
+        found.append(codes.EVIDENCE_CHANGED.broken(owners, words=folder, source=source))
     is_owners = any(entry.edits_log for entry in change.entries)
     if change.lost_line is not None and paths.LOG not in change.deleted_files and not is_owners:
-        rule = codes.ENTRY_FILE_REWRITTEN if change.edits_entry_files else codes.LOG_REWRITTEN
-        found.append(rule.broken(line=change.lost_line, source=source))
+        log = paths.ENTRY_FILES if change.edits_entry_files else paths.LOG
+        found.append(codes.LOG_REWRITTEN.broken(line=change.lost_line, words=log, source=source))
     return found
 
 
@@ -231,8 +218,7 @@ def _with_feature(commit: DescribedCommit, found: list[Violation]) -> Judgement:
 
 def _feature_of(commit: DescribedCommit) -> str | Violation:
     """The commit's one feature, `none` for a chore, or the rule that it breaks."""
-    change, allows_chores = commit.change, commit.config.allow_chores
-    plan, flips = change.after, change.own_flips
+    change, plan, flips = commit.change, commit.change.after, commit.change.own_flips
     if not commit.ungated or (change.merges and not flips):
         # Its work went through the gate before, and its entries say whose it was.
         about = {entry.feature for entry in change.gated if entry.kind == "commit"}
@@ -241,14 +227,13 @@ def _feature_of(commit: DescribedCommit) -> str | Violation:
     if isinstance(declared, Violation):
         return declared
     named = list(dict.fromkeys(flips + declared)) or _implied(commit)
-    if not named:
-        return (codes.NO_FEATURE if allows_chores else codes.NO_FEATURE_OR_CHORE).broken()
-    if len(named) > 1:
-        rule = codes.CHORE_FLIPS if NONE in named and flips else codes.MANY_NAMED
-        return rule.broken([id for id in named if id != NONE], named=named, flips=flips)
-    (feature,) = named
-    if feature == NONE and not allows_chores:
+    if named in ([], [NONE]) and not commit.config.allow_chores:
         return codes.FORBIDDEN_CHORE.broken()
+    if not named:
+        return codes.NO_FEATURE.broken()
+    if len(named) > 1:
+        return codes.MANY_NAMED.broken([id for id in named if id != NONE], named=named)
+    (feature,) = named
     if feature in flips and plan[feature].dropped and plan[feature].passes:
         return codes.DROPPED_FEATURE.broken([feature])
     return feature

@@ -5,21 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from harness.model import paths, record
+from harness.model import paths, record, suite_run
 from harness.model.plan import NONE, Plan
 from harness.model.record import Record
 from harness.model.settings import ALWAYS, DONE, Config, covers, tidy
-from harness.model.suite_run import (
-    CANNOT_START,
-    EXITED,
-    FAILED,
-    NO_FOLDER,
-    PASSED,
-    SKIPPED,
-    TIMED_OUT,
-    SuiteRun,
-    name_of,
-)
+from harness.model.suite_run import FAILED, PASSED, SKIPPED, SuiteRun, name_of
 from harness.model.text import some
 from harness.rules import codes
 from harness.rules.codes import Violation
@@ -136,18 +126,20 @@ class SuiteOutcome:
         self.outcomes: dict[str, str] | None = dict.fromkeys(self.carried, PASSED) | self.heard
         if self.only_exit_codes and not self.carried:
             self.outcomes = None
-        self.failed: dict[str, list[str]] = {}  # by command, without those that `ignore_tests` names
-        self.ignored: dict[str, list[str]] = {}
+        self.failed: dict[str, list[str]] = {}  # by command, without the `ignored` ones
+        self.ignored: set[str] = set()  # the failing tests that `ignore_tests` names
         for command, result in run.results.items():
             for test in result.tests(FAILED):
-                kind = self.ignored if checks.config.ignores(test) else self.failed
-                kind.setdefault(command, []).append(test)
+                if checks.config.ignores(test):
+                    self.ignored.add(test)
+                else:
+                    self.failed.setdefault(command, []).append(test)
 
     @property
     def finished(self) -> bool:
         """Only where each suite came to its end does a missing test mean anything."""
-        results = self.by_suite.values()
-        return all((one.ending == EXITED and one.outcomes is not None) or one.succeeded for one in results)
+        failed = [one for one in self.by_suite.values() if not one.succeeded]
+        return all(one.ending == suite_run.EXITED and one.outcomes is not None for one in failed)
 
     @property
     def ran_tests(self) -> bool:
@@ -197,13 +189,6 @@ class SuiteOutcome:
         has_checks = rests or ran or bool(self.checks.verifies or self.checks.outputs)
         return chosen.vouched and has_checks and not self.run.strays
 
-    def passed_suites(self) -> set[str]:
-        """Those that these files have passed, now or before, provided that the run broke no rule."""
-        return self.checks.selection.standing | set(self.by_suite)
-
-    def ignored_failures(self) -> list[str]:
-        return sorted({test for tests in self.ignored.values() for test in tests})
-
     def counts(self) -> str:
         if self.only_exit_codes:
             return "exit code only"
@@ -221,7 +206,7 @@ class SuiteOutcome:
         if command in self.checks.verifies and result.outcomes is not None and not result.tests(PASSED):
             return result.problem or "ran no test"
         # A known runner does not fail for ignored tests, so there the exit code counts in full.
-        excused = command in self.ignored and result.failures_explain_exit and result.tests(PASSED)
+        excused = result.tests(FAILED) and result.failures_explain_exit and result.tests(PASSED)
         return "" if excused else result.problem
 
     def violations(self, flipping: list[str]) -> list[Violation]:
@@ -232,7 +217,7 @@ class SuiteOutcome:
             failure = self._failure(command, flipping)
             found += [failure, *_regression(failure, flipping, "`verify` fails")]
         if run.missing:
-            owners = dict.fromkeys(id for path in run.missing for id in self.checks.outputs[path])
+            owners = [id for path in run.missing for id in self.checks.outputs[path]]
             lacking = [f"the commit lacks {some(run.lacking)}"] if run.lacking else []
             failure = codes.OUTPUT_MISSING.broken(owners, paths=run.missing, detail=lacking)
             found += [failure, *_regression(failure, flipping, "`outputs` are missing")]
@@ -263,22 +248,19 @@ class SuiteOutcome:
         result = self.run.results[command]
         if self.run.lacking:
             return codes.FILES_LACKING
-        if result.ending == TIMED_OUT:
+        if result.ending == suite_run.TIMED_OUT:
             return codes.COMMAND_HUNG
-        if result.ending in (CANNOT_START, NO_FOLDER):
+        if result.ending in (suite_run.CANNOT_START, suite_run.NO_FOLDER):
             return codes.COMMAND_MISSING
         if missing_package("\n".join(result.excerpt)):
             return codes.PACKAGE_MISSING
-        if (
-            not flipping
-            and command not in self.checks.verifies
-            and self._are_new(self.failed.get(command, []))
-        ):
+        if not flipping and self._only_new_tests_fail(command):
             return codes.NEW_TESTS_FAILED
         return codes.TESTS_FAILED if result.outcomes else codes.COMMAND_FAILED
 
-    def _are_new(self, failed: list[str]) -> bool:
-        """Whether they are tests, and not whole files, of which none has passed before."""
+    def _only_new_tests_fail(self, command: str) -> bool:
+        """Whether a suite's failures are tests, and not whole files, of which none has passed before."""
+        failed = [] if command in self.checks.verifies else self.failed.get(command, [])
         known = {test for lines in self._evidence.values() for test in record.tests_in(lines)}
         return bool(failed and known) and all(map(name_of, failed)) and known.isdisjoint(failed)
 

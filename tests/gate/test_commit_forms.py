@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from harness import files
 from tests.project import LOG, Project
 
 
@@ -182,6 +183,16 @@ def test_a_message_that_git_cleans_further_does_not_cost_a_second_run(project):
     assert_landed(project, "Subject")
     assert project.suite_runs() == runs + 1
     assert "stripped" not in project.read(LOG)
+
+
+def test_a_receipt_from_before_an_upgrade_is_stamped(project):
+    (project.path / ".git/hooks/post-commit").chmod(0o644)
+    project.build("F001")
+    project.commit("Cut short")
+    (receipt,) = map(str, project.path.glob(".git/harness/receipt-*"))
+    files.save(receipt, files.load(receipt) | {"runs": {}})
+    project.status()
+    assert_landed(project, "Cut short")
 
 
 def test_a_branch_without_the_harness_is_left_alone(project):

@@ -49,7 +49,7 @@ def test_an_ignored_failure_hides_neither_a_linter_nor_the_other_tests(calc):
 def test_a_run_in_which_only_an_ignored_file_failed_to_load_checks_nothing(folder):
     folder.write("test_old.py", "import long_gone\n")
     suite = outcome(folder, PYTEST, "test_old.py")
-    assert suite.ignored_failures() == ["test_old.py"] and not suite.checked_something
+    assert suite.ignored == {"test_old.py"} and not suite.checked_something
 
 
 def test_a_report_that_repeats_a_known_runner_s_failure_excuses_no_exit_code(folder):
@@ -79,7 +79,7 @@ def test_plain_junit_excuses_only_an_exit_code_that_failing_tests_give(folder, e
 def test_a_runner_that_broke_off_is_not_excused(folder):
     folder.write("report.xml", report("a/new").replace("<testsuite>", '<testsuite name="old"><error/>'))
     suite = outcome(folder, f"{COPY}; exit 1", "old")
-    assert suite.ignored_failures() == ["old"] and suite.violations([])
+    assert suite.ignored == {"old"} and suite.violations([])
 
 
 def test_a_cached_pass_does_not_outlive_ignore_tests(project):

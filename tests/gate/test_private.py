@@ -9,6 +9,7 @@ from harness.git.objects import Objects
 from harness.git.repo import Repo
 from harness.history import past_commit, private_files
 from harness.history.private_files import LARGEST
+from harness.rules import codes
 from harness.store.snapshot import Snapshot
 from tests.made_up import TOKEN, token
 from tests.project import CALC, LIST, LOG
@@ -126,7 +127,7 @@ def test_a_huge_file_is_refused_unread(project, monkeypatch):
     monkeypatch.setattr(Objects, "blob", lambda objects, oid: read.append(oid) or plain(objects, oid))
     with Repo.open(project.path) as repo:
         head, staged = Snapshot.head(repo), Snapshot(repo, project.git("write-tree"))
-        assert [one.why for one in private_files.in_tree(staged, [head], head.config)] == ["huge"]
+        assert [one.why for one in private_files.in_tree(staged, [head], head.config)] == [codes.HUGE]
         assert read and staged.blob_id("model.bin") not in read
 
 

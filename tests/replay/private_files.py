@@ -36,7 +36,10 @@ def main():
         refused = {oid: found for oid, found in results.items() if found}
         print(f"{clone}: {len(refused)} of {len(results)} refused, {number - len(results)} unreadable")
         for oid, found in refused.items():
-            named = [f"{one.path}:{one.line} {one.token or one.why}" for one in found[:SHOWN]]
+            named = [
+                f"{one.path}:{one.line} {one.token or one.why.broken(paths='it', words='').message}"
+                for one in found[:SHOWN]
+            ]
             print(f"  {oid[:10]} ({len(found)})", *named, sep="  ", flush=True)
         total, refusals = total + len(results), refusals + len(refused)
     print(f"{refusals} of {total} commits refused")

@@ -7,7 +7,7 @@ from harness.rules.evidence import drifted, followed
 
 def test_each_line_keeps_its_kind_and_its_owner():
     record = {"A": frozenset(["test a", "test b", "proof tests"]), "B": frozenset(["borrowed a"])}
-    heirs = {"A": {"a": ["b"], "b": ["c", "d"]}, "B": {"a": ["b"]}, "C": {"a": ["b"]}}
+    heirs = {("A", "a"): ["b"], ("A", "b"): ["c", "d"], ("B", "a"): ["b"], ("C", "a"): ["b"]}
     assert followed(record, heirs) == {
         "A": {"test b", "test c", "test d", "proof tests"},
         "B": {"borrowed b"},

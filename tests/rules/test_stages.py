@@ -52,7 +52,7 @@ def run(commit, outcomes, ending=EXITED, record=RECORD, differing=(), result=Non
     suite = SuiteOutcome(DueChecks(commit.change.after, commit.config), ran, record)
     worthless = {*facts.get("hollow", ()), *facts.get("untracked", ())}
     fresh = [test for test in first_passes(record, outcomes or {}, commit.config) if test not in worthless]
-    return stages.after_tests(commit, stages.before_tests(commit), Observation(suite, record, fresh, **facts))
+    return stages.after_tests(commit, Observation(suite, record, fresh, **facts))
 
 
 def judge(commit):
@@ -71,7 +71,7 @@ def edited(id, **keys):
     return BEFORE.with_items({id: {**BEFORE.items.get(id, {}), **keys}})
 
 
-WEAKER = Weakening({"A1": {OLD: "`assert f() == 3` is gone"}})
+WEAKER = Weakening({("A1", OLD): "`assert f() == 3` is gone"})
 WITHOUT_TESTS = [
     ({}, []),
     ({"text": "Work"}, ["no-feature"]),
