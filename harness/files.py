@@ -1,10 +1,11 @@
-"""Atomic writes and locks. Hooks load this, so it keeps to modules that are built in."""
+"""Atomic writes and locks. Hooks load this, so it keeps to modules that load quickly."""
 
 from __future__ import annotations
 
 import fcntl
 import marshal
 import os
+from contextlib import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +21,11 @@ def read(path: str) -> bytes | None:
             return file.read()
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def text(path: str) -> str:
+    """Decoded as paths are, so that no byte is lost. Empty where there is no such file."""
+    return os.fsdecode(read(path) or b"")
 
 
 def write(path: str, data: bytes, mode: int | None = None, via: str | None = None) -> None:
@@ -51,10 +57,8 @@ def write(path: str, data: bytes, mode: int | None = None, via: str | None = Non
 
 
 def remove(path: str) -> None:
-    try:
+    with suppress(FileNotFoundError, NotADirectoryError):
         os.unlink(path)
-    except (FileNotFoundError, NotADirectoryError):
-        pass
 
 
 def remove_tree(path: str) -> None:
@@ -80,12 +84,33 @@ def save(path: str, value: Any) -> None:
     write(path, marshal.dumps(value))
 
 
-def oldest(folder: str, keep: int) -> list[str]:
-    """All but the newest `keep` things in the folder."""
-    names = os.listdir(folder)
-    if len(names) <= keep:
+def time_of(path: str) -> float:
+    """When it was last written, or 0 where it has gone."""
+    try:
+        return os.lstat(path).st_mtime
+    except OSError:
+        return 0
+
+
+def inside(folder: str) -> list[str]:
+    """The paths of the things in a folder, by name. There are none where it cannot be read."""
+    try:
+        return [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
+    except OSError:
         return []
-    return sorted((os.path.join(folder, name) for name in names), key=os.path.getmtime)[:-keep]
+
+
+def below(path: str) -> list[str]:
+    """The files and links in a folder at any depth, or else the one at `path` itself."""
+    if os.path.isdir(path) and not os.path.islink(path):
+        return [file for one in inside(path) for file in below(one)]
+    return [path] if os.path.lexists(path) else []
+
+
+def oldest(folder: str, keep: int = 0) -> list[str]:
+    """All but the newest `keep` things in the folder, the oldest first."""
+    found = inside(folder)
+    return sorted(found, key=time_of)[: len(found) - keep] if len(found) > keep else []
 
 
 class Lock:

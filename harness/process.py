@@ -11,6 +11,8 @@ import os
 import select
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
 from harness.errors import ENVIRONMENT, HarnessError
 from harness.values import Value
@@ -41,12 +43,9 @@ def spawn(
 ) -> int:
     _keep_exit_codes()
     actions = [(os.POSIX_SPAWN_DUP2, source, target) for target, source in enumerate(streams)]
+    start = partial(os.posix_spawnp, argv[0], argv, env, file_actions=actions, setsigdef=_RESET_SIGNALS)
     try:
-        if group is None:
-            return os.posix_spawnp(argv[0], argv, env, file_actions=actions, setsigdef=_RESET_SIGNALS)
-        return os.posix_spawnp(
-            argv[0], argv, env, file_actions=actions, setsigdef=_RESET_SIGNALS, setpgroup=group
-        )
+        return start() if group is None else start(setpgroup=group)
     except FileNotFoundError:
         raise HarnessError(
             "missing-program", f"`{argv[0]}` is not on PATH", f"install {argv[0]}", ENVIRONMENT
@@ -68,10 +67,9 @@ def is_alive(pid: int) -> bool:
 
 
 def _send(whom: int, number: int) -> None:
-    try:
+    # macOS says "not permitted" where only zombies are left.
+    with suppress(ProcessLookupError, PermissionError):
         os.kill(whom, number)
-    except (ProcessLookupError, PermissionError):
-        pass  # macOS says "not permitted" where only zombies are left
 
 
 class Ended(Value):
@@ -168,23 +166,14 @@ class Group:
     """
 
     def __init__(
-        self,
-        command: str,
-        folder: str,
-        env: dict[str, str],
-        output_path: str,
-        input_path: str = os.devnull,
-        wrapper: tuple[str, ...] = (),
+        self, command: str, folder: str, env: dict[str, str], output: str, wrapper: tuple[str, ...] = ()
     ) -> None:
         self.code: int | None = None
-        os.makedirs(os.path.dirname(output_path), exist_ok=True)
-        with open(output_path, "ab") as output, open(input_path, "rb") as source:
-            sink = output.fileno()
-            watched, self._leash = os.pipe()
-            with open(watched, "rb"):
-                self._leader = spawn(["/bin/sh", "-c", _WATCHER], {}, (watched, sink, sink), group=0)
-            argv = [*wrapper, "/bin/sh", "-c", 'cd "$0" && exec /bin/sh -c "$1" sh', folder, command]
-            self.pid = spawn(argv, env, (source.fileno(), sink, sink), group=self._leader)
+        os.makedirs(os.path.dirname(output), exist_ok=True)
+        argv = [*wrapper, "/bin/sh", "-c", 'cd "$0" && exec /bin/sh -c "$1" sh', folder, command]
+        with open(output, "ab") as sink, open(os.devnull, "rb") as source:
+            self._leader = Piped(["/bin/sh", "-c", _WATCHER], {}, own_group=True)
+            self.pid = spawn(argv, env, (source.fileno(), sink.fileno(), sink.fileno()), self._leader.pid)
 
     def wait(self, seconds: float) -> int | None:
         """The exit code, or None where the command still runs after `seconds`."""
@@ -206,10 +195,9 @@ class Group:
     def __exit__(self, *_: object) -> None:
         try:
             if self.code is None:
-                _send(-self._leader, _SIGTERM)
+                _send(-self._leader.pid, _SIGTERM)
                 self.wait(_GRACE_SECONDS)
         finally:
-            _send(-self._leader, _SIGKILL)
-            os.close(self._leash)
-            os.waitpid(self._leader, 0)
+            _send(-self._leader.pid, _SIGKILL)
+            self._leader.close()
             self.wait(_GRACE_SECONDS)

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
 
 from harness.errors import ENVIRONMENT, HarnessError
-from harness.git.calls import Git
+from harness.git.calls import Call, Git
 
 
 class Commit:
@@ -56,31 +59,8 @@ Listing = dict[str, Item]
 
 _PACK_TYPES = {"tree": 2, "blob": 3}
 _KEPT = 64
-_FIRST_ROW = 32
 # By default Git maps whole packs and keeps 96 MB of delta bases, which a long audit would fill.
 _FRUGAL = ("core.packedGitWindowSize=4m", "core.packedGitLimit=16m", "core.deltaBaseCacheLimit=16m")
-
-
-class _Batch:
-    def __init__(self, git: Git) -> None:
-        self.call = git.start(
-            *(word for setting in _FRUGAL for word in ("-c", setting)), "cat-file", "--batch-command"
-        )
-        self.answers = open(self.call.stdout, "rb", closefd=False)
-
-    def ask(self, command: str, name: str) -> list[bytes] | None:
-        try:
-            os.write(self.call.stdin, os.fsencode(f"{command} {name}\n"))
-        except BrokenPipeError:
-            pass
-        line = self.answers.readline()
-        if not line:
-            reason = os.read(self.call.stderr, 2000).decode(errors="replace").strip()
-            fix = "run `git fsck`"
-            if "promisor" in reason:
-                fix = "this partial clone must fetch old files: reach its remote, and try again"
-            raise HarnessError("git-failed", f"Git cannot read {name}: {reason}", fix, ENVIRONMENT)
-        return None if line.endswith((b" missing\n", b" ambiguous\n")) else line.split()
 
 
 class Objects:
@@ -88,32 +68,41 @@ class Objects:
 
     def __init__(self, git: Git) -> None:
         self.git = git
-        self._reader: _Batch | None = None
+        self._reader: Call | None = None
         self._unwritten: dict[str, tuple[str, bytes]] = {}
-        self._trees: dict[str, Listing] = {}
-        self._rows: dict[str, list[bytes]] = {}
-        self._wide: dict[bytes, tuple[bytes, list[bytes]]] = {}  # the last version of each, by its start
         self._commits: dict[str, Commit] = {}
         self._width = 0
+        self.tree, self.rows = lru_cache(_KEPT)(self._tree), lru_cache(_KEPT)(self._rows)
 
-    def _batch(self) -> _Batch:
-        if self._reader is None or self._reader.call.closed:
-            self._reader = _Batch(self.git)
+    def warm(self) -> Call:
+        """Start the reader, unless it runs. An early call has it ready when the first question comes."""
+        if self._reader is None or self._reader.closed:
+            settings = [word for setting in _FRUGAL for word in ("-c", setting)]
+            self._reader = self.git.start(*settings, "cat-file", "--batch-command")
+            self._answers = open(self._reader.stdout, "rb", closefd=False)
         return self._reader
 
-    def warm(self) -> None:
-        """Start the reader now, so that it is ready when the first question comes."""
-        self._batch()
+    def _ask(self, command: str, name: str) -> list[bytes] | None:
+        reader = self.warm()
+        with suppress(BrokenPipeError):
+            os.write(reader.stdin, os.fsencode(f"{command} {name}\n"))
+        line = self._answers.readline()
+        if not line:
+            reason = os.read(reader.stderr, 2000).decode(errors="replace").strip()
+            fix = "run `git fsck`"
+            if "promisor" in reason:
+                fix = "this partial clone must fetch old files: reach its remote, and try again"
+            raise HarnessError("git-failed", f"Git cannot read {name}: {reason}", fix, ENVIRONMENT)
+        return None if line.endswith((b" missing\n", b" ambiguous\n")) else line.split()
 
     def _read(self, name: str) -> tuple[str, bytes] | None:
         if name in self._unwritten:
             return name, self._unwritten[name][1]
-        batch = self._batch()
-        header = batch.ask("contents", name)
+        header = self._ask("contents", name)
         if header is None:
             return None
-        data = batch.answers.read(int(header[2]))
-        batch.answers.read(1)
+        data = self._answers.read(int(header[2]))
+        self._answers.read(1)
         self._width = len(header[0]) // 2
         return header[0].decode(), data
 
@@ -129,7 +118,7 @@ class Objects:
 
     def blob_sizes(self, names: Iterable[str]) -> dict[str, int]:
         """By id, for those of the names that are blobs."""
-        headers = filter(None, (self._batch().ask("info", name) for name in names))
+        headers = filter(None, (self._ask("info", name) for name in names))
         return {oid.decode(): int(size) for oid, kind, size in headers if kind == b"blob"}
 
     def size(self, oid: str) -> int:
@@ -149,33 +138,12 @@ class Objects:
     def commit(self, oid: str) -> Commit:
         return self.find_commit(oid) or Commit(oid, self.blob(oid))
 
-    def tree(self, oid: str | None) -> Listing:
-        if oid is None:
-            return {}
-        if oid not in self._trees:
-            if len(self._trees) > _KEPT:
-                self._trees.clear()
-            self._trees[oid] = parse_rows(self.rows(oid))
-        return self._trees[oid]
+    def _tree(self, oid: str | None) -> Listing:
+        return parse_rows(self.rows(oid))
 
-    def rows(self, oid: str | None) -> list[bytes]:
+    def _rows(self, oid: str | None) -> list[bytes]:
         """A tree's entries as Git stores them. Two wide trees are compared without parsing all of either."""
-        if oid is None:
-            return []
-        if oid not in self._rows:
-            if len(self._rows) > _KEPT:
-                self._rows.clear()
-                self._wide.clear()
-            data, step = self.blob(oid), 1 + len(oid) // 2
-            rows, start = _shared_rows(data, *self._wide.get(data[:_FIRST_ROW], (b"", [])))
-            while start < len(data):
-                end = data.index(0, start) + step
-                rows.append(data[start:end])
-                start = end
-            self._rows[oid] = rows
-            if len(rows) > _KEPT:
-                self._wide[data[:_FIRST_ROW]] = data, rows
-        return self._rows[oid]
+        return re.findall(rb"(?s)[^\0]+\0.{%d}" % (len(oid) // 2), self.blob(oid)) if oid else []
 
     def item(self, tree: str | None, path: str) -> Item | None:
         item = (FOLDER, tree) if tree else None
@@ -212,15 +180,6 @@ class Objects:
         pack = b"".join(parts)
         self.git.run("unpack-objects", "-q", data=pack + self._digest(pack))
         self._unwritten.clear()
-
-
-def _shared_rows(data: bytes, known: bytes, rows: list[bytes]) -> tuple[list[bytes], int]:
-    """Rows of the `known` tree with which `data` starts, and their length. A wide tree often only grows."""
-    count, length, drop = len(rows), len(known), 1
-    while count and not data.startswith(memoryview(known)[:length]):
-        fewer = max(count - drop, 0)
-        count, length, drop = fewer, length - sum(map(len, rows[fewer:count])), 2 * drop
-    return rows[:count], length
 
 
 def parse_rows(rows: Iterable[bytes]) -> Listing:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from harness import files
 from harness.errors import ENVIRONMENT, USAGE, HarnessError
 from harness.git.calls import Git, GitFailure
 from harness.git.objects import Objects
@@ -51,13 +52,8 @@ class Repo(Git):
         self.hook_seconds: float | None = None  # how long a command may wait for the project's own hooks
         self.objects = Objects(self)
         self.parsed: dict[str, Any] = {}  # what higher layers keep of the objects that they have read
-        try:
-            with open(os.path.join(git_dir, "commondir"), "rb") as file:
-                self.common_dir = os.path.normpath(
-                    os.path.join(git_dir, os.fsdecode(file.read().rstrip(b"\n")))
-                )
-        except (FileNotFoundError, NotADirectoryError):
-            self.common_dir = git_dir
+        common = files.text(os.path.join(git_dir, "commondir")).rstrip("\n")
+        self.common_dir = os.path.normpath(os.path.join(git_dir, common)) if common else git_dir
 
     @classmethod
     def find(cls, folder: str = ".") -> Repo | None:

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     Same = TypeVar("Same", bound="Tree")
 
 Difference = dict[str, tuple[Item | None, Item | None]]
-_TAIL = 100  # rows
 
 
 class Tree:
@@ -61,11 +60,8 @@ def folder_id(item: Item | None) -> str | None:
 
 
 def apart(objects: Objects, old: str | None, new: str | None) -> tuple[Listing, Listing]:
-    """What only the one has at its top, and what only the other has. A wide tree often only grows."""
-    ours, theirs = objects.rows(old), objects.rows(new)
-    shared = min(len(ours), len(theirs))
-    shared = next(count for count in (shared, max(shared - _TAIL, 0), 0) if ours[:count] == theirs[:count])
-    old_rows, new_rows = set(ours[shared:]), set(theirs[shared:])
+    """What only the one has at its top, and what only the other has."""
+    old_rows, new_rows = set(objects.rows(old)), set(objects.rows(new))
     return parse_rows(sorted(old_rows - new_rows)), parse_rows(sorted(new_rows - old_rows))
 
 

@@ -35,22 +35,16 @@ def write(repo: Repo, path: str, data: bytes, mode: int | None = None) -> None:
 class Changes:
     """Paths by how they differ. A nested repository is an untracked path that ends in a slash."""
 
-    def __init__(self) -> None:
-        self.staged: list[str] = []
-        self.unstaged: list[str] = []
-        self.untracked: list[str] = []
-        self.hidden: list[str] = []  # edits under assume-unchanged or skip-worktree
-        self.conflicts: list[str] = []
-        self.deleted: list[str] = []  # from the index, and also in `staged`
-        self.intended: list[str] = []  # named by `git add -N`, and also in `unstaged`
-
-    @property
-    def beyond_index(self) -> list[str]:
-        return self.unstaged + self.hidden + self.untracked
-
-    @property
-    def beyond_head(self) -> list[str]:
-        return list(dict.fromkeys(self.staged + self.beyond_index))
+    def __init__(self, rows: list[tuple[str, str]], hidden: list[str]) -> None:
+        """Each row is a path with its two letters from `git status`."""
+        self.staged = [path for path, code in rows if code[0] not in " ?"]
+        self.unstaged = [path for path, code in rows if code[1] not in " ?"]
+        self.untracked = [path for path, code in rows if code == "??"]
+        self.conflicts = [path for path, code in rows if "U" in code or code in ("AA", "DD")]
+        self.intended = [path for path, code in rows if code == " A"]  # by `git add -N`; also in `unstaged`
+        self.hidden = hidden  # edits under assume-unchanged or skip-worktree
+        self.beyond_index = self.unstaged + self.hidden + self.untracked
+        self.beyond_head = list(dict.fromkeys(self.staged + self.beyond_index))
 
 
 def _is_foreign(repo: Repo, path: str, tracked: bool) -> bool:
@@ -67,7 +61,7 @@ def _is_foreign(repo: Repo, path: str, tracked: bool) -> bool:
         return False
     if stat.S_ISDIR(found.st_mode):
         marker = repo.path(f"{path}/.git")
-        link = os.fsdecode(files.read(marker) or b"") if not tracked and os.path.isfile(marker) else ""
+        link = files.text(marker) if not tracked and os.path.isfile(marker) else ""
         target = os.path.realpath(os.path.join(repo.path(path), link.removeprefix("gitdir:").strip()))
         return bool(link) and os.path.dirname(target) == os.path.realpath(f"{repo.common_dir}/worktrees")
     is_blank = stat.S_ISREG(found.st_mode) and not found.st_size and not found.st_mode & 0o222
@@ -86,26 +80,15 @@ class Survey:
 
     def changes(self) -> Changes:
         if self._changes is None:
-            self._changes = changes = Changes()
-            for row in split(self._status.output()):
-                code, path = row[:2], row[3:]
-                if code[1] != " " and _is_foreign(self._repo, path, tracked=code != "??"):
-                    code = "  " if code == "??" else code[0] + " "
-                if code == "??":
-                    changes.untracked.append(path)
-                    continue
-                if code[0] == "D":
-                    changes.deleted.append(path)
-                if "U" in code or code in ("AA", "DD"):
-                    changes.conflicts.append(path)
-                if code == " A":
-                    changes.intended.append(path)
-                if code[0] != " ":
-                    changes.staged.append(path)
-                if code[1] != " ":
-                    changes.unstaged.append(path)
-            changes.hidden = self._hidden_edits()
+            rows = [(row[3:], self._code(row[3:], row[:2])) for row in split(self._status.output())]
+            self._changes = Changes(rows, self._hidden_edits())
         return self._changes
+
+    def _code(self, path: str, code: str) -> str:
+        """What is foreign counts as no change of the working files."""
+        if code[1] != " " and _is_foreign(self._repo, path, tracked=code != "??"):
+            return "  " if code == "??" else code[0] + " "
+        return code
 
     def _hidden_edits(self) -> list[str]:
         output = self._flags.output()
@@ -155,8 +138,7 @@ def stage_items(repo: Repo, items: dict[str, Item | None], same_on_disk: list[st
     One of those that has no file is outside a sparse checkout.
     """
     fresh = {path for path in same_on_disk if os.path.lexists(repo.path(path))}
-    if gone := [path for path, item in items.items() if item is None]:
-        _update_index(repo, "--force-remove", "-z", "--stdin", data=join(gone))
+    unstage(repo, [path for path, item in items.items() if item is None])
     present = {path: item for path, item in items.items() if item}
     for some in _in_calls(list(present)):
         entries = [word for path in some for word in ("--cacheinfo", ",".join([*present[path], path]))]
@@ -165,11 +147,11 @@ def stage_items(repo: Repo, items: dict[str, Item | None], same_on_disk: list[st
         _update_index(repo, "--skip-worktree", "-z", "--stdin", data=join(outside))
 
 
-def _update_index(repo: Repo, *arguments: str, data: bytes = b"") -> None:
+def _update_index(repo: Repo, *arguments: str, data: bytes = b"", env: dict[str, str] | None = None) -> None:
     """An editor's `git status` takes the index's lock for a moment, at any moment."""
     for tries_left in reversed(range(_LOCK_TRIES)):
         try:
-            repo.run("update-index", *arguments, data=data)
+            repo.run("update-index", *arguments, data=data, env=env)
             return
         except GitFailure as failure:
             if ".lock" not in failure.said or not tries_left:
@@ -200,12 +182,9 @@ def operation(repo: Repo) -> str | None:
 
 
 def merge_heads(repo: Repo) -> list[str]:
-    try:
-        with open(os.path.join(repo.git_dir, "MERGE_HEAD"), encoding="ascii") as file:
-            # `git merge TAG` may name the tag object.
-            return [repo.objects.resolve(f"{oid}^{{commit}}") or oid for oid in file.read().split()]
-    except FileNotFoundError:
-        return []
+    named = files.text(os.path.join(repo.git_dir, "MERGE_HEAD")).split()
+    # `git merge TAG` may name the tag object.
+    return [repo.objects.resolve(f"{oid}^{{commit}}") or oid for oid in named]
 
 
 def is_repository(repo: Repo, path: str) -> bool:
@@ -214,7 +193,7 @@ def is_repository(repo: Repo, path: str) -> bool:
 
 def unstage(repo: Repo, paths: list[str], env: dict[str, str] | None = None) -> None:
     if paths:
-        repo.run("update-index", "--force-remove", "-z", "--stdin", data=join(paths), env=env)
+        _update_index(repo, "--force-remove", "-z", "--stdin", data=join(paths), env=env)
 
 
 def stage_files(repo: Repo, paths: list[str], env: dict[str, str] | None = None) -> None:
