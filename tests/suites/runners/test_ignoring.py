@@ -217,6 +217,9 @@ def test_cargo_goes_on_past_ignored_tests_and_files(suite):
     suite.write({"tests/gone.rs": "use long_gone;"})
     failed = {"src/lib.rs::old", "tests/gone.rs"}
     assert run(suite, "cargo test", "old", "tests/gone.rs") == (0, failed, {"src/lib.rs::new"})
+    suite.write({"build.rs": "fn main() {}"})
+    assert run(suite, "cargo test --all-targets", "old", "tests/gone.rs") == (0, failed, {"src/lib.rs::new"})
+    assert "--custom-build" not in suite.output
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from harness.model.suite_run import FAILED, PASSED, SKIPPED
 from harness.suites.runners.probes.python.harness_probe_record import Record
@@ -32,6 +32,10 @@ DOC_TEST = re.compile(r"(.+?) - (.*?) ?\(line \d+\)")
 PANIC = re.compile(r"thread '(.+?)'.* panicked at ")
 DOC = " (doc)"
 PLURALS = {"bin": "bins", "test": "tests", "example": "examples", "bench": "benches"}
+SWITCHES = ("lib", "doc", "all_targets", *PLURALS.values())
+
+# The arguments after `cargo test`, and the file that fails if they do not build.
+Call = tuple[list[str], str]
 
 
 def run(arguments: list[str]) -> int:
@@ -52,21 +56,23 @@ def run(arguments: list[str]) -> int:
     record = Record()
     locks = {os.path.join(folder, "Cargo.lock") for folder in (record.root, os.getcwd())}
     new_locks = [lock for lock in locks if not os.path.lexists(lock)]
-    code = 0
-    calls = chosen_calls(start, rest, record)
-    may_split = record.ignored and record.chosen is None
+    calls = [(rest, os.path.abspath("Cargo.toml"))]
+    # If the manifest is broken, cargo says how when the command runs as it is.
+    if record.chosen is not None and (selection := Selection(start, rest, record)).workspace:
+        calls = list(selection.calls())
+    code, may_split = 0, record.ignored and record.chosen is None
     while calls:
-        call = calls.pop(0)
+        words, source = calls.pop(0)
         output = Output(record, show_json=bool(formats))
-        status = piped([*start, "test", *added, *call.arguments], output.read, merge_stderr=True)
+        status = piped([*start, "test", *added, *words], output.read, merge_stderr=True)
         output.finish()
-        if may_split and status and not output.source:
-            # One target that does not build has stopped them all.
-            may_split, calls = False, around_ignored(start, rest, record)
-            if calls:
-                continue
+        # One target that does not build stops them all.
+        was_stopped = may_split and status and not output.source
+        if was_stopped and (calls := Selection(start, rest, record).around_ignored()):
+            may_split = False
+            continue
         if status and not output.failed:
-            record.add(output.source or call.source, "", FAILED)
+            record.add(output.source or source, "", FAILED)
         if not (status == FAILURE and record.only_ignored_failed()):
             code = status or code
     record.close()
@@ -91,10 +97,9 @@ class Output:
         self.target_failed = False
         # How many runs are open: a test may start another test binary, which prints to the same place.
         self.depth = 0
-        self.in_summary = False
         self.results: dict[str, str | None] = {}
         self.reasons: dict[str, str] = {}
-        self.listing = ""
+        self.listing = ""  # the heading in the summary at the end of a run, once that has begun
         self.panicked = ""  # the test whose message is the next line
 
     def read(self, raw: bytes) -> bytes:
@@ -118,10 +123,12 @@ class Output:
         elif not self.depth and line.lstrip().startswith("Doc-tests "):
             self.source = self.libraries.get(line.split()[-1].replace("-", "_"), os.getcwd())
             self.in_docs, self.target_failed = True, False
-        elif re.fullmatch(r"running \d+ tests?", line) and not self.in_summary:
+        elif re.fullmatch(r"running \d+ tests?", line) and not self.listing:
             self.depth += 1
         elif re.match(r"test result: (ok|FAILED)\. ", line) and self.depth:
-            self._end_run()
+            self.depth -= 1
+            if not self.depth:
+                self.finish(undecided=PASSED)
         elif self.depth == 1:
             self._test_line(line)
         return raw
@@ -141,12 +148,12 @@ class Output:
 
     def _test_line(self, line: str) -> None:
         if line in ("failures:", "successes:"):
-            self.in_summary, self.listing = True, line
+            self.listing = line
         elif self.panicked:
             self.reasons[self.panicked], self.panicked = line, ""
-        elif self.in_summary and (panic := PANIC.match(line)):
+        elif self.listing and (panic := PANIC.match(line)):
             self.panicked = panic[1]
-        elif self.in_summary:
+        elif self.listing:
             # What the tests printed is repeated here, so only the list of failures is believed.
             name = line.removeprefix("    ")
             if self.listing == "failures:" and self.results.get(name, PASSED) is None:
@@ -157,21 +164,15 @@ class Output:
             self.results[test[1]] = word and {"ok": PASSED, "FAILED": FAILED, "ignored": SKIPPED}[word[1]]
             self.reasons[test[1]] = test[2].partition("ignored, ")[2]
 
-    def _end_run(self) -> None:
-        if self.depth > 1:
-            self.depth -= 1
-        else:
-            self.finish(undecided=PASSED)
-
     def finish(self, undecided: str = FAILED) -> None:
         """Record the open run. One that never reached its summary has crashed."""
         for name, outcome in self.results.items():
             self.record.add(*self._locate(name), outcome or undecided, self.reasons[name])
             if (outcome or undecided) == FAILED:
                 self.failed = self.target_failed = True
-        if self.depth and undecided == FAILED:
+        if self.depth:
             self._fail_target()
-        self.results, self.depth, self.in_summary = {}, 0, False
+        self.results, self.depth, self.listing = {}, 0, ""
 
     def _fail_target(self) -> None:
         self.failed = self.target_failed = True
@@ -188,104 +189,92 @@ class Output:
         return os.path.join(folder, doc[1]), f"{doc[2]} (doc)".lstrip()
 
 
-class Call(NamedTuple):
-    """The arguments after `cargo test`, and the file that fails if they do not build."""
-
-    arguments: list[str]
-    source: str
-
-
-class Target(NamedTuple):
-    package: Any
-    source: str
-    options: list[str]
-    flag: str
-    runs_tests: bool
-    runs_docs: bool
-    only_built: bool
-    needs_features: bool
-
-    def call(self, *arguments: str) -> Call:
-        return Call([*self.options, *arguments], self.source)
-
-
 class Selection:
     """The packages and targets that the arguments of a `cargo test` ask for."""
 
-    def __init__(self, cargo: list[str], arguments: list[str]) -> None:
+    def __init__(self, cargo: list[str], arguments: list[str], record: Record) -> None:
         end = arguments.index("--") if "--" in arguments else len(arguments)
-        self.for_tests = arguments[end + 1 :]
+        self.record, self.for_tests = record, arguments[end + 1 :]
         self.asked, options = _parser().parse_known_args(arguments[:end])
         manifest = [f"--manifest-path={self.asked.manifest_path}"] if self.asked.manifest_path else []
         self.options = [*options, *manifest]
-        listed = subprocess.run(
-            [*cargo, "metadata", "--no-deps", "--format-version=1", *manifest],
-            capture_output=True,
-            check=False,
-        )
-        # None if the manifest is broken. Cargo says how when the command runs as it is.
-        self.workspace = None if listed.returncode else json.loads(listed.stdout)
         self.has_features = any(word.startswith(("--features", "-F")) for word in options)
+        self.names_targets = any(getattr(self.asked, name) for name in (*PLURALS, *SWITCHES))
+        metadata = [*cargo, "metadata", "--no-deps", "--format-version=1", *manifest]
+        listed = subprocess.run(metadata, capture_output=True)
+        self.workspace = {} if listed.returncode else json.loads(listed.stdout)
+        self.packages = list(filter(self._has_package, self.workspace.get("packages", ())))
 
-    def targets(self) -> Iterator[Target]:
-        every = self.workspace["packages"] if self.workspace else []
-        packages = [package for package in every if _has_package(self.asked, package, self.workspace)]
-        for package in packages:
+    def around_ignored(self) -> list[Call]:
+        """The calls that get past a target whose file is ignored, if there is one."""
+        sources = (target["src_path"] for package in self.packages for target in package["targets"])
+        return list(self.calls()) if any(self.record.ignores(source, "") for source in sources) else []
+
+    def calls(self) -> Iterator[Call]:
+        """Each target apart: with its chosen tests, or with all where none are chosen."""
+        parts = self._all_of if self.record.chosen is None else self._chosen_of
+        for package in self.packages:
             # Cargo refuses a feature that none of the selected packages has, so then they all stay selected.
-            selected = [
-                f"--package={each['name']}" for each in (packages if self.has_features else [package])
-            ]
-            for data in package["targets"]:
-                kind = data["kind"][0] if data["kind"][0] in (*PLURALS, "custom-build") else "lib"
-                yield Target(
-                    package=package,
-                    source=data["src_path"],
-                    options=[*self.options, *selected],
-                    flag="--lib" if kind == "lib" else f"--{kind}={data['name']}",
-                    runs_tests=_has_target(self.asked, kind, data),
-                    runs_docs=bool(
-                        data.get("doctest") and (self.asked.doc or not _names_targets(self.asked))
-                    ),
-                    only_built=kind == "example" and not _names_targets(self.asked),
-                    needs_features=bool(data.get("required-features")),
-                )
+            selected = self.packages if self.has_features else [package]
+            options = [*self.options, *(f"--package={each['name']}" for each in selected)]
+            for target in package["targets"]:
+                yield from (([*options, *words], target["src_path"]) for words in parts(target))
 
-
-def chosen_calls(cargo: list[str], arguments: list[str], record: Record) -> list[Call]:
-    """The calls that run the chosen tests among those that `arguments` would run."""
-    if record.chosen is None or (selection := Selection(cargo, arguments)).workspace is None:
-        return [Call(arguments, os.path.abspath("Cargo.toml"))]
-    for_tests = [word for word in selection.for_tests if word != "--exact"]
-    found = []
-    for target in selection.targets():
-        names = [name for name in record.chosen_in(target.source) if name and not _is_doc(name)]
-        if "" in record.chosen_in(target.source) and target.runs_tests:
-            found.append(target.call(target.flag, "--", *selection.for_tests))
-        elif names and target.runs_tests:
-            found.append(target.call(target.flag, "--", *for_tests, "--exact", *names))
-        if target.runs_docs and (filters := _doc_filters(target.package, selection.workspace, record)):
-            found.append(target.call("--doc", "--", *for_tests, *filters))
-    return found
-
-
-def around_ignored(cargo: list[str], arguments: list[str], record: Record) -> list[Call]:
-    """One call for each target that `arguments` would build, or none if no target's file is ignored."""
-    selection = Selection(cargo, arguments)
-    targets = list(selection.targets())
-    if not any(record.ignores(target.source, "") for target in targets):
-        return []
-    found = []
-    for target in targets:
+    def _all_of(self, target: Any) -> Iterator[list[str]]:
         # Cargo passes over a target whose features are off, but fails if that target is asked for by name.
-        if target.needs_features and not (selection.has_features or "--all-features" in selection.options):
-            continue
-        if target.runs_tests:
-            found.append(target.call(target.flag, "--", *selection.for_tests))
-        elif target.only_built:
-            found.append(target.call(target.flag, "--no-run"))
-        if target.runs_docs:
-            found.append(target.call("--doc", "--", *selection.for_tests))
-    return found
+        if target.get("required-features") and not (self.has_features or "--all-features" in self.options):
+            return
+        if self._runs_tests(target):
+            yield [_flag(target), "--", *self.for_tests]
+        elif target["kind"][0] == "example" and not self.names_targets:
+            yield [_flag(target), "--no-run"]
+        if self._runs_docs(target):
+            yield ["--doc", "--", *self.for_tests]
+
+    def _chosen_of(self, target: Any) -> Iterator[list[str]]:
+        chosen = self.record.chosen_in(target["src_path"]) if self._runs_tests(target) else []
+        inexact = [word for word in self.for_tests if word != "--exact"]
+        if "" in chosen:
+            yield [_flag(target), "--", *self.for_tests]
+        elif names := [name for name in chosen if not _is_doc(name)]:
+            yield [_flag(target), "--", *inexact, "--exact", *names]
+        if self._runs_docs(target) and (filters := self._doc_filters(target)):
+            yield ["--doc", "--", *inexact, *filters]
+
+    def _has_package(self, package: Any) -> bool:
+        if self.asked.workspace:
+            return not _matches(package["name"], self.asked.exclude)
+        if self.asked.package:
+            return _matches(package["name"], self.asked.package)
+        members = self.workspace.get("workspace_default_members", self.workspace["workspace_members"])
+        return package["id"] in members
+
+    def _runs_tests(self, target: Any) -> bool:
+        asked, kind = self.asked, target["kind"][0]
+        if kind == "custom-build":
+            return False
+        if asked.all_targets or (target.get("test", True) and (asked.tests or not self.names_targets)):
+            return True
+        if kind not in PLURALS:
+            return bool(asked.lib)
+        return getattr(asked, PLURALS[kind]) or _matches(target["name"], getattr(asked, kind))
+
+    def _runs_docs(self, target: Any) -> bool:
+        return bool(target.get("doctest") and (self.asked.doc or not self.names_targets))
+
+    def _owner(self, path: str) -> str:
+        """The innermost package around `path`, since a workspace's root may be a package too."""
+        folders = [os.path.dirname(each["manifest_path"]) + os.sep for each in self.workspace["packages"]]
+        return max(filter(path.startswith, folders), key=len, default="")
+
+    def _doc_filters(self, library: Any) -> list[str]:
+        """rustdoc splits filters at spaces, which a doc test's full name has, so these are parts of names."""
+        return [
+            f" {name}".removesuffix(DOC).strip() or os.path.basename(file)
+            for file, names in (self.record.chosen or {}).items()
+            if self._owner(os.path.join(self.record.root, file)) == self._owner(library["src_path"])
+            for name in filter(_is_doc, names)
+        ]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -296,8 +285,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--workspace", "--all", action="store_true")
     for name in ("exclude", *PLURALS):
         parser.add_argument(f"--{name}", action="append", default=[])
-    for name in ("lib", "doc", "all-targets", *PLURALS.values()):
-        parser.add_argument(f"--{name}", action="store_true")
+    for name in SWITCHES:
+        parser.add_argument(f"--{name.replace('_', '-')}", action="store_true")
     return parser
 
 
@@ -305,42 +294,10 @@ def _matches(name: str, patterns: list[str]) -> bool:
     return any(fnmatch.fnmatchcase(name, pattern.partition("@")[0]) for pattern in patterns)
 
 
-def _has_package(asked: argparse.Namespace, package: Any, workspace: Any) -> bool:
-    if asked.workspace:
-        return not _matches(package["name"], asked.exclude)
-    if asked.package:
-        return _matches(package["name"], asked.package)
-    return package["id"] in workspace.get("workspace_default_members", workspace["workspace_members"])
-
-
-def _names_targets(asked: argparse.Namespace) -> bool:
-    return any(getattr(asked, name) for name in ("lib", "doc", "all_targets", *PLURALS, *PLURALS.values()))
-
-
-def _has_target(asked: argparse.Namespace, kind: str, target: Any) -> bool:
-    if asked.all_targets or (target.get("test", True) and (asked.tests or not _names_targets(asked))):
-        return True
-    if kind not in PLURALS:
-        return bool(asked.lib)
-    return getattr(asked, PLURALS[kind]) or _matches(target["name"], getattr(asked, kind))
+def _flag(target: Any) -> str:
+    kind = target["kind"][0]
+    return f"--{kind}={target['name']}" if kind in PLURALS else "--lib"
 
 
 def _is_doc(name: str) -> bool:
     return f" {name}".endswith(DOC)
-
-
-def _owner(path: str, workspace: Any) -> Any:
-    """The innermost package around `path`, since a workspace's root may be a package too."""
-    packages = {os.path.dirname(each["manifest_path"]) + os.sep: each for each in workspace["packages"]}
-    return packages.get(max(filter(path.startswith, packages), key=len, default=""))
-
-
-def _doc_filters(package: Any, workspace: Any, record: Record) -> list[str]:
-    """rustdoc splits filters at spaces, which a doc test's full name has, so these match parts of names."""
-    return [
-        f" {name}".removesuffix(DOC).strip() or os.path.basename(file)
-        for file, names in (record.chosen or {}).items()
-        if _owner(os.path.join(record.root, file), workspace) is package
-        for name in names
-        if _is_doc(name)
-    ]
