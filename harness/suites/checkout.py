@@ -80,9 +80,8 @@ class Checkout:
     def __init__(self, repo: Repo, home: Home) -> None:
         self._repo, self.home = repo, home.folder
         # Tools name things after the project's folder.
-        self.folder = os.path.join(
-            home.folder, "tree", os.path.basename(os.path.realpath(repo.root)) or "root"
-        )
+        name = os.path.basename(os.path.realpath(repo.root)) or "root"
+        self.folder = os.path.join(home.folder, "tree", name)
         self._documents = Documents(self.folder, os.path.join(home.folder, "documents"))
 
     def run(self, request: SuiteRequest, watch: AbstractContextManager[None] | None = None) -> SuiteRun:
@@ -187,10 +186,9 @@ def neighbours(repo: Repo) -> dict[str, str]:
 
 
 def _beside(root: str) -> dict[str, str]:
-    folder, own = os.path.split(root)
-    names = os.listdir(folder) if os.access(folder, os.R_OK) else []
-    shown = [name for name in names if name[0] != "." and name != own]
-    return {name: os.path.join(folder, name) for name in shown} if len(shown) <= _MOST_NEIGHBOURS else {}
+    found = {os.path.basename(path): path for path in files.inside(os.path.dirname(root)) if path != root}
+    shown = {name: path for name, path in found.items() if name[0] != "."}
+    return shown if len(shown) <= _MOST_NEIGHBOURS else {}
 
 
 def _lend_history(repo: Repo, git_dir: str, head: str | None, refs: bytes, is_sha256: bool) -> None:
@@ -198,17 +196,12 @@ def _lend_history(repo: Repo, git_dir: str, head: str | None, refs: bytes, is_sh
 
     `git init` and `git fetch` would take longer than the rest of a commit.
     """
-    skeleton = [git_dir, *(f"{git_dir}/{name}" for name in ("refs", "objects", "objects/info"))]
-    for folder in skeleton:
-        if os.path.islink(folder) or not os.path.isdir(folder):
-            files.remove(folder)
-            os.mkdir(folder)
-        for place in {f"{folder}/{name}" for name in os.listdir(folder)}.difference(skeleton):
-            files.remove_tree(place)
+    files.remove_tree(git_dir)
+    for name in ("refs", "objects/info"):
+        os.makedirs(os.path.join(git_dir, name))
     branch = files.read(os.path.join(repo.git_dir, "HEAD")) or b""
-    is_on_branch = head is not None and branch.replace(b"ref:", head.encode()) in refs.splitlines(
-        keepends=True
-    )
+    rows = refs.splitlines(keepends=True)
+    is_on_branch = head is not None and branch.replace(b"ref:", head.encode()) in rows
     contents = {
         "HEAD": branch if is_on_branch else (head or "ref: refs/heads/main").encode() + b"\n",
         "config": (_CONFIG.format(version=int(is_sha256)) + _SHA256 * is_sha256).encode(),
@@ -276,33 +269,24 @@ class Documents:
         self._watched: set[str]
         self._read: set[str]
         self._watched, self._read = files.load(notes) or (set(), set())
-        self._saved = (set(self._watched), set(self._read))
 
     def watch(self, names: list[str]) -> None:
         """Call it once Git has written the files, as Git reads some too."""
-        documents = set(filter(paths.is_document, names))
-        self._watched = documents - self._read
-        if self._watched and not self._reads_show():
-            self._watched, self._read = set(), self._read | documents
+        self._watched = set(filter(paths.is_document, names)) - self._read
         for path in self._watched:
             _date_back(f"{self._folder}/{path}")
-        if self._saved != (self._watched, self._read):
-            self._save()
+        self._save(read=set())
+        # No read shows on a disk that is mounted with `noatime`.
+        _date_back(self._notes)
+        files.read(self._notes)
+        if not _was_read(self._notes):
+            self._save(read=self._watched)
 
     def unread(self) -> set[str]:
         if read := {path for path in self._watched if _was_read(f"{self._folder}/{path}")}:
-            self._watched, self._read = self._watched - read, self._read | read
-            self._save()
-        return set(self._watched)
+            self._save(read)
+        return self._watched
 
-    def _save(self) -> None:
-        self._saved = (set(self._watched), set(self._read))
-        files.save(self._notes, self._saved)
-
-    def _reads_show(self) -> bool:
-        """They do not on a disk that is mounted with `noatime`."""
-        if not os.path.exists(self._notes):
-            self._save()
-        _date_back(self._notes)
-        files.read(self._notes)
-        return _was_read(self._notes)
+    def _save(self, read: set[str]) -> None:
+        self._watched, self._read = self._watched - read, self._read | read
+        files.save(self._notes, (self._watched, self._read))

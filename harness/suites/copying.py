@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import stat
 import time
+from operator import attrgetter
 
 from harness import files
 from harness.errors import ENVIRONMENT, HarnessError
@@ -23,6 +24,7 @@ _WITH_PATHS = (
     " -o -name pyvenv.cfg -o -name direct_url.json -o -name .modules.yaml -o -name .pnpm-workspace-state*"
 ).split()
 _LARGEST_SCRIPT = 1 << 20
+_COMPARED = attrgetter("st_mode", "st_size", "st_mtime_ns")
 # A file's times come from a clock that moves in steps of a few milliseconds.
 _TICK = 0.012
 
@@ -42,7 +44,7 @@ def mirror(folders: dict[str, str], place: Place, notes: str) -> None:
         if known.get(target) == now[target] and os.path.isdir(target) and not os.path.islink(target)
     }
     began, changed = time.time() - _TICK, _changed(kept, notes)
-    if not changed and known.keys() == now.keys() == kept.keys():
+    if not any(changed.values()) and known.keys() == now.keys() == kept.keys():
         return
     # After a kill from here on, everything is copied anew.
     files.remove(f"{notes}/folders")
@@ -52,8 +54,10 @@ def mirror(folders: dict[str, str], place: Place, notes: str) -> None:
         if target not in kept:
             files.remove_tree(target)
             copy_folder(source, target, place)
-        elif target in changed:
-            _update(source, target, changed[target], place)
+        elif changed[target]:
+            for name in changed[target]:
+                make_same(f"{source}/{name}", f"{target}/{name}")
+            _relocate(source, target, place)
     for name in ("began", "ended"):
         files.write(f"{notes}/{name}", b"")
     os.utime(f"{notes}/began", (began, began))
@@ -62,7 +66,7 @@ def mirror(folders: dict[str, str], place: Place, notes: str) -> None:
 
 
 def _changed(sources: dict[str, str], notes: str) -> dict[str, set[str]]:
-    """For each copy, the paths that were written on either side since it was made. Its top is ``""``."""
+    """For each copy, the names at its top that have changed on either side since it was made."""
     sides = {
         "began": {source: target for target, source in sources.items()},
         "ended": {one: one for one in sources},
@@ -73,31 +77,13 @@ def _changed(sources: dict[str, str], notes: str) -> dict[str, set[str]]:
         for name, tops in sides.items()
         if tops
     ]
-    found: dict[str, set[str]] = {}
+    found = {target: set(os.listdir(source)) ^ set(os.listdir(target)) for target, source in sources.items()}
     for tops, call in calls:
         for path in worktree.split(call.finish().output):
             top = next(top for top in tops if f"{path}/".startswith(f"{top}/"))
-            inner = path[len(top) + 1 :]
-            is_cache = inner.partition("/")[0] in _CACHES or "/__pycache__" in inner
-            if not is_cache and (inner or _differs(sources[tops[top]], tops[top])):
-                found.setdefault(tops[top], set()).add(inner)
-    return found
-
-
-def _differs(source: str, target: str) -> set[str]:
-    """The names that only one of the two folders has."""
-    return (set(os.listdir(source)) ^ set(os.listdir(target))) - _CACHES
-
-
-def _update(source: str, target: str, changed: set[str], place: Place) -> None:
-    changed = (changed - {""}) | _differs(source, target)
-    outermost: list[str] = []
-    for inner in sorted(changed, key=lambda path: path.split("/")):
-        if not (outermost and inner.startswith(f"{outermost[-1]}/")):
-            outermost.append(inner)
-    for inner in outermost:
-        make_same(f"{source}/{inner}", f"{target}/{inner}")
-    _relocate(source, target, place)
+            if (inner := path[len(top) + 1 :]) and "/__pycache__" not in inner:
+                found[tops[top]].add(inner.partition("/")[0])
+    return {target: names - _CACHES for target, names in found.items()}
 
 
 def copy_folder(source: str, target: str, place: Place) -> None:
@@ -130,11 +116,7 @@ def make_same(source: str, target: str) -> None:
         for name in {*os.listdir(source), *os.listdir(target)} - {"__pycache__"}:
             make_same(f"{source}/{name}", f"{target}/{name}")
         return
-    if (
-        real
-        and copy
-        and all(getattr(real, one) == getattr(copy, one) for one in ("st_mode", "st_size", "st_mtime_ns"))
-    ):
+    if real and copy and _COMPARED(real) == _COMPARED(copy):
         return
     files.remove_tree(target)
     if real and stat.S_ISREG(real.st_mode) and real.st_size < _LARGEST_SCRIPT:
@@ -160,6 +142,6 @@ def _relocate(source: str, target: str, place: Place) -> None:
                 os.unlink(path)
                 os.symlink(moved(end), path)
         elif os.path.isfile(path) and os.path.getsize(path) < _LARGEST_SCRIPT:
-            text = os.fsdecode(files.read(path) or b"")
+            text = files.text(path)
             if "\0" not in text and moved(text) != text:
                 files.write(path, os.fsencode(moved(text)))

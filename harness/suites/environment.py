@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 
 from harness import files
 from harness.git.repo import LOCATION_VARIABLES, SETTING_VARIABLES, Repo
@@ -63,9 +64,9 @@ def _virtual_environment(root: str) -> str:
 
 def _holding(root: str, mark: str) -> str:
     """The environment in this folder that has such a mark. Of several, only `env` is surely for the tests."""
-    names = os.listdir(root) if os.access(root, os.R_OK) else []
-    found = [one for one in names if all(os.path.exists(f"{root}/{one}/{x}") for x in (mark, "bin/python"))]
-    return f"{root}/env" if "env" in found else f"{root}/{found[0]}" if len(found) == 1 else ""
+    marked = [one for one in files.inside(root) if os.path.exists(f"{one}/{mark}")]
+    found = [one for one in marked if os.path.exists(f"{one}/bin/python")]
+    return found[0] if len(found) == 1 else next((one for one in found if one.endswith("/env")), "")
 
 
 def _other_environment(root: str, note: str = "") -> str:
@@ -77,17 +78,17 @@ def _other_environment(root: str, note: str = "") -> str:
 
 
 def _named_by_conda(root: str) -> str:
-    manifest = files.read(f"{root}/environment.yml") or files.read(f"{root}/environment.yaml") or b""
-    if not (named := re.search(r"(?m)^name:\s*['\"]?([\w.-]+)", os.fsdecode(manifest))):
+    manifest = files.text(f"{root}/environment.yml") or files.text(f"{root}/environment.yaml")
+    if not (named := re.search(r"(?m)^name:\s*['\"]?([\w.-]+)", manifest)):
         return ""
-    known = os.fsdecode(files.read(os.path.expanduser("~/.conda/environments.txt")) or b"").splitlines()
+    known = files.text(os.path.expanduser("~/.conda/environments.txt")).splitlines()
     return next((one for one in known if os.path.basename(one) == named[1] and os.path.isdir(one)), "")
 
 
 def _asked(root: str, ask: str, note: str) -> str:
     known: dict[str, tuple[str, float]] = files.load(note) or {}
     found, changed = known.get(root, ("", 0))
-    if not found or changed != _last_change(found):
+    if not os.path.isdir(found) or changed != _last_change(found):
         answer = Piped(["/bin/sh", "-c", f'cd "$0" && {ask}', root], inherited()).finish()
         found = os.fsdecode(answer.output).strip()
         if note:
@@ -97,8 +98,7 @@ def _asked(root: str, ask: str, note: str) -> str:
 
 def _last_change(folder: str) -> float:
     """Of any of the tool's environments."""
-    siblings = os.scandir(os.path.dirname(folder)) if os.path.isdir(folder) else ()
-    return max((one.stat().st_mtime for one in siblings), default=0)
+    return max(map(files.time_of, files.inside(os.path.dirname(folder))), default=0)
 
 
 def free_port() -> int:
@@ -114,25 +114,19 @@ def is_listening(port: int) -> bool:
 
     # A server told to use `localhost` may take either address.
     for host in ("127.0.0.1", "::1"):
-        try:
-            socket.create_connection((host, port), timeout=1).close()
-        except OSError:
-            continue
-        return True
+        with suppress(OSError), socket.create_connection((host, port), timeout=1):
+            return True
     return False
 
 
 def work_trees(common_dir: str) -> list[str]:
     """Every folder that shows this repository, or one from which it borrows its objects."""
     found = [os.path.dirname(common_dir)] if os.path.basename(common_dir) == ".git" else []
-    linked = os.path.join(common_dir, "worktrees")
-    for name in os.listdir(linked) if os.path.isdir(linked) else ():
-        if marker := os.fsdecode(files.read(os.path.join(linked, name, "gitdir")) or b"").strip():
-            found.append(os.path.dirname(os.path.join(linked, name, marker)))
-    lenders = os.fsdecode(files.read(os.path.join(common_dir, "objects", "info", "alternates")) or b"")
-    found += [
-        root for one in lenders.splitlines() if one[:1] == "/" for root in work_trees(os.path.dirname(one))
-    ]
+    for linked in files.inside(f"{common_dir}/worktrees"):
+        if marker := files.text(f"{linked}/gitdir").strip():
+            found.append(os.path.dirname(os.path.join(linked, marker)))
+    for lender in filter(os.path.isabs, files.text(f"{common_dir}/objects/info/alternates").splitlines()):
+        found += work_trees(os.path.dirname(lender))
     return [os.path.realpath(root) for root in found]
 
 
@@ -156,28 +150,20 @@ class Place:
         """Tools and data that only the other folder has are still found there. Code never is."""
         if name in _CODE_PATHS:
             return self.moved(value)
-        if name == "HOME" or not any(root in value for root in self._roots):
-            return value
-        parts = []
-        for part in value.split(os.pathsep):
-            root = next((root for root in self._roots if f"{part}/".startswith(f"{root}/")), None)
-            here = self.folder + part[len(root) :] if root else part
-            parts.append(here if root and os.path.exists(here) else part)
-        return os.pathsep.join(parts)
+        parts = [(part, self.moved(part)) for part in value.split(os.pathsep)]
+        chosen = (here if here != part and os.path.exists(here) else part for part, here in parts)
+        return value if name == "HOME" else os.pathsep.join(chosen)
 
     def within(self, env: dict[str, str], inner: str) -> dict[str, str]:
         """With the programs that are installed for this subfolder."""
         here, real = (os.path.normpath(f"{top}/{inner}") for top in (self.folder, self.repo.main_root))
-        python = _virtual_environment(here) or _other_environment(
-            real, self.repo.shared_state("environments")
-        )
-        return _with_programs(env, here, python)
+        note = self.repo.shared_state("environments")
+        return _with_programs(env, here, _virtual_environment(here) or _other_environment(real, note))
 
     def environment(self, code_folders: list[str], strays: str) -> dict[str, str]:
         """Python and Node note in the file `strays` what they load of the project from somewhere else."""
-        env = self.within(
-            {name: self._moved_variable(name, value) for name, value in inherited().items()}, ""
-        )
+        moved = {name: self._moved_variable(name, value) for name, value in inherited().items()}
+        env = self.within(moved, "")
         is_real_folder = self.folder == os.path.realpath(self.repo.root)
         return env | {
             "PYTHONPATH": os.pathsep.join(filter(None, [STARTUP, env.get("PYTHONPATH")])),

@@ -10,14 +10,9 @@ from harness import files
 from harness.process import Group
 from harness.suites.request import Fence
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import psutil
-
 _LANDLOCK = os.path.join(os.path.dirname(os.path.abspath(__file__)), "landlock.py")
 # The path of a socket has at most 104 bytes, of which Chromium needs 45 below TMPDIR.
 _LONGEST_TMPDIR = 56
-_LOOKS_PER_LISTING = 4
 # What compilers, runners and their version managers need of the real HOME. None of it is the user's data.
 _TOOLS = """
 .asdf .bun .cache/ms-playwright .cache/node .cache/puppeteer .cache/pypoetry .config/git/config .config/go/env
@@ -65,8 +60,7 @@ class Enclosure:
         self._cap, self._room, self._real_folder = fence.memory, room, real_folder
         self._writable = [folder, room, *fence.writable, "/dev"]
         self._groups: list[Group] = []
-        self._processes: list[psutil.Process] = []
-        self._looks = self.peak = 0
+        self.peak = 0
         files.remove_tree(room)
         self._temporary = _temporary_folder(room)
         os.makedirs(f"{room}/home")
@@ -98,10 +92,8 @@ class Enclosure:
         writable += [env[name] for name in _WRITTEN if name in env]
         # Many tests name it outright.
         shared = os.path.realpath("/tmp")
-        if not any(
-            f"{os.path.realpath(own)}/".startswith(f"{shared}/")
-            for own in (self._real_folder, _in_real_home(""))
-        ):
+        protected = map(os.path.realpath, (self._real_folder, _in_real_home("")))
+        if not any(f"{one}/".startswith(f"{shared}/") for one in protected):
             writable.append(shared)
         wrapper = (sys.executable, "-I", "-S", _LANDLOCK, *writable, "--") if sys.platform == "linux" else ()
         self._groups.append(Group(command, folder, env, output, wrapper=wrapper))
@@ -114,17 +106,11 @@ class Enclosure:
         """The cap, if the run now holds more than that. A limit on addresses would stop Node, Go and Java."""
         import psutil  # It takes as long to load as the rest of a commit.
 
-        # To list processes costs far more than to measure a few.
-        if self._looks % _LOOKS_PER_LISTING == 0:
-            with suppress(psutil.Error):
-                firsts = [psutil.Process(group.pid) for group in self._groups if group.code is None]
-                self._processes = [
-                    one for first in firsts for one in (first, *first.children(recursive=True))
-                ]
-        self._looks += 1
         used = 0
-        for process in self._processes:
+        for pid in [group.pid for group in self._groups if group.code is None]:
             with suppress(psutil.Error):
-                used += process.memory_info().rss
+                for process in (first := psutil.Process(pid), *first.children(recursive=True)):
+                    with suppress(psutil.Error):
+                        used += process.memory_info().rss
         self.peak = max(self.peak, used)
         return self._cap if self._cap and used > self._cap else 0

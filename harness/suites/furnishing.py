@@ -33,10 +33,9 @@ def is_build_cache(place: str) -> bool:
     # pytest's would make `--last-failed` run other tests than a clone does.
     if name == ".pytest_cache" or os.path.islink(place) or not os.path.isdir(place):
         return False
-    marks = [f"{place}/{mark}" for mark in _CACHE_MARKS] + [
-        f"{folder}/{one}" for one in _GRADLE if name == "build"
-    ]
-    return place.endswith(_CACHES) or any(map(os.path.exists, marks))
+    is_gradles = name == "build" and any(os.path.exists(f"{folder}/{one}") for one in _GRADLE)
+    is_marked = any(os.path.exists(f"{place}/{mark}") for mark in _CACHE_MARKS)
+    return place.endswith(_CACHES) or is_gradles or is_marked
 
 
 class Furniture:
@@ -125,7 +124,7 @@ def furnish(repo: Repo, worker: Repo, with_dependencies: bool = True) -> None:
 def copy_plug_and_play(source: str, target: str) -> None:
     """The copy leads to the packages that are installed, and to the workspaces beside `target`."""
     real, here = os.path.dirname(source), os.path.dirname(target)
-    text = os.fsdecode(files.read(source) or b"")
+    text = files.text(source)
     # In the script, the map stands between single quotes.
     quote = "\\'" if source.endswith(".cjs") else "'"
     text = re.sub(

@@ -10,12 +10,12 @@ from __future__ import annotations
 import os
 import time
 import zlib
+from contextlib import suppress
 
 from harness import files
 from harness.errors import ENVIRONMENT, HarnessError
 from harness.git.repo import Repo
 from harness.process import Piped
-from harness.suites.logs import time_of
 
 MOST_HOMES = 12
 # A build's cache only ever grows, so a home is made anew at this age.
@@ -87,8 +87,7 @@ class Home:
         os.utime(folder)
 
     def _start_afresh(self) -> None:
-        for name in set(os.listdir(self.folder)) - {_LOCK}:
-            files.remove_tree(os.path.join(self.folder, name))
+        _empty(self.folder)
         if not self._once:
             files.save(self._repo.shared_state("checkouts"), sorted({*of(self._repo), self.folder}))
         files.write(os.path.join(self.folder, _SOURCE), os.fsencode(self._root))
@@ -102,35 +101,36 @@ class Home:
 
 
 def _source(folder: str) -> str:
-    return os.fsdecode(files.read(os.path.join(folder, _SOURCE)) or b"")
+    return files.text(os.path.join(folder, _SOURCE))
 
 
 def _is_old(folder: str) -> bool:
-    return time.time() - time_of(os.path.join(folder, _SOURCE)) > MOST_DAYS * 86400
+    return time.time() - files.time_of(os.path.join(folder, _SOURCE)) > MOST_DAYS * 86400
 
 
 def _prune(base: str) -> None:
     """Remove the homes that are old, whose project has gone, or that were used longest ago."""
-    by_use = sorted((os.path.join(base, name) for name in os.listdir(base)), key=time_of, reverse=True)
+    by_use = files.oldest(base)
     wanted = [folder for folder in by_use if os.path.isdir(_source(folder)) and not _is_old(folder)]
-    for folder in set(by_use).difference(wanted[:MOST_HOMES]):
+    for folder in set(by_use).difference(wanted[-MOST_HOMES:]):
         _remove(folder)
+
+
+def _empty(folder: str) -> None:
+    """The source goes first, so that a kill leaves a home that its next user starts afresh."""
+    for name in [_SOURCE, *set(os.listdir(folder)) - {_LOCK}]:
+        files.remove_tree(os.path.join(folder, name))
 
 
 def _remove(folder: str) -> None:
     """One that is in use stays, and so does one that a sandbox keeps from us."""
-    try:
+    with suppress(OSError):
         if lock := _lock(folder, wait=False):
             try:
-                # With this gone, a kill leaves a home that its next user starts afresh.
-                files.remove(os.path.join(folder, _SOURCE))
-                for name in sorted(os.listdir(folder), key=lambda name: name == _LOCK):
-                    files.remove_tree(os.path.join(folder, name))
-                os.rmdir(folder)
+                _empty(folder)
+                files.remove_tree(folder)
             finally:
                 lock.release()
-    except OSError:
-        pass
 
 
 def of(repo: Repo) -> list[str]:

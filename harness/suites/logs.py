@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from harness import files
 from harness.model import tokens
@@ -12,7 +14,6 @@ from harness.model import tokens
 TRANSCRIPTS_BYTES = 100 << 20
 RUNS_BYTES = 50 << 20
 _KEPT_RUNS = 5
-_CHUNK = 1 << 20
 _TEXTS = (".log", ".json", ".xml")
 _GAP = b"\n[harness: the middle of this log is left out]\n"
 
@@ -49,47 +50,29 @@ def excerpt(path: str) -> list[str]:
     return [*lines[failures[0] : failures[0] + _LINES - _LAST_LINES], "…", *lines[-_LAST_LINES:]]
 
 
-def _files(path: str) -> dict[str, int]:
-    """The size of each file at or below `path`. Another process may be pruning too."""
-    try:
-        if os.path.islink(path) or not os.path.isdir(path):
-            return {path: os.lstat(path).st_size}
-        names = os.listdir(path)
-    except OSError:
-        return {}
-    return {file: size for name in names for file, size in _files(os.path.join(path, name)).items()}
+def _sizes(path: str) -> dict[str, int]:
+    """Of each file at or below `path`. Another process may be pruning too."""
+    sizes = {}
+    for file in itertools.filterfalse(os.path.islink, files.below(path)):
+        with suppress(OSError):
+            sizes[file] = os.path.getsize(file)
+    return sizes
 
 
-def time_of(path: str) -> float:
-    try:
-        return os.lstat(path).st_mtime
-    except OSError:
-        return 0
+def _remove(path: str) -> None:
+    with suppress(OSError):
+        files.remove_tree(path)
 
 
 def _shorten(path: str, most: int) -> None:
     """Keep the start and the end, where a command says what it is and why it failed."""
     half = max(0, most - len(_GAP)) // 2
     with open(path, "r+b") as file:
-        end = file.seek(0, os.SEEK_END)
+        file.seek(-half, os.SEEK_END)
+        end = file.read(half)
         file.seek(half)
-        file.write(_GAP)
-        for start in range(end - half, end, _CHUNK):
-            file.write(os.pread(file.fileno(), _CHUNK, start))
+        file.writelines([_GAP, end])
         file.truncate()
-
-
-def _oldest_first(folder: str) -> list[str]:
-    names = os.listdir(folder) if os.path.isdir(folder) else []
-    return sorted((os.path.join(folder, name) for name in names), key=lambda path: (time_of(path), path))
-
-
-def _remove(paths: list[str]) -> None:
-    for path in paths:
-        try:
-            files.remove_tree(path)
-        except OSError:
-            pass  # Another process may be pruning too.
 
 
 def _shrink(sizes: dict[str, int], excess: int) -> None:
@@ -97,29 +80,28 @@ def _shrink(sizes: dict[str, int], excess: int) -> None:
     logs = {path: size for path, size in sizes.items() if path.endswith(".log")}
     share = max(0, sum(logs.values()) - excess) // max(1, len(logs))
     for path, size in logs.items():
-        if excess > 0 and size > max(share, len(_GAP)) and not os.path.islink(path):
+        if excess > 0 and size > max(share, len(_GAP)):
             _shorten(path, share)
 
 
 def prune_runs(folder: str) -> None:
     """Each run is cut down to its share and masked as it ends, so no commit need read the earlier ones."""
-    runs = _oldest_first(folder)
-    _remove(runs[:-_KEPT_RUNS])
-    sizes = _files(runs[-1]) if runs else {}
+    runs = files.oldest(folder)
+    for run in runs[:-_KEPT_RUNS]:
+        _remove(run)
+    sizes = _sizes(runs[-1]) if runs else {}
     _shrink(sizes, sum(sizes.values()) - RUNS_BYTES // _KEPT_RUNS)
     for path in sizes:
-        if path.endswith(_TEXTS) and os.path.isfile(path) and not os.path.islink(path):
+        if path.endswith(_TEXTS) and os.path.isfile(path):
             _mask(path)
 
 
 def _mask(path: str) -> None:
     """Tests print what they find in `.env`, and a test's id can hold it too."""
-    try:
+    with suppress(OSError):
         data = (files.read(path) or b"") if os.path.getsize(path) <= RUNS_BYTES else b""
         if (masked := tokens.masked_bytes(data)) != data:
             files.write(path, masked)
-    except OSError:
-        pass
 
 
 def prune(folder: str, most_bytes: int, spare: tuple[str, ...] = ()) -> None:
@@ -127,14 +109,12 @@ def prune(folder: str, most_bytes: int, spare: tuple[str, ...] = ()) -> None:
 
     The newest is never removed. Where it is too large by itself, its `.log` files lose their middles.
     """
-    entries = _oldest_first(folder)
-    contents = {entry: _files(entry) for entry in entries}
+    entries = files.oldest(folder)
+    contents = {entry: _sizes(entry) for entry in entries}
     excess = sum(sum(sizes.values()) for sizes in contents.values()) - most_bytes
-    old: list[str] = []
     for entry in entries[:-1]:
         if excess > 0 and entry not in spare:
-            old.append(entry)
+            _remove(entry)
             excess -= sum(contents[entry].values())
-    _remove(old)
     if entries and entries[-1] not in spare:
         _shrink(contents[entries[-1]], excess)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
 from harness import files
 from harness.git.repo import Repo
@@ -41,20 +42,9 @@ def _folder(repo: Repo, owner: str) -> str:
 
 def keep(repo: Repo, run: SuiteRun, evidence: Record, verifies: dict[str, list[str]], feature: str) -> None:
     """A picture of no known test stays with the feature whose commit first left one of that name."""
-    try:
-        _keep(repo, run, evidence, verifies, feature)
-    except OSError:
-        pass  # Another checkout may be pruning the folder, and no commit should fail for a picture.
-
-
-def _keep(repo: Repo, run: SuiteRun, evidence: Record, verifies: dict[str, list[str]], feature: str) -> None:
     owners = {test: owner for owner, lines in evidence.items() for test in record.of_kind(lines, record.TEST)}
     home = repo.shared_state("pictures")
-    holders = {
-        name: os.path.join(home, folder)
-        for folder in (os.listdir(home) if os.path.isdir(home) else ())
-        for name in os.listdir(os.path.join(home, folder))
-    }
+    holders = {os.path.basename(path): os.path.dirname(path) for path in files.below(home)}
     for command, result in run.results.items():
         for test, found in result.pictures.items():
             for number, path in enumerate(found, 1):
@@ -62,7 +52,9 @@ def _keep(repo: Repo, run: SuiteRun, evidence: Record, verifies: dict[str, list[
                 name = escape_all(caption[-80:])[-240:]
                 owner = owners.get(test, NONE) if test else next(iter(verifies.get(command, ())), None)
                 folder = _folder(repo, owner) if owner else holders.get(name) or _folder(repo, feature)
-                _store(path, os.path.join(folder, name), for_show=folder != _folder(repo, NONE))
+                # Another checkout may be pruning the folder, and no commit should fail for a picture.
+                with suppress(OSError):
+                    _store(path, os.path.join(folder, name), for_show=folder != _folder(repo, NONE))
     logs.prune(home, MOST_BYTES)
 
 
@@ -77,8 +69,7 @@ def _store(source: str, target: str, for_show: bool) -> None:
 
 
 def _shown(folder: str) -> list[str]:
-    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-    return [path for path in (os.path.join(folder, name) for name in names) if os.path.getsize(path)]
+    return list(filter(os.path.getsize, files.inside(folder)))
 
 
 def of(repo: Repo, feature: str) -> list[Picture]:

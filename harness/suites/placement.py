@@ -12,8 +12,6 @@ from harness.suites.environment import Place
 from harness.suites.request import SuiteRequest
 from harness.values import Value
 
-_KEPT = 8  # branches may differ in their suites
-
 
 class Baseline(Value):
     """What the trial goes by: the last checkpoint, where there is one."""
@@ -40,9 +38,9 @@ class Placement(Value):
         return cls(**(files.load(repo.shared_state("trial")) or {}).get(key, {"key": key}))
 
     def save(self, repo: Repo) -> None:
+        """Beside the others, as branches may differ in their suites."""
         known = files.load(repo.shared_state("trial")) or {}
-        others = [pair for pair in known.items() if pair[0] != self.key]
-        files.save(repo.shared_state("trial"), dict([*others[-_KEPT:], (self.key, vars(self))]))
+        files.save(repo.shared_state("trial"), known | {self.key: vars(self)})
 
 
 def forget(repo: Repo) -> None:

@@ -55,9 +55,8 @@ class Reaching:
         self._roots = {repo.root, repo.main_root}
         self._indexes = {os.path.join(folder, "index") for folder in (repo.git_dir, repo.common_dir)}
         places = (os.path.join(root, path) for root in self._roots for path in filter(is_code, names))
-        self.suspects = {
-            place for place in places if not place.startswith(f"{_OURS}/")
-        }  # opened in every run
+        # Only those that are opened in every run stay.
+        self.suspects = {place for place in places if not place.startswith(f"{_OURS}/")}
         self.can_see = True
 
     def __enter__(self) -> None:

@@ -122,7 +122,7 @@ class Commands:
                 self._fence.close()
         found = SuiteRun(self._results, seconds=time.monotonic() - began)
         found.peak_memory = self._fence.peak if self._fence else 0
-        loaded = os.fsdecode(files.read(strays) or b"").replace(f"{self.place.folder}/", "")
+        loaded = files.text(strays).replace(f"{self.place.folder}/", "")
         found.strays = list(dict.fromkeys(loaded.splitlines()))
         for path in self.request.outputs:
             if not os.path.exists(output := os.path.join(self.place.folder, path)):
@@ -144,33 +144,35 @@ class Commands:
                     files.write(result.output, (files.read(result.output) or b"").replace(here, real))
                 result.excerpt = _excerpt(result.output)
 
-    def execute(
-        self,
-        line: str,
-        env: dict[str, str],
-        output: str,
-        timeout: float,
-        clock: Clock,
-        wiring: Wiring | None = None,
-    ) -> CommandResult:
+    def execute(self, wiring: Wiring, timeout: float, clock: Clock) -> CommandResult:
+        output, limit = f"{wiring.scratch}.log", self.request.time_limit(timeout)
+
         def look() -> CommandResult | None:
             clock.tick()
             if self._fence and (cap := self._fence.passed_cap()):
                 return CommandResult(suite_run.OUT_OF_MEMORY, output, cause=f"{cap >> 20} MB")
-            if wiring and wiring.is_probe_stuck():
+            if wiring.is_probe_stuck():
                 return CommandResult(suite_run.NO_BUILD, output, cause=_PROBE_STUCK)
             return None
 
-        folder = wiring.folder if wiring else self.place.folder
-        return execute(line, folder, env, output, self.request.time_limit(timeout), look, self._start)
+        # Two checkouts cannot both have a server on the port that the project's config names.
+        lock = files.Lock(self.place.repo.shared_state("port.lock"))
+        while wiring.has_fixed_port and not lock.acquire(wait=False):
+            time.sleep(0.5)
+            clock.tick()
+        try:
+            return execute(wiring.command, wiring.folder, wiring.env, output, limit, look, self._start)
+        finally:
+            lock.release()
 
     def _build(self, command: str, env: dict[str, str]) -> bool:
-        output = f"{self.outputs}/build.log"
+        """No runner is wired for it."""
+        plain = Wiring(command, self.place.folder, self.place.folder, f"{self.outputs}/build", env)
         with Clock(self.listener, command) as clock:
-            result = self.execute(command, env, output, self.config.timeout, clock)
+            result = self.execute(plain, self.config.timeout, clock)
         if not result.succeeded:
-            cause = f"`{command}` {result.problem}"
-            self._results[self.request.commands[0]] = CommandResult(suite_run.NO_BUILD, output, cause=cause)
+            unbuilt = CommandResult(suite_run.NO_BUILD, result.output, cause=f"`{command}` {result.problem}")
+            self._results[self.request.commands[0]] = unbuilt
         return result.succeeded
 
     def _server_of(self, command: str) -> tuple[str, str]:
@@ -252,39 +254,30 @@ class _Tests:
     def _run(self, tests: list[str] | None, also_ignored: Collection[str] = ()) -> CommandResult:
         """A new release of a runner may break its probe, and that must not fail the project."""
         place, ignored = self._commands.place, [*self._request.config.ignore_tests, *also_ignored]
+        # A shell goes by the last line alone. `test` is as it was in the first release.
+        line = ("set -e; " if self._name and "\n" in self._written else "") + place.moved(self._written)
+        timeout = (self._suite or self._request.config).timeout
 
         def wire() -> Wiring:
-            line, scratch = place.moved(self._written), next(self._scratches)
+            scratch = next(self._scratches)
             return runners.wire(line, place.folder, scratch, self._env, tests, ignored, self._folder)
 
+        def once(wiring: Wiring, share: float = 1) -> CommandResult:
+            return _with_results(self._commands.execute(wiring, share * timeout, clock), wiring)
+
         with Clock(self._commands.listener, self._written, self._name) as clock:
-            result = self._once(wiring := wire(), clock)
+            result = once(wiring := wire())
             is_stuck, has_hung = result.cause == _PROBE_STUCK, result.ending == suite_run.TIMED_OUT
             has_crashed = result.ending == EXITED and result.exit_code and wiring.may_blame_a_probe(result)
             # A run of chosen tests, or of changed code, is there to be heard, and says nothing without that.
             if tests is not None or self._request.fence or not (is_stuck or has_hung or has_crashed):
                 return result
             share = _SHARE_AFTER_A_HANG if has_hung else 1
-            bare = self._once(wire().without_probes(), clock, share)
+            bare = once(wire().without_probes(), share)
             # A fault that does not come back with the probe was the project's own.
-            if is_stuck or (bare.succeeded and not self._once(wire(), clock, min(2 * share, 1)).succeeded):
+            if is_stuck or (bare.succeeded and not once(wire(), min(2 * share, 1)).succeeded):
                 return bare.replace(outcomes=None, probe_failed=True)
             return result
-
-    def _once(self, wiring: Wiring, clock: Clock, share: float = 1) -> CommandResult:
-        # A shell goes by the last line alone. `test` is as it was in the first release.
-        line = ("set -e; " if self._name and "\n" in self._written else "") + wiring.command
-        timeout = share * (self._suite.timeout if self._suite else self._request.config.timeout)
-        # Two checkouts cannot both have a server on the port that the project's config names.
-        lock = files.Lock(self._commands.place.repo.shared_state("port.lock"))
-        while wiring.has_fixed_port and not lock.acquire(wait=False):
-            time.sleep(0.5)
-            clock.tick()
-        try:
-            result = self._commands.execute(line, wiring.env, f"{wiring.scratch}.log", timeout, clock, wiring)
-        finally:
-            lock.release()
-        return _with_results(result, wiring)
 
     def _retried(self, result: CommandResult) -> CommandResult:
         """Run failed tests again, without letting a flake hide anything else that is wrong."""
@@ -321,7 +314,7 @@ class _Tests:
     ) -> CommandResult | None:
         """The whole result, now that the `failed` tests have passed alone. None if they stay failed."""
         known = self._request.known_flakes() if self._request.known_flakes else ()
-        doubtful = [test for test in failed if test not in known]
+        doubtful = set(failed).difference(known)
         if result.complete and not doubtful:
             result = result.replace(exit_code=0)
         else:
@@ -329,9 +322,8 @@ class _Tests:
             # And a test that passes alone, but never after the others, is broken.
             for _ in range(_WHOLE_RUNS):
                 result = self._run(None, [*earlier, *failed])
-                if not (
-                    doubtful := [test for test in doubtful if (result.outcomes or {}).get(test) != PASSED]
-                ):
+                doubtful.difference_update(result.tests(PASSED))
+                if not doubtful:
                     break
             else:
                 return None
@@ -361,10 +353,8 @@ def _with_results(result: CommandResult, wiring: Wiring) -> CommandResult:
             failure_reasons=found.why(FAILED),
             pictures=found.pictures,
         )
-    if written := [
-        os.path.join(folder, name) for folder, _, names in os.walk(wiring.artifacts) for name in names
-    ]:
-        result.pictures[""] = sorted(written)
+    if written := files.below(wiring.artifacts):
+        result.pictures[""] = written
     if result.succeeded:
         # Nobody will look at it, and what is kept must be searched for tokens.
         files.remove_tree(wiring.report)

@@ -25,6 +25,7 @@ from harness.suites.request import SuiteRequest
 from harness.suites.runners import scripts, workspaces
 
 _CONTAINERS = r"\b(docker|docker-compose|podman|vagrant|devcontainer)\b"
+_EDITABLE = r"\.pth$|/__editable__[^/]*$"
 
 
 def test(repo: Repo, tree: str, request: SuiteRequest, baseline: Callable[[], Baseline]) -> SuiteRun:
@@ -36,7 +37,7 @@ def test(repo: Repo, tree: str, request: SuiteRequest, baseline: Callable[[], Ba
         return run_in_place(repo, tree, request.replace(builds=known.builds))
     with Home(repo) as home:
         if not set(request.commands) <= set(known.tried):
-            return Trial(Watched(repo, home, tree, request), baseline(), known).hold()
+            return Trial(repo, home, tree, request, baseline()).hold()
         return _as_tried(repo, Checkout(repo, home), tree, request.replace(builds=known.builds))
 
 
@@ -55,16 +56,15 @@ def _as_tried(repo: Repo, checkout: Checkout, tree: str, request: SuiteRequest) 
 
 def test_apart(repo: Repo, tree: str, request: SuiteRequest) -> SuiteRun:
     """Test in the checkout only, so that no working file changes. `strays` has what they reach outside."""
-    known = Placement.of(repo, request.config, tree)
     with Home(repo) as home:
         watched = Watched(repo, home, tree, request)
-        found = watched.run(known.builds)
-        if _may_lack_a_build(request, found) and not known.builds and (builds := watched.declared_builds()):
+        found = watched.run()
+        if _may_lack_a_build(request, found) and (builds := watched.untried_builds()):
             built = watched.run(builds)
             if _passes(built) > _passes(found) or not _may_lack_a_build(request, built):
-                found, known = built, known.replace(builds=builds)
-                known.save(repo)
-        return found.replace(strays=found.strays + watched.reached(known.builds))
+                found, watched.known.builds = built, builds
+                watched.known.save(repo)
+        return found.replace(strays=found.strays + watched.reached())
 
 
 def _may_lack_a_build(request: SuiteRequest, run: SuiteRun) -> bool:
@@ -81,93 +81,75 @@ class Watched:
     """Runs of one tree in the checkout, while the real folder is watched."""
 
     def __init__(self, repo: Repo, home: Home, tree: str, request: SuiteRequest) -> None:
-        self.repo, self.tree, self.request, self.checkout = repo, tree, request, Checkout(repo, home)
+        self._repo, self._tree, self._request, self._checkout = repo, tree, request, Checkout(repo, home)
+        self.known = Placement.of(repo, request.config, tree)
         self._sites = os.path.join(home.folder, "sites")  # Python notes there where its packages lie.
         files.remove(self._sites)
         repo.objects.flush()
         self._reaching = Reaching(repo, worktree.split(repo.run("ls-tree", "-r", "-z", "--name-only", tree)))
 
-    def run(self, builds: list[str]) -> SuiteRun:
-        self.checkout.show(self.tree, self.repo.head())
-        variables = self.request.variables | {"HARNESS_SITES": self._sites}
-        return self.checkout.run(self.request.replace(builds=builds, variables=variables), self._reaching)
+    def run(self, builds: list[str] | None = None) -> SuiteRun:
+        self._checkout.show(self._tree, self._repo.head())
+        variables = self._request.variables | {"HARNESS_SITES": self._sites}
+        request = self._request.replace(builds=builds or self.known.builds, variables=variables)
+        return self._checkout.run(request, self._reaching)
 
-    def reached(self, builds: list[str]) -> list[str]:
+    def reached(self) -> list[str]:
         """What the tests use of the real folder. That may take another run."""
         if self._reaching.suspects:
-            self.run(builds)
+            self.run()
         if self._reaching.can_see:
             return sorted(self._reaching.suspects)
-        texts = (scripts.reachable_text(one, [self.repo.root]) for one in self.request.commands)
+        texts = (scripts.reachable_text(one, [self._repo.root]) for one in self._request.commands)
         found = re.search(_CONTAINERS, "\n".join(texts))
         return [f"whatever {found[0]} holds of the real folder"] if found else []
 
-    def installed_into(self) -> str:
-        """A Python environment outside the project is not copied, and `pip install -e .` would repoint it."""
-        for site in set(os.fsdecode(files.read(self._sites) or b"").splitlines()):
-            names = os.listdir(site) if os.path.isdir(site) else []
-            links = [
-                f"{site}/{one}" for one in names if one.endswith(".pth") or one.startswith("__editable__")
-            ]
-            if any(
-                os.fsencode(self.checkout.home) in (files.read(one) or b"")
-                for one in filter(os.path.isfile, links)
-            ):
-                return site
-        return ""
-
-    def declared_builds(self) -> list[str]:
+    def untried_builds(self) -> list[str]:
         """Tests often load a build's output, which must then be made from the commit."""
-        folders = dict.fromkeys(suite.dir for suite in self.request.config.suites)
-        found = {
-            inner: workspaces.build_command(os.path.join(self.checkout.folder, inner)) for inner in folders
-        }
-        return [
-            f"cd {shlex.quote(inner)} && {build}" if inner else build
-            for inner, build in found.items()
-            if build
-        ]
+        found = []
+        for inner in dict.fromkeys(suite.dir for suite in self._request.config.suites):
+            if build := workspaces.build_command(os.path.join(self._checkout.folder, inner)):
+                found.append(f"cd {shlex.quote(inner)} && {build}" if inner else build)
+        return [] if self.known.builds else found
 
 
-class Trial:
-    def __init__(self, watched: Watched, baseline: Baseline, known: Placement) -> None:
-        self._watched, self._baseline = watched, baseline
-        self._repo, self._tree, self._request = watched.repo, watched.tree, watched.request
-        self._known = known
+class Trial(Watched):
+    def __init__(self, repo: Repo, home: Home, tree: str, request: SuiteRequest, baseline: Baseline) -> None:
+        super().__init__(repo, home, tree, request)
+        self._baseline = baseline
         # What a new feature brings is no reason to stop testing in a checkout.
-        request = self._request
-        commands = [
-            one for one in request.commands if request.config.suite_of(one) or one in baseline.verifies
-        ]
+        old = {*request.config.commands, *baseline.verifies}
+        commands = [one for one in request.commands if one in old]
         outputs = [path for path in request.outputs if path in baseline.outputs]
         self._settled = SuiteRequest(request.config, commands, outputs, retries=request.retries)
 
     def hold(self) -> SuiteRun:
         """Gives the run of the tree, from wherever this clone turns out to test."""
-        builds = self._known.builds
-        moved = self._watched.run(builds)
+        moved = self.run()
         if why := self._why_it_reaches():
-            return self._stay(Placement(self._known.key, why=why, reaches_real_folder=True))
+            return self._stay(Placement(self.known.key, why=why, reaches_real_folder=True))
         # With no checkpoint, only a run in place shows how the project's own tests end.
         if self._baseline.is_adoption:
             return self._compare(moved)
-        if self._ends_well(moved) or (
-            self._baseline.tree != self._tree and self._checkpoint_ends_well(builds)
-        ):
+        is_changed = self._baseline.tree != self._tree
+        if self._ends_well(moved) or (is_changed and self._checkpoint_ends_well(self.known.builds)):
             return self._move(moved)
         return self._compare(moved)
 
     def _why_it_reaches(self) -> str:
-        if site := self._watched.installed_into():
-            return f"the tests install the folder in which they run into {site}"
-        reached = self._watched.reached(self._known.builds)
+        # A Python environment outside the project is not copied, and `pip install -e .` has repointed it.
+        for site in set(files.text(self._sites).splitlines()):
+            links = [one for one in files.inside(site) if re.search(_EDITABLE, one) and os.path.isfile(one)]
+            if any(self._checkout.home in files.text(one) for one in links):
+                return f"the tests install the folder in which they run into {site}"
+        reached = self.reached()
         return f"the tests read {some(reached, 2)} from a checkout too" if reached else ""
 
     def _checkpoint_ends_well(self, builds: list[str]) -> bool:
         if self._baseline.tree is None:
             return False
-        self._watched.checkout.show(self._baseline.tree, self._baseline.commit)
-        return self._ends_well(self._watched.checkout.run(self._settled.replace(builds=builds)))
+        self._checkout.show(self._baseline.tree, self._baseline.commit)
+        return self._ends_well(self._checkout.run(self._settled.replace(builds=builds)))
 
     def _compare(self, moved: SuiteRun) -> SuiteRun:
         dirty = differing(self._repo, self._tree, self._request.config)
@@ -176,16 +158,16 @@ class Trial:
             self._remove_litter(set(here.differing).difference(dirty))
             # Tests that fail everywhere show nothing of the checkout, and are tried again next time.
             return moved if self._failures(moved) else self._move(moved)
-        if (builds := self._watched.declared_builds()) and not self._known.builds:
-            built = self._watched.run(builds)
+        if builds := self.untried_builds():
+            built = self.run(builds)
             if not self._worse(built, here) or self._checkpoint_ends_well(builds):
-                self._known.builds = builds
+                self.known.builds = builds
                 return self._move(built)
         if self._is_the_commits_fault(moved, bool(dirty)):
             return moved
         wanted = f", for want of {some(moved.lacking, 3)}" if moved.lacking else ""
-        placement = Placement(self._known.key, why=f"in a checkout, {worse}{wanted}")
-        if builds and self._is_built(builds, moved):
+        placement = Placement(self.known.key, why=f"in a checkout, {worse}{wanted}")
+        if (builds := builds or self.known.builds) and self._is_built(builds, moved):
             return self._stay(placement.replace(builds=builds))
         placement.save(self._repo)
         return here
@@ -194,7 +176,7 @@ class Trial:
         """What the tests have made in both places is theirs, and would end up in the next commit."""
         for path in written:
             is_tracked = self._repo.objects.item(self._tree, path)
-            if not is_tracked and os.path.isfile(f"{self._watched.checkout.folder}/{path}"):
+            if not is_tracked and os.path.isfile(f"{self._checkout.folder}/{path}"):
                 files.remove(self._repo.path(path))
 
     def _is_built(self, builds: list[str], moved: SuiteRun) -> bool:
@@ -244,7 +226,7 @@ class Trial:
         return f"{some(lost, 1)} did not pass" if is_fewer else ""
 
     def _move(self, run: SuiteRun) -> SuiteRun:
-        self._known.replace(tried=list({*self._known.tried, *run.results})).save(self._repo)
+        self.known.replace(tried=list({*self.known.tried, *run.results})).save(self._repo)
         return run
 
     def _stay(self, placement: Placement) -> SuiteRun:

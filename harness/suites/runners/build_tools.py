@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 from harness import files
 from harness.model.suite_run import FAILED, PASSED, SKIPPED
@@ -89,16 +90,11 @@ def read_ctest(output: str, place: str) -> SuiteResults | None:
         elif runs and (found := re.match(_CTEST_RESULT, line)):
             count, name, verdict, said = found.groups()
             run, test = runs[-1], f"{place}::{name}"
-            outcome = (
-                PASSED if verdict == "   Passed" else SKIPPED if said.startswith(_CTEST_SKIPS) else FAILED
-            )
+            otherwise = SKIPPED if said.startswith(_CTEST_SKIPS) else FAILED
             if not count and run.outcomes.pop(test, None) == FAILED:
                 run.flaky.append(test)
-            run.add(test, outcome)
-    results = SuiteResults()
-    for run in runs:
-        results.include(run)
-    return results.unprobed() if runs else None
+            run.add(test, PASSED if verdict == "   Passed" else otherwise)
+    return SuiteResults.of([run.unprobed() for run in runs])
 
 
 def meson(wiring: Wiring) -> None:
@@ -174,11 +170,8 @@ def _expects_reports(wiring: Wiring) -> bool:
 
 def make(wiring: Wiring) -> None:
     """Each test program that a plain makefile builds and runs counts as one test."""
-    if (
-        not wiring.names("make", "gmake")
-        or wiring.has("CMakeCache.txt", "Makefile.am")
-        or wiring.writes_junit()
-    ):
+    is_generated = wiring.has("CMakeCache.txt", "Makefile.am")
+    if not wiring.names("make", "gmake") or is_generated or wiring.writes_junit():
         return
     compiles = any(word in _COMPILERS or word.endswith(_C_SOURCES) for word in wiring.words)
     # The first hands the shell its flags in another way, and the second may paste ours into a command.
@@ -219,9 +212,8 @@ def gradle(wiring: Wiring) -> None:
         return
     wiring.extend("GRADLE_OPTS", " ", "-Dorg.gradle.caching=false")
     # A task whose output has changed runs again.
-    for path in {
-        os.path.dirname(path): path for path in _jvm_reports(wiring, "build", "test-results")
-    }.values():
+    by_task = {os.path.dirname(path): path for path in _jvm_reports(wiring, "build", "test-results")}
+    for path in by_task.values():
         if os.access(path, os.W_OK):
             with open(path, "ab") as file:
                 file.write(b"\n")
@@ -244,17 +236,13 @@ def _hear_modules(wiring: Wiring, build: str, *places: str) -> None:
     fresh = _written_from_now(lambda: _jvm_reports(wiring, build, *places))
 
     def read(output: str) -> SuiteResults | None:
-        by_module: dict[str, SuiteResults] = {}
+        parts, renamer = [], cache(partial(_by_source, wiring))
         for path in fresh():
             module = path.rpartition(f"/{build}/")[0]
             # Gradle names the rows of each JUnit 5 table in a class `[1] …`, without their method.
-            by_module.setdefault(module, SuiteResults()).include(
-                junit.read(path, module, numbers_namesakes=True)
-            )
-        results = SuiteResults()
-        for module, written in by_module.items():
-            results.include(written.renamed(_by_source(wiring, module)))
-        return results.unprobed() if by_module else None
+            written = junit.read(path, module, numbers_namesakes=True)
+            parts.append(written.renamed(renamer(module)).unprobed())
+        return SuiteResults.of(parts)
 
     wiring.readers.append(read)
 

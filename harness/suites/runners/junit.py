@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import itertools
 import os
+from functools import cache, partial
 from xml.parsers import expat
 
+from harness import files
 from harness.errors import HarnessError
 from harness.model.suite_run import FAILED, PASSED, SKIPPED
 from harness.suites.runners.results import SuiteResults
@@ -25,12 +27,11 @@ _TITLED = ("js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts")
 _PLACEHOLDER = "test"
 
 
-def files(path: str) -> list[str]:
+def reports(path: str) -> list[str]:
     """The report at `path`, or those in the folder there, where a runner may put its own formats too."""
     if not os.path.isdir(path):
         return [path] if os.path.exists(path) else []
-    every = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
-    found = sorted(file for file in every if file.lower().endswith(".xml"))
+    found = [file for file in files.below(f"{path}/") if file.lower().endswith(".xml")]
     return [file for file in found if not _is_other_xml(file)] or found
 
 
@@ -70,12 +71,12 @@ def read(path: str, root: str, folder: str = "", numbers_namesakes: bool = False
 
 class _Reader:
     def __init__(self, root: str, folder: str, numbers_namesakes: bool) -> None:
-        self._root, self._folder, self._numbers_namesakes = root, folder, numbers_namesakes
+        self._root, self._numbers_namesakes = root, numbers_namesakes
+        self._place = cache(partial(_place, root, folder))
         self._all, self._suite = SuiteResults(), SuiteResults()
         self._around: list[dict[str, str]] = []  # the attributes of the suites that are open
         self._case = ""
         self._nameless: set[str] = set()
-        self._places: dict[tuple[str, bool], tuple[str, str]] = {}
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if tag in _ROOTS:
@@ -127,19 +128,12 @@ class _Reader:
             return next(one for one in numbered if one not in self._suite.outcomes)
         return test
 
-    def _place(self, given: str, is_file: bool) -> tuple[str, str]:
-        """The path of the command's folder, if `given` is a file that is counted from there, and the rest."""
-        if (given, is_file) not in self._places:
-            folder, root = self._folder, self._root
-            is_there = os.path.isfile(f"{folder}/{given}") or (
-                is_file and not os.path.exists(f"{root}/{given}")
-            )
-            is_inner = (
-                folder != root and given and not os.path.isabs(given.removeprefix("file://")) and is_there
-            )
-            above = os.path.relpath(folder, root) + "/" if is_inner else ""
-            self._places[given, is_file] = above, _portable(given, root)
-        return self._places[given, is_file]
+
+def _place(root: str, folder: str, given: str, is_file: bool) -> tuple[str, str]:
+    """The path of the command's folder, if `given` is a file that is counted from there, and the rest."""
+    is_there = os.path.isfile(f"{folder}/{given}") or (is_file and not os.path.exists(f"{root}/{given}"))
+    is_inner = folder != root and given and not os.path.isabs(given.removeprefix("file://")) and is_there
+    return os.path.relpath(folder, root) + "/" if is_inner else "", _portable(given, root)
 
 
 def _portable(place: str, root: str) -> str:

@@ -34,6 +34,14 @@ class SuiteResults(Value):
     def merge(self, outcomes: dict[str, str]) -> None:
         merge_into(self.outcomes, outcomes)
 
+    @classmethod
+    def of(cls, parts: list[SuiteResults]) -> SuiteResults | None:
+        """All that several reports say, or None if there are none."""
+        results = cls(complete=len(parts) == 1 and parts[0].complete)
+        for part in parts:
+            results.include(part)
+        return results if parts else None
+
     def include(self, other: SuiteResults) -> None:
         """Take in all that another report says."""
         self.merge(other.outcomes)

@@ -64,10 +64,10 @@ def reachable_text(command: str, folders: list[str]) -> str:
     return "\n".join(texts)
 
 
-def start_of(path: str, size: int = MAX_BYTES) -> str:
+def start_of(path: str) -> str:
     """The first part of a file as text. One that cannot be read hints at nothing."""
     try:
         with open(path, "rb") as file:
-            return file.read(size).decode("utf-8", "replace").removeprefix("\ufeff")
+            return file.read(MAX_BYTES).decode("utf-8", "replace").removeprefix("\ufeff")
     except OSError:
         return ""

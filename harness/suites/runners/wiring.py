@@ -16,7 +16,7 @@ import re
 import shlex
 import sys
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 
 from harness import files
 from harness.model.suite_run import FAILED, SKIPPED, CommandResult, name_of
@@ -159,10 +159,8 @@ class Wiring:
 
     def read(self, output: str) -> SuiteResults | None:
         """The results of the finished run, or None if the suite gave only an exit code."""
-        results = self._recorded()
-        for found in filter(None, [reader(output) for reader in self.readers]):
-            results = results or SuiteResults()
-            results.include(found)
+        left = [reader(output) for reader in self.readers]
+        results = SuiteResults.of([*self._recorded(), *filter(None, left)])
         if results is None or not results.outcomes:
             results = self._explain_silence(results, output)
         if results is None:
@@ -176,28 +174,23 @@ class Wiring:
         return results.masked().only([test for test in self.tests if test not in whole], whole)
 
     def _in_records(self, suffix: str) -> list[str]:
-        names = os.listdir(self._records) if os.path.isdir(self._records) else []
-        return [f"{self._records}/{name}" for name in sorted(names) if name.endswith(suffix)]
+        return [path for path in files.inside(self._records) if path.endswith(suffix)]
 
-    def _recorded(self) -> SuiteResults | None:
-        """All records and JUnit files as one, or None if there are neither."""
+    def _recorded(self) -> Iterator[SuiteResults]:
+        """Each record and each JUnit file."""
         records = [json.loads(files.read(path) or b"") for path in self._in_records(".json")]
-        repeated = {record.get("junit") for record in records}
-        paths = [path for path in junit.files(self.report) if os.path.realpath(path) not in repeated]
-        if not (records or paths):
-            return None
-        results = SuiteResults(complete=len(records) == 1 and not paths and records[0].get("complete", False))
+        repeated = {record.pop("junit", None) for record in records}
+        paths = [path for path in junit.reports(self.report) if os.path.realpath(path) not in repeated]
+        heard: list[str] = []
         for record in records:
-            if not (paths and record.get("yields")):
-                fields = {name: value for name, value in record.items() if name not in ("junit", "yields")}
-                fields["reasons"] = {(test, how): reason for test, how, reason in record["reasons"][::-1]}
-                results.include(SuiteResults(**fields))
-        heard = results.failed()
+            if not (record.pop("yields", False) and paths):
+                record["reasons"] = {(test, how): reason for test, how, reason in record["reasons"][::-1]}
+                yield (results := SuiteResults(**record))
+                heard += results.failed()
         for path in paths:
             written = junit.read(path, self.root, self.folder)
             written.unprobed_failures = [test for test in written.failed() if not _repeats(test, heard)]
-            results.include(written)
-        return results
+            yield written
 
     def _explain_silence(self, results: SuiteResults | None, output: str) -> SuiteResults | None:
         if results is None and not re.search(_MAY_LEAVE_NO_RECORD, self.text):
@@ -220,7 +213,8 @@ class Wiring:
 
     def is_probe_stuck(self) -> bool:
         """A probe leaves a mark while it waits for something inside its runner."""
-        return any(0 < logs.time_of(mark) < time.time() - PROBE_SECONDS for mark in self._in_records(".busy"))
+        overdue = time.time() - PROBE_SECONDS
+        return any(0 < files.time_of(mark) < overdue for mark in self._in_records(".busy"))
 
     def may_blame_a_probe(self, result: CommandResult) -> bool:
         """For a run that failed: no test did, and a probe has heard nothing, or shows in a traceback."""

@@ -18,7 +18,7 @@ class Record:
         self.reasons: list[tuple[str, str, str]] = []  # each with its test and outcome
         self.nothing_found = False
         self.junit: str | None = None
-        self.flaky: list[str] = []
+        self.flaky: list[str] = []  # failed tests that the runner has tried again
         self.complete = False
         self.yields = False
         self.bails = bool(os.environ.get("HARNESS_PROBE_BAILS"))
@@ -85,6 +85,10 @@ class Record:
         failed = [test for test, outcome in self.outcomes.items() if outcome == "failed"]
         return bool(failed and self.ignored and all(map(self.ignored.match, failed)))
 
+    def may_run_nothing(self) -> bool:
+        """The chosen tests, or those that are not ignored, may belong to the next runner of the command."""
+        return self.chosen is not None or self.only_ignored_failed()
+
     def add(self, path: str, name: str, outcome: str, reason: str = "") -> None:
         """Note a test in the file at `path`, or with no `name`, the file itself. The worst outcome stays."""
         test = self.id(path, name)
@@ -92,10 +96,6 @@ class Record:
             self.outcomes[test] = outcome
         if outcome != "passed" and reason:
             self.reasons.append((test, outcome, reason[:2000]))
-
-    def add_retry(self, path: str, name: str) -> None:
-        """Note that the runner is trying a failed test again."""
-        self.flaky.append(self.id(path, name))
 
     def save(self) -> None:
         fields = ("outcomes", "reasons", "nothing_found", "junit", "complete", "yields")

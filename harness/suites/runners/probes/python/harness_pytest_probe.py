@@ -110,11 +110,6 @@ class Chooser:
             item for item in items if self.record.wants(path_of(item), item.nodeid.partition("::")[2])
         ]
 
-    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
-        # The chosen tests may belong to the next runner of the command.
-        if exitstatus == 5:
-            session.exitstatus = 0
-
 
 class Listener:
     def __init__(self, record: Record, config: Any) -> None:
@@ -156,7 +151,7 @@ class Listener:
         if report.failed:
             self.add(report.nodeid, "failed", reason_of(report))
         elif report.outcome == "rerun":
-            self.record.add_retry(*self.locate(report.nodeid))
+            self.record.flaky.append(self.record.id(*self.locate(report.nodeid)))
         elif hasattr(report, "context"):
             # A subtest that passed or was skipped says nothing about the test around it.
             return
@@ -176,6 +171,8 @@ class Listener:
         self.record.complete = exitstatus == 1 and self.loaded_all and not (measures or may_stop)
         self.record.nothing_found |= exitstatus == 5
         self.record.save()
+        if exitstatus == 5 and self.record.may_run_nothing():
+            session.exitstatus = 0
 
 
 class Waiver:
@@ -220,8 +217,3 @@ class Waiver:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput[IGNORED] = True
-
-    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
-        # The only tests are in files that did not load, and the command may have another runner to start.
-        if exitstatus == 5 and self.record.only_ignored_failed():
-            session.exitstatus = 0

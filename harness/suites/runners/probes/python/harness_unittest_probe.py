@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import unittest
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from harness.suites.runners.probes.python.harness_probe_record import RECORDS, Record
@@ -15,14 +15,8 @@ else:
     from harness_probe_record import RECORDS, Record
 
 
-class Place(NamedTuple):
+def place_of(test: Any) -> tuple[str, str]:
     """A test's file and name. The name is empty for a module that failed to import, or skipped itself."""
-
-    path: str
-    name: str
-
-
-def place_of(test: Any) -> Place:
     kind = type(test)
     if kind.__name__ == "_ErrorHolder":
         # A fixture of a class or a module, described as `setUpClass (module.Class)`.
@@ -30,12 +24,12 @@ def place_of(test: Any) -> Place:
         module, _, owner = (where, "", "") if name.endswith("Module") else where.rpartition(".")
         name = f"{owner}::{name}" if owner else name
     elif kind.__module__ == "unittest.loader":
-        return Place(os.path.abspath(test._testMethodName.replace(".", os.sep) + ".py"), "")
+        return os.path.abspath(test._testMethodName.replace(".", os.sep) + ".py"), ""
     elif kind.__module__ in ("doctest", "unittest.case"):
         module, name = test.id().rpartition(".")[0], test.id()
     else:
         module, name = kind.__module__, f"{kind.__qualname__}::{test._testMethodName}"
-    return Place(getattr(sys.modules.get(module), "__file__", None) or module or name, name)
+    return getattr(sys.modules.get(module), "__file__", None) or module or name, name
 
 
 def keep_chosen(record: Record, test: Any) -> bool:
@@ -43,9 +37,9 @@ def keep_chosen(record: Record, test: Any) -> bool:
     if isinstance(test, unittest.TestSuite):
         test._tests = [each for each in test._tests if keep_chosen(record, each)]
         return bool(test._tests)
-    place = place_of(test)
-    if place.name:
-        return record.wants(place.path, place.name)
+    path, name = place_of(test)
+    if name:
+        return record.wants(path, name)
     # A module that did not import is known only by its name from the folder where discovery started.
     module = "/" + test._testMethodName.replace(".", "/") + "/"
     return any(module in f"/{os.path.splitext(file)[0]}/" for file in record.chosen or ())
@@ -58,8 +52,7 @@ class Recording(unittest.TestResult):
     with_a_passing_subtest: set[str]
 
     def note(self, test: Any, outcome: str, reason: str = "") -> None:
-        place = place_of(test)
-        self.record.add(place.path, place.name, outcome, reason)
+        self.record.add(*place_of(test), outcome, reason)
 
     def addSuccess(self, test: Any) -> None:
         super().addSuccess(test)
@@ -107,7 +100,7 @@ class Recording(unittest.TestResult):
             self.note(whole, "passed" if partly_ran else "skipped", str(reason))
         # Tests did not run if their module, or the set-up of their class, failed.
         broken = [test for test, *_ in self.errors]
-        all_ran = all(isinstance(test, unittest.TestCase) and place_of(test).name for test in broken)
+        all_ran = all(isinstance(test, unittest.TestCase) and place_of(test)[1] for test in broken)
         self.record.complete = all_ran and not self.shouldStop
 
 
@@ -172,8 +165,7 @@ if __name__ == "__main__":
         unittest.main(module=None, testRunner=Runner)
     except SystemExit as stop:
         record.nothing_found = stop.code == 5
-        # The chosen tests, or those that are not ignored, may belong to the next runner of the command.
-        if not record.nothing_found or (record.chosen is None and not record.only_ignored_failed()):
+        if not (record.nothing_found and record.may_run_nothing()):
             raise
     finally:
         record.close()
