@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from harness.cli import options
-from harness.cli.output import Output, reporting
+from harness.cli.output import Output
 from harness.cli.run_screen import RunScreen
 from harness.commands import live
 from harness.commands.briefing import review_lines, tally
@@ -36,15 +36,12 @@ def _failed_to_plan(result: RunSummary) -> bool:
     return bool(planners) and planners[-1].outcome != PLANNED
 
 
-@click.command(
-    epilog=options.examples(
-        "harness run --agent claude --max-minutes 480",
-        "harness run --agent codex --spec spec.md --jobs 3 --examine",
-        "harness run --command ./my-agent.sh --remote origin",
-    )
+@options.command(
+    "harness run --agent claude --max-minutes 480",
+    "harness run --agent codex --spec spec.md --jobs 3 --examine",
+    "harness run --command ./my-agent.sh --remote origin",
 )
 @options.together(*(_option(name, flag) for name, flag in FLAGS.items()))
-@reporting
 def run(**given: Any) -> Output:
     """Take the plan to done unattended, with a fresh agent for each feature.
 
@@ -74,15 +71,10 @@ def run(**given: Any) -> Output:
     return Output(result, lines, not result.complete)
 
 
-@click.command(
-    epilog=options.examples(
-        'harness steer "Use decimals, not floats"', 'harness steer "Try the v2 API" --feature F004'
-    )
-)
+@options.command('harness steer "Use decimals, not floats"', 'harness steer "Try the v2 API" --feature F004')
 @click.argument("text")
 @options.feature_option("Tell only the sessions on this feature.")
 @options.as_owner
-@reporting
 def steer(text: str, feature: str | None, as_owner: bool) -> Output:
     """Tell a live run's agents something.
 
@@ -100,10 +92,9 @@ def steer(text: str, feature: str | None, as_owner: bool) -> Output:
     return Output(result, lines)
 
 
-@click.command()
+@options.command()
 @click.option("--now", is_flag=True, help="End the running sessions too, and save their work.")
 @options.as_owner
-@reporting
 def stop(now: bool, as_owner: bool) -> Output:
     """End a live run after its current sessions."""
     result = options.project().stop(now=now, as_owner=as_owner)

@@ -159,7 +159,7 @@ def _other_users(repo: Repo, folder: str) -> list[str]:
     """The Git folders of the repositories that still need our lines in a shared folder."""
     users = os.path.dirname(_user_file(repo, folder))
     names = sorted(os.listdir(users)) if os.path.isdir(users) else []
-    noted = [os.fsdecode(files.read(os.path.join(users, name)) or b"") for name in names]
+    noted = [files.text(os.path.join(users, name)) for name in names]
     return [os.path.dirname(home) for home in noted if home and os.path.isfile(f"{home}/dispatch")]
 
 

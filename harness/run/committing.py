@@ -54,7 +54,7 @@ def point_head(repo: Repo, branch: str | None, oid: str) -> None:
 
 def reattach(repo: Repo) -> None:
     """Put HEAD back on the branch that it left while the hooks were asked, even after a kill."""
-    if branch := os.fsdecode(files.read(repo.state(_DETACHED_FROM)) or b""):
+    if branch := files.text(repo.state(_DETACHED_FROM)):
         if repo.branch() is None and repo.ask("rev-parse", "HEAD") == repo.ask("rev-parse", branch):
             repo.run("symbolic-ref", "HEAD", branch)
         files.remove(repo.state(_DETACHED_FROM))

@@ -236,7 +236,7 @@ def _watch(
         run.show()
         with suppress(subprocess.TimeoutExpired):
             return process.wait(POLL_SECONDS), ""
-        now, printed = time.time(), logs.time_of(session.transcript)
+        now, printed = time.time(), files.time_of(session.transcript)
         if client and printed >= read and now > read + _SECONDS_BETWEEN_READINGS:
             has_result = outcomes.read_outcome(client, 0, session.transcript).finished
             read, finished = now, (finished or printed) if has_result else None
@@ -257,10 +257,10 @@ def _last_change(repo: Repo) -> float:
     if not (gate := locks.gate(repo)).acquire(wait=False):
         return time.time()
     gate.release()
-    newest = logs.time_of(os.path.join(repo.git_dir, "index"))
+    newest = files.time_of(os.path.join(repo.git_dir, "index"))
     for folder, inner, names in os.walk(repo.root):
         inner[:] = [name for name in inner if name != ".git"]
-        newest = max([newest, logs.time_of(folder), *(logs.time_of(f"{folder}/{name}") for name in names)])
+        newest = max([newest, files.time_of(folder), *(files.time_of(f"{folder}/{name}") for name in names)])
     return min(newest, time.time())
 
 

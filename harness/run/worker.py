@@ -32,7 +32,7 @@ from harness.run import keeper, leftovers, notes
 from harness.run.state import Stop
 from harness.store.cache import release_start
 from harness.store.snapshot import Snapshot
-from harness.suites import furnishing, homes, logs
+from harness.suites import furnishing, homes
 from harness.suites.checkout import neighbours
 from harness.suites.environment import work_trees
 
@@ -107,17 +107,17 @@ class Worker:
     @property
     def last_seen(self) -> float:
         """A time after which the last session cannot have changed anything."""
-        return logs.time_of(self.repo.state(_JOURNAL)) + _SLACK_SECONDS
+        return files.time_of(self.repo.state(_JOURNAL)) + _SLACK_SECONDS
 
     def was_touched(self, journal: Journal) -> bool:
         """Whether the user has edited, committed or switched branches here since the session ended."""
         if not self.is_checkout:
             return False
         repo, view = self.repo, ProjectState(self.repo)
-        ended = logs.time_of(repo.state(_JOURNAL))
-        edits = [logs.time_of(repo.path(path)) for path in view.dirty]
+        ended = files.time_of(repo.state(_JOURNAL))
+        edits = [files.time_of(repo.path(path)) for path in view.dirty]
         edits.append(view.head.commit.time if view.head.commit else 0)
-        moves = [logs.time_of(os.path.join(repo.git_dir, name)) for name in ("HEAD", "reftable/tables.list")]
+        moves = [files.time_of(os.path.join(repo.git_dir, name)) for name in ("HEAD", "reftable/tables.list")]
         switched = repo.branch() != journal.branch and max(moves) > ended + _SLACK_SECONDS_FOR_HEAD
         return switched or max(edits) > self.last_seen
 
@@ -177,7 +177,7 @@ def _lock_reason(checkout: Repo) -> str:
 
 def _is_ours(checkout: Repo, folder: str) -> bool:
     """After a renaming of the project, its link is mended. After a copying, it is still the original's."""
-    link = os.fsdecode(files.read(f"{folder}/.git") or b"") if os.path.isfile(f"{folder}/.git") else ""
+    link = files.text(f"{folder}/.git") if os.path.isfile(f"{folder}/.git") else ""
     git_dir = os.path.join(folder, link.removeprefix("gitdir:").strip())
     if not os.path.isdir(git_dir):
         porcelain.attempt(checkout.root, "worktree", "repair", folder)
@@ -262,7 +262,7 @@ def _empty(worker: Worker, start: str) -> None:
     _save_unreachable(repo, start)
     leftovers.restore_submodules(repo, None, worktree.Survey(repo).changes().unstaged)
     leftovers.hand_over_submodules(repo, worker.checkout)
-    leftovers.shelve_unseen(repo, logs.time_of(repo.state(_FIRST_SESSION)) or float("inf"))
+    leftovers.shelve_unseen(repo, files.time_of(repo.state(_FIRST_SESSION)) or float("inf"))
     worker.go_to(repo.head() or "")
 
 
