@@ -174,15 +174,13 @@ def _scripts(command: Call) -> list[str]:
 
 def _parse(line: str, env: dict[str, str], folder: str) -> Iterator[Call]:
     # Most commands are let through unparsed, and must not pay for this.
-    import tree_sitter_bash
-    from tree_sitter import Language, Parser
+    from harness.proof import parsing
 
     # The grammar takes a continuation for a space, even inside a word.
     line = re.sub(r"(?<!\\)\\\n", "", line)
     # It also loses a lone dash before a heredoc, as in `git commit -F - <<EOF`.
     source = re.sub(r" -(?= +<<)", r" \\-", line).encode(errors="replace")
-    tree = Parser(Language(tree_sitter_bash.language())).parse(source)
-    return _Reader(env, folder).read(tree.root_node)
+    return _Reader(env, folder).read(parsing.parse("shell", source))
 
 
 class _Reader:

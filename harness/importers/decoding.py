@@ -49,9 +49,11 @@ def decode(raw: bytes, name: str, remarks: list[str] | None = None) -> str:
 
 def _remark(text: str, name: str, encoding: str) -> str:
     remark = f"{name} is not UTF-8 and was read as {encoding}"
-    if encoding.lower().startswith("utf") or not (doubt := re.search(r".{0,15}?[^\x00-\x7f].{0,15}", text)):
+    # A pattern that starts with the context would try it at every character, for seconds in a long file.
+    if encoding.lower().startswith("utf") or not (doubt := re.search(r"[^\x00-\x7f].{0,15}", text)):
         return remark
-    return f"{remark}, which is a guess: check that {quote(doubt[0].strip())} is right"
+    before = text[max(doubt.start() - 15, 0) : doubt.start()].rpartition("\n")[2]
+    return f"{remark}, which is a guess: check that {quote((before + doubt[0]).strip())} is right"
 
 
 class JsonObject(dict[str, Any]):

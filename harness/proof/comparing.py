@@ -224,12 +224,18 @@ class Comparison:
 
     def _went_with_its_subject(self, path: str) -> bool:
         """To miss a deleted script, or a property in JavaScript, looks like a failure by behaviour."""
-        code = [one for one in self._changed if not (is_test_material(one) or is_document(one))]
-        if not self._after.item(path):
-            deleted = {_subject(one) for one in code if not self._after.item(one)}
-            if _subject(path) in deleted:
-                return True
-        return not self._lost(_PROPERTY, [path]).isdisjoint(self._lost(_WORD, code))
+        deleted = {_subject(one) for one in self._changed_code if not self._after.item(one)}
+        if not self._after.item(path) and _subject(path) in deleted:
+            return True
+        return not self._lost(_PROPERTY, [path]).isdisjoint(self._words_lost_from_code)
+
+    @cached_property
+    def _changed_code(self) -> list[str]:
+        return [path for path in self._changed if not (is_test_material(path) or is_document(path))]
+
+    @cached_property
+    def _words_lost_from_code(self) -> set[bytes]:
+        return self._lost(_WORD, self._changed_code)
 
     def _lost(self, pattern: bytes, paths: list[str]) -> set[bytes]:
         """What these files had of a kind, and have no more."""

@@ -229,10 +229,8 @@ class Interventions:
     def _made_in(self, place: Repo) -> list[PastCommit]:
         objects = self._repo.objects
         known = filter(objects.find_commit, live_run.owner_commits(place))
-        new = [
-            Snapshot.of(self._repo, oid) for oid in known if not graph.is_ancestor(objects, oid, self._start)
-        ]
-        return [PastCommit(snapshot, snapshot.parents()) for snapshot in new]
+        new = (oid for oid in known if not graph.is_ancestor(objects, oid, self._start))
+        return [PastCommit.of(self._repo, oid) for oid in new]
 
     def has(self, past: PastCommit) -> bool:
         return any(one.commit.oid == past.commit.oid for one in self.commits)

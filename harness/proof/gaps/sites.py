@@ -106,9 +106,11 @@ class Sites:
         elif first := next((one for one in _body(part) if not _is_idle(one)), None):
             known = len(self.found)
             self._condition(condition, first.lines.start)
+            leads_to = self._text(first)
+            is_way_out, is_refusal = quiet.WAY_OUT.fullmatch(leads_to), quiet.REFUSAL.match(leads_to)
             for site in self.found[known:]:
-                site.is_tried &= site.rank != CASE or not quiet.WAY_OUT.fullmatch(self._text(first))
-                site.is_faint &= not quiet.REFUSAL.match(self._text(first))
+                site.is_tried &= not (is_way_out and site.rank == CASE)
+                site.is_faint &= not is_refusal
         self._read_all(rest)
 
     def _condition(self, part: Part, guarded: int) -> None:
